@@ -1,0 +1,8 @@
+common = declare_dependency(
+  include_directories: root,
+  link_with: static_library('common',
+    'duration.c', 'error.c', 'files.c', 'launch.c', 'lookup.c', 'memory.c', 'proc.c',
+    'settings.c', 'text.c', 'trigger.c',
+    include_directories: root,
+    gnu_symbol_visibility: 'hidden',
+    pic: true))

@@ -1,0 +1,93 @@
+#include "common/proc.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+
+struct phrase proc_path(pid_t pid, const char *name) {
+    return phrase_format("/proc/%d/%s", pid, name);
+}
+
+bool proc_stat(pid_t pid, struct proc_stat *stat) {
+    return proc_thread_stat(pid, pid, stat);
+}
+
+bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat) {
+    char text[1024];
+    if (file_peek(phrase_format("/proc/%d/task/%d/stat", pid, tid).text, text, sizeof text) <= 0)
+        return false;
+    // The name may hold spaces and parentheses of its own.
+    char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || strlen(close) < 4)
+        return false;
+    *stat = (struct proc_stat){.state = close[2]};
+    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
+    uint64_t fields[53] = {0}; // numbered as in proc(5)
+    char *cursor = close + 3;
+    for (size_t i = 4; i < COUNT_OF(fields); i++)
+        fields[i] = strtoull(cursor, &cursor, 10);
+    stat->parent = (pid_t)fields[4];
+    stat->threads = fields[20];
+    stat->start = fields[22];
+    stat->rss_pages = fields[24];
+    stat->exit_status = (int)fields[52];
+    return true;
+}
+
+bool proc_is_running(pid_t pid, uint64_t start) {
+    struct proc_stat stat;
+    return proc_stat(pid, &stat) && stat.start == start &&
+           (!strchr("ZX", stat.state) || stat.threads > 1);
+}
+
+char **proc_strings(pid_t pid, const char *name) {
+    AUTO(buffer_release) struct buffer text = {0};
+    if (!file_read(proc_path(pid, name).text, 64 << 20, &text, NULL))
+        return NULL;
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
+        count++;
+    char **strings = memory_new((count + 1) * sizeof(char *) + text.size + 1, 1);
+    char *cursor = memcpy(strings + count + 1, text.data, text.size);
+    for (size_t i = 0; i < count; i++, cursor += strlen(cursor) + 1)
+        strings[i] = cursor;
+    return strings;
+}
+
+const char *environment_get(char *const *environment, const char *name) {
+    size_t length = strlen(name);
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
+            return *environment + length + 1;
+    return NULL;
+}
+
+uint64_t proc_status_field(const char *status, const char *name, int base) {
+    const char *line = strstr(status, phrase_format("\n%s:", name).text);
+    return line ? strtoull(line + strlen(name) + 2, NULL, base) : 0;
+}
+
+pid_t *proc_list(const char *directory) {
+    ARRAY(pid_t) pids = {0};
+    DIR *entries = opendir(directory);
+    uint64_t pid;
+    for (struct dirent *entry; entries && (entry = readdir(entries));)
+        if (text_number(entry->d_name, INT_MAX, &pid) && pid)
+            *ARRAY_ADD(pids) = (pid_t)pid;
+    if (entries)
+        closedir(entries);
+    *ARRAY_ADD(pids) = 0;
+    return pids.items;
+}
+
+const char *proc_host_name(void) {
+    static char name[HOST_NAME_MAX + 1];
+    if (!name[0] && gethostname(name, sizeof name - 1) == 0 && name[strspn(name, "0123456789.")])
+        name[strcspn(name, ".")] = '\0';
+    return name;
+}

@@ -1,0 +1,57 @@
+// One frame of a stack: what it is called, and whose code it is.
+#pragma once
+
+#include "common/text.h"
+
+// Strings are interned, and NULL where unknown.
+struct frame {
+    const char *function, *file, *module;
+    uint64_t offset; // address in the module as it was linked; 0 if unknown or not one address
+    uint64_t start;  // where the function starts; set only if it has no name
+    uint32_t line;
+    uint32_t omitted; // for FRAME_RECURSION: the most frames that it stands for
+    bool inlined;
+};
+
+// Names of frames that stand for something else.
+#define FRAME_RECURSION "[recursion]"
+#define FRAME_TRUNCATED "[truncated]" // the callers could not be found
+#define FRAME_UNKNOWN "[unknown]"     // an address in no file
+#define FRAME_SIGNAL "[signal handler]"
+
+// Orders frames by identity: function, file and line or, without a name, module and offset.
+int frame_order(const struct frame *a, const struct frame *b);
+uint64_t frame_hash(const struct frame *frame);
+// Merges the other fields of two frames of one identity, in a way that ignores order.
+void frame_merge(struct frame *frame, const struct frame *other);
+// The frame with only what identifies its function.
+struct frame frame_function(struct frame frame);
+
+enum frame_kind {
+    KIND_USER,
+    KIND_HEADER,      // inline code of the standard library
+    KIND_MPI,         // MPI and the libraries under it
+    KIND_SYSTEM,      // libc and language runtimes
+    KIND_STARTUP,     // what runs before main or a thread's function
+    KIND_INTERPRETER, // Python
+    KIND_MARKER,      // FRAME_RECURSION and its like
+};
+enum frame_kind frame_kind(const struct frame *frame);
+enum frame_kind frame_module_kind(const char *module);
+// Whether it is named like a function of the MPI standard.
+bool frame_is_mpi_call(const struct frame *frame);
+
+// The function, or module+0xoffset. The caller frees it.
+char *frame_full_name(const struct frame *frame);
+// The same without parameters and, if it is long, without template arguments.
+struct phrase frame_name(const struct frame *frame);
+// "solver.c:12", or empty.
+struct phrase frame_place(const struct frame *frame);
+// "store_cell  solver.c:12 (inlined)".
+struct phrase frame_label(const struct frame *frame);
+
+enum { STACK_LIMIT = 512 }; // frames of one stack after folding
+
+// Replaces long runs of repeating frames, outermost first, by FRAME_RECURSION, and the middle of
+// what is still deeper than STACK_LIMIT. One turn of the cycle stays. Returns the new count.
+size_t frames_fold(struct frame *frames, size_t count);

@@ -1,0 +1,324 @@
+// Reads report.json. Unknown fields are ignored; a known field of the wrong kind is an error.
+#include <ctype.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <limits.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "tree-merge/intern.h"
+#include "tree-merge/json.h"
+
+// The getters record the first fault and return a harmless value, so callers check only once.
+struct reader {
+    struct report *report;
+    struct error *error;
+    bool failed;
+    const char *list; // the place being read, for messages
+    size_t entry;
+    ARRAY(struct known_node {
+        int64_t name;
+        node_id id;
+    })
+    nodes;
+    struct lookup by_name;
+};
+
+static void fail(struct reader *reader, const char *key, const char *problem) {
+    if (!reader->failed && reader->list)
+        error_set(reader->error, "%s[%zu].%s: %s", reader->list, reader->entry, key, problem);
+    else if (!reader->failed)
+        error_set(reader->error, "%s: %s", key, problem);
+    reader->failed = true;
+}
+
+static json_t *get(struct reader *reader, json_t *object, const char *key, json_type type,
+                   const char *expected) {
+    json_t *value = json_object_get(object, key);
+    if (value && json_typeof(value) != type && !json_is_null(value))
+        fail(reader, key, expected);
+    return value && json_typeof(value) == type ? value : NULL;
+}
+
+static const char *get_string(struct reader *reader, json_t *object, const char *key) {
+    return json_string_value(get(reader, object, key, JSON_STRING, "expected a string"));
+}
+
+static const char *get_text(struct reader *reader, json_t *object, const char *key) {
+    return intern(get_string(reader, object, key));
+}
+
+static json_t *get_object(struct reader *reader, json_t *object, const char *key) {
+    return get(reader, object, key, JSON_OBJECT, "expected an object");
+}
+
+static json_t *get_list(struct reader *reader, json_t *object, const char *key) {
+    return get(reader, object, key, JSON_ARRAY, "expected a list");
+}
+
+static int64_t get_number(struct reader *reader, json_t *object, const char *key, int64_t limit) {
+    int64_t number =
+        json_integer_value(get(reader, object, key, JSON_INTEGER, "expected a whole number"));
+    if (number >= 0 && number <= limit)
+        return number;
+    fail(reader, key, phrase_format("expected a number from 0 to %" PRId64, limit).text);
+    return 0;
+}
+
+static nanos get_time(struct reader *reader, json_t *object, const char *key) {
+    return 1000 * get_number(reader, object, key, INT64_MAX / 4000);
+}
+
+static bool get_flag(json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
+static uint64_t get_address(struct reader *reader, json_t *object, const char *key) {
+    if (json_is_integer(json_object_get(object, key)))
+        return get_number(reader, object, key, INT64_MAX);
+    const char *text = get_string(reader, object, key);
+    char *end = NULL;
+    uint64_t address = text ? strtoull(text, &end, 16) : 0;
+    if (end && *end)
+        fail(reader, key, "expected an address like 0x1a2b");
+    return address;
+}
+
+static rankset *get_ranks(struct reader *reader, json_t *object, const char *key) {
+    const char *text = get_string(reader, object, key);
+    rankset *ranks = NULL;
+    struct error cause;
+    if (text && !rankset_parse(text, reader->report->size, &ranks, &cause))
+        fail(reader, key, cause.text);
+    return ranks;
+}
+
+static node_id find_node(struct reader *reader, json_t *name, const char *key) {
+    int64_t wanted = json_integer_value(name);
+    for (size_t cursor = 0, at;
+         json_is_integer(name) && lookup_next(&reader->by_name, hash_mix(0, wanted), &cursor, &at);)
+        if (reader->nodes.items[at].name == wanted)
+            return reader->nodes.items[at].id;
+    fail(reader, key, "names no node; a parent must come before its children");
+    return ROOT;
+}
+
+static node_id get_node(struct reader *reader, json_t *object, const char *key) {
+    return find_node(reader, json_object_get(object, key), key);
+}
+
+static void read_list(struct reader *reader, json_t *document, const char *key,
+                      void (*read_entry)(struct reader *, json_t *)) {
+    json_t *list = get_list(reader, document, key);
+    reader->list = key;
+    for (reader->entry = 0; !reader->failed && reader->entry < json_array_size(list);
+         reader->entry++) {
+        json_t *entry = json_array_get(list, reader->entry);
+        if (json_is_object(entry))
+            read_entry(reader, entry);
+        else
+            fail(reader, "", "expected an object");
+    }
+    reader->list = NULL;
+}
+
+static void read_node(struct reader *reader, json_t *entry) {
+    struct tree *tree = &reader->report->tree;
+    struct frame frame = {
+        .function = get_text(reader, entry, "function"),
+        .file = get_text(reader, entry, "file"),
+        .module = get_text(reader, entry, "module"),
+        .offset = get_address(reader, entry, "offset"),
+        .start = get_address(reader, entry, "function_offset"),
+        .line = get_number(reader, entry, "line", UINT32_MAX),
+        .omitted = get_number(reader, entry, "omitted", UINT32_MAX),
+        .inlined = get_flag(entry, "inlined"),
+    };
+    node_id id = reader->entry ? tree_child(tree, get_node(reader, entry, "parent"), &frame) : ROOT;
+    if (tree_node(tree, id)->depth > REPORT_DEPTH_LIMIT)
+        fail(reader, "parent", "the tree is deeper than the limit of 4096 frames");
+    int64_t name = get_number(reader, entry, "id", INT64_MAX);
+    lookup_add(&reader->by_name, hash_mix(0, name), reader->nodes.count);
+    *ARRAY_ADD(reader->nodes) = (struct known_node){name, id};
+}
+
+static void read_stack(struct reader *reader, json_t *entry) {
+    struct node *node = tree_node(&reader->report->tree, get_node(reader, entry, "node"));
+    AUTO_RANKSET rankset *ranks = get_ranks(reader, entry, "ranks");
+    rankset_join(&node->ends[get_flag(entry, "lead") ? ROLE_LEAD : ROLE_OTHER], ranks);
+}
+
+static void read_passing_ranks(struct reader *reader, json_t *entry) {
+    struct node *node = tree_node(&reader->report->tree, reader->nodes.items[reader->entry].id);
+    AUTO_RANKSET rankset *ranks = get_ranks(reader, entry, "ranks");
+    rankset_join(&node->ends[ROLE_LEAD], ranks);
+}
+
+static void read_tree(struct reader *reader, json_t *document) {
+    size_t count = json_array_size(get_list(reader, document, "nodes"));
+    if (count == 0 || count > REPORT_NODE_LIMIT)
+        fail(reader, "nodes", count ? "more than the limit of 4194304" : "missing or empty");
+    read_list(reader, document, "nodes", read_node);
+    if (json_object_get(document, "stacks")) {
+        read_list(reader, document, "stacks", read_stack);
+    } else {
+        read_list(reader, document, "nodes", read_passing_ranks);
+        tree_find_ends(&reader->report->tree);
+    }
+}
+
+static enum trigger get_trigger(struct reader *reader, json_t *object, enum trigger otherwise) {
+    const char *name = get_string(reader, object, "trigger");
+    if (name && !trigger_parse(name, &otherwise))
+        fail(reader, "trigger", phrase_format("'%s' is not known to this version", name).text);
+    return otherwise;
+}
+
+static void read_failure(struct reader *reader, json_t *entry) {
+    struct failure failure = {
+        .trigger = get_trigger(reader, entry, reader->report->trigger),
+        .signal = get_text(reader, entry, "signal"),
+        .node = json_object_get(entry, "node") ? get_node(reader, entry, "node") : ROOT,
+        .ranks = get_ranks(reader, entry, "ranks"),
+        .time = get_time(reader, entry, "time_us"),
+        .cause = get_text(reader, entry, "cause"),
+        .source = get_text(reader, entry, "source"),
+        .causes_differ = get_flag(entry, "causes_differ"),
+    };
+    if (!failure.ranks)
+        fail(reader, "ranks", "missing or empty");
+    *ARRAY_ADD(reader->report->failures) = failure;
+}
+
+static void read_host(struct reader *reader, json_t *entry) {
+    const char *name = get_text(reader, entry, "name");
+    *ARRAY_ADD(reader->report->hosts) =
+        (struct host){name ? name : intern("?"), get_ranks(reader, entry, "ranks")};
+}
+
+// For a report that lists no processes.
+static void read_pids(struct reader *reader, json_t *entry) {
+    const rankset *ranks = reader->report->hosts.items[reader->entry].ranks;
+    json_t *pids = get_list(reader, entry, "pids");
+    size_t at = 0;
+    if (json_array_size(pids) == rankset_count(ranks))
+        RANKSET_EACH (rank, ranks)
+            *ARRAY_ADD(reader->report->processes) =
+                (struct process){.rank = rank,
+                                 .pid = (pid_t)json_integer_value(json_array_get(pids, at++)),
+                                 .cpu_percent = -1};
+}
+
+static void read_process(struct reader *reader, json_t *entry) {
+    const char *state = get_string(reader, entry, "state");
+    struct process *process = ARRAY_ADD(reader->report->processes);
+    *process = (struct process){
+        .rank = get_number(reader, entry, "rank", reader->report->size - 1),
+        .pid = (pid_t)get_number(reader, entry, "pid", INT_MAX),
+        .start = get_number(reader, entry, "start", INT64_MAX),
+        .state = (char)(state && isalpha((unsigned char)state[0]) ? state[0] : 0),
+        .waits_in = get_text(reader, entry, "waits_in"),
+        .cpu_percent = json_object_get(entry, "cpu_percent")
+                           ? (int)get_number(reader, entry, "cpu_percent", INT_MAX)
+                           : -1,
+        .rss = get_number(reader, entry, "vm_rss_kb", INT64_MAX >> 10),
+        .hwm = get_number(reader, entry, "vm_hwm_kb", INT64_MAX >> 10),
+        .size = get_number(reader, entry, "vm_size_kb", INT64_MAX >> 10),
+    };
+    json_t *threads = get_list(reader, entry, "threads");
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        json_t *pair = json_array_get(threads, i);
+        *ARRAY_ADD(process->threads) =
+            (struct thread){(pid_t)(json_integer_value(json_array_get(pair, 0)) & INT_MAX),
+                            find_node(reader, json_array_get(pair, 1), "threads")};
+    }
+}
+
+static void read_module(struct reader *reader, json_t *entry) {
+    *ARRAY_ADD(reader->report->modules) =
+        (struct module){get_text(reader, entry, "path"), get_text(reader, entry, "build_id")};
+}
+
+static void read_heading(struct reader *reader, json_t *document) {
+    struct report *report = reader->report;
+    json_t *job = get_object(reader, document, "job");
+    report->job_id = get_text(reader, job, "id");
+    report->command = get_text(reader, job, "command");
+    report->size = get_number(reader, job, "size", RANK_LIMIT);
+    if (!report->size)
+        fail(reader, "job.size", "missing or 0");
+    report->trigger = get_trigger(reader, document, TRIGGER_REQUEST);
+    report->time = get_time(reader, document, "time_us");
+    const char *transport = get_string(reader, document, "transport");
+    for (enum transport known = 0; known <= TRANSPORT_REMOTE_SHELL; known++)
+        if (text_order(transport, transport_name(known)) == 0)
+            report->transport = known;
+
+    json_t *verdict = get_object(reader, document, "verdict");
+    report->suspects = get_ranks(reader, verdict, "suspects");
+    report->verdict = get_text(reader, verdict, "text");
+    json_t *activity = get_object(reader, document, "activity");
+    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
+        report->traits[trait] =
+            get_ranks(reader, trait == TRAIT_FINISHED ? document : activity, trait_name(trait));
+    json_t *notes = get_list(reader, document, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (intern(json_string_value(json_array_get(notes, i))))
+            report_note(report, "%s", json_string_value(json_array_get(notes, i)));
+}
+
+static bool check_format(json_t *document, struct error *error) {
+    if (text_order(json_string_value(json_object_get(document, "format")), "atp-report") != 0)
+        return error_set(error, "it is JSON, but not an ATP report");
+    json_int_t version = json_integer_value(json_object_get(document, "version"));
+    if (version > REPORT_VERSION)
+        return error_set(error,
+                         "it has format version %lld, and this ATP reads up to %d: upgrade ATP",
+                         version, REPORT_VERSION);
+    return version >= 1 || error_set(error, "it has no format version");
+}
+
+static struct report *read_document(json_t *document, struct error *error) {
+    struct reader reader = {.report = report_create(), .error = error};
+    read_heading(&reader, document);
+    read_tree(&reader, document);
+    read_list(&reader, document, "failures", read_failure);
+    read_list(&reader, document, "modules", read_module);
+    read_list(&reader, document, "hosts", read_host);
+    read_list(&reader, document, "processes", read_process);
+    if (!reader.report->processes.count)
+        read_list(&reader, document, "hosts", read_pids);
+    free(reader.nodes.items);
+    lookup_release(&reader.by_name);
+    if (reader.failed)
+        report_destroy(&reader.report);
+    else
+        report_tidy(reader.report);
+    return reader.report;
+}
+
+struct report *report_read_json(const char *text, size_t size, struct error *error) {
+    json_error_t fault;
+    json_t *document = json_loadb(text, size, 0, &fault);
+    if (!document) {
+        if (json_error_code(&fault) == json_error_premature_end_of_input ||
+            (size_t)fault.position + 4 >= size)
+            error_set(error, "it is cut short at line %d", fault.line);
+        else
+            error_set(error, "line %d is not valid JSON: %s", fault.line, fault.text);
+        return NULL;
+    }
+    struct report *report = check_format(document, error) ? read_document(document, error) : NULL;
+    json_decref(document);
+    return report;
+}
+
+struct report *report_unpack(const void *bytes, size_t size, struct error *error) {
+    unsigned long long room = ZSTD_getFrameContentSize(bytes, size);
+    AUTO_FREE char *text = room <= REPORT_BYTE_LIMIT ? memory_resize(NULL, room, 1) : NULL;
+    if (!text || ZSTD_decompress(text, room, bytes, size) != room) {
+        error_set(error, "the part is damaged");
+        return NULL;
+    }
+    return report_read_json(text, room, error);
+}

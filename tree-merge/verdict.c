@@ -1,0 +1,74 @@
+#include "tree-merge/verdict.h"
+
+#include <string.h>
+
+#include "tree-merge/intern.h"
+#include "tree-merge/wording.h"
+
+static struct phrase failure_verb(const struct failure *failure) {
+    return phrase_format("died of %s", failure->signal ? failure->signal : "a signal");
+}
+
+static void judge_failures(struct report *report) {
+    const struct failure *first = &report->failures.items[0];
+    ARRAY_EACH (failure, report->failures)
+        rankset_join(&report->suspects, failure->ranks);
+    AUTO(buffer_release) struct buffer text = {0};
+    buffer_format(&text, "%s %s", ranks_subject(first->ranks).text, failure_verb(first).text);
+    if (first->node != ROOT)
+        buffer_format(&text, " in %s",
+                      whereabouts_phrase(whereabouts_of(&report->tree, first->node)).text);
+    buffer_add(&text, ".");
+    AUTO_RANKSET rankset *others = rankset_difference(report->suspects, first->ranks);
+    if (others)
+        buffer_format(&text, " %s failed too.", ranks_subject(others).text);
+    report->verdict = intern(text.data);
+}
+
+void report_judge(struct report *report) {
+    rankset_release(&report->suspects);
+    if (report->failures.count)
+        judge_failures(report);
+}
+
+static void explain_failure(const struct report *report, const struct failure *failure,
+                            struct buffer *out) {
+    buffer_format(out, "%s %s", ranks_introduced(report, failure->ranks).text,
+                  failure_verb(failure).text);
+    if (failure->cause)
+        buffer_format(out, ": %s", failure->cause);
+    if (failure->causes_differ)
+        buffer_format(out, " (on rank %u)", rankset_first(failure->ranks));
+    buffer_add(out, "\n");
+    struct whereabouts where = whereabouts_of(&report->tree, failure->node);
+    if (where.site && where.site->line && failure->source)
+        buffer_format(out, "  %s   %s\n", frame_place(where.site).text, failure->source);
+    else if (where.site || where.call)
+        buffer_format(out, "  in %s\n", whereabouts_phrase(where).text);
+}
+
+static void explain_failures(const struct report *report, struct buffer *out) {
+    enum { EXPLAINED = 2 };
+    AUTO_RANKSET rankset *failed = NULL;
+    AUTO_RANKSET rankset *unexplained = NULL;
+    for (size_t i = 0; i < report->failures.count; i++) {
+        const struct failure *failure = &report->failures.items[i];
+        rankset_join(&failed, failure->ranks);
+        if (i < EXPLAINED)
+            explain_failure(report, failure, out);
+        else
+            rankset_join(&unexplained, failure->ranks);
+    }
+    if (unexplained)
+        buffer_format(out, "%s failed elsewhere.\n", ranks_subject(unexplained).text);
+    AUTO(crowds_release) crowd_list crowds = crowds_find(report, failed);
+    crowds_describe(report, crowds, true, out);
+    buffer_add(out, crowds.count ? "\n" : "");
+}
+
+void verdict_explain(const struct report *report, struct buffer *out) {
+    if (report->failures.count)
+        explain_failures(report, out);
+    else if (report->verdict)
+        buffer_format(out, "%s\n", report->verdict);
+}
