@@ -1,0 +1,39 @@
+// The bell that opens an incident, and the outcome that closes it. A job's incidents are numbered
+// from 1, and every agent takes them in that order.
+#pragma once
+
+#include "common/clock.h"
+#include "gather/job_dir.h"
+#include "tree-merge/report.h"
+
+struct bell {
+    uint32_t number;
+    uint64_t nonce; // tells this incident from any of another job with the same id
+    enum trigger trigger;
+    nanos time;         // wall clock
+    nanos budget;       // from then until all is over
+    bool via_pmix;      // hosts that can should use PMIx
+    uint32_t collector; // the host of this rank writes the report
+    unsigned samples;
+    nanos interval;
+};
+
+// A bell for now, with the defaults of the trigger.
+struct bell bell_make(enum trigger trigger, nanos budget);
+void bell_encode(const struct bell *bell, struct buffer *out);
+bool bell_decode(const struct buffer *text, struct bell *bell);
+
+// Rings bell->number in the directory. Fails if it cannot be written, or another was first.
+bool bell_ring(const struct job_dir *dir, const struct bell *bell);
+bool bell_hear(const struct job_dir *dir, uint32_t number, struct bell *bell);
+
+// How often a host listens: four times a second, but so that the file server sees at most about
+// 500 reads a second from the job.
+nanos bell_interval(uint32_t hosts);
+
+struct outcome {
+    rankset *uncollected; // the ranks whose hosts' parts are not in the report
+};
+void outcome_encode(const struct outcome *outcome, struct buffer *out);
+bool outcome_decode(const struct buffer *text, struct outcome *outcome);
+void outcome_release(struct outcome *outcome);

@@ -1,0 +1,203 @@
+#include "gather/capture.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include "common/files.h"
+#include "common/proc.h"
+
+// Outer frames seldom change, so the rest of a larger stack is read once the thread runs again.
+enum { COPY_LIMIT = 256 << 10, RED_ZONE = 128 };
+// From the kernel's private errno.h: restart the call unless a handler has run.
+enum { ERESTARTNOHAND = 514 };
+
+void capture_release(struct capture *capture) {
+    memory_release(&capture->stack.bytes);
+    capture->stack.size = 0;
+}
+
+static void copy_stack(struct capture *capture, const struct address_space *space) {
+    uint64_t sp = capture->registers.value[REGISTER_SP];
+    const struct mapping *mapping = address_space_mapping(space, sp);
+    uint64_t start = mapping ? MAX(sp - RED_ZONE, mapping->start) : sp;
+    size_t size = mapping ? MIN(mapping->end - start, COPY_LIMIT) : COPY_LIMIT;
+    uint8_t *bytes = memory_resize(capture->stack.bytes, size, 1);
+    capture->stack =
+        (struct stack_copy){start, process_read(capture->tid, start, bytes, size), bytes};
+}
+
+// The calls that the kernel resumes after a ptrace stop, with their timeouts intact. Others
+// return EINTR or a short count, or might: a read does on a socket that has a timeout.
+static bool resumes_unnoticed(const struct capture *capture) {
+    char target[8] = "";
+    switch (capture->call) {
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_poll:
+    case SYS_ppoll:
+    case SYS_select:
+    case SYS_pselect6:
+    case SYS_futex:
+    case SYS_pause:
+    case SYS_rt_sigsuspend:
+    case SYS_wait4:
+    case SYS_waitid:
+    case SYS_flock:
+        return true;
+    case SYS_read:
+        return readlink(
+                   phrase_format("/proc/%d/fd/%d", capture->tid, (int)capture->arguments[0]).text,
+                   target, sizeof target - 1) > 0 &&
+               text_starts(target, "pipe:");
+    default:
+        return false;
+    }
+}
+
+// The file holds "NUMBER ARGUMENT... SP PC" in a system call, and "-1 SP PC" elsewhere.
+static bool parse_call(char *text, struct capture *capture) {
+    char *cursor;
+    capture->call = strtol(text, &cursor, 10);
+    if (cursor == text)
+        return false;
+    for (size_t i = 0; capture->call >= 0 && i < COUNT_OF(capture->arguments); i++)
+        capture->arguments[i] = strtoull(cursor, &cursor, 16);
+    capture->registers.value[REGISTER_SP] = strtoull(cursor, &cursor, 16);
+    capture->registers.value[REGISTER_PC] = strtoull(cursor, &cursor, 16);
+    capture->registers.known = 1 << REGISTER_SP | 1 << REGISTER_PC;
+    return capture->registers.value[REGISTER_SP] != 0;
+}
+
+// The copy counts only if the thread is in the same call before and after it.
+static void peek_once(struct capture *capture, const struct address_space *space) {
+    struct phrase path = phrase_format("/proc/%d/task/%d/syscall", capture->pid, capture->tid);
+    char before[256], after[256];
+    if (file_peek(path.text, before, sizeof before) < 0) {
+        capture->denied = errno == EPERM || errno == EACCES;
+    } else if (!parse_call(before, capture)) {
+        capture->state = 'R';
+    } else {
+        copy_stack(capture, space);
+        file_peek(path.text, after, sizeof after);
+        capture->denied = !capture->stack.size;
+        if (strcmp(before, after) == 0 && !capture->denied)
+            capture->result = CAPTURE_PEEKED;
+    }
+}
+
+void capture_peek(struct capture *capture, const struct address_space *space) {
+    enum { ATTEMPTS = 3 };
+    struct proc_stat stat;
+    capture->result = CAPTURE_NOTHING;
+    capture->call = -1;
+    capture->denied = false;
+    for (int attempt = 0; attempt < ATTEMPTS && !capture->result && !capture->denied; attempt++) {
+        bool exists =
+            proc_thread_stat(capture->pid, capture->tid, &stat) && !strchr("ZX", stat.state);
+        capture->state = (char)(exists ? stat.state : 0);
+        if (exists && capture->state != 'R')
+            peek_once(capture, space);
+        if (!exists || capture->state == 'R')
+            break;
+    }
+    bool blocked = capture->state == 'S' && capture->result == CAPTURE_PEEKED;
+    capture->may_stop =
+        capture->state == 'R' || capture->state == 'T' ||
+        (blocked ? resumes_unnoticed(capture) : capture->state == 'S' && !capture->denied);
+}
+
+// A running thread may enter one of these calls just before it is stopped. They have done
+// nothing yet, so they can start again.
+static void undo_interruption(pid_t tid, struct user_regs_struct *saved) {
+    static const long calls[] = {SYS_epoll_wait,
+                                 SYS_epoll_pwait,
+                                 SYS_rt_sigtimedwait,
+                                 SYS_semop,
+                                 SYS_semtimedop,
+                                 SYS_io_getevents,
+                                 SYS_recvfrom,
+                                 SYS_recvmsg,
+                                 SYS_read,
+                                 SYS_readv,
+                                 SYS_accept,
+                                 SYS_accept4,
+                                 SYS_sendto,
+                                 SYS_sendmsg,
+                                 SYS_write,
+                                 SYS_writev,
+                                 441 /* epoll_pwait2 */};
+    for (size_t i = 0; (long)saved->rax == -EINTR && i < COUNT_OF(calls); i++)
+        if ((long)saved->orig_rax == calls[i]) {
+            saved->rax = -ERESTARTNOHAND;
+            ptrace(PTRACE_SETREGS, tid, NULL, saved);
+        }
+}
+
+static void take_stopped(const struct stop_request *request, int status) {
+    struct capture *capture = request->capture;
+    struct user_regs_struct r;
+    // The stop may be for a signal of the application's, which it must still get.
+    long signal = status >> 16 ? 0 : WSTOPSIG(status);
+    if (ptrace(PTRACE_GETREGS, capture->tid, NULL, &r) == 0) {
+        if (!signal && WSTOPSIG(status) == SIGTRAP)
+            undo_interruption(capture->tid, &r);
+        capture->registers =
+            (struct registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
+                                r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
+                               ALL_REGISTERS};
+        copy_stack(capture, request->space);
+        capture->result = CAPTURE_STOPPED;
+    }
+    ptrace(PTRACE_DETACH, capture->tid, NULL, signal);
+}
+
+struct batch {
+    const struct stop_request *requests;
+    size_t count;
+    nanos deadline;
+};
+
+// A thread must get a CPU to stop, so all are asked first and then taken as they come.
+static void *trace_batch(void *argument) {
+    const struct batch *batch = argument;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct capture *capture = batch->requests[i].capture;
+        if (ptrace(PTRACE_SEIZE, capture->tid, NULL, NULL) == 0)
+            ptrace(PTRACE_INTERRUPT, capture->tid, NULL, NULL);
+        else
+            capture->denied = errno != ESRCH;
+    }
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    int status;
+    for (pid_t tid; (tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG)) >= 0;) {
+        struct timespec left = clock_span(MIN(batch->deadline - clock_now(), 10 * MILLISECOND));
+        if (tid == 0 && clock_now() >= batch->deadline)
+            break;
+        if (tid == 0)
+            sigtimedwait(&child_signal, NULL, &left);
+        for (size_t i = 0; tid && WIFSTOPPED(status) && i < batch->count; i++)
+            if (batch->requests[i].capture->tid == tid)
+                take_stopped(&batch->requests[i], status);
+    }
+    return NULL;
+}
+
+// The tracer is a thread of its own. A tracee that has not stopped cannot be detached, but the
+// kernel lets it go when its tracer ends.
+void capture_stop(const struct stop_request *requests, size_t count, nanos deadline) {
+    struct batch batch = {requests, count, deadline};
+    sigset_t child_signal, previous;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &child_signal, &previous);
+    pthread_t tracer;
+    if (count && pthread_create(&tracer, NULL, trace_batch, &batch) == 0)
+        pthread_join(tracer, NULL);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}

@@ -1,0 +1,34 @@
+// Takes the registers and the top of the stack of other processes' threads, without disturbing
+// their system calls. docs/architecture.md gives the rules.
+#pragma once
+
+#include "gather/unwind.h"
+
+struct capture {
+    pid_t pid, tid;
+    enum {
+        CAPTURE_NOTHING, // it runs, or cannot be read, or is gone
+        CAPTURE_PEEKED,  // it was blocked: only the stack pointer and program counter are known
+        CAPTURE_STOPPED, // all registers are known
+    } result;
+    char state;    // the kernel's letter; 0 if the thread is gone
+    bool may_stop; // stopping it would go unnoticed
+    bool denied;   // the kernel refused
+    long call;     // the system call that it is blocked in, or -1
+    uint64_t arguments[6];
+    struct registers registers;
+    struct stack_copy stack;
+};
+
+// Reads a blocked thread through /proc, without stopping it.
+void capture_peek(struct capture *capture, const struct address_space *space);
+
+// Stops each thread with ptrace for as long as the copy takes. Gives up at `deadline`, and leaves
+// none stopped even if this process is killed.
+struct stop_request {
+    struct capture *capture;
+    const struct address_space *space;
+};
+void capture_stop(const struct stop_request *requests, size_t count, nanos deadline);
+
+void capture_release(struct capture *capture);

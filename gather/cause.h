@@ -1,0 +1,13 @@
+// Says in words why a rank failed.
+#pragma once
+
+#include "gather/address_space.h"
+#include "signal-handler/slot.h"
+
+// "SIGSEGV", interned.
+const char *cause_signal_name(int signal);
+
+// "write to unmapped address 0x0", interned, or NULL if there is nothing to add. `message` is what
+// the rank left in its slot, and `stack_top` its failing thread's outermost stack pointer.
+const char *cause_describe(const struct fault *fault, const char *message, pid_t pid,
+                           const struct address_space *space, uint64_t stack_top);

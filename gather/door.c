@@ -1,0 +1,41 @@
+#include "gather/door.h"
+
+#include <errno.h>
+
+#include "gather/channel.h"
+
+void door_watch(const struct door *door, pollfd_list *watched) {
+    *ARRAY_ADD(*watched) = (struct pollfd){door->listener, POLLIN, 0};
+    ARRAY_EACH (caller, door->callers)
+        *ARRAY_ADD(*watched) = (struct pollfd){caller->socket, POLLIN, 0};
+}
+
+// Returns false if the caller has not spoken yet.
+static bool hear(struct door *door, struct roster *roster, const struct caller *caller) {
+    char message[1024];
+    AUTO_CLOSE int descriptor = -1;
+    ssize_t length =
+        channel_receive_descriptor(caller->socket, message, sizeof message, &descriptor);
+    if (length < 0 && errno == EAGAIN)
+        return false;
+    if (length > 0 && descriptor >= 0 && message[0] == MESSAGE_SLOT)
+        roster_admit(roster, caller->pid, descriptor);
+    return true;
+}
+
+void door_serve(struct door *door, struct roster *roster) {
+    for (int socket; (socket = accept4(door->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        pid_t pid = trusted_peer(socket);
+        if (pid)
+            *ARRAY_ADD(door->callers) = (struct caller){socket, pid};
+        else
+            close(socket);
+    }
+    size_t waiting = 0;
+    ARRAY_EACH (caller, door->callers)
+        if (hear(door, roster, caller))
+            close(caller->socket);
+        else
+            door->callers.items[waiting++] = *caller;
+    door->callers.count = waiting;
+}

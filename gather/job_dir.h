@@ -1,0 +1,28 @@
+// A job's own folder in the state directory. Files in it appear whole, and a folder that is not
+// the user's alone is treated as absent.
+#pragma once
+
+#include "common/files.h"
+#include "common/launch.h"
+#include "common/memory.h"
+
+struct job_dir {
+    char *path;
+};
+
+void job_dir_init(struct job_dir *dir, const char *state_dir, const struct launch *launch);
+void job_dir_release(struct job_dir *dir);
+
+bool job_dir_create(const struct job_dir *dir);
+bool job_dir_exists(const struct job_dir *dir);
+
+// Fails if the folder is gone, and with FILE_ONCE if the name is taken.
+bool job_dir_put(const struct job_dir *dir, const char *name, const struct buffer *value,
+                 enum file_mode mode);
+// `value` may be NULL, to ask only whether the file is there.
+bool job_dir_get(const struct job_dir *dir, const char *name, struct buffer *value);
+void job_dir_delete(const struct job_dir *dir, const char *name);
+
+// The numbers that follow `prefix` in the folder's names. The caller frees the items.
+typedef ARRAY(uint32_t) number_list;
+number_list job_dir_numbers(const struct job_dir *dir, const char *prefix);

@@ -1,0 +1,31 @@
+// The PMIx link: a small process that connects to the launcher's PMIx server as one of the host's
+// ranks, and puts and gets keys for the agent.
+//
+// It is a process of its own because PMIx calls can block for seconds, and because Slurm kills a
+// step whose PMIx client dies. It stays connected until that rank is gone, whatever becomes of
+// the agent: finalizing earlier hangs a rank in MPI_Finalize and hides an early exit. It uses no
+// events, fences or publishing, each of which breaks one launcher or another.
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+enum link_operation {
+    LINK_CONNECT, // answered with `host` and `hosts`, which is 0 on failure
+    LINK_PUT,     // not answered
+    LINK_GET,     // answered with LINK_FOUND or LINK_ABSENT
+    LINK_FOUND,
+    LINK_ABSENT,
+};
+
+// The header of a message in either direction; a value is the body.
+struct link_message {
+    uint32_t operation, host, hosts;
+    char key[48];
+};
+
+// Larger values fail in the daemons of Open MPI 4 and Slurm.
+enum { LINK_VALUE_LIMIT = 1000 * 1000 };
+
+// Serves `socket`. It connects, as the rank in process `pid`, only when asked to.
+__attribute__((noreturn)) void pmix_link_serve(int socket, pid_t pid, uint64_t start);

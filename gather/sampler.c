@@ -1,0 +1,128 @@
+#include "gather/sampler.h"
+
+#include <errno.h>
+
+#include "common/proc.h"
+
+// How long a thread may take to stop: it needs a CPU, and the host may be overloaded.
+#define STOP_TIME (2 * SECOND)
+
+typedef ARRAY(struct stop_request) stop_list;
+
+void sampled_rank_release(struct sampled_rank *rank) {
+    ARRAY_EACH (thread, rank->threads)
+        capture_release(&thread->capture);
+    memory_release(&rank->threads.items);
+    rank->threads.count = 0;
+    address_space_release(&rank->space);
+}
+
+// Returns false if the rank is gone. After pthread_exit in main, only other threads have mappings.
+static bool list_threads(struct sampled_rank *rank) {
+    pid_t pid = rank->target.pid;
+    struct proc_stat stat;
+    if (!proc_stat(pid, &stat) || stat.start != rank->target.start)
+        return false;
+    AUTO_FREE pid_t *tids = proc_list(proc_path(pid, "task").text);
+    struct address_space space = {0};
+    for (pid_t *tid = tids; *tid && !address_space_open(&space, *tid); tid++) {
+        rank->denied = errno == EACCES || errno == EPERM;
+        address_space_release(&space);
+    }
+    if (!space.mappings.count)
+        return false;
+    sampled_rank_release(rank);
+    rank->space = space;
+    for (pid_t *tid = tids; *tid; tid++)
+        ARRAY_ADD(rank->threads)->capture = (struct capture){.pid = pid, .tid = *tid};
+    return true;
+}
+
+// A thread that is reporting its own failure is unwound from its slot.
+static bool is_failing(const struct sampled_rank *rank, const struct sampled_thread *thread) {
+    const struct slot *slot = rank->target.slot;
+    return slot && slot->stage >= STAGE_ANNOUNCED && slot->fault.tid == thread->capture.tid;
+}
+
+static void unwind_thread(struct sampled_rank *rank, struct sampled_thread *thread, bool guess) {
+    if (is_failing(rank, thread))
+        unwind_stack(&rank->space, rank->target.slot->fault.registers, NULL, false, &thread->trace);
+    else if (thread->capture.result != CAPTURE_NOTHING)
+        unwind_stack(&rank->space, thread->capture.registers, &thread->capture.stack, guess,
+                     &thread->trace);
+}
+
+// libunwind gives up sooner than we do on some stacks, and later on others.
+static void take_own_trace(struct sampled_rank *rank, struct sampled_thread *thread) {
+    struct slot *slot = rank->target.slot;
+    if (slot->stage == STAGE_ANNOUNCED && !slot->released)
+        futex_wait(&slot->stage, STAGE_ANNOUNCED, 300 * MILLISECOND);
+    bool has_own = slot->stage == STAGE_UNWOUND && slot->trace.depth;
+    if (has_own && slot->trace.complete && slot->trace.depth > 2 &&
+        address_space_site(&rank->space, trace_address(&slot->trace, slot->trace.depth - 1))) {
+        thread->trace = slot->trace;
+        return;
+    }
+    unwind_thread(rank, thread, false);
+    if (has_own && !thread->trace.complete && slot->trace.depth > thread->trace.depth) {
+        thread->trace = slot->trace;
+        thread->trace.complete = false;
+    }
+}
+
+static void stop_all(stop_list *stops) {
+    capture_stop(stops->items, stops->count, clock_now() + STOP_TIME);
+    memory_release(&stops->items);
+    stops->count = 0;
+}
+
+static void take_stacks(struct sampled_rank *rank) {
+    ARRAY_EACH (thread, rank->threads)
+        capture_peek(&thread->capture, &rank->space);
+}
+
+static void finish_rank(struct sampled_rank *rank) {
+    rank->denied = false;
+    ARRAY_EACH (thread, rank->threads) {
+        if (is_failing(rank, thread))
+            take_own_trace(rank, thread);
+        else if (!thread->trace.complete)
+            unwind_thread(rank, thread, true);
+        thread->bearing = backtrace_bearing(&rank->space, &thread->trace);
+        rank->denied |= thread->capture.denied && !thread->trace.depth;
+        capture_release(&thread->capture);
+    }
+}
+
+void sampler_look(struct sampled_rank *ranks, size_t count) {
+    ARRAY(struct sampled_rank *) present = {0};
+    stop_list stops = {0};
+    for (size_t i = 0; i < count; i++)
+        if (list_threads(&ranks[i]))
+            *ARRAY_ADD(present) = &ranks[i];
+    ARRAY_EACH (rank, present) {
+        take_stacks(*rank);
+        ARRAY_EACH (thread, (*rank)->threads)
+            if (!thread->capture.result && thread->capture.may_stop && !is_failing(*rank, thread))
+                *ARRAY_ADD(stops) = (struct stop_request){&thread->capture, &(*rank)->space};
+    }
+    stop_all(&stops);
+
+    // A blocked thread is stopped after all if its stack needs more registers, as at -O0.
+    ARRAY_EACH (rank, present)
+        ARRAY_EACH (thread, (*rank)->threads) {
+            struct capture *capture = &thread->capture;
+            if (is_failing(*rank, thread))
+                continue;
+            unwind_thread(*rank, thread, false);
+            if (thread->trace.complete || capture->result != CAPTURE_PEEKED || !capture->may_stop)
+                continue;
+            capture_peek(capture, &(*rank)->space);
+            if (capture->may_stop)
+                *ARRAY_ADD(stops) = (struct stop_request){capture, &(*rank)->space};
+        }
+    stop_all(&stops);
+    ARRAY_EACH (rank, present)
+        finish_rank(*rank);
+    free(present.items);
+}

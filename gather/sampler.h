@@ -1,0 +1,31 @@
+// Looks at every thread of a host's ranks, once or several times.
+#pragma once
+
+#include "gather/backtrace.h"
+#include "gather/capture.h"
+
+// A rank to look at.
+struct target {
+    uint32_t rank;
+    pid_t pid;
+    uint64_t start;    // see struct proc_stat
+    struct slot *slot; // NULL if it runs without ATP
+};
+
+struct sampled_thread {
+    struct capture capture;
+    struct trace trace; // empty if the thread could not be read
+    struct bearing bearing;
+};
+
+// The last look at a rank.
+struct sampled_rank {
+    struct target target;
+    struct address_space space;
+    ARRAY(struct sampled_thread) threads; // empty if the process is gone
+    bool denied;
+};
+
+// Takes all stacks first, and unwinds them afterwards. A rank that has gone keeps its last look.
+void sampler_look(struct sampled_rank *ranks, size_t count);
+void sampled_rank_release(struct sampled_rank *rank);

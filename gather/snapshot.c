@@ -1,0 +1,184 @@
+#include "gather/snapshot.h"
+
+#include <string.h>
+
+#include "common/files.h"
+#include "common/proc.h"
+#include "gather/cause.h"
+#include "tree-merge/intern.h"
+#include "tree-merge/view.h"
+
+// What changed about a rank from the first look to the last.
+struct watch {
+    unsigned looks;
+    uint64_t place;
+    bool moved, ran;
+    nanos first_time, first_cpu, last_time, last_cpu;
+};
+
+const char *snapshot_command(pid_t pid) {
+    AUTO_FREE char **words = proc_strings(pid, "cmdline");
+    if (!words || !words[0])
+        return NULL;
+    if (frame_module_kind(intern(words[0])) == KIND_INTERPRETER && words[1] && words[1][0] != '-')
+        return intern_format("%s %s", text_basename(words[0]), words[1]);
+    return intern(words[0]);
+}
+
+static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
+    uint64_t place = 0;
+    ARRAY_EACH (thread, rank->threads)
+        if (thread->bearing.in_user_code) {
+            place += thread->bearing.place;
+            watch->ran |= thread->capture.state == 'R';
+        }
+    clockid_t cpu_clock;
+    if (clock_getcpuclockid(rank->target.pid, &cpu_clock) != 0)
+        return;
+    watch->moved |= watch->looks && place != watch->place;
+    watch->place = place;
+    watch->last_time = clock_now();
+    watch->last_cpu = clock_read(cpu_clock);
+    if (watch->looks++ == 0) {
+        watch->first_time = watch->last_time;
+        watch->first_cpu = watch->last_cpu;
+    }
+}
+
+static int cpu_percent(const struct watch *watch) {
+    nanos span = watch->last_time - watch->first_time;
+    return span > 0 ? (int)(100 * MAX(watch->last_cpu - watch->first_cpu, 0) / span) : -1;
+}
+
+static bool has_failed(const struct sampled_rank *rank) {
+    return rank->target.slot && rank->target.slot->stage >= STAGE_ANNOUNCED;
+}
+
+static const struct sampled_thread *lead_thread(const struct sampled_rank *rank) {
+    const struct sampled_thread *lead = NULL;
+    int best = -1;
+    ARRAY_EACH (thread, rank->threads) {
+        bool failing = has_failed(rank) && thread->capture.tid == rank->target.slot->fault.tid;
+        int score = 16 * (thread->trace.depth > 0) + 8 * failing + 4 * thread->bearing.in_mpi +
+                    2 * (thread->capture.tid == rank->target.pid) + thread->bearing.in_user_code;
+        if (score > best) {
+            best = score;
+            lead = thread;
+        }
+    }
+    return lead;
+}
+
+static void add_thread(struct report *report, struct process *process, struct sampled_rank *rank,
+                       const struct sampled_thread *thread, enum role role) {
+    node_id end = backtrace_add(report, &rank->space, &thread->trace);
+    if (end == ROOT)
+        return;
+    rankset_add(&tree_node(&report->tree, end)->ends[role], process->rank);
+    *ARRAY_ADD(process->threads) = (struct thread){thread->capture.tid, end};
+}
+
+static void add_traits(struct report *report, const struct sampled_rank *rank,
+                       const struct process *process, const struct watch *watch) {
+    enum trait trait = process->state == 'T'                      ? TRAIT_STOPPED
+                       : process->state == 't'                    ? TRAIT_TRACED
+                       : watch->moved                             ? TRAIT_MOVING
+                       : process->state == 'D'                    ? TRAIT_UNINTERRUPTIBLE
+                       : watch->looks < 2                         ? TRAIT_COUNT
+                       : watch->ran || process->cpu_percent >= 20 ? TRAIT_SPINNING
+                                                                  : TRAIT_BLOCKED;
+    if (trait != TRAIT_COUNT && !has_failed(rank))
+        rankset_add(&report->traits[trait], process->rank);
+}
+
+static void read_status(struct process *process, pid_t tid) {
+    char text[4096];
+    file_peek(proc_path(tid, "status").text, text, sizeof text);
+    process->rss = proc_status_field(text, "VmRSS", 10);
+    process->hwm = proc_status_field(text, "VmHWM", 10);
+    process->size = proc_status_field(text, "VmSize", 10);
+    if (process->state != 'R' && file_peek(proc_path(tid, "wchan").text, text, sizeof text) > 1)
+        process->waits_in = intern(text);
+}
+
+static void add_failure(struct report *report, struct sampled_rank *rank,
+                        const struct process *process) {
+    const struct slot *slot = rank->target.slot;
+    const struct sampled_thread *lead = lead_thread(rank);
+    struct failure failure = {
+        .trigger = slot->fault.trigger < TRIGGER_COUNT ? slot->fault.trigger : TRIGGER_CRASH,
+        .signal = cause_signal_name(slot->fault.signal),
+        .ranks = rankset_range(process->rank, process->rank + 1),
+        .time = slot->fault.time,
+    };
+    if (process->threads.count && process->threads.items[0].tid == slot->fault.tid)
+        failure.node = process->threads.items[0].node;
+    AUTO_FREE char *message = memory_copy(slot->message, sizeof slot->message);
+    failure.cause = cause_describe(&slot->fault, message, process->pid, &rank->space,
+                                   lead ? lead->trace.top : 0);
+    const struct frame *site = whereabouts_of(&report->tree, failure.node).site;
+    ARRAY_EACH (mapping, rank->space.mappings)
+        if (site && mapping->binary && mapping->binary->path == site->module && !failure.source)
+            failure.source = source_lines_text(site->file, site->line, mapping->binary->modified);
+    *ARRAY_ADD(report->failures) = failure;
+    report->trigger = MIN(report->trigger, failure.trigger);
+}
+
+static void add_rank(struct report *report, struct sampled_rank *rank, const struct watch *watch,
+                     struct snapshot_plan plan) {
+    struct process process = {.rank = rank->target.rank,
+                              .pid = rank->target.pid,
+                              .start = rank->target.start,
+                              .cpu_percent = cpu_percent(watch)};
+    const struct sampled_thread *lead = lead_thread(rank);
+    if (lead) {
+        process.state = lead->capture.state;
+        read_status(&process, lead->capture.tid);
+        add_traits(report, rank, &process, watch);
+        add_thread(report, &process, rank, lead, ROLE_LEAD);
+    }
+    ARRAY_EACH (thread, rank->threads)
+        if (thread != lead)
+            add_thread(report, &process, rank, thread, ROLE_OTHER);
+    if (rank->denied)
+        rankset_add(&report->traits[TRAIT_DENIED], process.rank);
+    if (plan.with_failures && has_failed(rank))
+        add_failure(report, rank, &process);
+    *ARRAY_ADD(report->processes) = process;
+}
+
+// Ranks often fail together, and one may do so while it is being looked at.
+static void look_until_settled(struct sampled_rank *ranks, size_t count) {
+    for (size_t before = 0, after = 1; before != after;) {
+        before = after = 0;
+        for (size_t i = 0; i < count; i++)
+            before += has_failed(&ranks[i]);
+        sampler_look(ranks, count);
+        for (size_t i = 0; i < count; i++)
+            after += has_failed(&ranks[i]);
+    }
+}
+
+void snapshot_take(struct report *report, const struct target *targets, size_t count,
+                   struct snapshot_plan plan) {
+    AUTO_FREE struct sampled_rank *ranks = NEW(struct sampled_rank, count);
+    AUTO_FREE struct watch *watches = NEW(struct watch, count);
+    struct host host = {.name = intern(proc_host_name())};
+    for (size_t i = 0; i < count; i++) {
+        ranks[i].target = targets[i];
+        rankset_add(&host.ranks, targets[i].rank);
+    }
+    *ARRAY_ADD(report->hosts) = host;
+    nanos start = clock_now();
+    for (unsigned sample = 0; sample < plan.samples; sample++) {
+        clock_pause(start + sample * plan.interval - clock_now());
+        look_until_settled(ranks, count);
+        for (size_t i = 0; i < count; i++)
+            watch_rank(&watches[i], &ranks[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        add_rank(report, &ranks[i], &watches[i], plan);
+        sampled_rank_release(&ranks[i]);
+    }
+    report_tidy(report);
+}

@@ -1,0 +1,17 @@
+// A host's part of a report.
+#pragma once
+
+#include "gather/sampler.h"
+
+struct snapshot_plan {
+    unsigned samples; // the tree shows the last; the others tell whether ranks move
+    nanos interval;
+    bool with_failures; // list the failures that ranks have announced
+};
+
+// Adds this host, and the stacks, states and failures of the targets, to the report.
+void snapshot_take(struct report *report, const struct target *targets, size_t count,
+                   struct snapshot_plan plan);
+
+// The program that a process runs, as its user named it; for an interpreter, with the script.
+const char *snapshot_command(pid_t pid);

@@ -1,0 +1,25 @@
+// The function symbols of an ELF file, and their names as people write them.
+#pragma once
+
+#include <libelf.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+
+struct symbol_table {
+    const Elf64_Sym *symbols;
+    size_t count;
+    const char *names;
+    size_t names_size;
+    unsigned searches;
+    ARRAY(const Elf64_Sym *) sorted; // made once the table has been searched often
+};
+
+// Reads the section of type SHT_SYMTAB or SHT_DYNSYM. False if `elf` is NULL or has none.
+bool symbol_table_load(struct symbol_table *table, Elf *elf, uint32_t type);
+// Of the symbols that cover the address, the one that users are likeliest to know. Or NULL.
+const char *symbol_table_find(struct symbol_table *table, uint64_t address);
+
+// Demangles C++ and Fortran, drops symbol versions and the suffixes of compilers' clones, and
+// gives MPI functions their public names. Returns an interned string.
+const char *symbol_readable(const char *symbol);

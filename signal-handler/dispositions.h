@@ -1,0 +1,17 @@
+// Signal dispositions. For the signals that ATP catches, the kernel holds ATP's handler, while
+// sigaction and its relatives read and write a table that holds the application's.
+// Async-signal-safe, except for taking over.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+void dispositions_take_over(void);
+void dispositions_after_fork(void);
+
+// What the application asked for. Delivering a signal resets a one-shot handler.
+struct sigaction dispositions_deliver(int signal);
+bool dispositions_is_default(int signal);
+
+// Gives the signal its default action in the kernel.
+void dispositions_surrender(int signal);

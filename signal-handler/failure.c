@@ -1,0 +1,95 @@
+#include "signal-handler/failure.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "signal-handler/agent_link.h"
+#include "signal-handler/rank.h"
+#include "signal-handler/self_unwind.h"
+
+// glibc leaves the text of a failed assertion or heap check here, for the sake of core files.
+static struct abort_message {
+    unsigned size;
+    char text[];
+} * *abort_message;
+
+static PER_THREAD bool has_failed;
+
+void failure_prepare(void) {
+    abort_message = dlvsym(RTLD_DEFAULT, "__abort_msg", "GLIBC_PRIVATE");
+    dlerror();
+}
+
+void fault_from_signal(struct fault *fault, const siginfo_t *info, const ucontext_t *context) {
+    bool sent = info->si_code <= 0;
+    *fault = (struct fault){
+        .trigger = TRIGGER_CRASH,
+        .tid = (pid_t)syscall(SYS_gettid),
+        .signal = info->si_signo,
+        .code = info->si_code,
+        .sender = sent ? info->si_pid : 0,
+        .address = sent                       ? 0
+                   : info->si_signo == SIGSYS ? (uintptr_t)info->si_syscall
+                                              : (uintptr_t)info->si_addr,
+        .trap = context->uc_mcontext.gregs[REG_TRAPNO],
+        .trap_error = context->uc_mcontext.gregs[REG_ERR],
+        .time = clock_wall(),
+    };
+    registers_from_context(&fault->registers, context);
+}
+
+static void wait_for_release(nanos deadline) {
+    struct slot *slot = rank.slot;
+    while (!slot->released && clock_now() < deadline) {
+        futex_wait(&slot->released, 0, 200 * MILLISECOND);
+        if (slot->released || !agent_link_is_alive())
+            break;
+        agent_link_wake();
+    }
+}
+
+static void announce(const struct fault *fault, const char *message) {
+    struct slot *slot = rank.slot;
+    if (!message && fault->signal == SIGABRT && abort_message && *abort_message)
+        message = (*abort_message)->text;
+    if (message)
+        strncpy(slot->message, message, sizeof slot->message - 1);
+    slot->fault = *fault;
+    slot->stage = STAGE_ANNOUNCED;
+}
+
+void failure_give_way(void) {
+    struct slot *slot = rank.slot;
+    if (slot->stage == STAGE_NONE || has_failed || !rank_is_active())
+        return;
+    nanos deadline = clock_now() + rank.settings.max_analysis_time;
+    while (!slot->released && clock_now() < deadline)
+        futex_wait(&slot->released, 0, 200 * MILLISECOND);
+    for (deadline = clock_now() + SECOND; clock_now() < deadline;)
+        clock_pause(deadline - clock_now());
+}
+
+void failure_report(const struct fault *fault, const ucontext_t *context, const char *message) {
+    if (!rank_is_active())
+        return;
+    struct slot *slot = rank.slot;
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    uint32_t none = STAGE_NONE;
+    if (atomic_compare_exchange_strong(&slot->stage, &none, STAGE_CLAIMED)) {
+        has_failed = true;
+        nanos deadline = clock_now() + rank.settings.max_analysis_time;
+        announce(fault, message);
+        if (!(rank.settings.ignored & 1U << fault->trigger) && agent_link_ensure()) {
+            agent_link_wake();
+            if (!self_unwind(context, fault->signal != 0, &slot->trace))
+                slot->trace.depth = 0;
+            futex_post(&slot->stage, STAGE_UNWOUND);
+            wait_for_release(deadline);
+        }
+        futex_post(&slot->released, 1);
+    }
+    failure_give_way();
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}

@@ -1,0 +1,9 @@
+// Finding the MPI library that the application uses, without loading one.
+#pragma once
+
+// The function that our wrapper of this name hides: another PMPI tool's, or MPI's own. `caller`
+// is an address in the code that called the wrapper, or NULL. Returns NULL if there is none.
+void *mpi_symbol(const char *name, const void *caller);
+
+// The same, but ends the process as the loader would if there is none.
+void *mpi_symbol_or_die(const char *name, const void *caller);
