@@ -42,6 +42,8 @@ static void show_handling(struct slot *slot) {
     if (!atomic_compare_exchange_strong(&slot->handling.tid, &holder, pending.fault.tid) &&
         holder != pending.fault.tid)
         return;
+    if (slot->stage == STAGE_NONE)
+        failure_keep_message(&pending.fault, NULL);
     slot->handling.fault = pending.fault;
     slot->handling.low = pending.low;
     slot->handling.high = (uintptr_t)pending.canary;

@@ -48,14 +48,13 @@ static void wait_for_release(nanos deadline) {
     }
 }
 
-static void announce(const struct fault *fault, const char *message) {
-    struct slot *slot = rank.slot;
+void failure_keep_message(const struct fault *fault, const char *message) {
     if (!message && fault->signal == SIGABRT && abort_message && *abort_message)
         message = (*abort_message)->text;
     if (message)
-        strncpy(slot->message, message, sizeof slot->message - 1);
-    slot->fault = *fault;
-    slot->stage = STAGE_ANNOUNCED;
+        strncpy(rank.slot->message, message, sizeof rank.slot->message - 1);
+    else
+        rank.slot->message[0] = '\0';
 }
 
 void failure_give_way(void) {
@@ -80,7 +79,9 @@ void failure_report(const struct fault *fault, const ucontext_t *context, const 
     if (atomic_compare_exchange_strong(&slot->stage, &none, STAGE_CLAIMED)) {
         has_failed = true;
         nanos deadline = clock_now() + rank.settings.max_analysis_time;
-        announce(fault, message);
+        failure_keep_message(fault, message);
+        slot->fault = *fault;
+        slot->stage = STAGE_ANNOUNCED;
         if (!(rank.settings.ignored & 1U << fault->trigger) && agent_link_ensure()) {
             agent_link_wake();
             if (!self_unwind(context, fault->signal != 0, &slot->trace))

@@ -8,6 +8,9 @@ void failure_prepare(void);
 // Describes a signal. `info` and `context` are what its handler was given.
 void fault_from_signal(struct fault *fault, const siginfo_t *info, const ucontext_t *context);
 
+// Puts the text that explains a fault into the slot: `message`, or else glibc's reason to abort.
+void failure_keep_message(const struct fault *fault, const char *message);
+
 // Reports the fault and returns once the agent lets the rank go, or is gone, or time is up.
 // Only a rank's first failure is reported. `message` may be NULL.
 void failure_report(const struct fault *fault, const ucontext_t *context, const char *message);

@@ -101,14 +101,15 @@ rankset *tree_ranks(const struct tree *tree) {
 
 struct sibling {
     node_id id;
-    bool favoured;
+    bool led, favoured;
     const rankset *ranks;
     const struct frame *frame;
 };
 
 static int order_siblings(const void *left, const void *right) {
     const struct sibling *a = left, *b = right;
-    int order = ORDER(b->favoured, a->favoured);
+    int order = ORDER(b->led, a->led);
+    order = order ? order : ORDER(b->favoured, a->favoured);
     order = order ? order : ORDER(rankset_count(a->ranks), rankset_count(b->ranks));
     order = order ? order : ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
     return order ? order : frame_order(a->frame, b->frame);
@@ -121,10 +122,12 @@ static void place_children(struct layout *layout, const struct tree *tree, node_
     AUTO_FREE rankset **sets = NEW(rankset *, count + ROLE_COUNT);
     struct placed *placed = &layout->of[id];
     placed->size = 1;
+    placed->led = tree_node(tree, id)->ends[ROLE_LEAD] != NULL;
     for (size_t i = 0; i < count; i++) {
         struct placed *child = &layout->of[children[i].id];
         child->position = placed->size;
         placed->size += child->size;
+        placed->led |= child->led;
         sets[i] = child->ranks;
     }
     for (enum role role = 0; role < ROLE_COUNT; role++)
@@ -144,7 +147,8 @@ void layout_init(struct layout *layout, const struct tree *tree, const rankset *
         for (node_id at = child[id]; at != ROOT; at = next[at]) {
             const rankset *ranks = layout->of[at].ranks;
             bool favoured = (next[at] != ROOT || found) && rankset_meets(ranks, first);
-            siblings[found++] = (struct sibling){at, favoured, ranks, &tree_node(tree, at)->frame};
+            siblings[found++] = (struct sibling){at, layout->of[at].led, favoured, ranks,
+                                                 &tree_node(tree, at)->frame};
         }
         place_children(layout, tree, id, siblings, found);
         next[id] = child[tree_node(tree, id)->parent];

@@ -47,7 +47,7 @@ void tree_find_ends(struct tree *tree);
 rankset *tree_ranks(const struct tree *tree);
 
 // A tree arranged for reading. It does not depend on the order in which stacks were added.
-// Siblings come rarest first, after any that hold ranks of `first`.
+// Siblings come rarest first, after any that hold ranks of `first` and before mere side threads.
 struct layout {
     size_t count;
     node_id *order; // every node, each before its children
@@ -55,6 +55,7 @@ struct layout {
         uint32_t position; // in `order`
         uint32_t size;     // of its subtree, itself included
         rankset *ranks;    // all that pass through it
+        bool led;          // some of them with their lead thread
     } * of;                // by node id
 };
 void layout_init(struct layout *layout, const struct tree *tree, const rankset *first);
