@@ -46,8 +46,8 @@ void descriptor_release(int *descriptor);
          array_extend((array).items, (array).count, sizeof(__typeof__(*(array).items))), \
      &(array).items[(array).count++])
 #define ARRAY_EACH(item, array) \
-    for (__auto_type item = (array).items; (array).count && item < (array).items + (array).count; \
-         item++)
+    for (__auto_type(item) = (array).items; \
+         (array).count && (item) < (array).items + (array).count; (item)++)
 #define ARRAY_SORT(array, compare) \
     ((array).count > 1 \
          ? qsort((array).items, (array).count, sizeof(__typeof__(*(array).items)), compare) \

@@ -5,17 +5,19 @@
 // How many levels lie under a host. The tree fills from the left, so the first children tell.
 static unsigned levels_under(const struct reduction *reduction, uint64_t host) {
     unsigned levels = 0;
-    while ((host = host_first_child(host, reduction->schedule.fanout)) < reduction->exchange->hosts)
+    uint32_t hosts = reduction->exchange ? reduction->exchange->hosts : 0;
+    while ((host = host_first_child(host, reduction->schedule.fanout)) < hosts)
         levels++;
     return levels;
 }
 
 static nanos due_time(const struct reduction *reduction, uint32_t host) {
     struct schedule schedule = reduction->schedule;
-    if (host == 0)
+    unsigned levels = levels_under(reduction, 0);
+    if (host == 0 || levels == 0)
         return schedule.end;
-    return schedule.begin + (schedule.end - schedule.begin) * levels_under(reduction, host) /
-                                levels_under(reduction, 0);
+    return schedule.begin +
+           (schedule.end - schedule.begin) * levels_under(reduction, host) / levels;
 }
 
 static void await_children(struct reduction *reduction, uint32_t host) {
@@ -64,7 +66,9 @@ static void settle(struct reduction *reduction, uint32_t host) {
 }
 
 bool reduction_step(struct reduction *reduction, nanos now) {
-    bool waiting = !reduction->exchange;
+    if (!reduction->exchange)
+        return now >= due_time(reduction, reduction->host);
+    bool waiting = false;
     for (size_t i = 0; i < reduction->awaited.count; i++) {
         struct awaited awaited = reduction->awaited.items[i];
         AUTO(buffer_release) struct buffer packed = {0};

@@ -36,7 +36,9 @@ __attribute__((noreturn)) static void leave(void (*next)(int), int status) {
 
 EXPORTED void exit(int status) {
     before_exit(status);
-    leave(next_exit ? next_exit : rank_next_symbol("exit"), status);
+    if (!next_exit)
+        next_exit = rank_next_symbol("exit");
+    leave(next_exit, status);
 }
 
 EXPORTED void _exit(int status) {

@@ -66,7 +66,7 @@ static int stop_at_once(struct dl_phdr_info *info, size_t size, void *data) {
 static bool is_signal_return(unw_word_t pc, unw_word_t sp, unw_word_t next_pc, unw_word_t next_sp) {
     // A signal frame is the only kind that holds the caller's registers as a ucontext.
     const greg_t *saved = ((const ucontext_t *)sp)->uc_mcontext.gregs;
-    return next_sp - sp >= sizeof(ucontext_t) && (unw_word_t)saved[REG_RIP] == next_pc &&
+    return sp && next_sp - sp >= sizeof(ucontext_t) && (unw_word_t)saved[REG_RIP] == next_pc &&
            (unw_word_t)saved[REG_RSP] == next_sp;
 }
 

@@ -47,7 +47,7 @@ static void append_rank(rankset *set, uint32_t rank) {
     set->members++;
     if (last && rank == last->last + last->stride) {
         last->last = rank;
-    } else if (count > 1 && last->first == last->last && last[-1].first == last[-1].last &&
+    } else if (last && count > 1 && last->first == last->last && last[-1].first == last[-1].last &&
                rank - last->first == last->first - last[-1].first) {
         last[-1] = (struct run){last[-1].first, rank, rank - last->first};
         set->runs.count--;

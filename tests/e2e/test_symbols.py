@@ -23,7 +23,8 @@ def test_inlined_frame_has_its_own_line(host, build, compiler, flags):
     program = build(FAULTS, "-D_GNU_SOURCE", "-w", *flags, compiler=compiler)
     job = host.run("atp-run", program, "write_null", status=139)
     caller, inlined = failing_frames(host)[-2:]
-    assert (caller["function"], caller["line"]) == ("write_null", line_of(FAULTS, "inlined call")[1])
+    assert caller["function"] == "write_null"
+    assert caller["line"] == line_of(FAULTS, "inlined call")[1]
     assert (inlined["function"], inlined["line"]) == ("store", line_of(FAULTS, "store")[1])
     assert inlined["inlined"] and "inlined" not in caller
     assert "*cell = 1;" in job.err and " -g " not in job.err

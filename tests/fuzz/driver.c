@@ -1,0 +1,113 @@
+// Runs a harness on its seeds and on seeded mutations of them.
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/dice.h"
+
+static struct buffer input;
+
+static void show_input(int signal_number) {
+    static const char heading[] = "The input was:\n";
+    file_write_all(STDERR_FILENO, heading, sizeof heading - 1);
+    file_write_all(STDERR_FILENO, input.data, input.size);
+}
+
+static void splice_input(size_t at, size_t removed, const char *added, size_t size) {
+    struct buffer changed = {0};
+    size_t rest = MIN(at + removed, input.size);
+    buffer_append(&changed, input.data, at);
+    buffer_append(&changed, added, size);
+    buffer_append(&changed, input.data + rest, input.size - rest);
+    buffer_release(&input);
+    input = changed;
+}
+
+// This keeps the syntax whole, and so reaches the code behind the parser.
+static void replace_number(struct dice *dice, size_t at) {
+    static const char *const numbers[] = {"0",
+                                          "1",
+                                          "2",
+                                          "3",
+                                          "5",
+                                          "60",
+                                          "-1",
+                                          "0.5",
+                                          "16777215",
+                                          "16777216",
+                                          "2147483648",
+                                          "4294967296",
+                                          "9223372036854775807"};
+    const char *number = PICK(dice, numbers), *digits = "0123456789";
+    at += strcspn(input.data + at, digits);
+    splice_input(at, strspn(input.data + at, digits), number, strlen(number));
+}
+
+// In a report, that is a field or an entry of a list.
+static void remove_item(size_t at) {
+    at += strcspn(input.data + at, ",");
+    if (input.data[at])
+        splice_input(at, 1 + strcspn(input.data + at + 1, ",]}"), "", 0);
+}
+
+static void mutate(struct dice *dice, const char *other_seed) {
+    size_t at = roll(dice, input.size + 1), length = roll(dice, 12);
+    const char *piece = other_seed + roll(dice, strlen(other_seed) + 1);
+    switch (roll(dice, 8)) {
+    case 0:
+        splice_input(at, 1, &(char){(char)roll(dice, 256)}, 1);
+        break;
+    case 1:
+        splice_input(at, length ? length : input.size, "", 0);
+        break;
+    case 2:
+        splice_input(at, 0, piece, strnlen(piece, length));
+        break;
+    case 3:
+    case 4:
+        remove_item(at);
+        break;
+    default:
+        replace_number(dice, at);
+    }
+}
+
+// The copy has no byte to spare, so that a sanitizer sees any read past its end.
+static void run_input(void) {
+    AUTO_FREE uint8_t *exact = NEW(uint8_t, input.size);
+    memcpy(exact, input.data, input.size);
+    LLVMFuzzerTestOneInput(exact, input.size);
+}
+
+static int write_seeds(const char *directory) {
+    struct error error;
+    bool written = directory_make(directory, &error);
+    for (size_t i = 0; written && fuzz_seeds[i]; i++) {
+        AUTO_FREE char *path = text_format("%s/seed-%zu", directory, i);
+        written = file_publish(path, fuzz_seeds[i], strlen(fuzz_seeds[i]), FILE_REPLACE, &error);
+    }
+    return written ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);
+}
+
+int main(int argc, char **argv) {
+    if (argc == 3 && strcmp(argv[1], "--write-seeds") == 0)
+        return write_seeds(argv[2]);
+    if (argc > 1)
+        return complain(EXIT_USAGE, "the only option is --write-seeds DIRECTORY");
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = show_input}, NULL);
+    size_t seeds = 0;
+    while (fuzz_seeds[seeds])
+        seeds++;
+    CHECK(seeds > 0);
+    struct dice dice = {1};
+    for (size_t round = 0; round < seeds + fuzz_rounds; round++) {
+        buffer_add(&input, fuzz_seeds[round % seeds]);
+        for (uint32_t count = round < seeds ? 0 : 1 + roll(&dice, 3); count > 0; count--)
+            mutate(&dice, fuzz_seeds[roll(&dice, seeds)]);
+        run_input();
+        buffer_release(&input);
+    }
+    return EXIT_SUCCESS;
+}

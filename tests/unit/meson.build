@@ -1,0 +1,17 @@
+cmocka = dependency('cmocka', required: false)
+if not cmocka.found()
+  subdir_done()
+endif
+
+unit_support = static_library('unit-support', 'samples.c', 'support.c',
+  dependencies: [tree_merge, cmocka])
+
+foreach topic : ['bell', 'cause', 'dot', 'duration', 'exchange', 'fold', 'json', 'launch', 'merge',
+                 'names', 'rankset', 'reduction', 'settings', 'store', 'summary', 'text', 'view']
+  test(topic,
+    executable('test_' + topic, 'test_' + topic + '.c',
+      link_with: unit_support, dependencies: [gather, cmocka]),
+    env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
+    suite: 'unit',
+    timeout: 120)
+endforeach

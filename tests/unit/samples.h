@@ -1,0 +1,15 @@
+// Reports to test with. The caller destroys them.
+#pragma once
+
+#include "tests/unit/dice.h"
+#include "tree-merge/report.h"
+
+#define LIBC "!/lib/libc.so.6"
+#define LIBMPI "!/lib/libmpi.so.40"
+#define START_UP "_start __libc_start_main" LIBC " __libc_start_call_main" LIBC " "
+
+// The README's example, judged: rank 4 of 6 writes through NULL and the others wait in a barrier.
+struct report *sample_crash(void);
+
+// A random part of a job. Two parts may share ranks, and then hold the same of each.
+struct report *sample_part(struct dice *dice, uint64_t job_seed);
