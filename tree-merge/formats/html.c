@@ -1,0 +1,165 @@
+#include "tree-merge/formats/html.h"
+
+#include <string.h>
+
+#include "tree-merge/outline.h"
+#include "tree-merge/summary.h"
+#include "tree-merge/verdict.h"
+
+static const char head[] =
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\""
+    " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<style>\n"
+    ":root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }\n"
+    "body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }\n"
+    "h1 { font-size: 1.3rem }\n"
+    "h2 { font-size: 1.05rem; display: inline }\n"
+    "body > details { margin: 1.2rem 0 }\n"
+    "summary { cursor: pointer }\n"
+    "pre, .tree, table { font: 13px/1.8 ui-monospace, monospace }\n"
+    "pre { white-space: pre-wrap; padding: .6rem 1rem; border-left: 4px solid #d33;"
+    " background: #8881 }\n"
+    ".tree { overflow-x: auto; white-space: nowrap; margin-top: .4rem }\n"
+    ".tree details > :not(summary) { margin-left: .3em; padding-left: 1.6em;"
+    " border-left: 1px solid #8886 }\n"
+    ".tree summary:only-child { list-style: disc inside; cursor: default }\n"
+    ".frame:hover { background: #8882 }\n"
+    ".ranks { padding: .1em .5em; border-radius: .7em; background: hsl(var(--hue) 70% 55% / .3) }\n"
+    ".place, .aside, th { color: #888 }\n"
+    ".failure { padding: .1em .5em; border-radius: .2em; background: #d33; color: #fff }\n"
+    "th, td { text-align: left; padding-right: 2em }\n"
+    "</style>\n";
+
+struct page {
+    struct view view;
+    struct layout layout;
+    const char **marks; // by node of the view
+    struct buffer *out;
+};
+
+static void put_text(struct buffer *out, const char *text) {
+    while (text && *text) {
+        size_t plain = strcspn(text, "&<>\"'");
+        buffer_append(out, text, plain);
+        text += plain;
+        if (*text)
+            buffer_format(out, "&#%d;", *text++);
+    }
+}
+
+static void put_element(struct buffer *out, const char *tag, const char *class, const char *text) {
+    buffer_format(out, class ? "<%s class=\"%s\">" : "<%s>", tag, class);
+    put_text(out, text);
+    buffer_format(out, "</%s>", tag);
+}
+
+static void put_span(struct buffer *out, const char *class, const char *text) {
+    if (!text || !*text)
+        return;
+    buffer_add(out, " ");
+    put_element(out, "span", class, text);
+}
+
+static void write_ranks(struct buffer *out, const rankset *ranks) {
+    buffer_format(out, "<span class=\"ranks\" style=\"--hue:%u\" title=\"%s\">[%s]",
+                  (unsigned)(rankset_hash(ranks) % 360), rankset_phrase(ranks, 240).text,
+                  rankset_phrase(ranks, 32).text);
+    if (rankset_count(ranks) > 1)
+        buffer_format(out, " %u ranks", rankset_count(ranks));
+    buffer_add(out, "</span>");
+}
+
+static void write_frame(const struct page *page, node_id id, const char *tag) {
+    const struct node *node = tree_node(&page->view.tree, id);
+    AUTO_FREE char *name = frame_full_name(&node->frame);
+    AUTO_FREE char *tip = text_format("%s\n%s\n%s", name, node->frame.file ? node->frame.file : "",
+                                      node->frame.module ? node->frame.module : "");
+    buffer_format(page->out, "<%s class=\"frame\" title=\"", tag);
+    put_text(page->out, tip);
+    buffer_add(page->out, "\">");
+    if (strcmp(tag, "summary") == 0)
+        write_ranks(page->out, page->layout.of[id].ranks);
+    put_span(page->out, "name", frame_name(&node->frame).text);
+    put_span(page->out, "place", frame_place(&node->frame).text);
+    put_span(page->out, "aside", node->frame.inlined ? "(inlined)" : NULL);
+    put_span(page->out, "aside",
+             node->ends[ROLE_OTHER] && !node->ends[ROLE_LEAD] ? "(thread)" : NULL);
+    put_span(page->out, "failure", page->marks[id]);
+    buffer_format(page->out, "</%s>\n", tag);
+}
+
+static bool starts_branch(const struct page *page, node_id id) {
+    node_id parent = tree_node(&page->view.tree, id)->parent;
+    const struct placed *own = &page->layout.of[id], *above = &page->layout.of[parent];
+    return parent == ROOT || own->size + 1 != above->size ||
+           !rankset_equal(own->ranks, above->ranks);
+}
+
+// Frames that the same ranks pass through share one element, since browsers limit nesting.
+static void write_branches(const struct page *page) {
+    AUTO_FREE uint32_t *closings = NEW(uint32_t, page->layout.count); // after each position
+    for (uint32_t position = 1; position < page->layout.count; position++) {
+        node_id id = page->layout.order[position];
+        bool starts = starts_branch(page, id);
+        buffer_add(page->out, starts ? "<details open>" : "");
+        write_frame(page, id, starts ? "summary" : "div");
+        closings[position + page->layout.of[id].size - 1] += starts;
+        while (closings[position]--)
+            buffer_add(page->out, "</details>\n");
+    }
+}
+
+static void write_tree(const struct report *report, struct view_options options,
+                       struct buffer *out) {
+    struct page page = {.out = out};
+    view_init(&page.view, &report->tree, options);
+    layout_init(&page.layout, &page.view.tree, report->suspects);
+    page.marks = NEW(const char *, page.layout.count);
+    ARRAY_EACH (failure, report->failures)
+        if (!options.only || rankset_meets(failure->ranks, options.only))
+            page.marks[page.view.shown_as[failure->node]] = outline_failure_mark(failure);
+    buffer_add(out, "<div class=\"tree\">\n");
+    write_branches(&page);
+    buffer_add(out, "</div></details>\n");
+    free(page.marks);
+    layout_release(&page.layout);
+    view_release(&page.view);
+}
+
+static void write_hosts(const struct report *report, struct buffer *out) {
+    if (!report->hosts.count)
+        return;
+    buffer_add(out, "<details id=\"hosts\"><summary><h2>Hosts</h2></summary>\n"
+                    "<table>\n<tr><th>Host</th><th>Ranks</th></tr>\n");
+    ARRAY_EACH (host, report->hosts) {
+        buffer_add(out, "<tr>");
+        put_element(out, "td", NULL, host->name);
+        put_element(out, "td", NULL, rankset_phrase(host->ranks, 80).text);
+        buffer_add(out, "</tr>\n");
+    }
+    buffer_add(out, "</table></details>\n");
+}
+
+void report_write_html(const struct report *report, struct view_options options,
+                       struct buffer *out) {
+    struct phrase heading = phrase_format("ATP: %s", summary_heading(report).text);
+    AUTO(buffer_release) struct buffer verdict = {0};
+    verdict_explain(report, &verdict);
+    summary_write_caveats(report, &verdict);
+    buffer_add(out, head);
+    put_element(out, "title", NULL, heading.text);
+    put_element(out, "h1", NULL, heading.text);
+    if (verdict.size)
+        put_element(out, "pre", NULL, verdict.data);
+    buffer_add(out, "\n<details id=\"stacks\" open><summary><h2>Stacks</h2></summary>\n");
+    write_tree(report, options, out);
+    buffer_add(out,
+               "<details id=\"whole\"><summary><h2>Every frame of every thread</h2></summary>\n");
+    options.internals = true;
+    options.threads = THREADS_ALL;
+    write_tree(report, options, out);
+    write_hosts(report, out);
+    buffer_add(out, "</html>\n");
+}

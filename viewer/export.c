@@ -1,0 +1,67 @@
+#include "viewer/export.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "tree-merge/dot.h"
+#include "tree-merge/formats/folded.h"
+#include "tree-merge/formats/html.h"
+#include "tree-merge/json.h"
+#include "tree-merge/outline.h"
+#include "tree-merge/summary.h"
+#include "tree-merge/verdict.h"
+
+// Without options this is report.txt.
+static void write_text(const struct report *report, struct view_options options,
+                       struct buffer *out) {
+    if (!options.by_function && !options.internals && !options.only &&
+        options.threads == THREADS_BUSY) {
+        summary_write(report, SUMMARY_WHOLE, out);
+        return;
+    }
+    buffer_format(out, "ATP: %s\n\n", summary_heading(report).text);
+    size_t before = out->size;
+    verdict_explain(report, out);
+    buffer_add(out, out->size > before ? "\n" : "");
+    outline_write(report, options, 0, out);
+    buffer_add(out, "\n");
+    summary_write_caveats(report, out);
+}
+
+static void write_json(const struct report *report, struct view_options options,
+                       struct buffer *out) {
+    report_write_json(report, out);
+}
+
+static void write_dot(const struct report *report, struct view_options options,
+                      struct buffer *out) {
+    report_write_dot(report, options.by_function, out);
+}
+
+const struct export_format *export_find(const char *name, struct error *error) {
+    static const struct export_format formats[] = {{"text", write_text, false},
+                                                   {"json", write_json, true},
+                                                   {"dot", write_dot, true},
+                                                   {"folded", report_write_folded, false},
+                                                   {"html", report_write_html, false}};
+    AUTO(buffer_release) struct buffer names = {0};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (strcmp(name, formats[i].name) == 0)
+            return &formats[i];
+        buffer_format(&names, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    error_set(error, "there is no format '%.60s'; there are %s", name, names.data);
+    return NULL;
+}
+
+bool export_print(const struct export_format *format, const struct subject *subject,
+                  struct view_options options, struct error *error) {
+    AUTO(buffer_release) struct buffer out = {0};
+    if (subject->diff)
+        diff_write(subject->diff, &out);
+    else
+        format->write(subject->report, options, &out);
+    return file_write_all(STDOUT_FILENO, out.data, out.size) ||
+           error_system(error, "cannot write the output");
+}

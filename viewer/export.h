@@ -1,0 +1,17 @@
+// The forms in which a report is printed instead of shown.
+#pragma once
+
+#include "viewer/subject.h"
+
+struct export_format {
+    const char *name;
+    void (*write)(const struct report *report, struct view_options options, struct buffer *out);
+    bool is_whole; // it always holds every rank
+};
+
+// NULL, and an error that lists the formats, if there is none of this name.
+const struct export_format *export_find(const char *name, struct error *error);
+
+// Prints the subject's comparison if it has one, or else its report, on standard output.
+bool export_print(const struct export_format *format, const struct subject *subject,
+                  struct view_options options, struct error *error);

@@ -1,0 +1,78 @@
+#include "viewer/late_symbols.h"
+
+#include "gather/source_lines.h"
+#include "tree-merge/verdict.h"
+#include "tree-merge/view.h"
+
+static ARRAY(struct search {
+    const char *build_id;
+    struct binary *binary; // NULL if none was found
+}) searches;
+
+void late_symbols_add_directory(const char *directory) {
+    binary_add_debug_dir(directory);
+}
+
+static struct binary *binary_of(const struct report *report, const char *module) {
+    const char *build_id = report_build_id(report, module);
+    if (!build_id)
+        return NULL;
+    ARRAY_EACH (search, searches)
+        if (search->build_id == build_id)
+            return search->binary;
+    int descriptor = binary_find_by_build_id(build_id, NULL);
+    struct binary *binary = descriptor < 0 ? NULL : binary_open(module, descriptor);
+    *ARRAY_ADD(searches) = (struct search){build_id, binary};
+    return binary;
+}
+
+// The frames to put in place of one; none if nothing more can be said of it.
+static frame_list better_frames(const struct report *report, const struct frame *frame) {
+    frame_list frames = {0};
+    bool is_wanting = frame->module && frame->offset && !frame->file && !frame->inlined;
+    struct binary *binary = is_wanting ? binary_of(report, frame->module) : NULL;
+    if (!binary)
+        return frames;
+    source_lines_resolve(binary, frame->offset, &frames);
+    if (!frames.items[0].function || (frame->function && !frames.items[0].file))
+        frames.count = 0;
+    return frames;
+}
+
+static void move_references(struct report *report, const node_id *moved) {
+    ARRAY_EACH (failure, report->failures) {
+        failure->node = moved[failure->node];
+        const struct frame *site = whereabouts_of(&report->tree, failure->node).site;
+        if (site && !failure->source)
+            failure->source = source_lines_text(site->file, site->line, report->time / SECOND);
+    }
+    ARRAY_EACH (process, report->processes)
+        ARRAY_EACH (thread, process->threads)
+            thread->node = moved[thread->node];
+}
+
+size_t late_symbols_resolve(struct report *report) {
+    AUTO(tree_release) struct tree old = report->tree;
+    AUTO_FREE node_id *moved = NEW(node_id, old.nodes.count);
+    size_t resolved = 0;
+    tree_init(&report->tree);
+    for (node_id id = 0; id < old.nodes.count; id++) {
+        const struct node *node = tree_node(&old, id);
+        frame_list frames = better_frames(report, &node->frame);
+        moved[id] = moved[node->parent];
+        ARRAY_EACH (frame, frames)
+            moved[id] = tree_child(&report->tree, moved[id], frame);
+        if (!frames.count && id != ROOT)
+            moved[id] = tree_child(&report->tree, moved[id], &node->frame);
+        for (enum role role = 0; role < ROLE_COUNT; role++)
+            rankset_join(&tree_node(&report->tree, moved[id])->ends[role], node->ends[role]);
+        resolved += frames.count > 0;
+        free(frames.items);
+    }
+    move_references(report, moved);
+    if (resolved) {
+        report_tidy(report);
+        report_judge(report);
+    }
+    return resolved;
+}
