@@ -8,6 +8,9 @@
 #include "viewer/export.h"
 #include "viewer/filter.h"
 #include "viewer/late_symbols.h"
+#include "viewer/sources.h"
+#include "viewer/terminal.h"
+#include "viewer/viewer.h"
 
 struct request {
     const struct export_format *format; // NULL to browse
@@ -29,6 +32,7 @@ static const char usage[] =
     "  --functions        merge the lines of each function\n"
     "  --internals        keep start-up frames and the insides of MPI and system libraries\n"
     "  --threads=WHICH    lead, busy (the default) or all\n"
+    "  --source-dir=DIR   look here for sources that have moved\n"
     "  --debug-dir=DIR    name frames from the binaries and debug files here, by build id\n"
     "  --help, --version\n\n"
     "In the viewer, ? lists the keys. See atpview(1).";
@@ -69,6 +73,8 @@ static bool apply_option(struct request *request, int option, struct error *erro
         return request->options.internals = true;
     case 't':
         return read_threads(optarg, &request->options, error);
+    case 's':
+        return add_directory(sources_add_directory, optarg, error);
     case 'g':
         request->subject.resolves_symbols = true;
         return add_directory(late_symbols_add_directory, optarg, error);
@@ -103,6 +109,7 @@ static bool read_request(struct request *request, int argc, char **argv, struct 
                                             {"functions", no_argument, NULL, 'f'},
                                             {"internals", no_argument, NULL, 'i'},
                                             {"threads", required_argument, NULL, 't'},
+                                            {"source-dir", required_argument, NULL, 's'},
                                             {"debug-dir", required_argument, NULL, 'g'},
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'V'},
@@ -141,6 +148,8 @@ static bool serve(struct request *request, struct error *error) {
     if (request->compares)
         subject_compare(subject, before.report, request->options);
     subject_release(&before);
+    if (!request->format && terminal_is_usable())
+        return viewer_run(subject, request->options, error);
     return print(request, error);
 }
 

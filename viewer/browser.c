@@ -1,0 +1,261 @@
+#include "viewer/browser.h"
+
+#include <string.h>
+
+// Scenes cost memory by the node, so those of larger trees are not kept.
+enum { LARGEST_KEPT_TREE = 50000 };
+
+static struct scene **scene_slot(struct browser *browser, struct view_options options) {
+    return &browser->scenes[4 * options.threads + 2 * options.internals + options.by_function];
+}
+
+static bool keeps_scenes(const struct browser *browser) {
+    return browser->report->tree.nodes.count <= LARGEST_KEPT_TREE;
+}
+
+static void drop_scenes(struct browser *browser) {
+    for (size_t i = 0; i < SCENE_KINDS; i++)
+        scene_destroy(&browser->scenes[i]);
+}
+
+static void list_rows(struct browser *browser) {
+    const struct layout *layout = &browser->scene->layout;
+    browser->rows.items = memory_resize(browser->rows.items, layout->count, sizeof(node_id));
+    browser->rows.count = 0;
+    for (size_t position = 1; position < layout->count;) {
+        node_id id = layout->order[position];
+        browser->rows.items[browser->rows.count++] = id;
+        position += browser->folded[id] ? layout->of[id].size : 1;
+    }
+}
+
+// The end of one of the rank's stacks that passes through a node of the scene; the lead's if it
+// does. It is a node of the report's tree.
+static node_id end_of(const struct browser *browser, uint32_t rank, node_id through) {
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        ARRAY_EACH (end, browser->ends) {
+            node_id shown = browser->scene->view.shown_as[*end];
+            if (shown != ROOT && scene_is_within(browser->scene, shown, through) &&
+                rankset_has(tree_node(&browser->report->tree, *end)->ends[role], rank))
+                return *end;
+        }
+    return ROOT;
+}
+
+// A node also stands for the hidden frames under it, so it is the outermost that counts.
+static void drop_anchor(struct browser *browser) {
+    browser->anchor = ROOT;
+    for (node_id id = end_of(browser, browser->rank, browser->selected); id != ROOT;
+         id = tree_node(&browser->report->tree, id)->parent)
+        if (browser->scene->view.shown_as[id] == browser->selected)
+            browser->anchor = id;
+}
+
+static void reveal(struct browser *browser, node_id id) {
+    bool was_hidden = false;
+    browser->selected = id;
+    while ((id = scene_node(browser->scene, id)->parent) != ROOT) {
+        was_hidden |= browser->folded[id];
+        browser->folded[id] = false;
+    }
+    if (was_hidden)
+        list_rows(browser);
+}
+
+void browser_select(struct browser *browser, node_id id) {
+    const rankset *ranks = scene_place(browser->scene, id)->ranks;
+    uint32_t suspect = browser->scene->of[id].suspect;
+    if (!rankset_has(ranks, browser->rank))
+        browser->rank = suspect < RANK_LIMIT ? suspect : rankset_first(ranks);
+    reveal(browser, id);
+    drop_anchor(browser);
+}
+
+bool browser_select_rank(struct browser *browser, uint32_t rank) {
+    node_id end = browser->scene->view.shown_as[end_of(browser, rank, ROOT)];
+    if (end == ROOT || !rankset_has(scene_place(browser->scene, end)->ranks, rank))
+        return false;
+    browser->rank = rank;
+    browser_select(browser, end);
+    return true;
+}
+
+void browser_select_trouble(struct browser *browser) {
+    const struct scene *scene = browser->scene;
+    ARRAY_EACH (failure, browser->report->failures) {
+        node_id id = scene->view.shown_as[failure->node];
+        if (scene->of[id].failure) {
+            browser->rank = rankset_first(failure->ranks);
+            browser_select(browser, id);
+            return;
+        }
+    }
+    browser->rank = RANK_LIMIT;
+    if (!browser_select_rank(browser, scene->of[ROOT].suspect))
+        browser_select(browser, scene->stacks.count ? scene->stacks.items[0].end : ROOT);
+}
+
+// The highest member below `rank`, of which there is one.
+static uint32_t rank_before(const rankset *ranks, uint32_t rank) {
+    uint32_t low = rankset_first(ranks), high = rank - 1;
+    while (low < high) {
+        uint32_t middle = high - (high - low) / 2;
+        if (rankset_next(ranks, middle) < rank)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+void browser_step_rank(struct browser *browser, bool forward) {
+    const rankset *ranks = scene_place(browser->scene, browser->selected)->ranks;
+    uint32_t rank = browser->rank, first = rankset_first(ranks), last = rankset_last(ranks);
+    if (!ranks)
+        return;
+    if (forward)
+        browser->rank = rank == last ? first : rankset_next(ranks, rank + 1);
+    else
+        browser->rank = rank == first ? last : rank_before(ranks, rank);
+    drop_anchor(browser);
+}
+
+bool browser_step_stack(struct browser *browser, bool forward) {
+    const struct layout *layout = &browser->scene->layout;
+    long step = forward ? 1 : -1;
+    for (long at = layout->of[browser->selected].position + step;
+         at > 0 && at < (long)layout->count; at += step) {
+        const struct node *node = scene_node(browser->scene, layout->order[at]);
+        if (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER]) {
+            browser_select(browser, layout->order[at]);
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t browser_row(const struct browser *browser) {
+    uint32_t position = scene_place(browser->scene, browser->selected)->position;
+    size_t low = 0, high = browser->rows.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (scene_place(browser->scene, browser->rows.items[middle])->position < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void settle_folds(struct browser *browser) {
+    node_id outermost = browser->selected;
+    for (node_id id = outermost; id != ROOT; id = scene_node(browser->scene, id)->parent)
+        outermost = browser->folded[id] ? id : outermost;
+    list_rows(browser);
+    if (outermost != browser->selected)
+        browser_select(browser, outermost);
+}
+
+void browser_fold(struct browser *browser, node_id id, bool folded) {
+    browser->folded[id] = folded && id != ROOT && scene_place(browser->scene, id)->size > 1;
+    settle_folds(browser);
+}
+
+void browser_fold_all(struct browser *browser, bool folded) {
+    const struct scene *scene = browser->scene;
+    AUTO_FREE bool *forks = NEW(bool, scene->layout.count);
+    for (node_id id = scene->layout.count; id-- > 1;) {
+        bool starts = scene_starts_branch(scene, id);
+        browser->folded[id] = folded && starts && !forks[id] && scene_place(scene, id)->size > 1;
+        forks[scene_node(scene, id)->parent] |= starts || forks[id];
+    }
+    settle_folds(browser);
+}
+
+// The frames of the report's tree that are folded in the scene.
+static bool *folds_in_report(const struct browser *browser) {
+    const struct tree *tree = &browser->report->tree;
+    const node_id *shown_as = browser->scene ? browser->scene->view.shown_as : NULL;
+    bool *folds = NEW(bool, tree->nodes.count);
+    for (node_id id = 1; shown_as && id < tree->nodes.count; id++)
+        folds[id] =
+            browser->folded[shown_as[id]] && shown_as[id] != shown_as[tree_node(tree, id)->parent];
+    return folds;
+}
+
+static void change_scene(struct browser *browser, struct view_options options) {
+    AUTO_FREE bool *folds = folds_in_report(browser);
+    AUTO_RANKSET rankset *earlier = (rankset *)browser->options.only;
+    if (options.only != earlier || !keeps_scenes(browser))
+        drop_scenes(browser);
+    browser->options = options;
+    browser->options.only = rankset_share(options.only);
+    struct scene **slot = scene_slot(browser, options);
+    browser->scene = *slot = *slot ? *slot : scene_create(browser->report, options);
+    free(browser->folded);
+    browser->folded = NEW(bool, browser->scene->layout.count);
+    for (node_id id = 1; id < browser->report->tree.nodes.count; id++) {
+        node_id shown = browser->scene->view.shown_as[id];
+        browser->folded[shown] |=
+            folds[id] && shown != ROOT && scene_place(browser->scene, shown)->size > 1;
+    }
+    list_rows(browser);
+}
+
+// The anchor stays while its frame is hidden, so that toggling back returns to it.
+void browser_show(struct browser *browser, struct view_options options) {
+    change_scene(browser, options);
+    const node_id *shown_as = browser->scene->view.shown_as;
+    node_id id = browser->anchor;
+    while (id != ROOT && shown_as[id] == ROOT)
+        id = tree_node(&browser->report->tree, id)->parent;
+    if (id != ROOT && rankset_has(scene_place(browser->scene, shown_as[id])->ranks, browser->rank))
+        reveal(browser, shown_as[id]);
+    else if (id != ROOT && shown_as[id] == shown_as[browser->anchor])
+        browser_select(browser, shown_as[id]);
+    else if (!browser_select_rank(browser, browser->rank))
+        browser_select_trouble(browser);
+}
+
+static bool find_unprepared(struct browser *browser, struct view_options *options) {
+    struct view_options next[] = {browser->options, browser->options, browser->options};
+    next[0].by_function ^= true;
+    next[1].internals ^= true;
+    next[2].threads = (next[2].threads + 1) % (THREADS_ALL + 1);
+    for (size_t i = 0; keeps_scenes(browser) && i < COUNT_OF(next); i++) {
+        *options = next[i];
+        if (!*scene_slot(browser, *options))
+            return true;
+    }
+    return false;
+}
+
+void browser_prepare(struct browser *browser) {
+    struct view_options options;
+    if (find_unprepared(browser, &options))
+        *scene_slot(browser, options) = scene_create(browser->report, options);
+}
+
+bool browser_is_prepared(struct browser *browser) {
+    return !find_unprepared(browser, &(struct view_options){0});
+}
+
+void browser_init(struct browser *browser, const struct report *report,
+                  struct view_options options) {
+    *browser = (struct browser){.report = report, .rank = RANK_LIMIT};
+    for (node_id id = 1; id < report->tree.nodes.count; id++) {
+        const struct node *node = tree_node(&report->tree, id);
+        if (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER])
+            *ARRAY_ADD(browser->ends) = id;
+    }
+    browser_show(browser, options);
+}
+
+void browser_release(struct browser *browser) {
+    drop_scenes(browser);
+    rankset_release((rankset **)&browser->options.only);
+    free(browser->folded);
+    free(browser->rows.items);
+    free(browser->ends.items);
+    *browser = (struct browser){0};
+}

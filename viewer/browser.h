@@ -1,0 +1,49 @@
+// A report being browsed: which scene is shown, what is folded, and where the cursor is. It knows
+// nothing of the terminal.
+#pragma once
+
+#include "viewer/scene.h"
+
+enum { SCENE_KINDS = 2 * 2 * (THREADS_ALL + 1) };
+
+struct browser {
+    const struct report *report;
+    struct view_options options; // `only` is the browser's own share
+    struct scene *scene;
+    bool *folded;        // by node of the scene
+    ARRAY(node_id) rows; // the nodes that no fold hides, in order
+    node_id selected;    // ROOT only if the scene is empty
+    uint32_t rank;       // one of the selected node's
+    node_id anchor;      // the frame of that rank, in the report's tree, that the node stands for
+
+    struct scene *scenes[SCENE_KINDS];
+    ARRAY(node_id) ends; // the nodes of the report's tree at which stacks end
+};
+
+// Starts on the failing frame. The report must outlive the browser.
+void browser_init(struct browser *browser, const struct report *report,
+                  struct view_options options);
+void browser_release(struct browser *browser);
+
+// Changes the scene, and keeps the cursor and the folds on the same frames if they are still shown.
+void browser_show(struct browser *browser, struct view_options options);
+// Makes one of the scenes that a toggle would need next, until it is prepared for them all.
+void browser_prepare(struct browser *browser);
+bool browser_is_prepared(struct browser *browser);
+
+// These unfold whatever hides the node. The rank stays if the node has it.
+void browser_select(struct browser *browser, node_id id);
+// The failing frame, else the stack of a suspect, else the rarest stack.
+void browser_select_trouble(struct browser *browser);
+// Goes to the end of the rank's lead stack. False if the scene has none.
+bool browser_select_rank(struct browser *browser, uint32_t rank);
+// Takes the next or previous rank of the selected node, going round.
+void browser_step_rank(struct browser *browser, bool forward);
+// Goes to the next or previous frame at which a stack ends. False if there is none.
+bool browser_step_stack(struct browser *browser, bool forward);
+// The selected node's place in `rows`.
+size_t browser_row(const struct browser *browser);
+
+void browser_fold(struct browser *browser, node_id id, bool folded);
+// Folds every branch that does not fork again, or unfolds everything.
+void browser_fold_all(struct browser *browser, bool folded);

@@ -1,0 +1,48 @@
+// The two texts that fill the screen: help, and the whole verdict.
+#include <string.h>
+
+#include "viewer/keys.h"
+#include "viewer/viewer.h"
+
+static struct phrase help_title(const struct viewer *viewer) {
+    return phrase_format("Keys");
+}
+
+static void draw_help(const struct viewer *viewer, struct pen *pen) {
+    for (const struct binding *binding = key_table; binding->help; binding++) {
+        if (!binding->keys) {
+            pen->row += binding != key_table;
+            pen_format(pen, STYLE_STRONG, " %s", binding->help);
+            pen_next_row(pen);
+            continue;
+        }
+        pen_format(pen, STYLE_PLACE, "   %-14s", binding->keys);
+        pen_wrap(pen, STYLE_PLAIN, binding->help);
+    }
+    pen_next_row(pen);
+    pen->column = 1;
+    pen_wrap(pen, STYLE_PLAIN,
+             "A click selects a row, and a second click folds it. The wheel scrolls. Hold Shift to "
+             "select text.");
+}
+
+const struct pane help_pane = {.title = help_title, .draw_text = draw_help};
+
+static struct phrase verdict_title(const struct viewer *viewer) {
+    return phrase_format("Verdict");
+}
+
+static void draw_verdict(const struct viewer *viewer, struct pen *pen) {
+    for (const char *rest = viewer->verdict; *rest; rest += *rest == '\n') {
+        AUTO_FREE char *line = memory_copy(rest, strcspn(rest, "\n"));
+        pen->column = 1;
+        pen_wrap(pen,
+                 rest == viewer->verdict ? STYLE_STRONG
+                 : *line == ' '          ? STYLE_PLACE
+                                         : STYLE_PLAIN,
+                 line);
+        rest += strlen(line);
+    }
+}
+
+const struct pane verdict_pane = {.title = verdict_title, .draw_text = draw_verdict};

@@ -1,0 +1,17 @@
+// Finding frames by what they are called. A pattern in lower case matches either case.
+#pragma once
+
+#include "viewer/scene.h"
+
+// Where the pattern occurs in the text, or NULL.
+const char *search_text(const char *text, const char *pattern);
+// Looks at the function, the file and line, and the module of a frame that has no file.
+bool search_frame(const struct frame *frame, const char *pattern);
+
+struct search_result {
+    node_id node;         // ROOT if nothing matches
+    size_t number, count; // it is match `number` of `count`, from 1
+};
+// The first match at or after a position in the layout, or the last one before it, going round.
+struct search_result search_scene(const struct scene *scene, const char *pattern, size_t position,
+                                  bool forward);
