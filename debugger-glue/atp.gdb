@@ -1,0 +1,79 @@
+# Read by every gdb that atp-gdb starts.
+
+# A held rank waits while atp_held is set. "frame apply -s" hides the error in a rank without ATP.
+define atp-clear-held
+    with language c -- set var *(int *)&atp_held = 0
+end
+define atp-unhold
+    frame apply 1 -q -s atp-clear-held
+end
+define hook-continue
+    atp-unhold
+end
+define hook-next
+    atp-unhold
+end
+define hook-step
+    atp-unhold
+end
+define hook-nexti
+    atp-unhold
+end
+define hook-stepi
+    atp-unhold
+end
+define hook-finish
+    atp-unhold
+end
+define hook-until
+    atp-unhold
+end
+define hook-advance
+    atp-unhold
+end
+define hook-jump
+    atp-unhold
+end
+define hook-signal
+    atp-unhold
+end
+
+define hook-quit
+    set confirm off
+end
+
+# Lists the libraries and $arg0 frames, in the form that gdb_stack.c reads.
+define atp-stack
+    with width unlimited -- info sharedlibrary
+    with width unlimited -- with filename-display absolute -- with print address on -- backtrace \
+        -no-filters -past-main -frame-arguments presence -frame-info location-and-address $arg0
+end
+
+# The signals are those by which the relay stops a rank. Threads come and go under other numbers in
+# every rank, which would make all answers differ.
+define atp-prepare-for-prompt
+    set confirm off
+    set pagination off
+    set width unlimited
+    set print thread-events off
+    handle SIGURG SIGSTOP stop print nopass
+end
+
+# Attaches without a word on threads and libraries, or on the frame that the rank stopped in.
+define atp-attach
+    pipe attach $arg0 | cat > /dev/null
+end
+
+define atp-require-process
+    if $_thread == 0
+        quit 1
+    end
+end
+
+# atp-gdb-host reads what gdb sees, and writes commands into the file that it left at descriptor 9.
+define atp-select
+    pipe with width unlimited -- info threads | "$ATP_GDB_HOST" choose-thread > /dev/fd/9
+    source /dev/fd/9
+    pipe atp-stack $arg0 | "$ATP_GDB_HOST" choose-frame > /dev/fd/9
+    source /dev/fd/9
+end
