@@ -1,5 +1,6 @@
 #include "common/settings.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,6 +28,58 @@ static bool parse_analysis_time(const char *text, void *field, struct error *err
     if (time < SECOND)
         return error_set(error, "'%s' is less than the minimum of 1s", text);
     *(nanos *)field = time;
+    return true;
+}
+
+static bool parse_minutes(const char *text, void *field, struct error *error) {
+    return duration_parse(text, 60 * SECOND, field, error);
+}
+
+static bool parse_timeout(const char *text, void *field, struct error *error) {
+    if (!text_among(text, "0 off"))
+        return parse_analysis_time(text, field, error);
+    *(nanos *)field = 0;
+    return true;
+}
+
+static bool parse_action(const char *text, void *field, struct error *error) {
+    static const char *const names[] = {
+        [HANG_ABORT] = "abort", [HANG_CONTINUE] = "continue", [HANG_HOLD] = "hold"};
+    for (enum hang_action action = 0; action < COUNT_OF(names); action++)
+        if (strcmp(text, names[action]) == 0) {
+            *(enum hang_action *)field = action;
+            return true;
+        }
+    return error_set(error, "'%s' is not one of abort, continue, hold", text);
+}
+
+static bool parse_sigterm(const char *text, void *field, struct error *error) {
+    bool ignore = false;
+    if (!parse_switch(text, &ignore, error))
+        return false;
+    *(enum on_sigterm *)field = ignore ? SIGTERM_NEVER : SIGTERM_ALWAYS;
+    return true;
+}
+
+static bool parse_count(const char *text, void *field, struct error *error) {
+    uint64_t number;
+    if (!text_number(text, 1000000, &number))
+        return error_set(error, "'%s' is not a number from 0 to 1000000", text);
+    *(unsigned *)field = number;
+    return true;
+}
+
+static bool parse_size(const char *text, void *field, struct error *error) {
+    static const char units[] = "KMGT";
+    int digits = (int)strspn(text, "0123456789");
+    const char *unit = text[digits] ? strchr(units, toupper((unsigned char)text[digits])) : NULL;
+    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    const char *rest = text + digits + (unit != NULL);
+    uint64_t number;
+    if ((*rest && !(unit && text_among(rest, "B iB"))) ||
+        !text_number(phrase_format("%.*s", digits, text).text, INT64_MAX >> shift, &number))
+        return error_set(error, "'%s' is not a size such as 500M or 20G", text);
+    *(uint64_t *)field = number << shift;
     return true;
 }
 
@@ -68,13 +121,37 @@ const struct setting setting_table[] = {
      "longest delay added to a job's death (30s)", parse_analysis_time, FIELD(max_analysis_time)},
     {"ATP_IGNORE", "ignore", "LIST", "triggers to stay silent on, such as abort,exit",
      parse_triggers, FIELD(ignored)},
+    {"ATP_IGNORE_SIGTERM", "ignore-sigterm", "0|1",
+     "on SIGTERM report always or never (if stalled)", parse_sigterm, FIELD(on_sigterm)},
+    {"ATP_HANG_TIMEOUT", "hang-timeout", "TIME", "report after this long without progress (off)",
+     parse_timeout, FIELD(hang_timeout)},
+    {"ATP_HANG_ACTION", "hang-action", "ACTION", "then abort, continue or hold the job (abort)",
+     parse_action, FIELD(hang_action)},
+    {"ATP_HOLD_TIME", "hold-time", "TIME", "keep a failed job for a debugger, in minutes (0)",
+     parse_minutes, FIELD(hold_time)},
+    {"ATP_HOLD_AT_START", "hold-at-start", NULL, "hold every rank before main, for a debugger",
+     parse_switch, FIELD(hold_at_start)},
+    {"ATP_MAX_CORES", "max-cores", "N", "most core files per job (20)", parse_count,
+     FIELD(max_cores)},
+    {"ATP_MAX_CORE_SIZE", "max-core-size", "SIZE", "most bytes in all of them together (16G)",
+     parse_size, FIELD(max_core_size)},
+    {"ATP_CORE_FILE_DIRECTORY", "core-file-directory", "DIR", "where they go (the report)",
+     parse_text, FIELD(core_dir)},
+    {"ATP_RECORD", "record", "0|1", "0 turns the record of MPI calls off", parse_switch,
+     FIELD(record)},
+    {"ATP_RSH", "rsh", "COMMAND", "how atp-dump and atp-gdb reach a host (ssh)", parse_text,
+     FIELD(rsh)},
     {"ATP_FANOUT", "fanout", "N", "hosts that one agent collects from (32)", parse_fanout,
      FIELD(fanout)},
     {0},
 };
 
 bool settings_read(struct settings *settings, struct error *error) {
-    *settings = (struct settings){.max_analysis_time = 30 * SECOND, .fanout = 32};
+    *settings = (struct settings){.max_analysis_time = 30 * SECOND,
+                                  .record = true,
+                                  .max_cores = 20,
+                                  .max_core_size = 16ULL << 30,
+                                  .fanout = 32};
     bool valid = true;
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
         const char *text = getenv(setting->variable);

@@ -6,16 +6,26 @@
 #include "common/clock.h"
 #include "common/error.h"
 
+enum hang_action { HANG_ABORT, HANG_CONTINUE, HANG_HOLD };
+enum on_sigterm { SIGTERM_IF_STALLED, SIGTERM_ALWAYS, SIGTERM_NEVER }; // when to report
+
 struct settings {
-    bool enabled;
-    nanos max_analysis_time;
-    unsigned ignored;                   // bit N stands for trigger N
-    const char *output_dir, *state_dir; // NULL if unset
+    bool enabled, record, hold_at_start;
+    nanos max_analysis_time, hold_time;
+    nanos hang_timeout; // 0 if off
+    enum hang_action hang_action;
+    enum on_sigterm on_sigterm;
+    unsigned ignored;                                    // bit N stands for trigger N
+    const char *output_dir, *state_dir, *core_dir, *rsh; // NULL if unset
+    unsigned max_cores;
+    uint64_t max_core_size;
     unsigned fanout;
 };
 
 struct setting {
-    const char *variable, *option, *argument, *help;
+    const char *variable, *option;
+    const char *argument; // NULL for a switch, whose option alone sets it to 1
+    const char *help;
     bool (*parse)(const char *text, void *field, struct error *error);
     size_t offset;
 };

@@ -1,18 +1,21 @@
 #include "gather/agent.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "gather/alarm.h"
 #include "gather/channel.h"
 #include "gather/door.h"
 #include "gather/incident.h"
+#include "gather/pulse.h"
 #include "gather/stuck_handler.h"
 
 // The ranks of a host start one after another, and the first may fail before the last has joined.
 #define GATHERING_TIME (300 * MILLISECOND)
-// After a failure the launcher brings down the other ranks, and what they die of is not news.
-#define AFTERMATH (60 * SECOND)
+// When all ranks here have vanished, another host may be about to ring and say why.
+#define LINGERING_TIME (500 * MILLISECOND)
 
 struct agent {
     struct settings settings;
@@ -21,16 +24,20 @@ struct agent {
     int signals;
     struct roster roster;
     struct post post;
-    nanos started, next_tick, quiet_until;
-    bool watching_handlers;
+    struct alarms alarms;
+    nanos started, next_tick, next_pulse, deserted_at;
+    bool binaries_held;
+
     struct incident incident;
     pid_t worker; // 0 if no incident is open
     nanos worker_deadline;
 };
 
-static void open_incident(struct agent *agent, struct bell bell, bool rang) {
-    agent->incident =
-        (struct incident){bell, rang, &agent->post, &agent->roster, agent->output_dir};
+static void open_incident(struct agent *agent, struct bell bell, bool rang, int client) {
+    struct incident_result *result = agent->incident.result;
+    *result = (struct incident_result){.first = true};
+    agent->incident = (struct incident){
+        bell, rang, &agent->post, &agent->roster, agent->output_dir, client, result};
     agent->post.next = bell.number + 1;
     if (bell.via_pmix)
         post_prepare_pmix(&agent->post);
@@ -38,10 +45,11 @@ static void open_incident(struct agent *agent, struct bell bell, bool rang) {
     agent->worker = fork();
     if (agent->worker == 0) {
         struct pmix_exchange *pmix = agent->post.pmix;
-        channel_close_others(pmix ? pmix_exchange_descriptor(pmix) : -1, -1);
+        channel_close_others(pmix ? pmix_exchange_descriptor(pmix) : -1, client);
         incident_run(&agent->incident);
         _exit(EXIT_SUCCESS);
     }
+    descriptor_release(&agent->incident.client);
 }
 
 static void close_incident(struct agent *agent, bool cleanly) {
@@ -51,8 +59,7 @@ static void close_incident(struct agent *agent, bool cleanly) {
         if (!cleanly)
             pmix_exchange_abandon(agent->post.pmix);
     }
-    if (trigger_is_failure(agent->incident.bell.trigger))
-        agent->quiet_until = clock_now() + AFTERMATH;
+    alarms_settle(&agent->alarms, &agent->incident);
     agent->next_tick = 0;
 }
 
@@ -67,20 +74,6 @@ static void tend_worker(struct agent *agent) {
         close_incident(agent, false);
 }
 
-// PMIx serves between MPI_Init and MPI_Finalize. Outside them other hosts may have no agent yet,
-// or none any more, so they are not waited for long.
-static struct bell bell_for(const struct agent *agent, const struct member *member) {
-    const struct slot *slot = member->target.slot;
-    struct bell bell = bell_make(slot->fault.trigger, agent->settings.max_analysis_time);
-    bool in_mpi = slot->phase == PHASE_RUNNING;
-    bell.via_pmix = in_mpi && post_offers_pmix(&agent->post);
-    bell.collector = bell.via_pmix ? 0 : member->target.rank;
-    if (!in_mpi)
-        bell.budget =
-            MIN(bell.budget, 3 * SECOND + 2 * bell_interval(roster_job_hosts(&agent->roster)));
-    return bell;
-}
-
 static bool is_gathering(const struct agent *agent) {
     return clock_now() < agent->started + GATHERING_TIME && !roster_is_whole_job(&agent->roster) &&
            agent->roster.members.items[0].phase < PHASE_RUNNING;
@@ -88,22 +81,33 @@ static bool is_gathering(const struct agent *agent) {
 
 static void look_for_incident(struct agent *agent, bool tick) {
     struct bell bell;
-    if (clock_now() < agent->quiet_until) {
-        roster_release_failing(&agent->roster);
-        stuck_handlers_end(&agent->roster);
-    }
-    const struct member *failing = roster_failing(&agent->roster);
-    if (failing || tick)
+    aftermath_tend(&agent->alarms.aftermath, &agent->roster);
+    if (tick || roster_failing(&agent->roster))
         post_tend(&agent->post);
     if (is_gathering(agent))
         return;
-    if (failing) {
-        bell = bell_for(agent, failing);
+    if (alarms_check(&agent->alarms, &bell)) {
         bool rang = post_ring(&agent->post, &bell);
-        open_incident(agent, bell, rang);
+        open_incident(agent, bell, rang, -1);
+    } else if (agent->door.requests.count) {
+        struct request request = agent->door.requests.items[0];
+        alarms_adopt(&agent->alarms, &request.bell);
+        bool rang = post_ring(&agent->post, &request.bell);
+        if (rang)
+            door_drop_request(&agent->door);
+        open_incident(agent, request.bell, rang, rang ? request.client : -1);
     } else if (post_hear(&agent->post, tick, &bell)) {
-        open_incident(agent, bell, false);
+        open_incident(agent, bell, false, -1);
     }
+}
+
+static nanos tick_interval(const struct agent *agent) {
+    const struct member *lowest = &agent->roster.members.items[0];
+    if (roster_is_whole_job(&agent->roster))
+        return SECOND;
+    bool unsure = agent->post.sharing == SHARING_UNKNOWN && lowest->phase == PHASE_RUNNING;
+    return is_gathering(agent) || unsure ? 50 * MILLISECOND
+                                         : bell_interval(roster_job_hosts(&agent->roster));
 }
 
 static void take_turn(struct agent *agent) {
@@ -111,15 +115,17 @@ static void take_turn(struct agent *agent) {
         post_open(&agent->post, &agent->settings, agent->state_dir, &agent->roster);
     tend_worker(agent);
     bool tick = clock_now() >= agent->next_tick;
-    agent->watching_handlers = stuck_handlers_check(&agent->roster);
+    if (clock_now() >= agent->next_pulse) {
+        pulse_take(&agent->roster);
+        agent->next_pulse = clock_now() + PULSE_INTERVAL;
+    }
+    stuck_handlers_check(&agent->roster);
     if (!agent->worker)
         look_for_incident(agent, tick);
-    if (tick) {
-        nanos interval = roster_is_whole_job(&agent->roster)
-                             ? SECOND
-                             : bell_interval(roster_job_hosts(&agent->roster));
-        agent->next_tick = clock_now() + (is_gathering(agent) ? 50 * MILLISECOND : interval);
-    }
+    if (tick)
+        agent->next_tick = clock_now() + tick_interval(agent);
+    if (!agent->binaries_held && agent->roster.members.items[0].phase == PHASE_RUNNING)
+        agent->binaries_held = roster_hold_binaries(&agent->roster);
 }
 
 static void wait_for_news(struct agent *agent) {
@@ -133,9 +139,10 @@ static void wait_for_news(struct agent *agent) {
     ARRAY_EACH (member, agent->roster.members)
         *ARRAY_ADD(watched) = (struct pollfd){member->watch, POLLIN, 0};
 
-    nanos until = agent->roster.members.count ? agent->next_tick : clock_now() + SECOND;
-    if (agent->watching_handlers || agent->worker)
-        until = MIN(until, clock_now() + 250 * MILLISECOND);
+    nanos until = agent->roster.members.count ? MIN(agent->next_tick, agent->next_pulse)
+                                              : clock_now() + SECOND;
+    if (agent->deserted_at && !agent->worker)
+        until = MIN(until, clock_now() + 50 * MILLISECOND);
     poll(watched.items, watched.count, clock_timeout(until));
 
     struct signalfd_siginfo signals[8];
@@ -146,12 +153,17 @@ static void wait_for_news(struct agent *agent) {
             roster_refresh(&agent->roster, watched.items[i].fd);
     free(watched.items);
     door_serve(&agent->door, &agent->roster);
-    roster_refresh(&agent->roster, -1);
+    if (roster_refresh(&agent->roster, -1) && agent->roster.members.items[0].phase == PHASE_RUNNING)
+        agent->next_tick = 0;
 }
 
 static bool is_needed(const struct agent *agent) {
     if (!agent->roster.members.count)
         return clock_now() < agent->started + 5 * SECOND;
+    ARRAY_EACH (member, agent->roster.members)
+        if (member->vanished && agent->post.next == 1 &&
+            clock_now() < agent->deserted_at + LINGERING_TIME)
+            return true;
     return agent->worker || roster_alive(&agent->roster) || roster_failing(&agent->roster);
 }
 
@@ -169,12 +181,22 @@ void agent_serve(int listener) {
     agent.signals = signalfd(-1, &heeded, SFD_NONBLOCK | SFD_CLOEXEC);
     agent.door.listener = listener;
     agent.started = clock_now();
+    agent.alarms =
+        (struct alarms){.post = &agent.post, .roster = &agent.roster, .settings = &agent.settings};
+    agent.incident.result = mmap(NULL, sizeof *agent.incident.result, PROT_READ | PROT_WRITE,
+                                 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (agent.incident.result == MAP_FAILED)
+        return;
     while (is_needed(&agent)) {
         wait_for_news(&agent);
         if (!agent.roster.members.count)
             continue;
-        if (!roster_alive(&agent.roster))
-            agent.next_tick = MIN(agent.next_tick, agent.worker ? agent.next_tick : 0);
+        if (roster_alive(&agent.roster))
+            agent.deserted_at = 0;
+        else if (!agent.deserted_at)
+            agent.deserted_at = clock_now();
+        if (agent.deserted_at && !agent.worker)
+            agent.next_tick = 0;
         take_turn(&agent);
     }
     close(listener);

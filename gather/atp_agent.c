@@ -9,6 +9,7 @@
 #include "common/error.h"
 #include "gather/agent.h"
 #include "gather/channel.h"
+#include "gather/lone_snapshot.h"
 #include "signal-handler/slot.h"
 
 // The agent has inherited a rank's surroundings, and must neither hold nor suffer from them.
@@ -37,6 +38,8 @@ static void leave_the_job(void) {
 }
 
 int main(int argc, char **argv) {
+    if (argc == 5 && strcmp(argv[1], LONE_SNAPSHOT_OPTION) == 0)
+        return lone_snapshot(argv[2], argv[3], argv[4]);
     int listening = 0;
     getsockopt(AGENT_SOCKET, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof listening});
     if (argc > 1 || !listening)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "gather/symbol_table.h"
 #include "tree-merge/intern.h"
 
 struct builder {
@@ -26,10 +27,14 @@ static const char *last_name(const struct builder *builder) {
 // A wrapper stands for the function that it wraps, which may have left no frame of its own.
 static void add_atp_frame(struct builder *builder, struct site *site) {
     struct frame frame = {.function = site_frames(site)->items[0].function};
+    if (frame.function && text_starts(frame.function, "wrap_"))
+        frame.function = symbol_readable(frame.function + strlen("wrap_"));
     bool is_mpi = frame_is_mpi_call(&frame);
-    if (is_mpi || (frame.function && text_among(frame.function, "exit _exit _Exit abort"))) {
+    if (is_mpi ||
+        (frame.function && text_among(frame.function, "exit _exit _Exit abort PMIx_Abort"))) {
         const struct mapping *library = address_space_file(
-            builder->space, is_mpi ? "libmpi.so* libmpich*" : "libc.so* libc-2*");
+            builder->space,
+            is_mpi || frame.function[0] == 'P' ? "libmpi.so* libmpich.so*" : "libc.so* libc-2*");
         frame.module = library ? address_space_binary(builder->space, library)->path : NULL;
         if (frame.function != last_name(builder))
             *ARRAY_ADD(builder->frames) = frame;
@@ -101,7 +106,9 @@ struct bearing backtrace_bearing(struct address_space *space, const struct trace
     for (uint64_t level = 0; level < MIN(trace->depth, TRACE_HALF); level++) {
         struct site *site = address_space_site(space, trace_address(trace, level));
         enum frame_kind kind = site ? site->binary->kind : KIND_SYSTEM;
-        bearing.in_mpi |= kind == KIND_MPI && !site->binary->is_atp && !bearing.in_user_code;
+        // The recorder's frames count as MPI's, and those of libatp's handlers do not.
+        bearing.in_mpi |= kind == KIND_MPI && !bearing.in_user_code &&
+                          !(site->binary->is_atp && strstr(site->binary->path, "libatp.so"));
         if (kind != KIND_USER && kind != KIND_INTERPRETER)
             continue;
         // Inside a loop the address keeps changing, so there only the function counts.

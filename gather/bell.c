@@ -3,7 +3,9 @@
 #include <jansson.h>
 #include <unistd.h>
 
+#include "common/memory.h"
 #include "gather/exchange.h"
+#include "tree-merge/intern.h"
 
 struct bell bell_make(enum trigger trigger, nanos budget) {
     return (struct bell){.nonce = hash_mix(clock_wall(), getpid()) >> 1,
@@ -14,6 +16,11 @@ struct bell bell_make(enum trigger trigger, nanos budget) {
                          .interval = 50 * MILLISECOND};
 }
 
+nanos bell_own_work(const struct bell *bell) {
+    nanos sampling = MIN(bell->samples, 100000) * bell->interval;
+    return bell->cores ? MAX(sampling, bell->budget * 8 / 10) : sampling;
+}
+
 static void encode(json_t *object, struct buffer *out) {
     AUTO_FREE char *text = json_dumps(object, JSON_COMPACT);
     buffer_add(out, text ? text : "");
@@ -21,35 +28,50 @@ static void encode(json_t *object, struct buffer *out) {
 }
 
 void bell_encode(const struct bell *bell, struct buffer *out) {
-    encode(json_pack("{si sI ss sI sI sb si si sI}", "number", bell->number, "nonce",
-                     (json_int_t)bell->nonce, "trigger", trigger_name(bell->trigger), "time",
-                     (json_int_t)bell->time, "budget", (json_int_t)bell->budget, "pmix",
+    encode(json_pack("{si sI ss sI sI sb si si sI si sb sb sb ss* ss*}", "number", bell->number,
+                     "nonce", (json_int_t)bell->nonce, "trigger", trigger_name(bell->trigger),
+                     "time", (json_int_t)bell->time, "budget", (json_int_t)bell->budget, "pmix",
                      bell->via_pmix, "collector", bell->collector, "samples", bell->samples,
-                     "interval", (json_int_t)bell->interval),
+                     "interval", (json_int_t)bell->interval, "purpose", bell->purpose, "if_stalled",
+                     bell->if_stalled, "kill", bell->kill, "by_agent", bell->by_agent, "cores",
+                     bell->cores, "core_directory", bell->core_directory),
            out);
+}
+
+// What is missing counts as 0, so that atp-dump can talk to the agents of another version.
+static json_int_t number_in(json_t *object, const char *key, json_int_t limit) {
+    json_int_t number = json_integer_value(json_object_get(object, key));
+    return MAX(0, MIN(number, limit));
+}
+
+static bool flag_in(json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
+static const char *text_in(json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
 }
 
 bool bell_decode(const struct buffer *text, struct bell *bell) {
     json_t *object = json_loadb(text->data, text->size, 0, NULL);
-    json_int_t nonce, time, budget, interval;
-    int number, via_pmix, collector, samples;
-    const char *name;
     enum trigger trigger;
-    bool valid =
-        json_unpack(object, "{si sI ss sI sI sb si si sI}", "number", &number, "nonce", &nonce,
-                    "trigger", &name, "time", &time, "budget", &budget, "pmix", &via_pmix,
-                    "collector", &collector, "samples", &samples, "interval", &interval) == 0 &&
-        trigger_parse(name, &trigger);
+    bool valid = text_in(object, "trigger") && trigger_parse(text_in(object, "trigger"), &trigger);
     if (valid)
-        *bell = (struct bell){.number = number,
-                              .nonce = nonce,
+        *bell = (struct bell){.purpose = number_in(object, "purpose", PURPOSE_COUNT - 1),
+                              .number = number_in(object, "number", INT32_MAX),
+                              .nonce = number_in(object, "nonce", INT64_MAX),
                               .trigger = trigger,
-                              .time = time,
-                              .budget = budget,
-                              .via_pmix = via_pmix,
-                              .collector = collector,
-                              .samples = samples,
-                              .interval = interval};
+                              .time = number_in(object, "time", INT64_MAX / 2),
+                              .budget = number_in(object, "budget", INT64_MAX / 100),
+                              .via_pmix = flag_in(object, "pmix"),
+                              .collector = number_in(object, "collector", RANK_LIMIT),
+                              .samples = number_in(object, "samples", INT32_MAX),
+                              .interval = number_in(object, "interval", 3600 * SECOND),
+                              .if_stalled = flag_in(object, "if_stalled"),
+                              .kill = flag_in(object, "kill"),
+                              .by_agent = flag_in(object, "by_agent"),
+                              .cores = intern(text_in(object, "cores")),
+                              .core_directory = intern(text_in(object, "core_directory"))};
     json_decref(object);
     return valid;
 }
@@ -71,19 +93,32 @@ nanos bell_interval(uint32_t hosts) {
 
 void outcome_encode(const struct outcome *outcome, struct buffer *out) {
     AUTO_FREE char *uncollected = rankset_format(outcome->uncollected);
-    encode(json_pack("{ss}", "uncollected", uncollected), out);
+    AUTO_FREE char *first = rankset_format(outcome->first);
+    AUTO_FREE char *cores = rankset_format(outcome->cores);
+    encode(json_pack("{ss ss ss sb sb sI}", "uncollected", uncollected, "first", first, "cores",
+                     cores, "reported", outcome->reported, "kill", outcome->kill, "idle",
+                     (json_int_t)outcome->idle),
+           out);
+}
+
+static bool ranks_in(json_t *object, const char *key, rankset **ranks) {
+    return text_in(object, key) && rankset_parse(text_in(object, key), 0, ranks, NULL);
 }
 
 bool outcome_decode(const struct buffer *text, struct outcome *outcome) {
     json_t *object = json_loadb(text->data, text->size, 0, NULL);
-    const char *uncollected;
-    *outcome = (struct outcome){0};
-    bool valid = json_unpack(object, "{ss}", "uncollected", &uncollected) == 0 &&
-                 rankset_parse(uncollected, 0, &outcome->uncollected, NULL);
+    *outcome = (struct outcome){.reported = flag_in(object, "reported"),
+                                .kill = flag_in(object, "kill"),
+                                .idle = number_in(object, "idle", INT64_MAX)};
+    bool valid = ranks_in(object, "uncollected", &outcome->uncollected) &&
+                 ranks_in(object, "first", &outcome->first) &&
+                 ranks_in(object, "cores", &outcome->cores);
     json_decref(object);
     return valid;
 }
 
 void outcome_release(struct outcome *outcome) {
     rankset_release(&outcome->uncollected);
+    rankset_release(&outcome->first);
+    rankset_release(&outcome->cores);
 }

@@ -6,6 +6,7 @@
 
 #include "common/proc.h"
 #include "tree-merge/intern.h"
+#include <libiberty/demangle.h>
 
 // x86's page fault vector, and the bits of its error code.
 enum { PAGE_FAULT = 14, FAULT_WRITE = 2, FAULT_FETCH = 16 };
@@ -20,6 +21,20 @@ const char *cause_signal_name(int signal) {
     if (signal > 0 && (size_t)signal < COUNT_OF(names) && names[signal])
         return intern_format("SIG%s", names[signal]);
     return signal ? intern_format("signal %d", signal) : NULL;
+}
+
+const char *cause_deed(const struct fault *fault) {
+    switch (fault->way) {
+    case WAY_EXIT:
+    case WAY_BARE_EXIT:
+        return intern_format("exited with status %d before MPI_Finalize", fault->code);
+    case WAY_MPI_ABORT:
+        return intern_format("called MPI_Abort with code %d", fault->code);
+    case WAY_MPI_ERROR:
+        return intern("hit a fatal MPI error");
+    default:
+        return NULL;
+    }
 }
 
 static rlim_t limit_of(pid_t pid, int resource) {
@@ -104,8 +119,19 @@ static const char *describe_limit(const struct fault *fault, pid_t pid) {
     return intern_format("a file grew too large; ulimit -f is %s", phrase_bytes(limit).text);
 }
 
+static const char *describe_exception(const char *text) {
+    size_t length = strcspn(text, " ");
+    AUTO_FREE char *mangled = memory_copy(text, length);
+    AUTO_FREE char *type = cplus_demangle_v3(mangled, DMGL_TYPES);
+    const char *what = text + length + (text[length] != '\0');
+    return intern_format("uncaught exception %s%s%.*s", type ? type : mangled, *what ? ": " : "",
+                         (int)strcspn(what, "\n"), what);
+}
+
 // glibc writes "PROGRAM: FILE:LINE: FUNCTION: Assertion `x' failed.\n"; the tree gives the place.
 static const char *describe_message(const char *message) {
+    if (text_starts(message, UNCAUGHT_MARK))
+        return describe_exception(message + 1);
     const char *assertion = strstr(message, "Assertion `");
     message = assertion ? assertion : message;
     size_t length = strcspn(message, "\n");

@@ -7,6 +7,9 @@
 // "SIGSEGV", interned.
 const char *cause_signal_name(int signal);
 
+// What a rank that left without a signal did: "called exit(1) before MPI_Finalize". Else NULL.
+const char *cause_deed(const struct fault *fault);
+
 // "write to unmapped address 0x0", interned, or NULL if there is nothing to add. `message` is what
 // the rank left in its slot, and `stack_top` its failing thread's outermost stack pointer.
 const char *cause_describe(const struct fault *fault, const char *message, pid_t pid,

@@ -1,32 +1,103 @@
 #include "gather/host_part.h"
 
-#include "common/proc.h"
+#include "gather/cause.h"
+#include "gather/host_cores.h"
+#include "gather/pulse.h"
 #include "gather/snapshot.h"
 #include "tree-merge/intern.h"
 
-static void note_finished(struct report *part, const struct roster *roster) {
-    AUTO_RANKSET rankset *seen = tree_ranks(&part->tree);
-    ARRAY_EACH (member, roster->members) {
-        const struct target *target = &member->target;
-        if (target->slot->exited && !rankset_has(seen, target->rank) &&
-            target->slot->stage == STAGE_NONE)
-            rankset_add(&part->traits[TRAIT_FINISHED], target->rank);
-    }
-}
-
-struct report *host_part_take(const struct roster *roster, const struct bell *bell) {
+struct report *host_part_roll(const struct roster *roster, const struct bell *bell) {
     struct report *part = report_create();
     part->job_id = intern(roster->launch.id);
     part->size = roster->launch.size;
     part->trigger = bell->trigger;
     part->time = bell->time;
     part->command = roster->members.items[0].command;
+    part->idle = pulse_idle(roster);
+    struct host *host = ARRAY_ADD(part->hosts);
+    host->name = intern(proc_host_name());
+    ARRAY_EACH (member, roster->members)
+        rankset_add(&host->ranks, member->target.rank);
+    return part;
+}
+
+static bool is_getting_on(const struct roster *roster, const struct bell *bell,
+                          const struct settings *settings) {
+    if (bell->trigger == TRIGGER_TERMINATED)
+        return roster_alive(roster) && !pulse_has_stalled(roster);
+    return pulse_idle(roster) < settings->hang_timeout;
+}
+
+static const char *explain_vanishing(const struct roster *roster, const struct member *member) {
+    struct phrase memory = {""};
+    if (member->rss)
+        memory = phrase_format("it last used %s, and ", phrase_bytes(member->rss << 10).text);
+    return intern_format(
+        pulse_saw_oom_kill(roster)
+            ? "%sthe kernel's out-of-memory killer struck on its host: the likely cause"
+            : "%sthe kernel's out-of-memory killer was not the cause",
+        memory.text);
+}
+
+// Ranks that vanish well after the bell are the launcher's doing.
+static void add_vanished(struct report *part, const struct roster *roster,
+                         const struct member *member) {
+    struct process *process = (struct process *)report_process(part, member->target.rank);
+    if (process) {
+        process->rss = member->rss;
+        process->size = member->size;
+    }
+    bool suspicious = member->vanished_alone || roster->launch.launcher == LAUNCHER_HYDRA;
+    if (!suspicious || member->vanished > part->time + 100 * MILLISECOND)
+        return;
+    bool by_kill = !member->fatal_signal || member->fatal_signal == SIGKILL;
+    *ARRAY_ADD(part->failures) =
+        (struct failure){.trigger = TRIGGER_KILLED,
+                         .signal = cause_signal_name(member->fatal_signal),
+                         .deed = member->fatal_signal ? NULL : intern("vanished, as by SIGKILL"),
+                         .cause = by_kill ? explain_vanishing(roster, member) : NULL,
+                         .ranks = rankset_range(member->target.rank, member->target.rank + 1),
+                         .time = member->vanished};
+    part->trigger = MIN(part->trigger, TRIGGER_KILLED);
+}
+
+static void add_members(struct report *part, const struct roster *roster) {
+    AUTO_RANKSET rankset *seen = tree_ranks(&part->tree);
+    // Hosts look up to a bell's interval apart, and a message may be on its way meanwhile.
+    nanos skew = roster_is_whole_job(roster) ? 0 : 2 * bell_interval(roster_job_hosts(roster));
+    ARRAY_EACH (member, roster->members) {
+        const struct target *target = &member->target;
+        if (target->slot->exited && !rankset_has(seen, target->rank) &&
+            target->slot->stage == STAGE_NONE)
+            rankset_add(&part->traits[TRAIT_FINISHED], target->rank);
+        if (member->vanished)
+            add_vanished(part, roster, member);
+        if (pulse_member_idle(member) >= MAX(skew, 100 * MILLISECOND))
+            rankset_add(&part->traits[TRAIT_SETTLED], target->rank);
+    }
+    report_tidy(part);
+}
+
+struct report *host_part_take(const struct roster *roster, const struct bell *bell,
+                              const struct settings *settings) {
+    struct report *part = host_part_roll(roster, bell);
+    nanos deadline = clock_now() + bell_own_work(bell);
+    if (bell->purpose != PURPOSE_REPORT && bell->purpose != PURPOSE_ANSWER)
+        return part;
+    if (bell->if_stalled && is_getting_on(roster, bell, settings)) {
+        part->traits[TRAIT_PROGRESSING] = report_covered(part);
+        return part;
+    }
     ARRAY(struct target) targets = {0};
     ARRAY_EACH (member, roster->members)
         *ARRAY_ADD(targets) = member->target;
-    struct snapshot_plan plan = {bell->samples, bell->interval, trigger_is_failure(bell->trigger)};
+    struct snapshot_plan plan = {bell->samples, bell->interval, bell->trigger < TRIGGER_TIMEOUT};
     snapshot_take(part, targets.items, targets.count, plan);
-    note_finished(part, roster);
     free(targets.items);
+    if (part->idle != NOT_COUNTED && part->traits[TRAIT_PROGRESSING])
+        part->idle = 0;
+    add_members(part, roster);
+    ARRAY_EACH (member, roster->members)
+        host_core_write_live(bell, settings, &member->target, deadline, part);
     return part;
 }

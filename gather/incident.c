@@ -1,220 +1,65 @@
 #include "gather/incident.h"
 
-#include <errno.h>
-
 #include "gather/conclusion.h"
-#include "gather/exchange_directory.h"
+#include "gather/host_cores.h"
 #include "gather/host_part.h"
-#include "gather/reduction.h"
-#include "tree-merge/json.h"
 
-// The steps of an incident, in percent of its budget. Normally all is over long before the first.
-enum {
-    LEAVES_DUE = 15,
-    COLLECTOR_DUE = 65,
-    STRAY_AT = 72,    // no outcome yet: hosts leave their parts in the directory too
-    STAND_IN_AT = 78, // and the host that rang collects them itself
-    STAND_IN_DUE = 85,
-    GIVE_UP_AT = 92, // each host writes its own part into the report directory
-};
-
-struct work {
-    const struct incident *incident;
-    const struct bell *bell;
-    const struct job_dir *dir;
-    nanos start, bell_delay;
-    struct exchange *exchange; // NULL if this host has no place in a tree
-    struct directory_exchange directory;
-    struct report *part;
-    rankset *own_ranks;
-    bool strayed;
-    struct conclusion conclusion;
-};
-
-static nanos time_at(const struct work *work, int percent) {
-    nanos spread = MIN(work->bell_delay, work->bell->budget * 6 / 10);
-    return work->start + spread + (work->bell->budget - spread) / 100 * percent;
-}
-
-// Polls quickly at first, when the answer is likely to be near.
-static void pause_briefly(const struct work *work) {
-    clock_pause(MIN(2 * MILLISECOND + (clock_now() - work->start) / 50, work->bell_delay));
-}
-
-static struct phrase key_of(const struct work *work, const char *name) {
-    return incident_key(name, work->bell->number);
-}
-
-static void connect_pmix(struct work *work) {
-    const struct slot *lowest = work->incident->roster->members.items[0].target.slot;
-    // The rank that failed is through MPI_Init, so ours will be in a moment.
-    while (trigger_is_failure(work->bell->trigger) && lowest->phase == PHASE_IN_INIT &&
-           clock_now() < time_at(work, LEAVES_DUE))
-        pause_briefly(work);
-    work->exchange = post_connect(work->incident->post, time_at(work, LEAVES_DUE) + SECOND);
-}
-
-static void repeat_bell(struct work *work) {
-    AUTO(buffer_release) struct buffer text = {0};
-    bell_encode(work->bell, &text);
-    connect_pmix(work);
-    if (work->exchange)
-        exchange_put(work->exchange, key_of(work, "bell").text, &text);
-}
-
-// In a directory, hosts form a tree only if the launcher has numbered them.
-static void choose_exchange(struct work *work) {
-    const struct launch *launch = &work->incident->roster->launch;
-    if (work->bell->via_pmix) {
-        connect_pmix(work);
-    } else if (launch->host_count > work->incident->post->settings->fanout &&
-               work->bell->trigger >= TRIGGER_TIMEOUT) {
-        directory_exchange_init(&work->directory, work->dir, launch->host_count,
-                                launch->host_index);
-        work->exchange = &work->directory.exchange;
-    }
-}
-
-// A stray is a part that lies in the directory under its lowest rank, outside any tree.
-static void put_stray(struct work *work) {
-    AUTO(buffer_release) struct buffer packed = {0};
-    work->part->transport = MAX(work->part->transport, TRANSPORT_DIRECTORY);
-    report_pack(work->part, &packed);
-    job_dir_put(
-        work->dir,
-        phrase_format("%s.%u", key_of(work, "stray").text, rankset_first(work->own_ranks)).text,
-        &packed, FILE_ONCE);
-    work->strayed = true;
-}
-
-static void sweep_strays(const struct work *work, struct reduction *reduction) {
-    struct phrase prefix = phrase_format("%s.", key_of(work, "stray").text);
-    number_list ranks = job_dir_numbers(work->dir, prefix.text);
-    ARRAY_EACH (rank, ranks) {
-        AUTO(buffer_release) struct buffer packed = {0};
-        if (!rankset_has(reduction->covered, *rank) &&
-            job_dir_get(work->dir, phrase_format("%s%u", prefix.text, *rank).text, &packed))
-            reduction_offer(reduction, &packed);
-    }
-    free(ranks.items);
-}
-
-static void start_reduction(const struct work *work, struct reduction *reduction, uint32_t host,
-                            int due) {
-    struct schedule schedule = {time_at(work, LEAVES_DUE), time_at(work, due),
-                                work->incident->post->settings->fanout};
-    reduction_init(reduction, work->exchange, host, work->bell->number, schedule);
-    reduction->covered = report_covered(work->part);
-}
-
-static void announce_outcome(const struct work *work, const struct buffer *text) {
-    if (work->exchange)
-        exchange_put(work->exchange, key_of(work, "done").text, text);
-}
-
-// Gathers the whole job, as its collector or in place of one that is silent.
-static void collect(struct work *work, int due) {
-    AUTO(reduction_release) struct reduction reduction;
-    start_reduction(work, &reduction, 0, due);
-    for (bool over = false; !over && rankset_count(reduction.covered) < work->part->size;) {
-        pause_briefly(work);
-        over = reduction_step(&reduction, clock_now());
-        if (!work->exchange || over || clock_now() > work->start + work->bell_delay + SECOND / 2)
-            sweep_strays(work, &reduction);
-    }
-    reduction_finish(&reduction, work->part);
-
-    AUTO(outcome_release) struct outcome outcome = {rankset_range(0, work->part->size)};
-    AUTO(buffer_release) struct buffer text = {0};
-    rankset_remove(&outcome.uncollected, reduction.covered);
-    conclusion_publish(&work->conclusion, work->part);
-    outcome_encode(&outcome, &text);
-    announce_outcome(work, &text);
-    job_dir_put(work->dir, key_of(work, "done").text, &text, FILE_ONCE);
-}
-
-static bool is_cut_off(const struct work *work) {
-    const struct post *post = work->incident->post;
-    return work->exchange && work->exchange->transport == TRANSPORT_PMIX &&
-           pmix_exchange_descriptor(post->pmix) < 0;
-}
-
-static void deliver(struct work *work) {
-    AUTO(reduction_release) struct reduction reduction = {0};
-    if (work->exchange) {
-        start_reduction(work, &reduction, work->exchange->self, COLLECTOR_DUE);
-        while (!reduction_step(&reduction, clock_now()) && !is_cut_off(work))
-            pause_briefly(work);
-        reduction_finish(&reduction, work->part);
-    }
-    if (!work->exchange || !reduction_deliver(&reduction, work->part))
-        put_stray(work);
-}
-
-// The outcome comes down the tree. A parent that is silent for long is passed over.
-static bool hear_outcome(const struct work *work, struct buffer *text) {
-    unsigned fanout = work->incident->post->settings->fanout;
-    bool overdue = clock_now() > time_at(work, COLLECTOR_DUE);
-    for (uint32_t host = work->exchange ? work->exchange->self : 0; host > 0;) {
-        host = host_parent(host, fanout);
-        if (exchange_get(work->exchange, host, key_of(work, "done").text, text))
-            return true;
-        if (!overdue)
-            break;
-    }
-    return (work->strayed || overdue || is_cut_off(work)) &&
-           job_dir_get(work->dir, key_of(work, "done").text, text);
-}
-
-// The job's directory goes when the first host's agent does, which is after the outcome.
-static bool has_missed_the_end(const struct work *work) {
-    const struct post *post = work->incident->post;
-    return (work->strayed || is_cut_off(work)) && post->saw_listing && !job_dir_exists(work->dir);
-}
-
-static bool await_outcome(struct work *work) {
-    AUTO(buffer_release) struct buffer text = {0};
-    AUTO(outcome_release) struct outcome outcome = {0};
-    bool shared = work->incident->post->sharing == SHARING_YES;
-    for (; !hear_outcome(work, &text); pause_briefly(work)) {
-        if (has_missed_the_end(work))
-            return true;
-        if (!work->strayed && (is_cut_off(work) || clock_now() > time_at(work, STRAY_AT)))
-            put_stray(work);
-        if (work->incident->rang && clock_now() > time_at(work, STAND_IN_AT)) {
-            collect(work, STAND_IN_DUE);
-            return true;
+static void tell_agent(const struct incident *incident, const struct outcome *outcome) {
+    struct incident_result result = {.reported = outcome->reported,
+                                     .kill = outcome->kill,
+                                     .complete = !outcome->uncollected,
+                                     .first = !outcome->first,
+                                     .idle = outcome->idle};
+    ARRAY_EACH (member, incident->roster->members)
+        if (!result.first_rank && rankset_has(outcome->first, member->target.rank)) {
+            result.first = true;
+            result.first_rank = member->target.rank + 1;
         }
-        if (clock_now() > time_at(work, GIVE_UP_AT) || (is_cut_off(work) && !shared))
-            return false;
-    }
-    announce_outcome(work, &text);
-    return outcome_decode(&text, &outcome) && !rankset_meets(outcome.uncollected, work->own_ranks);
+    *incident->result = result;
+}
+
+// The failing ranks keep waiting through this second round, or the launcher would kill the others
+// before their cores were written.
+static void take_cores(struct gathering *work, struct conclusion *conclusion,
+                       const rankset *ranks) {
+    const struct incident *incident = work->incident;
+    const struct settings *settings = incident->post->settings;
+    AUTO(outcome_release) struct outcome outcome = {0};
+    AUTO_REPORT struct report *part = host_part_roll(incident->roster, &incident->bell);
+    AUTO_FREE char *directory = settings->core_dir
+                                    ? path_absolute(settings->core_dir)
+                                    : store_directory(&conclusion->store, true, NULL);
+    struct core_order order = {ranks,
+                               directory,
+                               incident->roster->launch.id,
+                               settings->max_core_size / rankset_count(ranks),
+                               true,
+                               gathering_next_round(work)};
+    ARRAY_EACH (member, incident->roster->members)
+        host_core_write(&order, &member->target, part);
+    work->conclude = conclusion_of_cores;
+    gathering_run(work, part, &outcome);
 }
 
 void incident_run(struct incident *incident) {
     const struct bell *bell = &incident->bell;
-    struct work work = {.incident = incident, .bell = bell, .dir = &incident->post->dir};
-    work.bell_delay = bell_interval(roster_job_hosts(incident->roster));
-    // Clocks differ, so the bell's time is believed only as far as it is likely.
-    work.start = clock_now() - MAX(0, MIN(clock_wall() - bell->time, work.bell_delay));
-    bool collector = roster_has(incident->roster, bell->collector);
-    conclusion_prepare(&work.conclusion, incident, collector || incident->rang);
-
-    if (bell->via_pmix && incident->post->sharing != SHARING_YES)
-        repeat_bell(&work);
-    work.part = host_part_take(incident->roster, bell);
-    work.own_ranks = report_covered(work.part);
-    if (!roster_is_whole_job(incident->roster))
-        choose_exchange(&work);
-    if (collector) {
-        collect(&work, COLLECTOR_DUE);
-    } else {
-        deliver(&work);
-        if (!await_outcome(&work))
-            conclusion_leave_part(&work.conclusion, work.part);
-    }
-    conclusion_release(&work.conclusion);
-    rankset_release(&work.own_ranks);
-    report_destroy(&work.part);
+    AUTO(conclusion_release) struct conclusion conclusion;
+    AUTO(outcome_release) struct outcome outcome = {0};
+    struct gathering work;
+    conclusion_prepare(&conclusion, incident);
+    gathering_begin(&work, incident);
+    if (bell->purpose == PURPOSE_SILENCE)
+        return;
+    work.context = &conclusion;
+    work.conclude = conclusion_of_parts;
+    work.tell_progress = conclusion_tell_progress;
+    AUTO_REPORT struct report *part =
+        host_part_take(incident->roster, bell, incident->post->settings);
+    if (gathering_run(&work, part, &outcome))
+        tell_agent(incident, &outcome);
+    else
+        conclusion_leave_part(&conclusion, part, &outcome);
+    conclusion_relay(&work);
+    if (outcome.cores)
+        take_cores(&work, &conclusion, outcome.cores);
 }

@@ -2,7 +2,17 @@
 // agent forks, so the idle agent stays small and a fault in libdw costs only this part.
 #pragma once
 
+#include "gather/bell.h"
 #include "gather/post.h"
+
+// What the worker tells the agent, in memory that they share.
+struct incident_result {
+    bool reported, kill;
+    bool complete; // every rank was accounted for
+    bool first;    // the job's first failure is on this host, or may be
+    nanos idle;
+    uint32_t first_rank; // the lowest of those failures that is here, plus 1
+};
 
 struct incident {
     struct bell bell;
@@ -10,6 +20,8 @@ struct incident {
     struct post *post;
     struct roster *roster;
     const char *output_dir;
+    int client; // atp-dump's socket, or -1
+    struct incident_result *result;
 };
 
 // Returns by the end of the bell's budget, unless a file system hangs.

@@ -21,14 +21,18 @@ static const struct member *lowest_member(const struct post *post) {
     return &post->roster->members.items[0];
 }
 
-bool post_offers_pmix(const struct post *post) {
-    return post->roster->launch.launcher != LAUNCHER_HYDRA && getenv("PMIX_NAMESPACE") &&
-           !roster_is_whole_job(post->roster);
+bool post_prefers_pmix(const struct post *post) {
+    return roster_can_use_pmix(post->roster) &&
+           (post->roster->launch.launcher != LAUNCHER_SLURM || post->sharing == SHARING_NO);
+}
+
+bool post_is_closed(const struct post *post) {
+    return post->saw_listing && !job_dir_exists(&post->dir);
 }
 
 void post_prepare_pmix(struct post *post) {
     const struct member *lowest = lowest_member(post);
-    if (!post->pmix && post_offers_pmix(post) && !lowest->gone &&
+    if (!post->pmix && roster_offers_pmix(post->roster) && !lowest->gone &&
         lowest->target.slot->phase != PHASE_BEFORE_MPI)
         post->pmix = pmix_exchange_start(lowest->target.pid, lowest->target.start);
 }
@@ -49,8 +53,11 @@ static bool is_settled_in_mpi(const struct post *post, nanos time) {
 }
 
 static void tend_listing(struct post *post) {
-    if (post->listed_at && clock_now() - post->listed_at < LISTING_REFRESH)
+    enum phase phase = lowest_member(post)->phase;
+    if (post->listed_at && clock_now() - post->listed_at < LISTING_REFRESH &&
+        (phase == post->listed_phase || phase != PHASE_RUNNING))
         return;
+    post->listed_phase = phase;
     post->listed_at = clock_now();
     post->listed |= listing_publish(&post->dir, post->roster);
 }
@@ -68,8 +75,8 @@ static void find_sharing(struct post *post) {
         if (post->saw_listing && is_witness(post->roster))
             job_dir_put(&post->dir, SEEN_FILE, &(struct buffer){0}, FILE_ONCE);
     }
-    nanos interval = bell_interval(roster_job_hosts(post->roster));
-    nanos patience = first && post->listed ? interval + 250 * MILLISECOND : 200 * MILLISECOND;
+    // Every host looks as soon as its ranks are through MPI_Init, and the listing is older.
+    nanos patience = first && post->listed ? 300 * MILLISECOND : 150 * MILLISECOND;
     if (first ? job_dir_get(&post->dir, SEEN_FILE, NULL) : post->saw_listing)
         post->sharing = SHARING_YES;
     else if (is_settled_in_mpi(post, patience))
@@ -112,7 +119,7 @@ static bool hear_neighbours(struct post *post, bool ask, struct bell *bell) {
 // An agent that starts late, or was stopped, finds incidents that are already over.
 static bool is_over(const struct post *post, const struct bell *bell) {
     return bell->time + bell->budget < post->started ||
-           (!trigger_is_failure(bell->trigger) &&
+           (bell->trigger >= TRIGGER_TIMEOUT && bell->purpose != PURPOSE_RELEASE && !bell->kill &&
             job_dir_get(&post->dir, incident_key("done", bell->number).text, NULL));
 }
 

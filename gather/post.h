@@ -19,6 +19,7 @@ struct post {
     bool listed; // this agent is the first host's, and has listed the job
     bool saw_listing;
     nanos listed_at;
+    enum phase listed_phase;
     struct pmix_exchange *pmix; // NULL until it is needed
     struct exchange *listening; // set while bells may come through PMIx
     uint32_t next;              // the number of the next incident
@@ -39,8 +40,12 @@ bool post_hear(struct post *post, bool ask, struct bell *bell);
 // Returns whether it is still ours.
 bool post_ring(struct post *post, struct bell *bell);
 
-// Whether this host's ranks were given a PMIx server.
-bool post_offers_pmix(const struct post *post);
+// Whether an incident after which the job may go on should use PMIx. Slurm kills a step whose
+// PMIx client dies, so there it is a last resort.
+bool post_prefers_pmix(const struct post *post);
+
+// Whether the first host has taken the job's directory away, having seen its ranks end.
+bool post_is_closed(const struct post *post);
 // Starts the link process, so that a worker can connect through it.
 void post_prepare_pmix(struct post *post);
 // NULL if the host's lowest rank is not between MPI_Init and the end of MPI_Finalize.

@@ -46,13 +46,14 @@ void reduction_release(struct reduction *reduction) {
     *reduction = (struct reduction){0};
 }
 
-void reduction_offer(struct reduction *reduction, const struct buffer *packed) {
+bool reduction_offer(struct reduction *reduction, const struct buffer *packed) {
     AUTO_REPORT struct report *part = report_unpack(packed->data, packed->size, NULL);
     AUTO_RANKSET rankset *ranks = part ? report_covered(part) : NULL;
     if (rankset_covers(reduction->covered, ranks))
-        return;
+        return part != NULL;
     rankset_join(&reduction->covered, ranks);
     *ARRAY_ADD(reduction->parts) = TAKE(part);
+    return true;
 }
 
 // A late host has already asked all below it, so they need not be asked again.
@@ -74,13 +75,15 @@ bool reduction_step(struct reduction *reduction, nanos now) {
         AUTO(buffer_release) struct buffer packed = {0};
         if (awaited.settled)
             continue;
-        if (exchange_get(reduction->exchange, awaited.host, reduction->key.text, &packed)) {
-            reduction_offer(reduction, &packed);
+        bool arrived =
+            exchange_get(reduction->exchange, awaited.host, reduction->key.text, &packed);
+        if (arrived && reduction_offer(reduction, &packed)) {
             settle(reduction, awaited.host);
             continue;
         }
-        waiting = true;
-        if (!awaited.bypassed && now >= due_time(reduction, awaited.host)) {
+        reduction->awaited.items[i].settled = arrived; // damaged, so its children are asked
+        waiting |= !arrived;
+        if (!awaited.bypassed && (arrived || now >= due_time(reduction, awaited.host))) {
             reduction->awaited.items[i].bypassed = true;
             await_children(reduction, awaited.host);
         }

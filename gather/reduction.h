@@ -34,8 +34,8 @@ void reduction_release(struct reduction *reduction);
 // Takes what has arrived, and asks the children of a child that is overdue. Returns true when
 // nothing more is awaited, or time is up.
 bool reduction_step(struct reduction *reduction, nanos now);
-// Adds a packed part that came by another way. One that is damaged or adds no rank is dropped.
-void reduction_offer(struct reduction *reduction, const struct buffer *packed);
+// Adds a packed part that came by another way, unless it adds no rank. False if it is damaged.
+bool reduction_offer(struct reduction *reduction, const struct buffer *packed);
 // Merges all that was collected into `report`.
 void reduction_finish(struct reduction *reduction, struct report *report);
 // Puts the merged part where this host's parent looks for it.

@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
+#include "common/files.h"
 #include "common/proc.h"
 #include "gather/channel.h"
 #include "gather/snapshot.h"
+#include "tree-merge/intern.h"
 
 static struct slot *map_slot(int descriptor) {
     struct stat status;
@@ -38,8 +41,10 @@ void roster_admit(struct roster *roster, pid_t pid, int slot_descriptor) {
     struct slot *slot = map_slot(slot_descriptor);
     if (!slot)
         return;
-    if (!roster->members.count)
+    if (!roster->members.count) {
         roster->launch = slot->launch;
+        roster->started = clock_wall();
+    }
     struct member *member = find_member(roster, slot->launch.rank);
     if (slot->launch.rank >= roster->launch.size || (member && keeps_its_place(member, pid))) {
         futex_post(&slot->released, 1);
@@ -55,26 +60,56 @@ void roster_admit(struct roster *roster, pid_t pid, int slot_descriptor) {
         member = ARRAY_ADD(roster->members);
     }
     struct proc_stat stat = {0};
-    *member = (struct member){.watch = channel_watch_process(pid), .phase_since = clock_now()};
+    *member = (struct member){.watch = channel_watch_process(pid),
+                              .phase_since = clock_now(),
+                              .progress_at = clock_now()};
     member->gone = !proc_stat(pid, &stat);
     member->target = (struct target){slot->launch.rank, pid, stat.start, slot};
     member->command = snapshot_command(pid);
     ARRAY_SORT(roster->members, order_members);
 }
 
-void roster_refresh(struct roster *roster, int ended) {
+static bool is_being_killed(const struct member *member) {
+    char status[4096];
+    if (!proc_is_running(member->target.pid, member->target.start) ||
+        file_peek(proc_path(member->target.pid, "status").text, status, sizeof status) <= 0)
+        return true;
+    return proc_status_field(status, "ShdPnd", 16) >> (SIGKILL - 1) & 1;
+}
+
+static void note_departure(const struct roster *roster, struct member *member) {
+    const struct slot *slot = member->target.slot;
+    member->gone = true;
+    if (slot->exited || slot->stage != STAGE_NONE || slot->termination.count ||
+        (slot->phase != PHASE_IN_INIT && slot->phase != PHASE_RUNNING))
+        return;
+    member->vanished = clock_wall();
+    struct proc_stat corpse;
+    if (proc_stat(member->target.pid, &corpse) && corpse.start == member->target.start &&
+        WIFSIGNALED(corpse.exit_status))
+        member->fatal_signal = WTERMSIG(corpse.exit_status);
+    member->vanished_alone = roster->members.count == 1;
+    ARRAY_EACH (other, roster->members)
+        if (!other->gone && !member->vanished_alone)
+            member->vanished_alone = !is_being_killed(other);
+}
+
+bool roster_refresh(struct roster *roster, int ended) {
+    bool changed = false;
     ARRAY_EACH (member, roster->members) {
         if (!member->gone &&
             (member->watch < 0 ? !proc_is_running(member->target.pid, member->target.start)
                                : member->watch == ended))
-            member->gone = true;
+            note_departure(roster, member);
         if (member->gone)
             descriptor_release(&member->watch);
         if (member->phase != member->target.slot->phase) {
             member->phase = member->target.slot->phase;
             member->phase_since = clock_now();
+            changed = true;
         }
     }
+    return changed;
 }
 
 size_t roster_alive(const struct roster *roster) {
@@ -98,6 +133,17 @@ uint32_t roster_job_hosts(const struct roster *roster) {
     return roster->launch.size / MAX(roster->members.count, 1);
 }
 
+bool roster_offers_pmix(const struct roster *roster) {
+    return roster->launch.launcher != LAUNCHER_HYDRA && getenv("PMIX_NAMESPACE") &&
+           !roster_is_whole_job(roster);
+}
+
+bool roster_can_use_pmix(const struct roster *roster) {
+    enum phase phase = roster->members.items[0].target.slot->phase;
+    return roster_offers_pmix(roster) && !roster->members.items[0].gone &&
+           (phase == PHASE_RUNNING || phase == PHASE_IN_FINALIZE);
+}
+
 static bool is_failing(const struct member *member) {
     const struct slot *slot = member->target.slot;
     return slot->stage >= STAGE_ANNOUNCED && !slot->released && !member->dealt_with;
@@ -110,24 +156,63 @@ struct member *roster_failing(const struct roster *roster) {
     return NULL;
 }
 
-void roster_release_failing(struct roster *roster) {
-    for (struct member *member; (member = roster_failing(roster));) {
-        member->dealt_with = true;
-        futex_post(&member->target.slot->released, 1);
-    }
+void roster_release_failing(struct roster *roster, const rankset *only) {
+    ARRAY_EACH (member, roster->members)
+        if (is_failing(member) && (!only || rankset_has(only, member->target.rank))) {
+            member->dealt_with = true;
+            futex_post(&member->target.slot->released, 1);
+        }
 }
 
-int roster_borrow_stderr(const struct roster *roster) {
-    ARRAY_EACH (member, roster->members) {
-        if (!proc_is_running(member->target.pid, member->target.start))
-            continue;
-        AUTO_CLOSE int watch = channel_watch_process(member->target.pid);
-        int copy = (int)syscall(SYS_pidfd_getfd, watch, STDERR_FILENO, 0);
-        if (copy < 0) // before Linux 5.6, or without the right to trace
-            copy = open(proc_path(member->target.pid, "fd/2").text,
-                        O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-        if (copy >= 0)
-            return copy;
-    }
-    return -1;
+static void hold_binaries(pid_t pid) {
+    AUTO(address_space_release) struct address_space space;
+    address_space_open(&space, pid);
+    ARRAY_EACH (mapping, space.mappings)
+        if (mapping->executable && mapping->inode && !text_among(mapping->path, "/usr/* /lib*") &&
+            frame_module_kind(intern(mapping->path)) == KIND_USER)
+            address_space_binary(&space, mapping);
+}
+
+bool roster_hold_binaries(const struct roster *roster) {
+    if (clock_now() < roster->members.items[0].phase_since + 100 * MILLISECOND)
+        return false;
+    ARRAY_EACH (member, roster->members)
+        if (member == roster->members.items || member->command != member[-1].command)
+            hold_binaries(member->target.pid);
+    return true;
+}
+
+void roster_signal(const struct roster *roster, int signal) {
+    ARRAY_EACH (member, roster->members)
+        if (proc_is_running(member->target.pid, member->target.start))
+            kill(member->target.pid, signal);
+}
+
+static int borrow_stderr(pid_t pid) {
+    AUTO_CLOSE int watch = channel_watch_process(pid);
+    int copy = (int)syscall(SYS_pidfd_getfd, watch, STDERR_FILENO, 0);
+    if (copy < 0) // before Linux 5.6, or without the right to trace
+        copy = open(proc_path(pid, "fd/2").text,
+                    O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    return copy;
+}
+
+// The process that atp-run became, if it runs on this host and still carries the same mark.
+static pid_t local_launcher(void) {
+    const char *mark = getenv(LAUNCH_VARIABLE), *colon = mark ? strchr(mark, ':') : NULL;
+    if (!colon ||
+        strcmp(phrase_format("%.*s", (int)(colon - mark), mark).text, proc_host_name()) != 0)
+        return 0;
+    pid_t pid = (pid_t)strtol(colon + 1, NULL, 10);
+    AUTO_FREE char **environment = proc_strings(pid, "environ");
+    return text_order(environment_get(environment, LAUNCH_VARIABLE), mark) == 0 ? pid : 0;
+}
+
+int roster_borrow_stderr(const struct roster *roster, bool ending) {
+    pid_t launcher = local_launcher();
+    int copy = ending && launcher ? borrow_stderr(launcher) : -1;
+    ARRAY_EACH (member, roster->members)
+        if (copy < 0 && proc_is_running(member->target.pid, member->target.start))
+            copy = borrow_stderr(member->target.pid);
+    return copy < 0 && launcher ? borrow_stderr(launcher) : copy;
 }

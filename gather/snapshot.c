@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/cause.h"
+#include "gather/ordered_unwind.h"
 #include "tree-merge/intern.h"
 #include "tree-merge/view.h"
 
@@ -12,7 +13,8 @@
 struct watch {
     unsigned looks;
     uint64_t place;
-    bool moved, ran;
+    uint64_t progress;
+    bool moved, ran, progressed;
     nanos first_time, first_cpu, last_time, last_cpu;
 };
 
@@ -37,6 +39,9 @@ static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
         return;
     watch->moved |= watch->looks && place != watch->place;
     watch->place = place;
+    uint64_t progress = rank->target.slot ? slot_progress(rank->target.slot) : 0;
+    watch->progressed |= watch->looks && progress != watch->progress;
+    watch->progress = progress;
     watch->last_time = clock_now();
     watch->last_cpu = clock_read(cpu_clock);
     if (watch->looks++ == 0) {
@@ -82,13 +87,15 @@ static void add_traits(struct report *report, const struct sampled_rank *rank,
                        const struct process *process, const struct watch *watch) {
     enum trait trait = process->state == 'T'                      ? TRAIT_STOPPED
                        : process->state == 't'                    ? TRAIT_TRACED
-                       : watch->moved                             ? TRAIT_MOVING
+                       : watch->moved || watch->progressed        ? TRAIT_MOVING
                        : process->state == 'D'                    ? TRAIT_UNINTERRUPTIBLE
                        : watch->looks < 2                         ? TRAIT_COUNT
                        : watch->ran || process->cpu_percent >= 20 ? TRAIT_SPINNING
                                                                   : TRAIT_BLOCKED;
     if (trait != TRAIT_COUNT && !has_failed(rank))
         rankset_add(&report->traits[trait], process->rank);
+    if (watch->progressed)
+        rankset_add(&report->traits[TRAIT_PROGRESSING], process->rank);
 }
 
 static void read_status(struct process *process, pid_t tid) {
@@ -116,6 +123,7 @@ static void add_failure(struct report *report, struct sampled_rank *rank,
     AUTO_FREE char *message = memory_copy(slot->message, sizeof slot->message);
     failure.cause = cause_describe(&slot->fault, message, process->pid, &rank->space,
                                    lead ? lead->trace.top : 0);
+    failure.deed = cause_deed(&slot->fault);
     const struct frame *site = whereabouts_of(&report->tree, failure.node).site;
     ARRAY_EACH (mapping, rank->space.mappings)
         if (site && mapping->binary && mapping->binary->path == site->module && !failure.source)
@@ -124,8 +132,7 @@ static void add_failure(struct report *report, struct sampled_rank *rank,
     report->trigger = MIN(report->trigger, failure.trigger);
 }
 
-static void add_rank(struct report *report, struct sampled_rank *rank, const struct watch *watch,
-                     struct snapshot_plan plan) {
+static void add_rank(struct report *report, struct sampled_rank *rank, const struct watch *watch) {
     struct process process = {.rank = rank->target.rank,
                               .pid = rank->target.pid,
                               .start = rank->target.start,
@@ -142,7 +149,7 @@ static void add_rank(struct report *report, struct sampled_rank *rank, const str
             add_thread(report, &process, rank, thread, ROLE_OTHER);
     if (rank->denied)
         rankset_add(&report->traits[TRAIT_DENIED], process.rank);
-    if (plan.with_failures && has_failed(rank))
+    if (has_failed(rank))
         add_failure(report, rank, &process);
     *ARRAY_ADD(report->processes) = process;
 }
@@ -174,10 +181,12 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
         clock_pause(start + sample * plan.interval - clock_now());
         look_until_settled(ranks, count);
         for (size_t i = 0; i < count; i++)
+            ordered_unwind(&ranks[i], plan.urgent);
+        for (size_t i = 0; i < count; i++)
             watch_rank(&watches[i], &ranks[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        add_rank(report, &ranks[i], &watches[i], plan);
+        add_rank(report, &ranks[i], &watches[i]);
         sampled_rank_release(&ranks[i]);
     }
     report_tidy(report);

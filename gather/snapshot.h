@@ -6,7 +6,7 @@
 struct snapshot_plan {
     unsigned samples; // the tree shows the last; the others tell whether ranks move
     nanos interval;
-    bool with_failures; // list the failures that ranks have announced
+    bool urgent; // the job is ending, so a rank that cannot be read may be disturbed by a signal
 };
 
 // Adds this host, and the stacks, states and failures of the targets, to the report.

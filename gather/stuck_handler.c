@@ -43,35 +43,30 @@ static void announce(struct member *member, bool deadlocked) {
     member->deadlocked = deadlocked;
 }
 
-static bool check_member(struct member *member) {
+static void check_member(struct member *member) {
     struct slot *slot = member->target.slot;
     pid_t tid = slot->handling.tid;
     if (member->handling_serial != slot->handling.serial) {
         member->handling_serial = slot->handling.serial;
         member->handling_since = clock_now();
-        return true;
+        return;
     }
     nanos age = clock_now() - member->handling_since;
     if (tid && slot->stage == STAGE_NONE) {
         enum handler_state state =
             age < LOCKED_TIME ? HANDLER_BUSY : inspect(member, tid, age >= BUSY_TIME);
         if (state == HANDLER_BUSY && age < BUSY_TIME)
-            return true;
+            return;
         if (state != HANDLER_LEFT && member->handling_serial == slot->handling.serial)
             announce(member, state == HANDLER_LOCKED);
         atomic_compare_exchange_strong(&slot->handling.tid, &tid, 0);
     }
-    // A fault that comes after this wakes us; one that came before has changed the serial.
-    slot->handling.watched = false;
-    return member->handling_serial != slot->handling.serial;
 }
 
-bool stuck_handlers_check(struct roster *roster) {
-    bool again = false;
+void stuck_handlers_check(struct roster *roster) {
     ARRAY_EACH (member, roster->members)
         if (!member->gone)
-            again |= check_member(member);
-    return again;
+            check_member(member);
 }
 
 // The fault's own signal is blocked while its handler runs, so the rank is ordered to raise it.

@@ -3,8 +3,8 @@
 
 #include "gather/roster.h"
 
-// Announces such faults on behalf of their ranks. Returns true while it wants to look again soon.
-bool stuck_handlers_check(struct roster *roster);
+// Announces such faults on behalf of their ranks. Call it several times a second.
+void stuck_handlers_check(struct roster *roster);
 
 // Ends ranks whose handlers are deadlocked, with the signal of their fault if that can be done.
 void stuck_handlers_end(struct roster *roster);

@@ -9,9 +9,10 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "common/memory.h"
 #include "signal-handler/rank.h"
 
-static pid_t agent_pid;
+static pid_t agent_pid, joined_as;
 
 enum { SPAWN_STACK = 16 << 10, ENVIRONMENT_LIMIT = 8192 };
 
@@ -122,9 +123,12 @@ static int share_slot(void) {
     if (too_low)
         setrlimit(RLIMIT_FSIZE, &raised);
     int memory = memfd_create("atp-slot", MFD_CLOEXEC);
-    if (memory >= 0 && (write(memory, rank.slot, sizeof *rank.slot) != sizeof *rank.slot ||
-                        mmap(rank.slot, sizeof *rank.slot, PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_FIXED, memory, 0) == MAP_FAILED)) {
+    ssize_t used =
+        rank.slot->records.lanes_used ? sizeof *rank.slot : offsetof(struct slot, records);
+    if (memory >= 0 &&
+        (write(memory, rank.slot, used) != used || ftruncate(memory, sizeof *rank.slot) != 0 ||
+         mmap(rank.slot, sizeof *rank.slot, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, memory,
+              0) == MAP_FAILED)) {
         close(memory);
         memory = -1;
     }
@@ -154,7 +158,7 @@ static bool send_slot(int link) {
 }
 
 bool agent_link_ensure(void) {
-    static pid_t joined_as;
+
     int link = connect_or_start();
     if (link < 0) // a rank that is out of descriptors can still signal the agent that it knows
         return joined_as == rank.pid && kill(agent_pid, 0) == 0;
@@ -180,6 +184,19 @@ bool agent_link_is_alive(void) {
     bool same = trusted_peer(link) == agent_pid;
     close(link);
     return same;
+}
+
+void agent_link_await(_Atomic uint32_t *word, uint32_t value, nanos deadline) {
+    while (*word == value && clock_now() < deadline) {
+        agent_link_wake();
+        futex_wait(word, value, MIN(200 * MILLISECOND, deadline - clock_now()));
+        if (*word == value && !agent_link_is_alive())
+            break;
+    }
+}
+
+bool agent_link_is_joined(void) {
+    return joined_as == rank.pid;
 }
 
 void agent_link_wake(void) {

@@ -1,7 +1,7 @@
-// A rank's side of its link to the host's agent. All of it is async-signal-safe, and none of it
-// waits for the agent.
+// A rank's side of its link to the host's agent. All of it is async-signal-safe.
 #pragma once
 
+#include "signal-handler/slot.h"
 #include <stdbool.h>
 
 // Makes sure that a live agent has this rank's slot, starting one if there is none.
@@ -10,3 +10,9 @@ bool agent_link_ensure(void);
 bool agent_link_is_alive(void);
 // Has the agent look at the slots, even if somebody has stopped it.
 void agent_link_wake(void);
+
+// Whether this process has ever handed its slot to an agent.
+bool agent_link_is_joined(void);
+
+// Wakes the agent and waits while the futex holds `value`, the agent lives and time is left.
+void agent_link_await(_Atomic uint32_t *word, uint32_t value, nanos deadline);

@@ -22,7 +22,10 @@ static void print_help(void) {
          "Runs a launcher, a script or one rank with ATP loaded:\n"
          "  atp-run mpirun -np 6 ./solver        mpirun -np 6 atp-run ./solver\n");
     for (const struct setting *setting = setting_table; setting->variable; setting++)
-        printf("  --%-24s %s\n", phrase_format("%s=%s", setting->option, setting->argument).text,
+        printf("  --%-24s %s\n",
+               phrase_format("%s%s%s", setting->option, setting->argument ? "=" : "",
+                             setting->argument ? setting->argument : "")
+                   .text,
                setting->help);
     puts("  --help, --version\n\n"
          "Each option sets a variable: --output-dir sets ATP_OUTPUT_DIR. See atp(7).");
@@ -32,13 +35,15 @@ static void read_options(int argc, char **argv) {
     ARRAY(struct option) options = {0};
     for (int i = 0; setting_table[i].variable; i++)
         *ARRAY_ADD(options) =
-            (struct option){setting_table[i].option, required_argument, NULL, FIRST_SETTING + i};
+            (struct option){setting_table[i].option,
+                            setting_table[i].argument ? required_argument : optional_argument, NULL,
+                            FIRST_SETTING + i};
     *ARRAY_ADD(options) = (struct option){"help", no_argument, NULL, 'h'};
     *ARRAY_ADD(options) = (struct option){"version", no_argument, NULL, 'V'};
     *ARRAY_ADD(options) = (struct option){0};
     for (int option; (option = getopt_long(argc, argv, "+h", options.items, NULL)) != -1;) {
         if (option >= FIRST_SETTING) {
-            setenv(setting_table[option - FIRST_SETTING].variable, optarg, true);
+            setenv(setting_table[option - FIRST_SETTING].variable, optarg ? optarg : "1", true);
             continue;
         }
         if (option == 'h')
@@ -56,6 +61,9 @@ static void pin_directories(const struct settings *settings) {
     AUTO_FREE char *output = settings_output_dir(settings);
     if (settings->output_dir)
         setenv("ATP_OUTPUT_DIR", output, true);
+    AUTO_FREE char *cores = settings->core_dir ? path_absolute(settings->core_dir) : NULL;
+    if (cores)
+        setenv("ATP_CORE_FILE_DIRECTORY", cores, true);
     setenv("ATP_STATE_DIR", state, true);
 }
 

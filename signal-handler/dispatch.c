@@ -7,6 +7,7 @@
 #include "signal-handler/failure.h"
 #include "signal-handler/rank.h"
 #include "signal-handler/self_unwind.h"
+#include "signal-handler/termination.h"
 
 // The fault that this thread last gave to the application's handler.
 static PER_THREAD struct {
@@ -34,7 +35,7 @@ bool dispatch_report_pending(void) {
 
 // These are also used to ask for a checkpoint, so a handler that takes long or exits is no crash.
 static bool is_warning(int signal) {
-    return signal == SIGXCPU || signal == SIGXFSZ;
+    return signal == SIGXCPU || signal == SIGXFSZ || termination_is_signal(signal);
 }
 
 static void show_handling(struct slot *slot) {
@@ -48,8 +49,6 @@ static void show_handling(struct slot *slot) {
     slot->handling.low = pending.low;
     slot->handling.high = (uintptr_t)pending.canary;
     slot->handling.serial++;
-    if (!atomic_exchange(&slot->handling.watched, true))
-        agent_link_wake();
 }
 
 static void call_handler(const struct sigaction *action, siginfo_t *info, ucontext_t *context,
@@ -116,26 +115,39 @@ static void die_on_return(siginfo_t *info, ucontext_t *context) {
         raise(signal);
 }
 
+static void unwind_to_order(const ucontext_t *context) {
+    struct slot *slot = rank.slot;
+    if (!self_unwind(context, true, &slot->ordered.trace))
+        slot->ordered.trace.depth = 0;
+    futex_post(&slot->ordered.tid, syscall(SYS_gettid));
+}
+
 static bool obey_order(const siginfo_t *info, ucontext_t *context) {
     if (info->si_signo != ORDER_SIGNAL || info->si_code != SI_QUEUE)
         return false;
-    if (info->si_value.sival_int != ORDER_DIE)
-        return false;
-    die_on_return(&(siginfo_t){.si_signo = rank.slot->fault.signal, .si_code = SI_QUEUE}, context);
-    return true;
+    int order = info->si_value.sival_int;
+    if (order == ORDER_DIE)
+        die_on_return(&(siginfo_t){.si_signo = rank.slot->fault.signal, .si_code = SI_QUEUE},
+                      context);
+    if (order == ORDER_UNWIND)
+        unwind_to_order(context);
+    return order == ORDER_DIE || order == ORDER_UNWIND;
 }
 
 void dispatch_signal(int signal, siginfo_t *info, void *context) {
     int saved_errno = errno;
     if (!self_unwind_intercept(info) && !obey_order(info, context)) {
         struct sigaction action = dispositions_deliver(signal);
+        if (termination_is_signal(signal))
+            termination_announce(action.sa_handler == SIG_DFL);
         if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
             has_room_for_handler(&action, info, context)) {
             call_handler(&action, info, context, saved_errno);
             return;
         }
         if (action.sa_handler != SIG_IGN) {
-            report_signal(info, context);
+            if (!termination_is_signal(signal))
+                report_signal(info, context);
             die_on_return(info, context);
         }
     }

@@ -4,9 +4,10 @@
 
 #include "signal-handler/dispatch.h"
 #include "signal-handler/rank.h"
+#include "signal-handler/termination.h"
 
-static const int caught_signals[] = {SIGSEGV, SIGBUS, SIGFPE,  SIGILL, SIGABRT,
-                                     SIGTRAP, SIGSYS, SIGXCPU, SIGXFSZ};
+static const int caught_signals[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGABRT, SIGTRAP,
+                                     SIGSYS,  SIGXCPU, SIGXFSZ, SIGTERM, SIGINT};
 
 // A writer fills the spare copy and then switches to it, so a handler never takes a lock.
 static struct entry {
@@ -40,7 +41,9 @@ static int install(int signal, const struct sigaction *action) {
     }
     if (action->sa_handler != SIG_IGN) {
         ours.sa_sigaction = dispatch_signal;
-        ours.sa_flags = (int)((ours.sa_flags | SA_SIGINFO | SA_ONSTACK) & ~SA_RESETHAND);
+        // A handler that writes a checkpoint may need all of the thread's own stack.
+        int stack = termination_is_signal(signal) && action->sa_handler != SIG_DFL ? 0 : SA_ONSTACK;
+        ours.sa_flags = (int)((ours.sa_flags | SA_SIGINFO | stack) & ~SA_RESETHAND);
     }
     table[signal].copies[!table[signal].current] = *action;
     table[signal].current = !table[signal].current;

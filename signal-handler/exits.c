@@ -1,30 +1,53 @@
 #include "signal-handler/exits.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "signal-handler/dispatch.h"
 #include "signal-handler/failure.h"
 #include "signal-handler/rank.h"
+#include "signal-handler/termination.h"
 
 static void (*next_exit)(int), (*next_bare_exit)(int);
 
-// Async-signal-safe.
-static void before_exit(int status) {
-    if (!rank_is_active() || dispatch_report_pending())
-        return;
-    failure_give_way();
-    rank.slot->exited = true;
+// A rank that leaves because it was told to has not failed.
+static bool is_leaving_early(void) {
+    return rank_is_active() && rank.slot->phase == PHASE_RUNNING && !termination_is_under_way();
 }
 
-// Returning from main, and exit() called inside libc, do not pass through our exit.
+// Async-signal-safe.
+static void before_exit(void) {
+    if (rank_is_active() && !dispatch_report_pending())
+        failure_give_way();
+}
+
+static void at_last(int way, int status) {
+    before_exit();
+    if (is_leaving_early())
+        failure_report_deed(TRIGGER_EXIT, way, status, NULL);
+    if (rank_is_active())
+        rank.slot->exited = true;
+}
+
+// This runs after the application's exit handlers and destructors, which may call MPI_Finalize.
 static void during_exit(int status, void *unused) {
-    before_exit(status);
+    if (is_leaving_early())
+        fcloseall(); // only flushes, as exit is about to: the launcher may not let it get there
+    at_last(WAY_EXIT, status);
+}
+
+// Its status cannot be seen from here, so the agent is told only that the rank did not vanish.
+static void during_quick_exit(void) {
+    before_exit();
+    if (rank_is_active())
+        rank.slot->exited = true;
 }
 
 void exits_prepare(void) {
     next_exit = rank_next_symbol("exit");
     next_bare_exit = rank_next_symbol("_exit");
     on_exit(during_exit, NULL);
+    at_quick_exit(during_quick_exit);
 }
 
 __attribute__((noreturn)) static void leave(void (*next)(int), int status) {
@@ -35,18 +58,18 @@ __attribute__((noreturn)) static void leave(void (*next)(int), int status) {
 }
 
 EXPORTED void exit(int status) {
-    before_exit(status);
+    before_exit();
     if (!next_exit)
         next_exit = rank_next_symbol("exit");
     leave(next_exit, status);
 }
 
 EXPORTED void _exit(int status) {
-    before_exit(status);
+    at_last(WAY_BARE_EXIT, status);
     leave(next_bare_exit, status);
 }
 
 EXPORTED void _Exit(int status) {
-    before_exit(status);
+    at_last(WAY_BARE_EXIT, status);
     leave(next_bare_exit, status);
 }

@@ -1,11 +1,14 @@
 #include "signal-handler/failure.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
 
 #include "signal-handler/agent_link.h"
+#include "signal-handler/hold.h"
 #include "signal-handler/rank.h"
 #include "signal-handler/self_unwind.h"
+#include "signal-handler/uncaught.h"
 
 // glibc leaves the text of a failed assertion or heap check here, for the sake of core files.
 static struct abort_message {
@@ -38,17 +41,13 @@ void fault_from_signal(struct fault *fault, const siginfo_t *info, const ucontex
     registers_from_context(&fault->registers, context);
 }
 
-static void wait_for_release(nanos deadline) {
-    struct slot *slot = rank.slot;
-    while (!slot->released && clock_now() < deadline) {
-        futex_wait(&slot->released, 0, 200 * MILLISECOND);
-        if (slot->released || !agent_link_is_alive())
-            break;
-        agent_link_wake();
-    }
+static nanos release_deadline(void) {
+    return clock_now() + rank.settings.max_analysis_time + rank.settings.hold_time;
 }
 
 void failure_keep_message(const struct fault *fault, const char *message) {
+    if (!message && fault->signal == SIGABRT)
+        message = uncaught_exception_text();
     if (!message && fault->signal == SIGABRT && abort_message && *abort_message)
         message = (*abort_message)->text;
     if (message)
@@ -61,7 +60,7 @@ void failure_give_way(void) {
     struct slot *slot = rank.slot;
     if (slot->stage == STAGE_NONE || has_failed || !rank_is_active())
         return;
-    nanos deadline = clock_now() + rank.settings.max_analysis_time;
+    nanos deadline = release_deadline();
     while (!slot->released && clock_now() < deadline)
         futex_wait(&slot->released, 0, 200 * MILLISECOND);
     for (deadline = clock_now() + SECOND; clock_now() < deadline;)
@@ -78,19 +77,34 @@ void failure_report(const struct fault *fault, const ucontext_t *context, const 
     uint32_t none = STAGE_NONE;
     if (atomic_compare_exchange_strong(&slot->stage, &none, STAGE_CLAIMED)) {
         has_failed = true;
-        nanos deadline = clock_now() + rank.settings.max_analysis_time;
+        nanos deadline = release_deadline();
         failure_keep_message(fault, message);
         slot->fault = *fault;
         slot->stage = STAGE_ANNOUNCED;
-        if (!(rank.settings.ignored & 1U << fault->trigger) && agent_link_ensure()) {
+        // Even an ignored failure is announced, so that what the launcher does next is no news.
+        if (agent_link_ensure()) {
             agent_link_wake();
             if (!self_unwind(context, fault->signal != 0, &slot->trace))
                 slot->trace.depth = 0;
             futex_post(&slot->stage, STAGE_UNWOUND);
-            wait_for_release(deadline);
+            hold_while(&slot->released, 0, deadline);
         }
         futex_post(&slot->released, 1);
     }
     failure_give_way();
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+void failure_report_deed(enum trigger trigger, int way, int code, const char *message) {
+    int saved = errno;
+    ucontext_t context;
+    getcontext(&context);
+    struct fault fault = {.trigger = trigger,
+                          .tid = (pid_t)syscall(SYS_gettid),
+                          .code = code,
+                          .way = way,
+                          .time = clock_wall()};
+    registers_from_context(&fault.registers, &context);
+    failure_report(&fault, &context, message);
+    errno = saved;
 }

@@ -15,6 +15,9 @@ void failure_keep_message(const struct fault *fault, const char *message);
 // Only a rank's first failure is reported. `message` may be NULL.
 void failure_report(const struct fault *fault, const ucontext_t *context, const char *message);
 
+// The same for a way of leaving that raises no signal, with the caller's stack.
+void failure_report_deed(enum trigger trigger, int way, int code, const char *message);
+
 // If another thread has failed, waits for it to end the process. Without ATP it would have done
 // so already, and this thread must not overtake it with another exit status.
 void failure_give_way(void);

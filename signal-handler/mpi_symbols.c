@@ -7,8 +7,9 @@
 
 #include "signal-handler/rank.h"
 
-// The library, loaded with RTLD_LOCAL as Python does it, among whose dependencies MPI was found.
-static void *private_scope;
+// The library, loaded with RTLD_LOCAL as Python does it, among whose dependencies the last
+// symbol was found.
+static void *_Atomic private_scope;
 
 static void *find_in(void *scope, const char *name) {
     void *symbol = scope ? dlsym(scope, name) : NULL;
@@ -19,28 +20,25 @@ static void *find_in(void *scope, const char *name) {
     return is_ours ? NULL : symbol;
 }
 
-static bool try_scope(const char *path) {
+static void *find_in_library(const char *path, const char *name) {
     void *scope = path && *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (find_in(scope, "PMPI_Init"))
+    void *symbol = find_in(scope, name);
+    if (symbol)
         private_scope = scope;
     else if (scope)
         dlclose(scope);
-    return private_scope != NULL;
-}
-
-static void find_private_scope(const void *caller) {
-    Dl_info module;
-    if (caller && dladdr(caller, &module) && try_scope(module.dli_fname))
-        return;
-    for (struct link_map *map = _r_debug.r_map; map && !try_scope(map->l_name);)
-        map = map->l_next;
+    return symbol;
 }
 
 void *mpi_symbol(const char *name, const void *caller) {
     void *symbol = rank_next_symbol(name);
-    if (!symbol && !private_scope)
-        find_private_scope(caller);
-    return symbol ? symbol : find_in(private_scope, name);
+    Dl_info module;
+    if (!symbol && caller && dladdr(caller, &module))
+        symbol = find_in_library(module.dli_fname, name);
+    symbol = symbol ? symbol : find_in(private_scope, name);
+    for (struct link_map *map = _r_debug.r_map; map && caller && !symbol; map = map->l_next)
+        symbol = find_in_library(map->l_name, name);
+    return symbol;
 }
 
 void *mpi_symbol_or_die(const char *name, const void *caller) {

@@ -2,7 +2,8 @@
 #pragma once
 
 // The function that our wrapper of this name hides: another PMPI tool's, or MPI's own. `caller`
-// is an address in the code that called the wrapper, or NULL. Returns NULL if there is none.
+// is an address in the code that called the wrapper; with NULL, only the libraries that have
+// served before are searched. Returns NULL if there is none.
 void *mpi_symbol(const char *name, const void *caller);
 
 // The same, but ends the process as the loader would if there is none.

@@ -19,6 +19,7 @@
 #include "signal-handler/dispositions.h"
 #include "signal-handler/exits.h"
 #include "signal-handler/failure.h"
+#include "signal-handler/hold.h"
 #include "signal-handler/self_unwind.h"
 #include "signal-handler/thread_stacks.h"
 
@@ -124,7 +125,11 @@ __attribute__((constructor)) static void rank_start(void) {
         if ((certain || !getenv(RANK_VARIABLE)) && arm() && certain) {
             if (!valid)
                 warn_of_setting(&error);
+            rank.slot->counted = rank_next_symbol("PMPI_Init") != NULL;
+            rank.slot->parked = rank.settings.hold_at_start && !getenv(RANK_VARIABLE);
             join();
+            if (rank.slot->parked)
+                hold_at_start();
         }
     }
     errno = saved;

@@ -14,6 +14,7 @@
 #include "common/clock.h"
 #include "common/launch.h"
 #include "common/trigger.h"
+#include "signal-handler/records.h"
 #include "signal-handler/registers.h"
 
 // A rank wakes its agent with this. It is ignored by default, so a reused pid comes to no harm.
@@ -23,7 +24,7 @@
 enum order { ORDER_DIE = 0x41545001, ORDER_UNWIND };
 
 // The first byte of a message to the agent's socket.
-enum { MESSAGE_SLOT = 'S', MESSAGE_REQUEST = 'R' };
+enum { MESSAGE_SLOT = 'S', MESSAGE_REQUEST = 'R', MESSAGE_DESCRIBE = 'D' };
 enum { AGENT_SOCKET = 3 }; // the agent starts with its listening socket here
 
 enum phase { PHASE_BEFORE_MPI, PHASE_IN_INIT, PHASE_RUNNING, PHASE_IN_FINALIZE, PHASE_FINALIZED };
@@ -54,12 +55,16 @@ struct fault {
     pid_t tid;
     int signal;
     int code; // si_code, or without a signal the exit or error code
+    enum { WAY_SIGNAL, WAY_EXIT, WAY_BARE_EXIT, WAY_MPI_ABORT, WAY_MPI_ERROR } way;
     pid_t sender;
     uint64_t address;
     uint64_t trap, trap_error; // the processor's vector and error code
     nanos time;                // wall clock
     struct registers registers;
 };
+
+// Starts a slot's message if it describes a C++ exception.
+#define UNCAUGHT_MARK "\x01"
 
 enum failure_stage { STAGE_NONE, STAGE_CLAIMED, STAGE_ANNOUNCED, STAGE_UNWOUND };
 
@@ -78,13 +83,39 @@ struct slot {
 
     // A fault that the application's own handler is working on.
     struct {
-        _Atomic pid_t tid;        // 0 if there is none
-        _Atomic uint32_t serial;  // counts the faults
-        _Atomic uint32_t watched; // the agent is looking, and need not be woken
-        uint64_t low, high;       // the handler runs while the stack pointer is between these
+        _Atomic pid_t tid;       // 0 if there is none
+        _Atomic uint32_t serial; // counts the faults
+        uint64_t low, high;      // the handler runs while the stack pointer is between these
         struct fault fault;
     } handling;
+
+    // SIGTERM or SIGINT. The agent answers by making `heard` equal to `count`, which is a futex.
+    struct {
+        _Atomic uint32_t count, heard;
+    } termination;
+
+    // atp_dump(), answered in the same way.
+    struct {
+        _Atomic uint32_t count, heard;
+    } dump;
+
+    _Atomic uint32_t parked; // a futex: the rank waits before main until the agent clears it
+
+    // A thread's answer to ORDER_UNWIND.
+    struct {
+        _Atomic uint32_t tid; // a futex: set when the trace is this thread's
+        struct trace trace;
+    } ordered;
+
+    _Atomic bool counted; // a standstill of the counters means that the rank makes no progress
+    _Atomic uint64_t own_progress; // atp_progress()
+    struct records records;        // last, since its pages stay untouched until they are needed
 };
+
+// Changes whenever the rank gets something done.
+static inline uint64_t slot_progress(const struct slot *slot) {
+    return slot->phase + slot->own_progress + records_completed(&slot->records);
+}
 
 static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, nanos longest) {
     struct timespec timeout = clock_span(longest);

@@ -14,6 +14,8 @@ static void put_attribute(struct buffer *out, const char *name, const char *valu
     for (value = value ? value : "(null)"; *value;) {
         size_t plain =
             strcspn(phrase_format("%.200s", value).text, is_record ? "\"\\|<>{}&" : "\"\\");
+        while (plain > 1 && (value[plain] & 0xc0) == 0x80)
+            plain--;
         buffer_append(out, value, plain);
         value += plain;
         if (plain == 0 && *value == '&')

@@ -106,7 +106,8 @@ char *frame_full_name(const struct frame *frame) {
 // Cuts the parameter list, which is the last thing in parentheses if only qualifiers follow it.
 static void cut_parameters(char *name) {
     char *close = strrchr(name, ')');
-    if (!close || strpbrk(close, ":>}"))
+    if (!close || strpbrk(close, ":>}") || strcmp(name, "operator()") == 0 ||
+        text_ends(name, "::operator()"))
         return;
     for (int depth = 0; close > name; close--)
         if ((depth += (*close == ')') - (*close == '(')) == 0) {
@@ -120,7 +121,8 @@ static void cut_templates(char *name) {
     char *kept = name;
     int depth = 0;
     for (const char *at = name; *at; at++) {
-        size_t symbol = text_starts(at, "operator") ? 8 + strspn(at + 8, "<>=-") : 0;
+        bool starts_word = at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
+        size_t symbol = starts_word && text_starts(at, "operator") ? 8 + strspn(at + 8, "<>=-") : 0;
         if (symbol && depth == 0) {
             memmove(kept, at, symbol);
             kept += symbol;

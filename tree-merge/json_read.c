@@ -178,6 +178,7 @@ static void read_failure(struct reader *reader, json_t *entry) {
     struct failure failure = {
         .trigger = get_trigger(reader, entry, reader->report->trigger),
         .signal = get_text(reader, entry, "signal"),
+        .deed = get_text(reader, entry, "deed"),
         .node = json_object_get(entry, "node") ? get_node(reader, entry, "node") : ROOT,
         .ranks = get_ranks(reader, entry, "ranks"),
         .time = get_time(reader, entry, "time_us"),
@@ -201,12 +202,15 @@ static void read_pids(struct reader *reader, json_t *entry) {
     const rankset *ranks = reader->report->hosts.items[reader->entry].ranks;
     json_t *pids = get_list(reader, entry, "pids");
     size_t at = 0;
-    if (json_array_size(pids) == rankset_count(ranks))
-        RANKSET_EACH (rank, ranks)
-            *ARRAY_ADD(reader->report->processes) =
-                (struct process){.rank = rank,
-                                 .pid = (pid_t)json_integer_value(json_array_get(pids, at++)),
-                                 .cpu_percent = -1};
+    if (json_array_size(pids) != rankset_count(ranks))
+        return;
+    RANKSET_EACH (rank, ranks) {
+        json_int_t pid = json_integer_value(json_array_get(pids, at++));
+        if (pid < 0 || pid > INT_MAX)
+            fail(reader, "pids", "expected process ids");
+        *ARRAY_ADD(reader->report->processes) =
+            (struct process){.rank = rank, .pid = (pid_t)pid, .cpu_percent = -1};
+    }
 }
 
 static void read_process(struct reader *reader, json_t *entry) {
@@ -249,6 +253,9 @@ static void read_heading(struct reader *reader, json_t *document) {
         fail(reader, "job.size", "missing or 0");
     report->trigger = get_trigger(reader, document, TRIGGER_REQUEST);
     report->time = get_time(reader, document, "time_us");
+    if (json_object_get(document, "idle_us"))
+        report->idle = get_time(reader, document, "idle_us");
+    report->core_directory = get_text(reader, document, "core_directory");
     const char *transport = get_string(reader, document, "transport");
     for (enum transport known = 0; known <= TRANSPORT_REMOTE_SHELL; known++)
         if (text_order(transport, transport_name(known)) == 0)

@@ -92,6 +92,9 @@ static void write_heading(const struct writer *writer) {
     put_text(out, "trigger", trigger_name(report->trigger));
     put_text(out, "transport", transport_name(report->transport));
     put_number(out, "time_us", report->time / 1000);
+    if (report->idle != NOT_COUNTED)
+        put_number(out, "idle_us", report->idle / 1000);
+    put_text(out, "core_directory", report->core_directory);
     if (!writer->whole)
         return;
     put_section(out, "verdict");
@@ -130,6 +133,7 @@ static void write_failures(const struct writer *writer) {
         put_ranks(out, "ranks", failure->ranks);
         put_text(out, "trigger", trigger_name(failure->trigger));
         put_text(out, "signal", failure->signal);
+        put_text(out, "deed", failure->deed);
         if (failure->node != ROOT)
             put_number(out, "node", writer->layout.of[failure->node].position);
         put_text(out, "cause", failure->cause);

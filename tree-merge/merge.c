@@ -27,6 +27,9 @@ static int order_failure_kinds(const void *left, const void *right) {
     const struct failure *a = left, *b = right;
     int order = ORDER(a->trigger, b->trigger);
     order = order ? order : text_order(a->signal, b->signal);
+    order = order ? order : text_order(a->deed, b->deed);
+    if (!order && a->trigger == TRIGGER_KILLED) // each keeps its own time
+        order = ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
     return order ? order : ORDER(a->node, b->node);
 }
 
@@ -99,6 +102,9 @@ void report_tidy(struct report *report) {
 static void merge_heading(struct report *report, const struct report *other) {
     if (text_order(other->job_id, report->job_id) > 0)
         report->job_id = other->job_id;
+    if (text_order(other->core_directory, report->core_directory) > 0)
+        report->core_directory = other->core_directory;
+    report->idle = MIN(report->idle, other->idle);
     report->size = MAX(report->size, other->size);
     report->trigger = MIN(report->trigger, other->trigger);
     report->transport = MAX(report->transport, other->transport);

@@ -5,6 +5,7 @@ tree_merge = declare_dependency(
   link_with: static_library('tree-merge',
     'dot_write.c',
     'frame.c',
+    'hang.c',
     'intern.c',
     'json_read.c',
     'json_write.c',

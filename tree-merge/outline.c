@@ -167,7 +167,7 @@ void outline_write(const struct report *report, struct view_options options, siz
     // The first stack may fill most of the space, and all of it if it is the only one.
     size_t depth_limit = !line_limit        ? SIZE_MAX
                          : stacks.count > 1 ? MAX(line_limit * 3 / 5, 5)
-                                            : line_limit;
+                                            : MAX(line_limit, 4);
     AUTO(drawing_release) struct drawing drawing = {0};
     size_t drawn = line_limit ? MIN(stacks.count, line_limit) : stacks.count;
     for (;; drawn--) {

@@ -10,15 +10,16 @@ const char *transport_name(enum transport transport) {
 }
 
 const char *trait_name(enum trait trait) {
-    static const char *const names[TRAIT_COUNT] = {"finished",        "moving",  "spinning",
-                                                   "blocked",         "stopped", "traced",
-                                                   "uninterruptible", "denied"};
+    static const char *const names[TRAIT_COUNT] = {
+        "finished",        "moving", "spinning",    "blocked", "stopped", "traced",
+        "uninterruptible", "denied", "progressing", "settled", "cored"};
     return names[trait];
 }
 
 struct report *report_create(void) {
     struct report *report = NEW(struct report, 1);
     report->trigger = TRIGGER_REQUEST;
+    report->idle = NOT_COUNTED;
     tree_init(&report->tree);
     return report;
 }

@@ -13,13 +13,16 @@ const char *transport_name(enum transport transport);
 // Things that can be said of a rank.
 enum trait {
     TRAIT_FINISHED,        // had ended normally
-    TRAIT_MOVING,          // changed its place, or completed MPI calls, while it was watched
+    TRAIT_MOVING,          // changed its place or made progress while it was watched
     TRAIT_SPINNING,        // used the CPU, but stayed in one place
     TRAIT_BLOCKED,         // slept in the kernel
     TRAIT_STOPPED,         // by a signal
     TRAIT_TRACED,          // held by a debugger
     TRAIT_UNINTERRUPTIBLE, // in the kernel's state D
     TRAIT_DENIED,          // could not be read
+    TRAIT_PROGRESSING,     // completed MPI calls while it was watched
+    TRAIT_SETTLED,         // completed none for longer than the looks of all hosts were apart
+    TRAIT_CORED,           // wrote a core file
     TRAIT_COUNT
 };
 const char *trait_name(enum trait trait);
@@ -34,6 +37,7 @@ struct failure {
     const char *cause;  // of the lowest rank: "write to unmapped address 0x0"
     const char *source; // the text of the failing line
     bool causes_differ;
+    const char *deed; // without a signal, what the rank did: "called MPI_Abort with code 3"
 };
 
 struct host {
@@ -61,12 +65,16 @@ struct module {
     const char *path, *build_id;
 };
 
+#define NOT_COUNTED INT64_MAX
+
 struct report {
     const char *job_id, *command;
     uint32_t size;
     enum trigger trigger;
     enum transport transport;
     nanos time; // wall clock, or 0
+    nanos idle; // since any rank last made progress; NOT_COUNTED if none was counting
+    const char *core_directory; // NULL for the report's own
     struct tree tree;
     rankset *traits[TRAIT_COUNT];
     ARRAY(struct failure) failures;

@@ -53,48 +53,69 @@ void summary_write_caveats(const struct report *report, struct buffer *out) {
     if (silent)
         buffer_format(out, "No stack from %s: %s did not answer.\n", ranks_phrase(silent).text,
                       agree(silent, "its host", "their hosts"));
+    AUTO_RANKSET rankset *denied = rankset_intersection(missing, report->traits[TRAIT_DENIED]);
+    rankset_remove(&missing, denied);
+    if (denied)
+        buffer_format(out,
+                      "No stack from %s: ptrace is denied. Start the job with atp-run, or allow "
+                      "ptrace (kernel.yama.ptrace_scope, or the container's seccomp profile).\n",
+                      ranks_phrase(denied).text);
     if (missing)
         buffer_format(out, "No stack from %s.\n", ranks_phrase(missing).text);
     if (report->traits[TRAIT_FINISHED])
         buffer_format(out, "%s had finished.\n",
                       ranks_subject(report->traits[TRAIT_FINISHED]).text);
-    for (size_t i = 0; i < MIN(report->notes.count, 4); i++)
-        buffer_format(out, "%s\n", report->notes.items[i]);
+    ARRAY_EACH (note, report->notes)
+        buffer_format(out, "%s\n", *note);
     const char *module = module_without_lines(report);
     if (module)
         buffer_format(out, "%s has no debug information: build it with -g to see source lines.\n",
                       text_basename(module));
 }
 
-// Breaks lines at spaces, except those that quote source. Returns how many there are.
-static size_t add_wrapped(struct buffer *out, const char *text) {
+// Breaks lines at spaces, except those that quote source, and stops after `limit` of them.
+// Returns how many there are.
+static size_t add_wrapped(struct buffer *out, const char *text, size_t limit) {
     enum { WIDTH = 100 };
     size_t lines = 0;
-    for (; *text; lines++) {
+    for (; *text && lines < limit; lines++) {
         size_t length = strcspn(text, "\n");
         const char *space = length > WIDTH && text[0] != ' ' ? memrchr(text, ' ', WIDTH + 1) : NULL;
         length = space ? (size_t)(space - text) : length;
-        buffer_format(out, "%.*s\n", (int)length, text);
+        buffer_append(out, text, length);
         text += length + (text[length] != '\0');
+        buffer_add(out, *text && lines + 1 == limit ? " [more in report.txt]\n" : "\n");
     }
     return lines;
 }
 
+// Programs abort or exit over a mistyped input, and their own message must stay in view.
+static bool is_brief(const struct report *report) {
+    return report->failures.count &&
+           (report->trigger == TRIGGER_ABORT || report->trigger == TRIGGER_EXIT);
+}
+
 void summary_write(const struct report *report, enum summary_length length, struct buffer *out) {
     // Besides these, there are the heading, three blank lines and the line that names the report.
-    enum { SCREEN_LINES = 24 - 5, FEWEST_TREE_LINES = 7 };
+    enum { SCREEN_LINES = 24 - 5, VERDICT_LINES = 8, FEWEST_TREE_LINES = 6 };
     AUTO(buffer_release) struct buffer verdict = {0}, caveats = {0}, ending = {0};
+    bool whole = length == SUMMARY_WHOLE;
     buffer_add(&verdict, "");
     buffer_add(&caveats, "");
+    buffer_format(out, "ATP: %s\n", summary_heading(report).text);
+    if (!whole && is_brief(report)) {
+        add_wrapped(out, report->verdict ? report->verdict : "", 3);
+        return;
+    }
     verdict_explain(report, &verdict);
     summary_write_caveats(report, &caveats);
-
-    buffer_format(out, "ATP: %s\n\n", summary_heading(report).text);
-    size_t used = add_wrapped(out, verdict.data) + add_wrapped(&ending, caveats.data);
-    size_t room = SCREEN_LINES - MIN(used, SCREEN_LINES - FEWEST_TREE_LINES);
+    buffer_add(out, "\n");
+    size_t used = add_wrapped(out, verdict.data, whole ? SIZE_MAX : VERDICT_LINES);
+    used += add_wrapped(&ending, caveats.data,
+                        whole ? SIZE_MAX : SCREEN_LINES - FEWEST_TREE_LINES - used);
+    size_t room = whole ? 0 : SCREEN_LINES - used;
     buffer_add(out, verdict.size ? "\n" : "");
-    outline_write(report, (struct view_options){.threads = THREADS_BUSY},
-                  length == SUMMARY_SCREEN ? room : 0, out);
+    outline_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
     buffer_add(out, "\n");
     buffer_append(out, ending.data, ending.size);
 }

@@ -33,8 +33,7 @@ static void step_into_library(struct tree *tree, struct trail *trail, const stru
 }
 
 static void step(struct tree *tree, struct trail *trail, const struct frame *frame,
-                 bool internals) {
-    enum frame_kind kind = frame_kind(frame);
+                 enum frame_kind kind, bool internals) {
     // Without libc's symbols its start-up code has no names, and neither has _start in a
     // stripped program, so those are known by their place.
     bool starting = kind == KIND_STARTUP || (!trail->started && kind == KIND_SYSTEM);
@@ -77,7 +76,7 @@ void view_init(struct view *view, const struct tree *source, struct view_options
         bool merged = options.by_function || !node->frame.function;
         struct frame frame = merged ? frame_function(node->frame) : node->frame;
         trails[id] = trails[node->parent];
-        step(&draft, &trails[id], &frame, options.internals);
+        step(&draft, &trails[id], &frame, frame_kind(&node->frame), options.internals);
         // A thread that is nowhere but in start-up code is still somewhere.
         if (trails[id].shown == ROOT && (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER]))
             trails[id].shown = tree_child(&draft, ROOT, &frame);

@@ -29,7 +29,7 @@ def test_summary_reads_as_designed(cluster, build):
     job = machine.run("atp-run", *mpirun(machine), program, status=139)
     report = machine.report()
     summary = job.err[job.err.index("ATP:"):].splitlines()
-    assert summary[:14] == [
+    assert summary[:15] == [
         f"ATP: job {report['job']['id']} ({program}, 6 ranks on 3 hosts) crashed",
         "",
         f"Rank 4 (n3, pid {report['hosts'][2]['pids'][0]}) died of SIGSEGV: "
@@ -44,6 +44,7 @@ def test_summary_reads_as_designed(cluster, build):
         "[0-3,5]  main  segv.c:36",
         "         └─ MPI_Barrier",
         "",
+        "No core files: ulimit -c is 0.",
         f"Explore it with: atpview {machine.output}/atp.{report['job']['id']}-1",
     ]
     assert "libatp" not in (report.directory / "report.json").read_text()

@@ -6,10 +6,10 @@ import subprocess
 # From signal-safety(7).
 POSIX_SAFE = """_exit bind clock_gettime close connect geteuid getpid getsockopt kill memcpy memset
     pthread_sigmask raise sendmsg __sigaction sigaddset sigdelset sigemptyset sigfillset socket
-    stpcpy strcpy strlen strncmp strncpy waitpid write""".split()
+    ftruncate stpcpy strcpy strlen strncmp strncpy waitpid write""".split()
 # Not in POSIX's list, but in glibc no more than a system call, or the address of errno.
 BARE_CALLS = """__errno_location __stack_chk_fail clone getrlimit memfd_create mmap munmap nanosleep
-    prctl setrlimit sigaltstack syscall""".split()
+    getcontext prctl setrlimit sigaltstack syscall""".split()
 # Takes the loader's lock on libunwind's behalf, under a timer that ends the wait.
 GUARDED = ["dl_iterate_phdr"]
 # The handler, the exits that a handler may take, and what they reach through pointers.
@@ -49,7 +49,7 @@ def test_the_same_check_finds_unsafe_calls(prefix):
 
 def test_exports_only_its_own_names_and_wrappers(prefix):
     table = output("nm", "-D", "--defined-only", prefix / "lib" / "libatp.so")
-    wrapped = (r"atp_\w+|P?MPI_\w+|sigaction|(bsd_|sysv_|__sysv_)?signal|sigset|sigignore"
+    wrapped = (r"atp_\w+|P?MPI_\w+|mpi_\w+_|PMIx_Abort|abort|sigaction|(bsd_|sysv_|__sysv_)?signal|sigset|sigignore"
                r"|pthread_create|_?[eE]xit")
     names = [line.split()[-1] for line in table.splitlines()]
     assert "MPI_Init" in names

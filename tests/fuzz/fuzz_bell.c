@@ -7,7 +7,7 @@
 const char *const fuzz_seeds[] = {
     "{\"number\":1,\"nonce\":77,\"trigger\":\"crash\",\"time\":1700000000000000000,"
     "\"budget\":30000000000,\"pmix\":true,\"collector\":0,\"samples\":2,\"interval\":50000000}",
-    "{\"uncollected\":\"0-3,7\"}", NULL};
+    "{\"uncollected\":\"0-3,7\",\"first\":\"4\",\"cores\":\"\",\"kill\":true,\"idle\":5}", NULL};
 const unsigned fuzz_rounds = 20000;
 
 static void try_bell(const struct buffer *text) {

@@ -1,0 +1,26 @@
+// What makes a host ring the bell, and which bell it rings.
+#pragma once
+
+#include "gather/aftermath.h"
+#include "gather/time_limit.h"
+#include "gather/watchdog.h"
+
+struct alarms {
+    const struct settings *settings;
+    struct roster *roster;
+    struct post *post;
+    struct aftermath aftermath;
+    struct watchdog watchdog;
+    struct time_limit time_limit;
+    nanos terminated_at;
+    unsigned roll_calls; // of ranks that are parked before main
+};
+
+// Returns true, with the bell, if something on this host calls for an incident.
+bool alarms_check(struct alarms *alarms, struct bell *bell);
+
+// Completes the bell of atp-dump's request.
+void alarms_adopt(const struct alarms *alarms, struct bell *bell);
+
+// Acts on an incident that is over, whoever rang for it.
+void alarms_settle(struct alarms *alarms, const struct incident *incident);

@@ -1,0 +1,18 @@
+// Getting a report of a running job.
+#pragma once
+
+#include "gather/bell.h"
+#include "gather/dump/jobs.h"
+#include "tree-merge/report.h"
+
+// Has the job's agents answer `bell`. Returns what they gave, or NULL.
+struct report *ask_agents(const struct job *job, const char *state_dir, struct bell bell,
+                          struct error *error);
+
+// Does the same without agents: finds the ranks from the launcher, and runs a snapshot on each
+// host that `report` lacks. What it finds is merged in, and what went wrong is noted there.
+bool ask_hosts(const struct job *job, const struct bell *bell, struct report *report,
+               struct error *error);
+
+// Shows a line on a terminal, once the wait is long enough to notice. NULL removes it.
+void ask_show_progress(const char *line);

@@ -1,0 +1,11 @@
+executable('atp-dump',
+  'ask.c',
+  'atp_dump.c',
+  'bare.c',
+  'child.c',
+  'jobs.c',
+  'launcher_peers.c',
+  'launcher_tables.c',
+  'slurm.c',
+  dependencies: gather,
+  install: true)

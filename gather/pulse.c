@@ -1,0 +1,101 @@
+#include "gather/pulse.h"
+
+#include "common/files.h"
+#include "tree-merge/report.h"
+
+// A longer gap between two pulses means that the agent was suspended along with its job.
+#define SUSPENSION (3 * SECOND)
+#define OOM_INTERVAL (10 * SECOND)
+
+static uint64_t count_oom_kills(void) {
+    char text[16 << 10];
+    const char *line =
+        file_peek("/proc/vmstat", text, sizeof text) > 0 ? strstr(text, "\noom_kill ") : NULL;
+    return line ? strtoull(line + strlen("\noom_kill "), NULL, 10) : 0;
+}
+
+bool pulse_saw_oom_kill(const struct roster *roster) {
+    return count_oom_kills() > roster->pulse.oom_kills[0];
+}
+
+// A few ranks each time, so that the cost does not grow with their number.
+static void weigh(struct roster *roster) {
+    enum { AT_ONCE = 4 };
+    for (size_t i = 0; i < MIN(roster->members.count, AT_ONCE); i++) {
+        struct member *member =
+            &roster->members.items[roster->pulse.next_weighed++ % roster->members.count];
+        char text[256], *rest;
+        if (member->gone ||
+            file_peek(proc_path(member->target.pid, "statm").text, text, sizeof text) <= 0)
+            continue;
+        uint64_t size = strtoull(text, &rest, 10) * (getpagesize() >> 10);
+        if (size) { // a dying process has none
+            member->size = size;
+            member->rss = strtoull(rest, NULL, 10) * (getpagesize() >> 10);
+        }
+    }
+}
+
+static bool are_all_stopped(const struct roster *roster) {
+    struct proc_stat stat;
+    ARRAY_EACH (member, roster->members)
+        if (!member->gone && proc_stat(member->target.pid, &stat) && !strchr("Tt", stat.state))
+            return false;
+    return true;
+}
+
+static nanos last_progress(const struct roster *roster) {
+    nanos last = 0;
+    ARRAY_EACH (member, roster->members)
+        last = MAX(last, member->progress_at);
+    return last;
+}
+
+void pulse_take(struct roster *roster) {
+    struct pulse *pulse = &roster->pulse;
+    nanos now = clock_now(), before = last_progress(roster);
+    bool frozen = now - before > SECOND / 2 && are_all_stopped(roster);
+    bool resumed = (pulse->frozen && !frozen) || now - pulse->taken_at > SUSPENSION;
+    ARRAY_EACH (member, roster->members) {
+        uint64_t progress = slot_progress(member->target.slot);
+        // Starting MPI takes long, and says nothing of the job's rhythm.
+        if (progress != member->progress && member->progress >= PHASE_RUNNING && !resumed)
+            pulse->longest_pause = MAX(pulse->longest_pause, now - before);
+        if (progress != member->progress || resumed)
+            member->progress_at = now;
+        member->progress = progress;
+    }
+    pulse->frozen = frozen;
+    pulse->taken_at = now;
+    weigh(roster);
+    if (!pulse->oom_read_at || now > pulse->oom_read_at + OOM_INTERVAL) {
+        uint64_t kills = count_oom_kills();
+        pulse->oom_kills[0] = pulse->oom_read_at ? pulse->oom_kills[1] : kills;
+        pulse->oom_kills[1] = kills;
+        pulse->oom_read_at = now;
+    }
+}
+
+nanos pulse_member_idle(const struct member *member) {
+    return slot_progress(member->target.slot) == member->progress
+               ? clock_now() - member->progress_at
+               : 0;
+}
+
+nanos pulse_idle(const struct roster *roster) {
+    nanos idle = NOT_COUNTED;
+    ARRAY_EACH (member, roster->members) {
+        const struct slot *slot = member->target.slot;
+        if (member->gone || (!slot->counted && slot->phase == PHASE_BEFORE_MPI))
+            continue;
+        bool visible = slot->counted && slot->phase != PHASE_FINALIZED && !slot->parked;
+        idle = MIN(idle, visible ? pulse_member_idle(member) : 0);
+    }
+    return idle;
+}
+
+bool pulse_has_stalled(const struct roster *roster) {
+    nanos idle = pulse_idle(roster);
+    nanos usual = MIN(2 * roster->pulse.longest_pause, 60 * SECOND);
+    return idle != NOT_COUNTED && idle >= MAX(usual, 3 * SECOND / 2);
+}

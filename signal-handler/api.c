@@ -1,0 +1,46 @@
+// What atp.h offers, and the names by which Fortran calls it.
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/files.h"
+#include "signal-handler/agent_link.h"
+#include "signal-handler/rank.h"
+
+#pragma GCC visibility push(default)
+#include "signal-handler/atp.h"
+#pragma GCC visibility pop
+
+void atp_progress(void) {
+    struct slot *slot = rank.slot;
+    // Threads may overwrite each other's counts: any change will do.
+    atomic_store_explicit(&slot->own_progress, slot->own_progress + 1, memory_order_relaxed);
+    if (!slot->counted && slot->phase == PHASE_BEFORE_MPI)
+        slot->counted = true;
+}
+
+void atp_dump(void) {
+    int saved = errno;
+    if (rank_is_active() && agent_link_ensure()) {
+        uint32_t heard = rank.slot->dump.heard;
+        rank.slot->dump.count++;
+        agent_link_await(&rank.slot->dump.heard, heard,
+                         clock_now() + rank.settings.max_analysis_time);
+    }
+    errno = saved;
+}
+
+int atp_memory(long long *resident, long long *size) {
+    char text[256], *rest;
+    if (file_peek("/proc/self/statm", text, sizeof text) <= 0)
+        return -1;
+    long long pages = strtoll(text, &rest, 10);
+    if (size)
+        *size = pages * getpagesize();
+    if (resident)
+        *resident = strtoll(rest, NULL, 10) * getpagesize();
+    return 0;
+}
+
+EXPORTED extern __typeof__(atp_progress) atp_progress_ __attribute__((alias("atp_progress")));
+EXPORTED extern __typeof__(atp_dump) atp_dump_ __attribute__((alias("atp_dump")));
+EXPORTED extern __typeof__(atp_memory) atp_memory_ __attribute__((alias("atp_memory")));

@@ -1,0 +1,28 @@
+#include "signal-handler/hold.h"
+
+#include "common/memory.h"
+#include "signal-handler/agent_link.h"
+#include "signal-handler/rank.h"
+#include <sys/prctl.h>
+
+EXPORTED volatile int atp_held;
+
+void hold_while(_Atomic uint32_t *word, uint32_t value, nanos deadline) {
+    atp_held = 1;
+    for (unsigned looks = 1; *word == value && atp_held && clock_now() < deadline; looks++) {
+        futex_wait(word, value, MIN(50 * MILLISECOND, deadline - clock_now()));
+        if (*word != value || looks % 4)
+            continue;
+        if (!agent_link_is_alive())
+            break;
+        agent_link_wake();
+    }
+    atp_held = 0;
+}
+
+void hold_at_start(void) {
+    // Under Yama a debugger could not attach otherwise.
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    hold_while(&rank.slot->parked, 1, INT64_MAX);
+    rank.slot->parked = 0;
+}

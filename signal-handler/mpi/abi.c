@@ -1,0 +1,73 @@
+#include "signal-handler/mpi/abi.h"
+
+#include "signal-handler/mpi/calls.h"
+#include "signal-handler/mpi/groups.h"
+
+struct abi abi;
+
+#ifdef OPEN_MPI
+
+#define CONSTANT(name, symbol) host->find(#symbol)
+
+// Open MPI's fatal errors pass through PMIx_Abort, which libatp wraps.
+static void watch_errors(const struct recorder_host *host) {
+}
+
+void abi_hide_handler(MPI_Errhandler *handler) {
+}
+
+#else
+
+#define CONSTANT(name, symbol) name
+
+static void (*report_error)(int code);
+static MPI_Errhandler stand_in = MPI_ERRHANDLER_NULL;
+
+static void on_error(MPI_Comm *comm, int *code, ...) {
+    report_error(*code);
+    abi.Comm_set_errhandler(*comm, MPI_ERRORS_ARE_FATAL);
+    abi.Comm_call_errhandler(*comm, *code);
+}
+
+// MPICH has the job killed without calling anything that can be wrapped, so a handler stands in
+// for the fatal one. Not with threads: MPICH may then hold its lock while a handler runs.
+static void watch_errors(const struct recorder_host *host) {
+    MPI_Errhandler current;
+    report_error = host->report_error;
+    if (abi.threaded || abi.Comm_get_errhandler(abi.world, &current) != MPI_SUCCESS)
+        return;
+    if (current != MPI_ERRORS_ARE_FATAL)
+        abi.Errhandler_free(&current);
+    else if (abi.Comm_create_errhandler(on_error, &stand_in) == MPI_SUCCESS)
+        abi.Comm_set_errhandler(abi.world, stand_in);
+}
+
+void abi_hide_handler(MPI_Errhandler *handler) {
+    if (*handler == stand_in && stand_in != MPI_ERRHANDLER_NULL) {
+        abi.Errhandler_free(handler);
+        *handler = MPI_ERRORS_ARE_FATAL;
+    }
+}
+
+#endif
+
+#define LOAD(name) &&(abi.name = host->find("PMPI_" #name))
+
+__attribute__((visibility("default"))) bool atp_recorder_start(const struct recorder_host *host) {
+    abi.records = host->records;
+    abi.recording = host->records->recording;
+    abi.world = CONSTANT(MPI_COMM_WORLD, ompi_mpi_comm_world);
+    abi.self = CONSTANT(MPI_COMM_SELF, ompi_mpi_comm_self);
+    abi.no_comm = CONSTANT(MPI_COMM_NULL, ompi_mpi_comm_null);
+    abi.no_request = CONSTANT(MPI_REQUEST_NULL, ompi_request_null);
+    abi.no_type = CONSTANT(MPI_DATATYPE_NULL, ompi_mpi_datatype_null);
+    int level;
+    if (!(abi.self && abi.no_comm && abi.no_request && abi.no_type ABI_FUNCTIONS(LOAD)) ||
+        abi.Query_thread(&level) != MPI_SUCCESS || !calls_start())
+        return false;
+    abi.threaded = level == MPI_THREAD_MULTIPLE;
+    if (abi.recording)
+        groups_start();
+    watch_errors(host);
+    return true;
+}

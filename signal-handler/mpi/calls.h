@@ -1,0 +1,54 @@
+// Recording one call: entering and leaving it, its messages and its collectives. The usual path
+// takes no lock, makes no system call and allocates nothing.
+#pragma once
+
+#include "signal-handler/mpi/abi.h"
+
+#pragma GCC visibility push(hidden)
+
+bool calls_start(void);
+
+// Gives the calling thread a lane. Past LANE_LIMIT threads it gets one that nobody reads.
+struct lane *calls_take_lane(void);
+
+static inline struct operation *lane_newest(struct lane *lane) {
+    return &lane->ring[lane->newest % RING_SIZE];
+}
+
+// Only the owner writes these, so no atomic addition is needed.
+static inline void count_up(_Atomic uint64_t *counter, uint64_t amount) {
+    uint64_t before = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, before + amount, memory_order_relaxed);
+}
+
+// Returns NULL for a call that MPI or another tool makes inside a recorded one. That is told by
+// the depth of the stack, so that an error handler which throws does not end the recording.
+static inline struct lane *call_enter(enum mpi_call call, uintptr_t site, uintptr_t frame) {
+    struct recorder_thread *thread = &atp_recorder_thread;
+    if (frame < thread->frame)
+        return NULL;
+    thread->frame = frame;
+    struct lane *lane = thread->lane ? thread->lane : calls_take_lane();
+    site = thread->fortran_site ? thread->fortran_site : site;
+    lane->newest += !lane_newest(lane)->failed; // a polling loop must not fill the ring
+    *lane_newest(lane) =
+        (struct operation){.site = site, .peer = NO_RANK, .call = call, .group = NO_GROUP};
+    atomic_store_explicit(&lane->inside, true, memory_order_release);
+    return lane;
+}
+
+void call_leave(struct lane *lane);
+
+// Describes a message in `operation`.
+void message_describe(struct operation *operation, enum operation_kind kind, uint64_t bytes,
+                      int rank, int tag, MPI_Comm comm);
+
+// Adds it to its peer's tally, or with -1 takes it out. A receive with a wildcard has to wait
+// until it is known what it got, and is marked `unposted`.
+void message_post(struct operation *operation, int sign);
+void message_post_late(const struct operation *operation, const MPI_Status *status);
+
+// Counts a collective in its group.
+void collective_begin(struct operation *operation, uint64_t key, int root);
+
+#pragma GCC visibility pop

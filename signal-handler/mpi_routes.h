@@ -1,0 +1,8 @@
+// The MPI functions that libatp exports are jumps that know nothing of MPI's types. Each leads to
+// the function that it hides or, once the recorder has started, to that ABI's wrapper.
+#pragma once
+
+#include <stdbool.h>
+
+// After MPI_Init: loads the recorder for the MPI library in use. False if there is none.
+bool mpi_routes_start_recorder(void);

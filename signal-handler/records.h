@@ -1,0 +1,112 @@
+// The flight recorder's part of the slot. The rank writes it without locks and never waits for a
+// reader, so a reader can trust only what stays the same between two looks.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum mpi_call {
+    CALL_NONE,
+#define CALL(name, ...) CALL_##name,
+#define SIZED CALL
+#include "signal-handler/mpi/calls.def"
+#undef CALL
+#undef SIZED
+    CALL_COUNT
+};
+
+enum {
+    LANE_LIMIT = 64,      // threads that use MPI at one time
+    RING_SIZE = 8,        // recent calls of each
+    AWAITED_LIMIT = 480,  // requests of one call
+    REQUEST_LIMIT = 2048, // pending requests
+    GROUP_LIMIT = 512,    // communicators, files and windows
+    PEER_LIMIT = 512,
+    HISTORY_SIZE = 4, // recent collectives of each group
+};
+enum { NO_RANK = -1, ANY_RANK = -2, ANY_TAG = -1, NO_GROUP = UINT16_MAX, NO_REQUEST = UINT16_MAX };
+
+enum operation_kind {
+    OPERATION_LOCAL, // waits for no other rank, as far as is known
+    OPERATION_SEND,
+    OPERATION_RECEIVE,
+    OPERATION_COLLECTIVE,
+    OPERATION_TARGET,   // one-sided
+    OPERATION_WAIT_ALL, // for the lane's awaited requests
+    OPERATION_WAIT_ANY,
+};
+
+struct operation {
+    uint64_t site; // the return address in the caller
+    uint64_t bytes;
+    uint64_t number; // of a collective in its group, from 1
+    int32_t peer;    // or root, as a rank of MPI_COMM_WORLD
+    int32_t tag;
+    uint16_t call, group;
+    uint8_t kind;
+    bool unposted; // a receive or probe that is not in its peer's tally
+    bool failed;   // a test or probe that found nothing
+    bool persistent : 1, active : 1;
+};
+
+// One thread's calls.
+struct lane {
+    _Atomic pid_t tid;       // 0 if the lane is free
+    _Atomic uint32_t inside; // the newest call is in progress
+    _Atomic uint64_t completed, failed_polls;
+    uint32_t newest; // modulo RING_SIZE
+    uint32_t awaited_count;
+    bool awaits_unknown; // there are requests besides those in `awaited`
+    struct operation ring[RING_SIZE];
+    struct operation send; // the other half of MPI_Sendrecv; its call is CALL_NONE otherwise
+    uint16_t awaited[AWAITED_LIMIT];
+} __attribute__((aligned(64)));
+
+// Ranks that call collectives together: a communicator, a file or a window.
+struct group {
+    uint64_t id; // the same on all members; 0 if unused
+    uint64_t collectives;
+    uint32_t size;
+    bool freed;
+    char name[43];
+    struct {
+        uint64_t site;
+        int32_t root;
+        uint16_t call;
+    } history[HISTORY_SIZE]; // by number, modulo HISTORY_SIZE
+};
+enum { WORLD_ID = 1 };
+
+// A tally sums message_mark() over messages. So the difference between what a rank has sent and
+// what its peer has posted receives for is 0 if they match. Its low half counts the unmatched,
+// and its high half is the difference of their tags.
+static inline uint64_t message_mark(uint64_t group_id, int32_t tag) {
+    return ((group_id >> 8) + (uint32_t)tag) << 32 | 1;
+}
+
+struct peer {
+    _Atomic uint32_t key; // its rank plus 1
+    _Atomic uint64_t sent, posted;
+};
+
+struct records {
+    _Atomic uint32_t lanes_used, groups_used;
+    _Atomic uint64_t laneless; // calls completed by threads that got no lane
+    bool recording;            // otherwise calls are only counted
+    _Atomic bool inexact;      // some message is in no tally
+    struct peer peers[PEER_LIMIT];
+    struct lane lanes[LANE_LIMIT];
+    struct group groups[GROUP_LIMIT];
+    _Atomic uint64_t request_keys[REQUEST_LIMIT] __attribute__((aligned(64))); // 0 if free
+    struct operation requests[REQUEST_LIMIT];
+};
+
+static inline uint64_t records_completed(const struct records *records) {
+    uint64_t sum = records->laneless;
+    for (uint32_t i = 0; i < records->lanes_used && i < LANE_LIMIT; i++)
+        sum += records->lanes[i].completed;
+    return sum;
+}
