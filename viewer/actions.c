@@ -35,6 +35,8 @@ void act_turn_focus(struct viewer *viewer, int step) {
     while (at < size && ring[at] != viewer->focus)
         at++;
     viewer->focus = ring[at == size ? 0 : (at + size + step) % size];
+    if (viewer->focus == PANE_SOURCE && !viewer->browser.has_lines)
+        act_turn_focus(viewer, step);
 }
 
 static void scroll_sideways(struct viewer *viewer, int columns) {
@@ -129,8 +131,10 @@ void act_toggle_pane(struct viewer *viewer, int id) {
                                              : "use atpview --diff BEFORE AFTER");
     else if (id >= PANE_HELP)
         viewer->focus = (int)viewer->focus == id ? (int)viewer->list : id;
+    else if ((int)viewer->list == id)
+        actions_show_tree(viewer);
     else
-        viewer->focus = viewer->list = (int)viewer->list == id ? PANE_TREE : id;
+        pane_move(viewer, viewer->focus = viewer->list = id, 0);
 }
 
 void act_toggle_zoom(struct viewer *viewer, int unused) {

@@ -3,8 +3,6 @@
 
 #include "viewer/viewer.h"
 
-enum { FARTHEST = 1 << 30 }; // more rows than any pane has
-
 typedef void action(struct viewer *viewer, int argument);
 
 // actions.c

@@ -8,20 +8,13 @@ static void ask(struct viewer *viewer, const struct question *question) {
     viewer->prompt = (struct prompt){.question = question};
 }
 
-static bool is_in_report(const struct report *report, const char *pattern) {
-    for (node_id id = 1; id < report->tree.nodes.count; id++)
-        if (search_frame(&tree_node(&report->tree, id)->frame, pattern))
-            return true;
-    return false;
-}
-
 static void find(struct viewer *viewer, size_t position, bool forward) {
     const char *pattern = viewer->pattern.text;
     struct search_result found = search_scene(viewer->browser.scene, pattern, position, forward);
     if (found.count) {
         browser_select(&viewer->browser, found.node);
         viewer_say(viewer, "match %zu of %zu", found.number, found.count);
-    } else if (is_in_report(viewer->browser.report, pattern)) {
+    } else if (search_tree(&viewer->browser.report->tree, pattern)) {
         viewer_warn(viewer, "only hidden frames match; see i, t, L and Esc");
     } else {
         viewer_warn(viewer, "no frame matches");

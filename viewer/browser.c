@@ -6,16 +6,18 @@
 enum { LARGEST_KEPT_TREE = 50000 };
 
 static struct scene **scene_slot(struct browser *browser, struct view_options options) {
-    return &browser->scenes[4 * options.threads + 2 * options.internals + options.by_function];
+    return &browser->scenes[options.only != NULL]
+                           [4 * options.threads + 2 * options.internals + options.by_function];
 }
 
 static bool keeps_scenes(const struct browser *browser) {
     return browser->report->tree.nodes.count <= LARGEST_KEPT_TREE;
 }
 
-static void drop_scenes(struct browser *browser) {
-    for (size_t i = 0; i < SCENE_KINDS; i++)
-        scene_destroy(&browser->scenes[i]);
+static void drop_scenes(struct browser *browser, bool only_filtered) {
+    for (size_t filtered = only_filtered; filtered < COUNT_OF(browser->scenes); filtered++)
+        for (size_t i = 0; i < SCENE_KINDS; i++)
+            scene_destroy(&browser->scenes[filtered][i]);
 }
 
 static void list_rows(struct browser *browser) {
@@ -71,9 +73,14 @@ void browser_select(struct browser *browser, node_id id) {
     drop_anchor(browser);
 }
 
-bool browser_select_rank(struct browser *browser, uint32_t rank) {
+node_id browser_stack_end(const struct browser *browser, uint32_t rank) {
     node_id end = browser->scene->view.shown_as[end_of(browser, rank, ROOT)];
-    if (end == ROOT || !rankset_has(scene_place(browser->scene, end)->ranks, rank))
+    return rankset_has(scene_place(browser->scene, end)->ranks, rank) ? end : ROOT;
+}
+
+bool browser_select_rank(struct browser *browser, uint32_t rank) {
+    node_id end = browser_stack_end(browser, rank);
+    if (end == ROOT)
         return false;
     browser->rank = rank;
     browser_select(browser, end);
@@ -147,7 +154,7 @@ size_t browser_row(const struct browser *browser) {
     return low;
 }
 
-static void settle_folds(struct browser *browser) {
+void browser_settle_folds(struct browser *browser) {
     node_id outermost = browser->selected;
     for (node_id id = outermost; id != ROOT; id = scene_node(browser->scene, id)->parent)
         outermost = browser->folded[id] ? id : outermost;
@@ -158,7 +165,7 @@ static void settle_folds(struct browser *browser) {
 
 void browser_fold(struct browser *browser, node_id id, bool folded) {
     browser->folded[id] = folded && id != ROOT && scene_place(browser->scene, id)->size > 1;
-    settle_folds(browser);
+    browser_settle_folds(browser);
 }
 
 void browser_fold_all(struct browser *browser, bool folded) {
@@ -169,7 +176,7 @@ void browser_fold_all(struct browser *browser, bool folded) {
         browser->folded[id] = folded && starts && !forks[id] && scene_place(scene, id)->size > 1;
         forks[scene_node(scene, id)->parent] |= starts || forks[id];
     }
-    settle_folds(browser);
+    browser_settle_folds(browser);
 }
 
 // The frames of the report's tree that are folded in the scene.
@@ -187,7 +194,7 @@ static void change_scene(struct browser *browser, struct view_options options) {
     AUTO_FREE bool *folds = folds_in_report(browser);
     AUTO_RANKSET rankset *earlier = (rankset *)browser->options.only;
     if (options.only != earlier || !keeps_scenes(browser))
-        drop_scenes(browser);
+        drop_scenes(browser, keeps_scenes(browser));
     browser->options = options;
     browser->options.only = rankset_share(options.only);
     struct scene **slot = scene_slot(browser, options);
@@ -247,12 +254,13 @@ void browser_init(struct browser *browser, const struct report *report,
         const struct node *node = tree_node(&report->tree, id);
         if (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER])
             *ARRAY_ADD(browser->ends) = id;
+        browser->has_lines |= node->frame.file && node->frame.line;
     }
     browser_show(browser, options);
 }
 
 void browser_release(struct browser *browser) {
-    drop_scenes(browser);
+    drop_scenes(browser, false);
     rankset_release((rankset **)&browser->options.only);
     free(browser->folded);
     free(browser->rows.items);

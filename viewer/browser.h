@@ -8,6 +8,7 @@ enum { SCENE_KINDS = 2 * 2 * (THREADS_ALL + 1) };
 
 struct browser {
     const struct report *report;
+    bool has_lines;              // some frame of the report has
     struct view_options options; // `only` is the browser's own share
     struct scene *scene;
     bool *folded;        // by node of the scene
@@ -16,8 +17,8 @@ struct browser {
     uint32_t rank;       // one of the selected node's
     node_id anchor;      // the frame of that rank, in the report's tree, that the node stands for
 
-    struct scene *scenes[SCENE_KINDS];
-    ARRAY(node_id) ends; // the nodes of the report's tree at which stacks end
+    struct scene *scenes[2][SCENE_KINDS]; // of all ranks, and of those of the filter
+    ARRAY(node_id) ends;                  // the nodes of the report's tree at which stacks end
 };
 
 // Starts on the failing frame. The report must outlive the browser.
@@ -35,7 +36,9 @@ bool browser_is_prepared(struct browser *browser);
 void browser_select(struct browser *browser, node_id id);
 // The failing frame, else the stack of a suspect, else the rarest stack.
 void browser_select_trouble(struct browser *browser);
-// Goes to the end of the rank's lead stack. False if the scene has none.
+// Where the rank's lead stack ends in the scene; ROOT if it has none there.
+node_id browser_stack_end(const struct browser *browser, uint32_t rank);
+// Goes there, if there is such a place.
 bool browser_select_rank(struct browser *browser, uint32_t rank);
 // Takes the next or previous rank of the selected node, going round.
 void browser_step_rank(struct browser *browser, bool forward);
@@ -47,3 +50,5 @@ size_t browser_row(const struct browser *browser);
 void browser_fold(struct browser *browser, node_id id, bool folded);
 // Folds every branch that does not fork again, or unfolds everything.
 void browser_fold_all(struct browser *browser, bool folded);
+// Call this after changing `folded` directly. A cursor that is now hidden moves up to the fold.
+void browser_settle_folds(struct browser *browser);

@@ -21,6 +21,7 @@ viewer = declare_dependency(
     'commands.c',
     'export.c',
     'filter.c',
+    'follow.c',
     'keys.c',
     'late_symbols.c',
     'pane.c',

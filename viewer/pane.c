@@ -34,8 +34,10 @@ static struct pen pen_for(const struct port *port) {
         .box = port->box, .first_row = port->first_row, .first_column = port->first_column};
 }
 
+// A row that was clicked stays under the pointer, for a second click.
 static void scroll_to_cursor(struct port *port, size_t cursor) {
-    size_t height = port->box.height, margin = MIN(2, (height - 1) / 2);
+    port->clicked = port->clicked == cursor + 1 ? port->clicked : 0;
+    size_t height = port->box.height, margin = port->clicked ? 0 : MIN(2, (height - 1) / 2);
     port->first_row = MIN(port->first_row, cursor - MIN(cursor, margin));
     if (cursor + margin >= port->first_row + height)
         port->first_row = cursor + margin + 1 - height;
@@ -117,11 +119,21 @@ enum style pane_ranks_style(const struct scene *scene, node_id id) {
                                      : style_of_ranks(scene_place(scene, id)->ranks);
 }
 
+struct phrase pane_failure_mark(const struct scene *scene, node_id id) {
+    const struct failure *failure = scene->of[id].failure;
+    if (!failure)
+        return (struct phrase){""};
+    if (rankset_count(failure->ranks) >= rankset_count(scene_place(scene, id)->ranks))
+        return phrase_format(" %s ", outline_failure_mark(failure));
+    return phrase_format(" %s on %s ", outline_failure_mark(failure),
+                         scene_label(failure->ranks).text);
+}
+
 void pane_put_marks(const struct scene *scene, node_id id, enum role role, struct pen *pen) {
     if (role == ROLE_OTHER) {
         pen_put(pen, STYLE_FAINT, "  (thread)");
     } else if (scene->of[id].failure) {
-        struct phrase mark = phrase_format(" %s ", outline_failure_mark(scene->of[id].failure));
+        struct phrase mark = pane_failure_mark(scene, id);
         pen->column += MIN(2, pen_room(pen) - pen_measure(mark.text)); // backwards if need be
         pen_put(pen, STYLE_FAILURE, mark.text);
     }

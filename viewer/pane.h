@@ -42,9 +42,12 @@ struct port {
     size_t first_row, rows;
     int first_column;
     size_t chosen;  // the row of a list that was last chosen
+    size_t clicked; // 1 more than the row that was last clicked, while the cursor is on it
     node_id anchor; // the selection for which a text was last placed
     bool is_placed;
 };
+
+enum { FARTHEST = 1 << 30 }; // more rows than any pane has
 
 // Moves a list's cursor, or scrolls a text.
 void pane_move(struct viewer *viewer, enum pane_id id, long rows);
@@ -55,5 +58,7 @@ void pane_put_ranks(const struct viewer *viewer, const rankset *ranks, enum styl
                     struct pen *pen);
 // Red if they are all suspects, else the colour of the node's ranks.
 enum style pane_ranks_style(const struct scene *scene, node_id id);
+// " SIGSEGV ", or " SIGSEGV on [2] " where other ranks have the frame too. Empty if none failed.
+struct phrase pane_failure_mark(const struct scene *scene, node_id id);
 // What is said beside a frame: a failure, or that it ends another thread.
 void pane_put_marks(const struct scene *scene, node_id id, enum role role, struct pen *pen);

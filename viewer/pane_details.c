@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/files.h"
 #include "tree-merge/outline.h"
 #include "viewer/viewer.h"
 
@@ -96,10 +97,16 @@ static void put_frame(const struct report *report, const struct frame *frame, st
         put_field(pen, "Name", STYLE_PLAIN, frame->function);
 }
 
+static void put_path(struct pen *pen, const char *label, const char *path) {
+    AUTO_FREE char *here = path_absolute(".");
+    size_t length = strlen(here);
+    bool is_below = path && text_starts(path, here) && path[length] == '/';
+    put_field(pen, label, STYLE_PLAIN, is_below ? path + length + 1 : path);
+}
+
 static void put_paths(const struct report *report, const struct frame *frame, struct pen *pen) {
-    put_field(pen, "Source", STYLE_PLAIN, frame->file);
-    put_field(pen, "Binary", STYLE_PLAIN,
-              frame->module && strchr(frame->module, '/') ? frame->module : NULL);
+    put_path(pen, "Source", frame->file);
+    put_path(pen, "Binary", frame->module && strchr(frame->module, '/') ? frame->module : NULL);
     put_field(pen, "Build", STYLE_PLAIN,
               frame->module ? report_build_id(report, frame->module) : NULL);
 }
@@ -129,7 +136,9 @@ static void put_row(const table_row row, const int *widths, enum style style, st
 // From the selected rank on. Only rows that can be seen are looked up.
 static void put_table(const struct report *report, const rankset *ranks, uint32_t rank,
                       struct pen *pen) {
-    static const table_row heading = {{"Rank"}, {"Host"}, {"Pid"}, {"Memory"}, {"State"}};
+    static const table_row full = {{"Rank"}, {"Host"}, {"Pid"}, {"Memory"}, {"State"}};
+    static const table_row brief = {{"Rank"}, {"Host"}, {""}, {""}, {"State"}};
+    const struct phrase *heading = report->processes.count ? full : brief;
     size_t count = MIN(rankset_count(ranks), LISTED_RANKS);
     AUTO_FREE table_row *rows = NEW(table_row, count);
     int widths[COLUMNS] = {0};

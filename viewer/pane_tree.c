@@ -62,14 +62,16 @@ static struct phrase name_within(const struct frame *frame, int room) {
     return phrase_format("%s%s", tail > name.text ? "…" : "", tail);
 }
 
-static void draw_frame(const struct frame *frame, int reserved, struct pen *pen) {
+static void draw_frame(const struct frame *frame, int mark_width, struct pen *pen) {
     enum frame_kind kind = frame_kind(frame);
     struct phrase place = phrase_format("%s%s", frame->file ? "  " : "", frame_place(frame).text);
     pen_put(pen,
             kind == KIND_USER                             ? STYLE_STRONG
             : kind == KIND_MARKER || kind == KIND_STARTUP ? STYLE_FAINT
                                                           : STYLE_LIBRARY,
-            name_within(frame, pen_room(pen) - pen_measure(place.text) - reserved).text);
+            name_within(frame,
+                        pen_room(pen) - pen_measure(place.text) - (mark_width ? 2 + mark_width : 0))
+                .text);
     pen_put(pen, STYLE_PLACE, place.text);
 }
 
@@ -95,7 +97,7 @@ static void draw_row(const struct viewer *viewer, size_t row, struct pen *pen) {
                    pane_ranks_style(scene, id), scene->label_width, pen);
     draw_branches(scene, id, pen);
     pen->pattern = viewer->pattern.text;
-    draw_frame(&node->frame, scene->of[id].failure ? pen_measure("   SIGSEGV ") : 0, pen);
+    draw_frame(&node->frame, pen_measure(pane_failure_mark(scene, id).text), pen);
     pen->pattern = NULL;
     pane_put_marks(scene, id,
                    node->ends[ROLE_OTHER] && !node->ends[ROLE_LEAD] ? ROLE_OTHER : ROLE_LEAD, pen);

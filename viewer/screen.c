@@ -62,13 +62,20 @@ static void draw_divider(struct box area, int column) {
         pen_put(&pen, STYLE_FAINT, pen.row ? "│" : "┬");
 }
 
+static bool shows_source(const struct viewer *viewer) {
+    return viewer->browser.has_lines || viewer->focus == PANE_SOURCE;
+}
+
 static void arrange_wide(struct viewer *viewer, struct box *boxes, struct box area) {
-    int left = area.width / 2, right = area.width - left - 1, upper = area.height * 11 / 20;
+    int left = area.width / 2, right = area.width - left - 1;
+    int upper = shows_source(viewer) ? area.height * 11 / 20 : 0;
     place(viewer, boxes, viewer->list, (struct box){area.top, 0, area.height, left});
-    place(viewer, boxes, PANE_SOURCE, (struct box){area.top, left + 1, upper, right});
     place(viewer, boxes, PANE_DETAILS,
           (struct box){area.top + upper, left + 1, area.height - upper, right});
     draw_divider(area, left);
+    if (!upper)
+        return;
+    place(viewer, boxes, PANE_SOURCE, (struct box){area.top, left + 1, upper, right});
     pen_put(&(struct pen){.box = {area.top + upper, left, 1, 1}}, STYLE_FAINT, "├");
 }
 
@@ -76,12 +83,15 @@ static void arrange_wide(struct viewer *viewer, struct box *boxes, struct box ar
 static void arrange_narrow(struct viewer *viewer, struct box *boxes, struct box area) {
     int needed = (int)MIN(viewer->browser.scene->layout.count + 1, (size_t)area.height);
     int upper = MIN(MAX(needed, area.height / 3), area.height * 11 / 20);
-    int right = MIN(area.width * 9 / 20, 48), left = area.width - right - 1;
-    struct box lower = {area.top + upper, 0, area.height - upper, left};
+    struct box lower = {area.top + upper, 0, area.height - upper, area.width};
     place(viewer, boxes, viewer->list, (struct box){area.top, 0, upper, area.width});
-    place(viewer, boxes, PANE_SOURCE, lower);
-    place(viewer, boxes, PANE_DETAILS, (struct box){lower.top, left + 1, lower.height, right});
-    draw_divider(lower, left);
+    if (shows_source(viewer)) {
+        int right = MIN(area.width * 9 / 20, 50), left = area.width - right - 1;
+        place(viewer, boxes, PANE_SOURCE, (struct box){lower.top, 0, lower.height, left});
+        draw_divider(lower, left);
+        lower = (struct box){lower.top, left + 1, lower.height, right};
+    }
+    place(viewer, boxes, PANE_DETAILS, lower);
 }
 
 static void draw_panes(struct viewer *viewer) {
@@ -163,13 +173,14 @@ void screen_draw(struct viewer *viewer) {
 }
 
 static void click(struct viewer *viewer, enum pane_id id, int row) {
-    const struct port *port = &viewer->ports[id];
+    struct port *port = &viewer->ports[id];
     size_t target = port->first_row + row;
     bool had_focus = viewer->focus == id;
     viewer->focus = id;
     if (!panes[id]->cursor || row < 0 || target >= port->rows)
         return;
     long distance = (long)target - (long)panes[id]->cursor(viewer);
+    port->clicked = target + 1;
     if (distance || !had_focus)
         pane_move(viewer, id, distance);
     else

@@ -1,12 +1,13 @@
-// Finding frames by what they are called. A pattern in lower case matches either case.
+// Finding frames by their function, their file and line or, without a file, their module. A
+// pattern in lower case matches either case.
 #pragma once
 
 #include "viewer/scene.h"
 
 // Where the pattern occurs in the text, or NULL.
 const char *search_text(const char *text, const char *pattern);
-// Looks at the function, the file and line, and the module of a frame that has no file.
-bool search_frame(const struct frame *frame, const char *pattern);
+// Whether any frame of the tree matches.
+bool search_tree(const struct tree *tree, const char *pattern);
 
 struct search_result {
     node_id node;         // ROOT if nothing matches

@@ -20,7 +20,7 @@ static bool is_plain_file(const char *path, struct stat *status) {
 
 static char *locate(const char *recorded, struct stat *status) {
     ARRAY_EACH (directory, directories)
-        for (const char *tail = recorded; tail; tail = strchr(tail + 1, '/')) {
+        for (const char *tail = recorded; *tail; tail = strchrnul(tail + 1, '/')) {
             AUTO_FREE char *path = text_format("%s/%s", *directory, tail + (*tail == '/'));
             if (is_plain_file(path, status))
                 return TAKE(path);

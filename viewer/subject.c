@@ -44,9 +44,9 @@ static char *find_newest(const char *job_id) {
 }
 
 static bool open_newest(struct subject *subject, struct error *error) {
-    AUTO_FREE char *newest = access("report.json", F_OK) == 0 ? NULL : find_newest(NULL);
-    char *path = newest ? newest : ".";
-    if (load(subject, &path, 1, error))
+    char *newest = access("report.json", F_OK) == 0 ? NULL : find_newest(NULL);
+    subject->found = newest ? newest : text_copy(".");
+    if (load(subject, &subject->found, 1, error))
         return true;
     if (text_starts(error->text, "there is no report in"))
         error_set(error, "there is no report here; name one, or a running job (atp-dump --list)");
@@ -64,12 +64,11 @@ static bool open_job(struct subject *subject, struct error *error) {
     }
     if (subject->is_live)
         return false;
-    AUTO_FREE char *newest = find_newest(job);
-    if (!newest)
+    if (!(subject->found = find_newest(job)))
         return error_set(error, "there is no file %s, and %s", job, error->text);
     subject->remark =
         intern_format("this is the last report of job %s, since %s", job, error->text);
-    return load(subject, &newest, 1, error);
+    return load(subject, &subject->found, 1, error);
 }
 
 static bool may_be_job(const char *name) {
@@ -91,10 +90,9 @@ bool subject_reload(struct subject *subject, struct error *error) {
         return error_set(error, "this report came through a pipe, and cannot be read again");
     if (subject->diff)
         return error_set(error, "a comparison of two reports is not read again");
-    if (subject->name_count && access(subject->names[0], F_OK) == 0)
-        return load(subject, subject->names, subject->name_count, error);
-    AUTO_FREE char *directory = memory_copy(path, text_basename(path) - path);
-    return load(subject, *directory ? &directory : subject->names, 1, error);
+    if (subject->found)
+        return load(subject, &subject->found, 1, error);
+    return load(subject, subject->names, subject->name_count, error);
 }
 
 void subject_compare(struct subject *subject, const struct report *before,
@@ -120,4 +118,5 @@ void subject_release(struct subject *subject) {
     forget_diff(subject);
     report_destroy(&subject->report);
     origin_release(&subject->origin);
+    memory_release(&subject->found);
 }

@@ -13,6 +13,7 @@ struct subject {
 
     struct report *report;
     struct origin origin; // empty for a running job
+    char *found;          // the directory that was read, if no path was given
     struct diff *diff;    // against an earlier report, or NULL
     const char *remark;   // something that the user should be told, or NULL
 };

@@ -1,6 +1,7 @@
 #include "viewer/terminal.h"
 
 #include <curses.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <poll.h>
@@ -128,7 +129,7 @@ void terminal_close(void) {
 void terminal_await_enter(const char *message) {
     char line[256];
     dprintf(STDOUT_FILENO, "%s", message);
-    while (!ending_signal && read(STDIN_FILENO, line, sizeof line) < 0 && isatty(STDIN_FILENO))
+    while (!ending_signal && read(STDIN_FILENO, line, sizeof line) < 0 && errno == EINTR)
         continue;
 }
 

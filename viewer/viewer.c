@@ -4,6 +4,7 @@
 
 #include "tree-merge/summary.h"
 #include "tree-merge/verdict.h"
+#include "viewer/follow.h"
 #include "viewer/keys.h"
 #include "viewer/screen.h"
 #include "viewer/sources.h"
@@ -13,6 +14,8 @@ static void set_message(struct viewer *viewer, bool warns, const char *format, v
     free(viewer->message);
     viewer->message = text_vformat(format, arguments);
     viewer->warns = warns;
+    for (char *at = viewer->message; (at = strchr(at, '\n'));)
+        *at = ' ';
 }
 
 void viewer_say(struct viewer *viewer, const char *format, ...) {
@@ -44,22 +47,10 @@ static void compose_texts(struct viewer *viewer) {
     viewer->heading = summary_heading(subject->report);
 }
 
-// The cursor follows its rank, and stays on its frame if the rank is still inside that.
-static void follow_rank(struct browser *browser, uint32_t rank, const struct node *earlier) {
-    if (!browser_select_rank(browser, rank))
-        return;
-    node_id id = browser->selected;
-    while (scene_node(browser->scene, id)->depth > earlier->depth)
-        id = scene_node(browser->scene, id)->parent;
-    if (id != ROOT && frame_order(&scene_node(browser->scene, id)->frame, &earlier->frame) == 0)
-        browser_select(browser, id);
-}
-
-// The browser's report is gone by now, so only its scene may be read.
 static void show_new_report(struct viewer *viewer) {
     AUTO(browser_release) struct browser earlier = viewer->browser;
     browser_init(&viewer->browser, viewer->subject->report, earlier.options);
-    follow_rank(&viewer->browser, earlier.rank, scene_node(earlier.scene, earlier.selected));
+    follow_browser(&viewer->browser, &earlier);
     viewer->search_start = viewer->browser.selected;
     compose_texts(viewer);
     sources_forget();
@@ -123,6 +114,8 @@ bool viewer_run(struct subject *subject, struct view_options options, struct err
     browser_init(&viewer.browser, subject->report, options);
     compose_texts(&viewer);
     viewer.list = viewer.focus = subject->diff ? PANE_MOVES : PANE_TREE;
+    if (subject->diff)
+        pane_move(&viewer, PANE_MOVES, -FARTHEST);
     if (subject->remark)
         viewer_warn(&viewer, "%s", subject->remark);
     while (!viewer.quits) {

@@ -49,10 +49,12 @@ class Terminal:
         return self.enter(" ".join([*words, shlex.join(map(str, command))]) + '; echo "status $?"')
 
     def mouse(self, column, row, button=0):
-        """Presses a button, counting from 0 at the top left. The wheel is 64 (up) and 65."""
+        """Clicks a button, counting from 0 at the top left. The wheel is 64 (up) and 65."""
         if self.state("mouse_sgr_flag") == "1":
-            return self.type(f"\x1b[<{button};{column + 1};{row + 1}M")
-        return self.type("\x1b[M" + "".join(map(chr, (32 + button, 33 + column, 33 + row))))
+            down, up = (f"\x1b[<{button};{column + 1};{row + 1}{end}" for end in "Mm")
+        else:
+            down, up = (f"\x1b[M{32 + code:c}{33 + column:c}{33 + row:c}" for code in (button, 3))
+        return self.type(down if button >= 64 else down + up)
 
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)

@@ -15,3 +15,13 @@ foreach topic : ['bell', 'cause', 'dot', 'duration', 'exchange', 'fold', 'json',
     suite: 'unit',
     timeout: 120)
 endforeach
+
+foreach topic : ['viewer_browser', 'viewer_dot', 'viewer_formats']
+  test(topic,
+    executable('test_' + topic, 'test_' + topic + '.c',
+      c_args: '-DATPVIEW_MANUAL="@0@"'.format(meson.project_source_root() / 'man/atpview.1'),
+      link_with: unit_support, dependencies: [viewer, cmocka]),
+    env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
+    suite: 'unit',
+    timeout: 120)
+endforeach

@@ -35,7 +35,8 @@ static const char head[] =
 struct page {
     struct view view;
     struct layout layout;
-    const char **marks; // by node of the view
+    const struct failure **failures; // by node of the view
+    const rankset *suspects;
     struct buffer *out;
 };
 
@@ -62,13 +63,28 @@ static void put_span(struct buffer *out, const char *class, const char *text) {
     put_element(out, "span", class, text);
 }
 
-static void write_ranks(struct buffer *out, const rankset *ranks) {
+// Red is for suspects.
+static unsigned hue_of(const rankset *ranks, const rankset *suspects) {
+    return rankset_covers(suspects, ranks) ? 0 : 50 + rankset_hash(ranks) % 250;
+}
+
+static void write_ranks(struct buffer *out, const rankset *ranks, const rankset *suspects) {
     buffer_format(out, "<span class=\"ranks\" style=\"--hue:%u\" title=\"%s\">[%s]",
-                  (unsigned)(rankset_hash(ranks) % 360), rankset_phrase(ranks, 240).text,
+                  hue_of(ranks, suspects), rankset_phrase(ranks, 240).text,
                   rankset_phrase(ranks, 32).text);
     if (rankset_count(ranks) > 1)
         buffer_format(out, " %u ranks", rankset_count(ranks));
     buffer_add(out, "</span>");
+}
+
+static void write_failure(const struct page *page, node_id id) {
+    const struct failure *failure = page->failures[id];
+    if (!failure)
+        return;
+    struct phrase mark = phrase_format("%s", outline_failure_mark(failure));
+    if (rankset_count(failure->ranks) < rankset_count(page->layout.of[id].ranks))
+        mark = phrase_format("%s on [%s]", mark.text, rankset_phrase(failure->ranks, 32).text);
+    put_span(page->out, "failure", mark.text);
 }
 
 static void write_frame(const struct page *page, node_id id, const char *tag) {
@@ -80,13 +96,13 @@ static void write_frame(const struct page *page, node_id id, const char *tag) {
     put_text(page->out, tip);
     buffer_add(page->out, "\">");
     if (strcmp(tag, "summary") == 0)
-        write_ranks(page->out, page->layout.of[id].ranks);
+        write_ranks(page->out, page->layout.of[id].ranks, page->suspects);
     put_span(page->out, "name", frame_name(&node->frame).text);
     put_span(page->out, "place", frame_place(&node->frame).text);
     put_span(page->out, "aside", node->frame.inlined ? "(inlined)" : NULL);
     put_span(page->out, "aside",
              node->ends[ROLE_OTHER] && !node->ends[ROLE_LEAD] ? "(thread)" : NULL);
-    put_span(page->out, "failure", page->marks[id]);
+    write_failure(page, id);
     buffer_format(page->out, "</%s>\n", tag);
 }
 
@@ -113,17 +129,17 @@ static void write_branches(const struct page *page) {
 
 static void write_tree(const struct report *report, struct view_options options,
                        struct buffer *out) {
-    struct page page = {.out = out};
+    struct page page = {.suspects = report->suspects, .out = out};
     view_init(&page.view, &report->tree, options);
     layout_init(&page.layout, &page.view.tree, report->suspects);
-    page.marks = NEW(const char *, page.layout.count);
+    page.failures = NEW(const struct failure *, page.layout.count);
     ARRAY_EACH (failure, report->failures)
         if (!options.only || rankset_meets(failure->ranks, options.only))
-            page.marks[page.view.shown_as[failure->node]] = outline_failure_mark(failure);
+            page.failures[page.view.shown_as[failure->node]] = failure;
     buffer_add(out, "<div class=\"tree\">\n");
     write_branches(&page);
     buffer_add(out, "</div></details>\n");
-    free(page.marks);
+    free(page.failures);
     layout_release(&page.layout);
     view_release(&page.view);
 }

@@ -144,7 +144,7 @@ static bool load_parts(struct loader *loader, path_list files, bool is_alone) {
     size_t before = loader->reports.count, failed = 0;
     for (size_t i = 0; i < files.count; i++)
         failed += !load_file(loader, files.items[i], is_alone && files.count == 1);
-    if (failed == files.count)
+    if (loader->reports.count <= before)
         return false;
     if (failed)
         report_note(loader->reports.items[before], "%zu of %zu files %s left out: %s.", failed,
