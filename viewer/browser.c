@@ -87,7 +87,7 @@ bool browser_select_rank(struct browser *browser, uint32_t rank) {
     return true;
 }
 
-void browser_select_trouble(struct browser *browser) {
+static void select_troubled_stack(struct browser *browser) {
     const struct scene *scene = browser->scene;
     ARRAY_EACH (failure, browser->report->failures) {
         node_id id = scene->view.shown_as[failure->node];
@@ -100,6 +100,25 @@ void browser_select_trouble(struct browser *browser) {
     browser->rank = RANK_LIMIT;
     if (!browser_select_rank(browser, scene->of[ROOT].suspect))
         browser_select(browser, scene->stacks.count ? scene->stacks.items[0].end : ROOT);
+}
+
+// The user's own line is what the verdict quotes, and where gdb has variables to show.
+void browser_select_trouble(struct browser *browser) {
+    const struct tree *tree = &browser->report->tree;
+    select_troubled_stack(browser);
+    node_id id = browser->anchor;
+    while (id != ROOT && frame_kind(&tree_node(tree, id)->frame) != KIND_USER)
+        id = tree_node(tree, id)->parent;
+    if (id != browser->anchor && tree_node(tree, id)->frame.line && browser->scene->view.shown_as[id] != ROOT)
+        browser_select(browser, browser->scene->view.shown_as[id]);
+}
+
+const struct failure *browser_failure(const struct browser *browser) {
+    ARRAY_EACH (failure, browser->report->failures)
+        if (rankset_has(failure->ranks, browser->rank) &&
+            scene_is_within(browser->scene, browser->scene->view.shown_as[failure->node], browser->selected))
+            return failure;
+    return NULL;
 }
 
 // The highest member below `rank`, of which there is one.

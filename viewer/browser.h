@@ -34,8 +34,10 @@ bool browser_is_prepared(struct browser *browser);
 
 // These unfold whatever hides the node. The rank stays if the node has it.
 void browser_select(struct browser *browser, node_id id);
-// The failing frame, else the stack of a suspect, else the rarest stack.
+// The innermost line of the user's in the failing stack, else in a suspect's, else in the rarest.
 void browser_select_trouble(struct browser *browser);
+// How the selected rank failed, if it did so at or under the selected frame.
+const struct failure *browser_failure(const struct browser *browser);
 // Where the rank's lead stack ends in the scene; ROOT if it has none there.
 node_id browser_stack_end(const struct browser *browser, uint32_t rank);
 // Goes there, if there is such a place.

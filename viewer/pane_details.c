@@ -43,8 +43,8 @@ static void put_hosts(const struct report *report, const rankset *ranks, struct 
 
 static void put_failure(const struct failure *failure, struct pen *pen) {
     AUTO_FREE char *text =
-        text_format("%s%s%s", outline_failure_mark(failure), failure->cause ? ": " : "",
-                    failure->cause ? failure->cause : "");
+        text_format("%s%s%s", failure->deed ? failure->deed : outline_failure_mark(failure),
+                    failure->cause ? ": " : "", failure->cause ? failure->cause : "");
     put_field(pen, failure->signal ? "Signal" : "Failure", STYLE_SUSPECTS, text);
 }
 
@@ -55,7 +55,9 @@ static struct phrase state_of(const struct report *report, uint32_t rank) {
             return phrase_format("failed");
     struct phrase state = {""};
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-        if (rankset_has(report->traits[trait], rank))
+        if (rankset_has(report->traits[trait], rank) && trait != TRAIT_SETTLED &&
+            trait != TRAIT_PROGRESSING) // those are evidence for the verdict
+
             state = phrase_format("%s%s%s", state.text, *state.text ? ", " : "", trait_name(trait));
     if (*state.text || !process || !process->state)
         return state;
@@ -166,8 +168,8 @@ static void draw_text(const struct viewer *viewer, struct pen *pen) {
     const struct frame *frame = &tree_node(&report->tree, browser->anchor)->frame;
     if (browser->selected == ROOT)
         return;
-    if (browser->scene->of[browser->selected].failure)
-        put_failure(browser->scene->of[browser->selected].failure, pen);
+    const struct failure *failure = browser_failure(browser);
+if (failure) put_failure(failure, pen);
     if (rankset_count(ranks) > 1) {
         put_field(pen, "Ranks", pane_ranks_style(browser->scene, browser->selected),
                   phrase_format("%s (%u of %u)", rankset_phrase(ranks, 60).text,

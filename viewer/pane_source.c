@@ -110,11 +110,11 @@ static void draw_text(const struct viewer *viewer, struct pen *pen) {
     const struct browser *browser = &viewer->browser;
     const struct frame *frame = frame_shown(browser);
     const struct source *source = frame ? sources_find(frame->file) : NULL;
-    const struct failure *failure = browser->scene->of[browser->selected].failure;
+    const struct failure *failure = browser_failure(browser);
     if (source && !source->problem) {
         draw_lines(browser->scene, source, frame->line, pen);
     } else if (source) {
-        if (failure && failure->source)
+        if (failure && failure->source && whereabouts_of(&browser->report->tree, failure->node).site == frame)
             explain(pen, STYLE_STRONG, failure->source);
         explain(pen, STYLE_FAINT, source->problem);
     } else if (browser->selected != ROOT) {

@@ -35,12 +35,10 @@ static struct phrase verdict_title(const struct viewer *viewer) {
 static void draw_verdict(const struct viewer *viewer, struct pen *pen) {
     for (const char *rest = viewer->verdict; *rest; rest += *rest == '\n') {
         AUTO_FREE char *line = memory_copy(rest, strcspn(rest, "\n"));
-        pen->column = 1;
-        pen_wrap(pen,
-                 rest == viewer->verdict ? STYLE_STRONG
-                 : *line == ' '          ? STYLE_PLACE
-                                         : STYLE_PLAIN,
-                 line);
+        size_t indent = strspn(line, " ");
+        enum style style = rest == viewer->verdict ? STYLE_STRONG : STYLE_PLAIN;
+        pen->column = 1 + (int)indent;
+        pen_wrap(pen, indent ? STYLE_PLACE : style, line + indent);
         rest += strlen(line);
     }
 }

@@ -171,14 +171,15 @@ void pen_band(struct pen *pen, enum style style) {
     pen->band = style;
 }
 
-// How many bytes go on a row: up to the last space, or failing that as many as fit.
+// How many bytes go on a row: up to the last space, else the last slash, else as many as fit.
 static size_t fitting_length(const char *text, int room) {
-    const char *at = text, *space = NULL;
+    const char *at = text, *space = NULL, *slash = NULL;
     for (const char *next = at; *next; at = next) {
         space = *next == ' ' && next > text && next[-1] != ' ' ? next : space;
-        room -= wcwidth(take_character(&next));
+        slash = next > text + 1 && next[-1] == '/' ? next : slash;
+room -= wcwidth(take_character(&next));
         if (room < 0 && at > text)
-            return (space ? space : at) - text;
+            return (space ? space : slash ? slash : at) - text;
     }
     return at - text;
 }

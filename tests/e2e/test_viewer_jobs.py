@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 from jobs import lammps, line_of, mpirun
 from machines import read, wait_for
@@ -56,3 +57,57 @@ def test_lammps_without_sources(host):
     terminal = view(host)
     at(terminal, "SIGSEGV", "has no debug information", "\n─ Details ─")
     at(terminal.enter("/verlet::run"), "LAMMPS_NS::Verlet::run", "Module  liblammps.so")
+
+
+def start_steered(machine, build, *options):
+    job = machine.start("atp-run", *options, *mpirun(machine), build(STEERED), "order")
+    return job.until(" pid ", count=6)
+
+
+def print_in_gdb(terminal, variable):
+    """Presses g, and comes back."""
+    terminal.press("g").until("(gdb)", without=["q quit"])
+    screen = terminal.enter(f"print {variable}").until("$1 = ")
+    terminal.enter("quit").until("q quit")
+    return screen
+
+
+def test_gdb_on_a_crash_held_on_another_host(cluster, build):
+    machine = cluster()
+    job = start_steered(machine, build, "--hold-time=5m")
+    (machine.work / "order").write_text("crash 4\n")
+    job.until("atp-gdb")
+    terminal = view(machine, size=(100, 40))
+    before = at(terminal, f"main  {place('crash')}   SIGSEGV", "4 on n3", "Tab pane")
+    assert "$1 = 11" in print_in_gdb(terminal, "step")
+    terminal.wait(lambda screen: screen == before, "the viewer as it was")
+    assert job.running
+
+
+def test_a_live_job(cluster, build):
+    machine = cluster()
+    job = start_steered(machine, build)
+    machine.kill("STOP", job.rank_pid(3))
+    terminal = view(machine, job.pid, size=(120, 40))
+    terminal.until("live ", "r snapshot", f"main  {place('await')}")
+    terminal.enter("#3").until("3 on n2", "State   stopped")
+    (machine.work / "order").write_text("finish\n")
+    wait_for(lambda: f"({place('barrier')});MPI_Barrier 5" in machine.run(
+        "atpview", "--live", "--format=folded").out, "the other ranks to go on")
+    terminal.press("r").until("ranks 0-2,4-5 moved and rank 3 did not", "3 on n2")
+    at(terminal.press("d"), "still in ", f"-> MPI_Barrier at {place('barrier')}")
+    at(terminal.press("Enter").enter("#5").press("k"), f"main  {place('barrier')}", "5 on n3")
+    assert "$1 = 5" in print_in_gdb(terminal, "rank")
+    assert not machine.reports() and not list(Path(machine.env["TMPDIR"]).glob(".atpview*"))
+
+    machine.kill("CONT", job.rank_pid(3))
+    assert job.wait() == 0
+    at(terminal.press("r"), f"main  {place('barrier')}", "no new snapshot")
+
+
+def test_gdb_on_a_job_that_is_gone(cluster, build):
+    machine = cluster()
+    machine.run("atp-run", *mpirun(machine), build("cases/crash/segv.c"), status=139)
+    terminal = view(machine).press("g")
+    assert "core" in terminal.until("atp-gdb: ", "Press Enter to return")
+    at(terminal.press("Enter"), "set_cell", "q quit")

@@ -39,6 +39,17 @@ static void without_a_failure_it_opens_on_a_suspect_or_the_rarest(void **state) 
     assert_text(anchor_of(&judged), "6: suspect");
 }
 
+static void a_failure_in_a_library_opens_on_the_line_that_called_it(void **state) {
+    AUTO_REPORT struct report *report = sample_crash();
+    report->failures.items[0].node = add_stack(report, ROLE_LEAD, "4", "main@a.c:7 memcpy" LIBC);
+    AUTO(browser_release) struct browser browser;
+    browser_init(&browser, report, (struct view_options){0});
+    assert_text(anchor_of(&browser), "4: main  a.c:7");
+    assert_ptr_equal(browser_failure(&browser), report->failures.items);
+    browser_select_rank(&browser, 0);
+    assert_null(browser_failure(&browser));
+}
+
 static void ranks_are_stepped_through_both_ways(void **state) {
     AUTO_REPORT struct report *report = report_create();
     add_stack(report, ROLE_LEAD, "3,10-30:10,1000000", "main");
@@ -171,7 +182,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_merged_node_stands_for_the_frame_of_its_rank),
         cmocka_unit_test(without_a_failure_it_opens_on_a_suspect_or_the_rarest),
-        cmocka_unit_test(ranks_are_stepped_through_both_ways),
+        cmocka_unit_test(a_failure_in_a_library_opens_on_the_line_that_called_it),cmocka_unit_test(ranks_are_stepped_through_both_ways),
         cmocka_unit_test(folds_outlast_a_toggle),
         cmocka_unit_test(a_new_snapshot_keeps_the_rank_its_frame_and_the_folds),
         cmocka_unit_test(the_cursor_is_always_on_a_row_and_a_frame_of_its_rank),
