@@ -109,14 +109,16 @@ void browser_select_trouble(struct browser *browser) {
     node_id id = browser->anchor;
     while (id != ROOT && frame_kind(&tree_node(tree, id)->frame) != KIND_USER)
         id = tree_node(tree, id)->parent;
-    if (id != browser->anchor && tree_node(tree, id)->frame.line && browser->scene->view.shown_as[id] != ROOT)
+    if (id != browser->anchor && tree_node(tree, id)->frame.line &&
+        browser->scene->view.shown_as[id] != ROOT)
         browser_select(browser, browser->scene->view.shown_as[id]);
 }
 
 const struct failure *browser_failure(const struct browser *browser) {
     ARRAY_EACH (failure, browser->report->failures)
         if (rankset_has(failure->ranks, browser->rank) &&
-            scene_is_within(browser->scene, browser->scene->view.shown_as[failure->node], browser->selected))
+            scene_is_within(browser->scene, browser->scene->view.shown_as[failure->node],
+                            browser->selected))
             return failure;
     return NULL;
 }

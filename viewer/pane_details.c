@@ -169,7 +169,8 @@ static void draw_text(const struct viewer *viewer, struct pen *pen) {
     if (browser->selected == ROOT)
         return;
     const struct failure *failure = browser_failure(browser);
-if (failure) put_failure(failure, pen);
+    if (failure)
+        put_failure(failure, pen);
     if (rankset_count(ranks) > 1) {
         put_field(pen, "Ranks", pane_ranks_style(browser->scene, browser->selected),
                   phrase_format("%s (%u of %u)", rankset_phrase(ranks, 60).text,

@@ -114,7 +114,8 @@ static void draw_text(const struct viewer *viewer, struct pen *pen) {
     if (source && !source->problem) {
         draw_lines(browser->scene, source, frame->line, pen);
     } else if (source) {
-        if (failure && failure->source && whereabouts_of(&browser->report->tree, failure->node).site == frame)
+        if (failure && failure->source &&
+            whereabouts_of(&browser->report->tree, failure->node).site == frame)
             explain(pen, STYLE_STRONG, failure->source);
         explain(pen, STYLE_FAINT, source->problem);
     } else if (browser->selected != ROOT) {

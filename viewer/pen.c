@@ -177,7 +177,7 @@ static size_t fitting_length(const char *text, int room) {
     for (const char *next = at; *next; at = next) {
         space = *next == ' ' && next > text && next[-1] != ' ' ? next : space;
         slash = next > text + 1 && next[-1] == '/' ? next : slash;
-room -= wcwidth(take_character(&next));
+        room -= wcwidth(take_character(&next));
         if (room < 0 && at > text)
             return (space ? space : slash ? slash : at) - text;
     }

@@ -182,7 +182,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_merged_node_stands_for_the_frame_of_its_rank),
         cmocka_unit_test(without_a_failure_it_opens_on_a_suspect_or_the_rarest),
-        cmocka_unit_test(a_failure_in_a_library_opens_on_the_line_that_called_it),cmocka_unit_test(ranks_are_stepped_through_both_ways),
+        cmocka_unit_test(a_failure_in_a_library_opens_on_the_line_that_called_it),
+        cmocka_unit_test(ranks_are_stepped_through_both_ways),
         cmocka_unit_test(folds_outlast_a_toggle),
         cmocka_unit_test(a_new_snapshot_keeps_the_rank_its_frame_and_the_folds),
         cmocka_unit_test(the_cursor_is_always_on_a_row_and_a_frame_of_its_rank),
