@@ -5,7 +5,7 @@ define atp-clear-held
     with language c -- set var *(int *)&atp_held = 0
 end
 define atp-unhold
-    frame apply 1 -q -s atp-clear-held
+    pipe frame apply 1 -q -s atp-clear-held | cat > /dev/null
 end
 define hook-continue
     atp-unhold
@@ -42,11 +42,38 @@ define hook-quit
     set confirm off
 end
 
-# Lists the libraries and $arg0 frames, in the form that gdb_stack.c reads.
+# Lists the mappings and $arg0 frames, in the form that gdb_stack.c reads.
 define atp-stack
-    with width unlimited -- info sharedlibrary
+    with width unlimited -- info proc mappings
     with width unlimited -- with filename-display absolute -- with print address on -- backtrace \
         -no-filters -past-main -frame-arguments presence -frame-info location-and-address $arg0
+end
+
+# gdb takes the SSE registers of every frame from the innermost, even across a signal, and would show
+# wrong floating-point variables at a held fault. So the waiting thread, which has no use for them,
+# is given those that the kernel saved: uc_mcontext.fpregs->_xmm in the signal frame $arg0.
+define atp-load-register
+    set $xmm$arg0.v2_int64[0] = $atp_saved[2 * $arg0]
+    set $xmm$arg0.v2_int64[1] = $atp_saved[2 * $arg0 + 1]
+end
+define atp-load-registers
+    select-frame $arg0
+    set $atp_saved = (long long *)(*(char **)($sp + 224) + 160)
+    select-frame 0
+    set $atp_number = 0
+    while $atp_number < 16
+        eval "atp-load-register %d", $atp_number++
+    end
+end
+
+# $arg0 tells whether the frame to be selected lies outside main. $arg1 is a signal frame, or 0.
+define atp-prepare-frame
+    if $arg0
+        set backtrace past-main on
+    end
+    if $arg1
+        pipe with language c -- atp-load-registers $arg1 | cat > /dev/null
+    end
 end
 
 # The signals are those by which the relay stops a rank. Threads come and go under other numbers in

@@ -118,7 +118,8 @@ static void cut_signal_notice(struct buffer *answer, const char *signal) {
 static void take_running(struct debugger *debugger) {
     if (debugger->interrupted && !debugger->running)
         send(debugger, (char[]){RELAY_STOP_RANK, '\0'});
-    debugger->running = debugger->has_run = true;
+    debugger->running = true;
+    debugger->has_run |= debugger->sentinel > 1; // attaching counts as running too
 }
 
 static void take_stop(struct debugger *debugger, const struct mi_record *record) {

@@ -5,18 +5,36 @@
 
 #include "tree-merge/intern.h"
 
-typedef ARRAY(struct library {
-    uint64_t start, end;
+typedef ARRAY(struct mapped_file {
+    uint64_t start, end, bias;
     const char *path;
-}) library_list;
+}) file_list;
 
-// "0x00007f00 0x00007fff  Yes (*)     /lib/libmpi.so.40"
-static void parse_library(char *line, library_list *libraries) {
-    struct library library;
-    library.start = strtoull(line, &line, 16);
-    library.end = strtoull(line, &line, 16);
-    if ((library.path = intern(strchr(line, '/'))))
-        *ARRAY_ADD(*libraries) = library;
+// "START END SIZE OFFSET [PERMISSIONS] PATH". A file's first mapping tells where it was loaded,
+// unless it lies so low that it was linked for that address.
+static void parse_mapping(char *line, file_list *files) {
+    struct mapped_file file;
+    file.start = strtoull(line, &line, 16);
+    file.end = strtoull(line, &line, 16);
+    file.path = intern(strpbrk(line, "/["));
+    const struct mapped_file *before = files->count ? &files->items[files->count - 1] : NULL;
+    file.bias = before && before->path == file.path ? before->bias
+                : file.start > UINT32_MAX           ? file.start
+                                                    : 0;
+    if (file.path)
+        *ARRAY_ADD(*files) = file;
+}
+
+// A report has the address inside a call, and no name for code in no file.
+static void find_module(struct gdb_frame *found, const file_list *files) {
+    struct frame *frame = &found->frame;
+    ARRAY_EACH (file, *files)
+        if (found->pc >= file->start && found->pc < file->end) {
+            frame->module = file->path;
+            frame->offset = found->pc - file->bias - (found->level > 0);
+        }
+    if (files->count && !frame->module && !frame->file)
+        frame->function = intern(FRAME_UNKNOWN);
 }
 
 // Cuts "NAME (...) at FILE:LINE" or "NAME () from LIBRARY" down to the name.
@@ -37,8 +55,19 @@ static void parse_place(char *text, struct frame *frame) {
     }
 }
 
+// gdb takes a function's name from its debug information, which has MPI's and glibc's inner one.
+static const char *public_name(const char *name) {
+    if (text_starts(name, "__GI___libc_"))
+        return name + strlen("__GI___libc_");
+    if (text_starts(name, "__GI_"))
+        return name + strlen("__GI") + strspn(name + strlen("__GI"), "_");
+    if (text_starts(name, "__libc_") && !text_starts(name, "__libc_start"))
+        return name + strlen("__libc_");
+    return name + text_starts(name, "PMPI_");
+}
+
 // "#3  0x000055d0 in solve (...) at /src/solver.c:20"
-static void parse_frame(char *line, const library_list *libraries, struct gdb_frame *found) {
+static void parse_frame(char *line, const file_list *files, struct gdb_frame *found) {
     struct frame *frame = &found->frame;
     found->level = strtoul(line + 1, &line, 10);
     line += strspn(line, " ");
@@ -46,25 +75,23 @@ static void parse_frame(char *line, const library_list *libraries, struct gdb_fr
         found->pc = strtoull(line, &line, 16);
     line += text_starts(line, " in ") ? strlen(" in ") : strspn(line, " ");
     parse_place(line, frame);
+    if (strcmp(line, "??") != 0)
+        frame->function = intern(public_name(line));
+    find_module(found, files);
     if (text_starts(line, "<signal handler"))
-        frame->function = intern(FRAME_SIGNAL);
-    else if (strcmp(line, "??") != 0)
-        frame->function = intern(line + text_starts(line, "PMPI_"));
-    ARRAY_EACH (library, *libraries)
-        if (found->pc >= library->start && found->pc < library->end)
-            frame->module = library->path;
+        *frame = (struct frame){.function = intern(FRAME_SIGNAL)};
 }
 
 gdb_stack gdb_stack_parse(const char *text) {
     gdb_stack stack = {0};
-    library_list libraries = {0};
+    file_list files = {0};
     AUTO_FREE char *copy = text_copy(text);
     for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
-        if (text_starts(line, "0x"))
-            parse_library(line, &libraries);
+        if (text_starts(line + strspn(line, " "), "0x"))
+            parse_mapping(line, &files);
         else if (line[0] == '#' && isdigit((unsigned char)line[1]))
-            parse_frame(line, &libraries, ARRAY_ADD(stack));
-    free(libraries.items);
+            parse_frame(line, &files, ARRAY_ADD(stack));
+    free(files.items);
     return stack;
 }
 
@@ -73,22 +100,15 @@ void gdb_stack_release(gdb_stack *stack) {
     stack->count = 0;
 }
 
-// The vDSO, which has clock_gettime's inside, is in no library's range and has no source.
-static bool is_in_vdso(const gdb_stack *stack, const struct gdb_frame *found) {
-    return found == stack->items && stack->count > 1 && !found->frame.module &&
-           !found->frame.file && frame_module_kind(found[1].frame.module) == KIND_SYSTEM &&
-           found->pc >> 40 == 0x7f;
-}
-
 const struct gdb_frame *gdb_stack_user_frame(const gdb_stack *stack) {
     ARRAY_EACH (found, *stack)
-        if (frame_kind(&found->frame) == KIND_USER && !is_in_vdso(stack, found) &&
-            found->pc > 0xfff)
+        if (frame_kind(&found->frame) == KIND_USER)
             return found;
     return stack->count ? stack->items : NULL;
 }
 
-bool gdb_stack_is_past_main(const gdb_stack *stack, const struct gdb_frame *frame) {
+// gdb hides such frames by default.
+static bool is_past_main(const gdb_stack *stack, const struct gdb_frame *frame) {
     // In Fortran gdb stops at the main program, which the compiler's own main calls.
     if (text_order(frame->frame.function, "main") == 0 && frame->frame.file)
         return strcasestr(text_basename(frame->frame.file), ".f") != NULL;
@@ -101,6 +121,23 @@ bool gdb_stack_is_past_main(const gdb_stack *stack, const struct gdb_frame *fram
 static bool is_atp(const struct frame *frame) {
     return frame->module && text_starts(text_basename(frame->module), "libatp") &&
            !frame_is_mpi_call(frame);
+}
+
+// The level of the signal that interrupted `frame`, if the thread now sleeps in ATP; or else 0.
+static uint32_t held_signal_level(const gdb_stack *stack, const struct gdb_frame *frame) {
+    const struct gdb_frame *innermost = stack->items;
+    if (stack->count < 2 || text_order(innermost->frame.function, "syscall") != 0 ||
+        !is_atp(&innermost[1].frame))
+        return 0;
+    while (frame > innermost && frame->frame.function != intern(FRAME_SIGNAL))
+        frame--;
+    return frame->level;
+}
+
+struct phrase gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
+                                    bool live) {
+    return phrase_format("atp-prepare-frame %d %u", is_past_main(stack, frame),
+                         live ? held_signal_level(stack, frame) : 0);
 }
 
 // How many of the innermost frames are ATP at work: its own, what they call in system libraries,
@@ -126,7 +163,7 @@ struct frame *gdb_stack_frames(const gdb_stack *stack, size_t *count) {
     if (stack->count >= GDB_STACK_LIMIT)
         frames[(*count)++].function = intern(FRAME_TRUNCATED);
     for (size_t i = stack->count; i-- > own;)
-        if (!is_atp(&stack->items[i].frame) && !is_in_vdso(stack, &stack->items[i]))
+        if (!is_atp(&stack->items[i].frame))
             frames[(*count)++] = stack->items[i].frame;
     *count = frames_fold(frames, *count);
     return frames;

@@ -10,7 +10,7 @@
 enum { GDB_STACK_LIMIT = 1000 };
 
 struct gdb_frame {
-    struct frame frame; // the module is NULL in the program itself
+    struct frame frame;
     uint32_t level;
     uint64_t pc;
 };
@@ -24,8 +24,9 @@ void gdb_stack_release(gdb_stack *stack);
 
 // The innermost frame of the user's own code, or else the innermost. NULL for an empty stack.
 const struct gdb_frame *gdb_stack_user_frame(const gdb_stack *stack);
-// Whether gdb hides the frame unless `backtrace past-main` is on.
-bool gdb_stack_is_past_main(const gdb_stack *stack, const struct gdb_frame *frame);
+// The command of atp.gdb that must come before `frame` is selected, in a `live` rank or a core.
+struct phrase gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
+                                    bool live);
 
 // The stack as a report would hold it: outermost first, without ATP's frames, and with recursion
 // folded. The caller frees it.

@@ -62,7 +62,7 @@ static bool find_node(struct job *job, const struct origin *origin, const char *
 }
 
 static char *core_directory_of(const struct report *report, const char *file) {
-    const char *named = NULL;
+    const char *named = report->core_directory;
     if (named && named[0] == '/')
         return text_copy(named);
     char *directory = path_absolute(file), *slash = strrchr(directory, '/');

@@ -26,7 +26,7 @@ static uint32_t hash_name(const char *name) {
                 end++;
         depth += (strchr("<([{", *at) != NULL) - (depth && strchr(">)]}", *at));
     }
-    start += text_starts(start, "__GI_") ? strlen("__GI_") : text_starts(start, "PMPI_");
+    start += text_starts(start, "PMPI_");
     while (start < end && *start == '_')
         start++;
     while (start < end && end[-1] == '_')

@@ -1,8 +1,6 @@
 glue = declare_dependency(
   dependencies: [formats, gather],
   link_with: static_library('debugger-glue',
-    '../gather/core_file.c',
-    '../gather/cores.c',
     'child.c',
     'command.c',
     'core_program.c',

@@ -123,17 +123,17 @@ bool opening_run(const struct opening *opening, struct error *error) {
     return relay_run(line.items, opening->pid, opening->start, error);
 }
 
-// On opening a core gdb has shown where it is, which need not be said twice.
-static bool is_frame_shown(void) {
+static bool is_on_core(void) {
     const char *on_core = getenv(CORE_VARIABLE);
     return on_core && *on_core;
 }
 
+// On opening a core gdb has shown where it is. That needs no repeating, but does need correcting.
 void opening_choose_thread(const char *threads) {
     uint64_t tid = 0;
     text_number(getenv(THREAD_VARIABLE), INT32_MAX, &tid);
     unsigned number = gdb_thread_to_select(threads, (pid_t)tid);
-    if (number && is_frame_shown())
+    if (number && is_on_core())
         printf("thread %u\n", number);
     else if (number)
         printf("pipe thread %u | cat > /dev/null\n", number);
@@ -147,8 +147,8 @@ void opening_choose_frame(const char *text) {
     const struct gdb_frame *frame = landmarks_find(&landmarks, &stack, &moved);
     if (moved)
         puts("echo The rank has left that frame since the report was made.\\n");
-    if (frame && gdb_stack_is_past_main(&stack, frame))
-        puts("set backtrace past-main on");
-    if (frame && (frame->level || !is_frame_shown()))
+    if (frame)
+        puts(gdb_stack_preparation(&stack, frame, !is_on_core()).text);
+    if (frame && (frame->level || !is_on_core()))
         printf("frame %u\n", frame->level);
 }

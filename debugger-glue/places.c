@@ -41,8 +41,8 @@ static void select_frame(struct debugger *member, const char *verb, struct fold 
     fold_add(fold, member->subject->rank, member->has_process ? text : member->answer.data);
     if (!frame)
         return;
-    if (gdb_stack_is_past_main(&stack, frame))
-        debugger_run(member, "set backtrace past-main on", false);
+    bool live = member->subject->access == ACCESS_LIVE;
+    debugger_run(member, gdb_stack_preparation(&stack, frame, live).text, false);
     debugger_run(member, phrase_format("frame %u", frame->level).text, false);
 }
 

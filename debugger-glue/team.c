@@ -10,8 +10,9 @@
 // sshd turns away logins once ten are under way.
 enum { STARTS_PER_HOST = 8 };
 #define TICK (SECOND / 4)
-#define GATHER_TIME SECOND         // for more of the same, before what is there is shown
-#define STUBBORN_TIME (2 * SECOND) // until a second Ctrl-C gives up
+#define GATHER_TIME SECOND            // for more of the same, before what is there is shown
+#define STUBBORN_TIME (2 * SECOND)    // until a second Ctrl-C gives up
+#define SCRIPT_PATIENCE (10 * SECOND) // until a script is told why it may wait for good
 #define QUIT_TIME (30 * SECOND)
 
 static volatile sig_atomic_t interrupts;
@@ -100,6 +101,7 @@ struct wait {
     size_t started;    // how many were busy at first
     nanos interrupted; // when, or 0
     nanos show_time;   // when to show what there is, or 0
+    nanos first_stop;  // when some rank had finished, or 0
     rankset *named;    // the busy ranks that the user was last told of
 };
 
@@ -147,17 +149,31 @@ static void keep_user_informed(struct wait *wait) {
     name_busy_ranks(wait, "is running; Ctrl-C stops it.", "are running; Ctrl-C stops them.");
 }
 
+static void warn_script(struct wait *wait) {
+    AUTO_RANKSET rankset *busy = busy_ranks(wait->team);
+    if (!busy || wait->named || !wait->first_stop ||
+        clock_now() < wait->first_stop + SCRIPT_PATIENCE ||
+        !team_member(wait->team, rankset_first(busy))->running)
+        return;
+    complain(0, "%s still %s, perhaps waiting for one that has stopped; see `continue-any`",
+             ranks_phrase(busy).text, agree(busy, "runs", "run"));
+    wait->named = TAKE(busy);
+}
+
 void team_wait(struct team *team, struct team_watch watch) {
     struct wait wait = {team, watch, .started = count_busy(team, NULL)};
     for (interrupts = 0; count_busy(team, NULL);) {
         read_members(team);
         bool asked = interrupts;
         interrupts = 0;
-        if (asked ||
-            (watch.until_first && !wait.interrupted && count_busy(team, NULL) < wait.started))
+        if (!wait.first_stop && count_busy(team, NULL) < wait.started)
+            wait.first_stop = clock_now();
+        if (asked || (watch.until_first && wait.first_stop && !wait.interrupted))
             interrupt(&wait);
         if (team->talkative)
             keep_user_informed(&wait);
+        else
+            warn_script(&wait);
     }
     rankset_release(&wait.named);
 }

@@ -553,8 +553,7 @@ bool core_file_write(const struct target *target, const char *path, uint64_t lim
     AUTO(core_release)
     struct core core = {
         .target = target, .path = path, .limit = limit, .deadline = deadline, .pagemap = -1};
-    struct error cause;
-    bool whole = open_process(&core, &cause) && publish(&core, &cause);
+    bool whole = open_process(&core, error) && publish(&core, error);
     *written = whole ? core.written : 0;
-    return whole || error_set(error, "no core of rank %u: %s", target->rank, cause.text);
+    return whole;
 }

@@ -5,7 +5,8 @@
 
 // The file is private to its owner, and appears whole or not at all. It holds the mappings that
 // the process's coredump_filter asks for, with holes for pages of zeros. `limit` and `*written`
-// count bytes without those holes; `*written` is 0 after a failure.
+// count bytes without those holes; `*written` is 0 after a failure. The message does not name the
+// rank.
 //
 // If the slot shows a failure, its thread comes first, as it was at the fault. Threads stand still
 // while memory is copied, but no longer than until `deadline`. A thread whose system call would

@@ -14,7 +14,7 @@ const char *const fuzz_seeds[] = {
     "&\"No symbol \\\"x\\\".\\n\"\n^error,msg=\"No symbol \\\"x\\\".\"\n@\"\\e[2J\\303\\251\\000\"",
     "^done,completion=\"br\",matches=[\"break\",\"break-range\"],bkpt={n=\"1\"},{n=\"1.1\"},a=[]",
     "~\"$1 = {\\n  p = 0x7ffc12345678 \\\"0x55 (LWP 3)\\\"\\n}\\nx = (process 12)\\n\"",
-    "0x00007f00  0x00007fff  Yes (*)  /lib/libatp.so.0\n* 1 Thread 0x7f (LWP 2214) \"a\"\n"
+    "  0x7f00  0x7fff  0xff  0x0  r-xp  /lib/libatp.so.0\n* 1 Thread 0x7f (LWP 2214) \"a\"\n"
     "#0  0x00007f10 in wait () from /lib/libc.so.6\n#1  <signal handler called>\n"
     "#2  0x000055d0 in ns::f<int (*)()> (...) at /src/a.cpp:20\n#3  0x0000 in ?? ()\n",
     "1.0,a1.b1.c,0.0.1000,3.0.0",

@@ -210,7 +210,7 @@ static void a_failure_says_why_and_leaves_nothing(void **state) {
     const char *path = core_in(state);
     earlier.start--;
     assert_refused(&target, path, 64 << 10, 100 * SECOND,
-                   "no core of rank 7: it would be larger than the limit of 64 KiB");
+                   "it would be larger than the limit of 64 KiB");
     assert_refused(&target, path, UINT64_MAX, 0, "time ran out");
     assert_refused(&earlier, path, UINT64_MAX, 100 * SECOND, "the process has ended");
     assert_refused(&target, keep(text_format("%s/core", path)), UINT64_MAX, 100 * SECOND,

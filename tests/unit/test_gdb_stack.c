@@ -3,20 +3,23 @@
 #include "tests/unit/samples.h"
 #include "tests/unit/support.h"
 
-#define LIBRARIES \
-    "From                To                  Syms Read   Shared Object Library\n" \
-    "0x00007f0000001000  0x00007f0000002000  Yes         /opt/my atp/libatp.so.0\n" \
-    "0x00007f0000003000  0x00007f0000004000  Yes         /lib/libc.so.6\n" \
-    "0x00007f0000005000  0x00007f0000006000  Yes (*)     /lib/libmpi.so.40\n"
+#define MAPPINGS \
+    "      Start Addr        End Addr    Size  Offset  Perms  objfile\n" \
+    "  0x550000000000  0x550000001000  0x1000     0x0  r--p   /bin/solver\n" \
+    "  0x550000001000  0x550000003000  0x2000  0x1000  r-xp   /bin/solver\n" \
+    "  0x7f0000000000  0x7f0000001000  0x1000     0x0  rwxp   \n" \
+    "  0x7f0000001000  0x7f0000002000  0x1000     0x0  r-xp   /opt/my atp/libatp.so.0\n" \
+    "  0x7f0000003000  0x7f0000004000  0x1000     0x0  r-xp   /lib/libc.so.6\n" \
+    "  0x7f0000005000  0x7f0000006000  0x1000     0x0 /lib/libmpi.so.40\n"
 
 static const char HELD[] =
-    LIBRARIES "#0  0x00007f0000003010 in syscall () at ../sysdeps/syscall.S:38\n"
-              "#1  0x00007f0000001010 in failure_report (...) at /atp/failure.c:90\n"
-              "#2  <signal handler called>\n"
-              "#3  0x0000550000001234 in store_cell (...) at /src/solver.c:12\n"
-              "#4  0x0000550000001234 in update_grid (...) at /src/solver.c:20\n"
-              "#5  0x0000550000001400 in main (...) at /src/solver.c:39\n"
-              "#6  0x00007f0000003800 in __libc_start_call_main (...) at ../libc.h:58\n";
+    MAPPINGS "#0  0x00007f0000003010 in syscall () at ../sysdeps/syscall.S:38\n"
+             "#1  0x00007f0000001010 in failure_report (...) at /atp/failure.c:90\n"
+             "#2  <signal handler called>\n"
+             "#3  0x0000550000001234 in store_cell (...) at /src/solver.c:12\n"
+             "#4  0x0000550000001234 in update_grid (...) at /src/solver.c:20\n"
+             "#5  0x0000550000001400 in main (...) at /src/solver.c:39\n"
+             "#6  0x00007f0000003800 in __libc_start_call_main (...) at ../libc.h:58\n";
 
 static const char *shown(const char *text) {
     AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
@@ -47,11 +50,11 @@ static int level_of(const char *text, const char *reported, size_t depth) {
 static void frames_are_read(void **state) {
     AUTO(gdb_stack_release)
     gdb_stack stack = gdb_stack_parse(
-        LIBRARIES "#0  0x00007f0000005010 in ?? () from /lib/libmpi.so.40\n"
-                  "#1  0x00007f0000005020 in PMPI_Recv () from /lib/libmpi.so.40\n"
-                  "#2  0x0000550000001000 in run<void ()> (...) at /a (b) at c/d:e.cpp:7\n"
-                  "#3  0x0000550000002000 in plain(int) const ()\n"
-                  "(More stack frames follow...)\n");
+        MAPPINGS "#0  0x00007f0000005010 in ?? () from /lib/libmpi.so.40\n"
+                 "#1  0x00007f0000005020 in PMPI_Recv () from /lib/libmpi.so.40\n"
+                 "#2  0x0000550000001000 in run<void ()> (...) at /a (b) at c/d:e.cpp:7\n"
+                 "#3  0x0000550000002000 in plain(int) const ()\n"
+                 "(More stack frames follow...)\n");
     require(stack.count == 4);
     assert_text(stack.items[0].frame.function, NULL);
     assert_text(stack.items[0].frame.module, "/lib/libmpi.so.40");
@@ -63,11 +66,19 @@ static void frames_are_read(void **state) {
     assert_int_equal(gdb_stack_user_frame(&stack)->level, 2);
 }
 
+static void names_are_those_of_a_report(void **state) {
+    assert_text(shown(MAPPINGS "#0  0x0000000000000000 in ?? ()\n"
+                               "#1  0x00007f0000003010 in __GI___poll (...) at poll.c:29\n"
+                               "#2  0x00007f0000003020 in __libc_pause () at pause.c:29\n"
+                               "#3  0x0000550000001235 in ?? ()\n"),
+                "solver+0x1234 pause poll " FRAME_UNKNOWN);
+}
+
 static void atp_is_left_out(void **state) {
     assert_text(shown(HELD), "__libc_start_call_main main update_grid store_cell");
-    assert_text(shown(LIBRARIES "#0  0x00007f0000003010 in pause () at pause.c:1\n"
-                                "#1  0x0000550000001000 in worker () at a.c:1\n"
-                                "#2  0x00007f0000001010 in run_thread (...) at stacks.c:9\n"),
+    assert_text(shown(MAPPINGS "#0  0x00007f0000003010 in pause () at pause.c:1\n"
+                               "#1  0x0000550000001000 in worker () at a.c:1\n"
+                               "#2  0x00007f0000001010 in run_thread (...) at stacks.c:9\n"),
                 "worker pause");
 }
 
@@ -77,8 +88,9 @@ static void each_frame_of_a_held_fault_is_found(void **state) {
     for (int depth = 0; depth < 4; depth++)
         assert_int_equal(level_of(HELD, reported, depth), 6 - depth);
     AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(HELD);
-    assert_false(gdb_stack_is_past_main(&stack, &stack.items[5]));
-    assert_true(gdb_stack_is_past_main(&stack, &stack.items[6]));
+    assert_text(gdb_stack_preparation(&stack, &stack.items[5], true).text, "atp-prepare-frame 0 2");
+    assert_text(gdb_stack_preparation(&stack, &stack.items[6], false).text,
+                "atp-prepare-frame 1 0");
 }
 
 static void names_may_be_spelt_differently(void **state) {
@@ -132,6 +144,7 @@ static void threads_are_found_by_their_kernel_id(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_are_read),
+        cmocka_unit_test(names_are_those_of_a_report),
         cmocka_unit_test(atp_is_left_out),
         cmocka_unit_test(each_frame_of_a_held_fault_is_found),
         cmocka_unit_test(names_may_be_spelt_differently),
