@@ -114,19 +114,28 @@ static struct frame frame_from(struct dot_attributes attributes) {
     };
 }
 
+static rankset *ranks_of_siblings(const struct vertex *vertex) {
+    ARRAY(rankset *) sets = {0};
+    for (const struct vertex *other = vertex->parent->child; other; other = other->sibling)
+        if (other != vertex)
+            *ARRAY_ADD(sets) = other->ranks;
+    rankset *ranks = rankset_union(sets.items, sets.count);
+    free(sets.items);
+    return ranks;
+}
+
 // An abbreviated list is whole again if it has just the ranks that its siblings leave over.
-static void complete_children(struct vertex *parent) {
+static void complete_children(const struct vertex *parent) {
     struct vertex *open = NULL;
-    for (struct vertex *child = parent->child; child; child = child->sibling)
+    size_t abbreviated = 0;
+    for (struct vertex *child = parent->child; child; child = child->sibling) {
         open = child->abbreviated ? child : open;
-    if (!open || parent->abbreviated)
+        abbreviated += child->abbreviated;
+    }
+    if (!open || abbreviated > 1 || parent->abbreviated)
         return;
-    AUTO_RANKSET rankset *rest = rankset_share(parent->ranks);
-    for (struct vertex *child = parent->child; child; child = child->sibling)
-        if (child != open && child->abbreviated)
-            return;
-        else if (child != open && open->count != parent->count)
-            rankset_remove(&rest, child->ranks);
+    AUTO_RANKSET rankset *others = open->count == parent->count ? NULL : ranks_of_siblings(open);
+    AUTO_RANKSET rankset *rest = rankset_difference(parent->ranks, others);
     if (rest && rankset_count(rest) == open->count && rankset_covers(rest, open->ranks)) {
         rankset_join(&open->ranks, rest);
         open->abbreviated = false;

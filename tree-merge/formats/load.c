@@ -43,8 +43,10 @@ static const char *foreign_kind(const char *text, size_t size) {
 }
 
 struct report *report_parse(const char *text, size_t size, struct error *error) {
-    if (opens_with(text, size, BYTE_ORDER_MARK))
-        return report_parse(text + strlen(BYTE_ORDER_MARK), size - strlen(BYTE_ORDER_MARK), error);
+    if (opens_with(text, size, BYTE_ORDER_MARK)) {
+        text += strlen(BYTE_ORDER_MARK);
+        size -= strlen(BYTE_ORDER_MARK);
+    }
     size_t blanks = 0;
     while (blanks < size && isspace((unsigned char)text[blanks]))
         blanks++;
