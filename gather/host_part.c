@@ -3,6 +3,7 @@
 #include "gather/cause.h"
 #include "gather/host_cores.h"
 #include "gather/pulse.h"
+#include "gather/record_reader.h"
 #include "gather/snapshot.h"
 #include "tree-merge/intern.h"
 
@@ -28,15 +29,28 @@ static bool is_getting_on(const struct roster *roster, const struct bell *bell,
     return pulse_idle(roster) < settings->hang_timeout;
 }
 
+static const struct target *find_twin(const struct roster *roster, const struct member *member) {
+    ARRAY_EACH (other, roster->members)
+        if (!other->gone && other->command == member->command)
+            return &other->target;
+    return NULL;
+}
+
 static const char *explain_vanishing(const struct roster *roster, const struct member *member) {
-    struct phrase memory = {""};
+    AUTO(buffer_release) struct buffer text = {0};
     if (member->rss)
-        memory = phrase_format("it last used %s, and ", phrase_bytes(member->rss << 10).text);
-    return intern_format(
-        pulse_saw_oom_kill(roster)
-            ? "%sthe kernel's out-of-memory killer struck on its host: the likely cause"
-            : "%sthe kernel's out-of-memory killer was not the cause",
-        memory.text);
+        buffer_format(&text, "it last used %s", phrase_bytes(member->rss << 10).text);
+    if (!member->fatal_signal || member->fatal_signal == SIGKILL)
+        buffer_format(&text, "%sthe kernel's out-of-memory killer %s", text.size ? ", and " : "",
+                      pulse_saw_oom_kill(roster) ? "struck on its host just then: the likely cause"
+                                                 : "was not the cause");
+    bool unfinished;
+    const char *call =
+        record_last_call(member->target.slot, find_twin(roster, member), &unfinished);
+    if (call)
+        buffer_format(&text, "%s%s %s", text.size ? "; " : "",
+                      unfinished ? "it was in" : "its last MPI call was", call);
+    return intern(text.data);
 }
 
 // Ranks that vanish well after the bell are the launcher's doing.
@@ -50,12 +64,12 @@ static void add_vanished(struct report *part, const struct roster *roster,
     bool suspicious = member->vanished_alone || roster->launch.launcher == LAUNCHER_HYDRA;
     if (!suspicious || member->vanished > part->time + 100 * MILLISECOND)
         return;
-    bool by_kill = !member->fatal_signal || member->fatal_signal == SIGKILL;
+
     *ARRAY_ADD(part->failures) =
         (struct failure){.trigger = TRIGGER_KILLED,
                          .signal = cause_signal_name(member->fatal_signal),
                          .deed = member->fatal_signal ? NULL : intern("vanished, as by SIGKILL"),
-                         .cause = by_kill ? explain_vanishing(roster, member) : NULL,
+                         .cause = explain_vanishing(roster, member),
                          .ranks = rankset_range(member->target.rank, member->target.rank + 1),
                          .time = member->vanished};
     part->trigger = MIN(part->trigger, TRIGGER_KILLED);
@@ -89,11 +103,20 @@ struct report *host_part_take(const struct roster *roster, const struct bell *be
         return part;
     }
     ARRAY(struct target) targets = {0};
-    ARRAY_EACH (member, roster->members)
+    AUTO_RANKSET rankset *polling = NULL;
+    ARRAY_EACH (member, roster->members) {
         *ARRAY_ADD(targets) = member->target;
-    struct snapshot_plan plan = {bell->samples, bell->interval, bell->trigger < TRIGGER_TIMEOUT};
+        if (member->polled_at > MAX(member->progress_at, clock_now() - 2 * SECOND))
+            rankset_add(&polling, member->target.rank);
+    }
+    struct snapshot_plan plan = {bell->samples, bell->interval, polling,
+                                 bell->trigger < TRIGGER_TIMEOUT};
     snapshot_take(part, targets.items, targets.count, plan);
     free(targets.items);
+    if (bell->trigger == TRIGGER_REQUEST && pulse_is_in_rhythm(roster))
+        ARRAY_EACH (member, roster->members)
+            if (pulse_member_idle(member) < roster->pulse.pauses[2])
+                rankset_add(&part->traits[TRAIT_PROGRESSING], member->target.rank);
     if (part->idle != NOT_COUNTED && part->traits[TRAIT_PROGRESSING])
         part->idle = 0;
     add_members(part, roster);

@@ -37,6 +37,7 @@ gather = declare_dependency(
     'post.c',
     'pulse.c',
     'rank_search.c',
+    'record_reader.c',
     'reduction.c',
     'remote_shell.c',
     'roster.c',

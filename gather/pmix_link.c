@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "common/proc.h"
@@ -182,6 +183,7 @@ static void *end_after_rank(void *argument) {
 }
 
 void pmix_link_serve(int socket, pid_t pid, uint64_t start) {
+    prctl(PR_SET_NAME, "atp-pmix"); // so that whoever kills the agent by name spares the link
     uint64_t rank[] = {pid, start};
     pthread_t guard;
     pthread_create(&guard, NULL, end_after_rank, rank);

@@ -51,20 +51,34 @@ static nanos last_progress(const struct roster *roster) {
     return last;
 }
 
+static void note_pause(struct pulse *pulse, nanos pause) {
+    for (size_t i = 0; i < COUNT_OF(pulse->pauses); i++) {
+        nanos shorter = MIN(pause, pulse->pauses[i]);
+        pulse->pauses[i] = MAX(pause, pulse->pauses[i]);
+        pause = shorter;
+    }
+}
+
 void pulse_take(struct roster *roster) {
     struct pulse *pulse = &roster->pulse;
     nanos now = clock_now(), before = last_progress(roster);
     bool frozen = now - before > SECOND / 2 && are_all_stopped(roster);
     bool resumed = (pulse->frozen && !frozen) || now - pulse->taken_at > SUSPENSION;
+    bool progressed = false;
     ARRAY_EACH (member, roster->members) {
         uint64_t progress = slot_progress(member->target.slot);
         // Starting MPI takes long, and says nothing of the job's rhythm.
-        if (progress != member->progress && member->progress >= PHASE_RUNNING && !resumed)
-            pulse->longest_pause = MAX(pulse->longest_pause, now - before);
+        progressed |= progress != member->progress && member->progress >= PHASE_RUNNING;
+        uint64_t failed_polls = records_failed_polls(&member->target.slot->records);
+        if (failed_polls != member->failed_polls && progress == member->progress)
+            member->polled_at = now;
+        member->failed_polls = failed_polls;
         if (progress != member->progress || resumed)
             member->progress_at = now;
         member->progress = progress;
     }
+    if (progressed && !resumed)
+        note_pause(pulse, now - before);
     pulse->frozen = frozen;
     pulse->taken_at = now;
     weigh(roster);
@@ -96,6 +110,13 @@ nanos pulse_idle(const struct roster *roster) {
 
 bool pulse_has_stalled(const struct roster *roster) {
     nanos idle = pulse_idle(roster);
-    nanos usual = MIN(2 * roster->pulse.longest_pause, 60 * SECOND);
+    nanos usual = MIN(2 * roster->pulse.pauses[0], 60 * SECOND);
     return idle != NOT_COUNTED && idle >= MAX(usual, 3 * SECOND / 2);
+}
+
+bool pulse_is_in_rhythm(const struct roster *roster) {
+    ARRAY_EACH (member, roster->members)
+        if (!member->target.slot->counted || member->target.slot->phase == PHASE_FINALIZED)
+            return false;
+    return pulse_idle(roster) < MIN(roster->pulse.pauses[2], 5 * SECOND);
 }

@@ -17,5 +17,8 @@ nanos pulse_idle(const struct roster *roster);
 // Whether this pause is much longer than any that the ranks have made before.
 bool pulse_has_stalled(const struct roster *roster);
 
+// Whether it is short, and like several that the ranks have come out of before.
+bool pulse_is_in_rhythm(const struct roster *roster);
+
 // Whether the kernel has killed a process of this host for memory in the last seconds.
 bool pulse_saw_oom_kill(const struct roster *roster);

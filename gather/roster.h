@@ -18,8 +18,8 @@ struct member {
     int fatal_signal;    // if that could be seen
 
     // Kept by pulse.h.
-    uint64_t progress;
-    nanos progress_at;
+    uint64_t progress, failed_polls;
+    nanos progress_at, polled_at;
     uint64_t rss, size; // in KiB
 
     // The fault that the application's handler was last seen working on.
@@ -33,7 +33,8 @@ struct roster {
     struct launch launch;         // of the first to join
     nanos started;                // wall clock
     struct pulse {
-        nanos taken_at, longest_pause;
+        nanos taken_at;
+        nanos pauses[3]; // the longest between two signs of progress, longest first
         size_t next_weighed;
         bool frozen;           // all ranks are stopped
         uint64_t oom_kills[2]; // the kernel's count, at the last two readings

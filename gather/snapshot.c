@@ -6,6 +6,7 @@
 #include "common/proc.h"
 #include "gather/cause.h"
 #include "gather/ordered_unwind.h"
+#include "gather/record_reader.h"
 #include "tree-merge/intern.h"
 #include "tree-merge/view.h"
 
@@ -13,8 +14,9 @@
 struct watch {
     unsigned looks;
     uint64_t place;
-    uint64_t progress;
-    bool moved, ran, progressed;
+    uint64_t progress, failed_polls;
+    bool moved, ran, progressed, polled;
+    bool in_kernel; // in state D at every look
     nanos first_time, first_cpu, last_time, last_cpu;
 };
 
@@ -26,6 +28,8 @@ const char *snapshot_command(pid_t pid) {
         return intern_format("%s %s", text_basename(words[0]), words[1]);
     return intern(words[0]);
 }
+
+static const struct sampled_thread *lead_thread(const struct sampled_rank *rank);
 
 static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
     uint64_t place = 0;
@@ -42,6 +46,12 @@ static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
     uint64_t progress = rank->target.slot ? slot_progress(rank->target.slot) : 0;
     watch->progressed |= watch->looks && progress != watch->progress;
     watch->progress = progress;
+    uint64_t failed_polls =
+        rank->target.slot ? records_failed_polls(&rank->target.slot->records) : 0;
+    watch->polled |= watch->looks && failed_polls != watch->failed_polls;
+    watch->failed_polls = failed_polls;
+    const struct sampled_thread *lead = lead_thread(rank);
+    watch->in_kernel = (!watch->looks || watch->in_kernel) && lead && lead->capture.state == 'D';
     watch->last_time = clock_now();
     watch->last_cpu = clock_read(cpu_clock);
     if (watch->looks++ == 0) {
@@ -88,7 +98,7 @@ static void add_traits(struct report *report, const struct sampled_rank *rank,
     enum trait trait = process->state == 'T'                      ? TRAIT_STOPPED
                        : process->state == 't'                    ? TRAIT_TRACED
                        : watch->moved || watch->progressed        ? TRAIT_MOVING
-                       : process->state == 'D'                    ? TRAIT_UNINTERRUPTIBLE
+                       : watch->in_kernel                         ? TRAIT_UNINTERRUPTIBLE
                        : watch->looks < 2                         ? TRAIT_COUNT
                        : watch->ran || process->cpu_percent >= 20 ? TRAIT_SPINNING
                                                                   : TRAIT_BLOCKED;
@@ -185,8 +195,11 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
         for (size_t i = 0; i < count; i++)
             watch_rank(&watches[i], &ranks[i]);
     }
+    AUTO(fact_builder_release) struct fact_builder facts = {.facts = &report->facts};
     for (size_t i = 0; i < count; i++) {
         add_rank(report, &ranks[i], &watches[i]);
+        record_read(report, &facts, &ranks[i],
+                    watches[i].polled || rankset_has(plan.polling, targets[i].rank));
         sampled_rank_release(&ranks[i]);
     }
     report_tidy(report);

@@ -6,6 +6,7 @@
 struct snapshot_plan {
     unsigned samples; // the tree shows the last; the others tell whether ranks move
     nanos interval;
+    const rankset *polling; // ranks that are known to have made failing tests lately
     bool urgent; // the job is ending, so a rank that cannot be read may be disturbed by a signal
 };
 

@@ -91,6 +91,7 @@ static bool arm(void) {
         pthread_atfork(NULL, NULL, after_fork);
     }
     rank.slot->size = sizeof *rank.slot;
+    rank.slot->entry = getauxval(AT_ENTRY);
     launch_identify(environ, getpid(), &rank.slot->launch);
     rank.pid = getpid();
     return true;

@@ -110,3 +110,10 @@ static inline uint64_t records_completed(const struct records *records) {
         sum += records->lanes[i].completed;
     return sum;
 }
+
+static inline uint64_t records_failed_polls(const struct records *records) {
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < records->lanes_used && i < LANE_LIMIT; i++)
+        sum += records->lanes[i].failed_polls;
+    return sum;
+}

@@ -71,6 +71,7 @@ enum failure_stage { STAGE_NONE, STAGE_CLAIMED, STAGE_ANNOUNCED, STAGE_UNWOUND }
 struct slot {
     uint32_t size; // sizeof(struct slot), as a check that both ends are of one build
     struct launch launch;
+    uint64_t entry; // the program's entry point, which tells where it was loaded
     _Atomic uint32_t phase;
     _Atomic bool exited; // by exit() or its relatives
 

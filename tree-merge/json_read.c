@@ -8,90 +8,7 @@
 
 #include "tree-merge/intern.h"
 #include "tree-merge/json.h"
-
-// The getters record the first fault and return a harmless value, so callers check only once.
-struct reader {
-    struct report *report;
-    struct error *error;
-    bool failed;
-    const char *list; // the place being read, for messages
-    size_t entry;
-    ARRAY(struct known_node {
-        int64_t name;
-        node_id id;
-    })
-    nodes;
-    struct lookup by_name;
-};
-
-static void fail(struct reader *reader, const char *key, const char *problem) {
-    if (!reader->failed && reader->list)
-        error_set(reader->error, "%s[%zu].%s: %s", reader->list, reader->entry, key, problem);
-    else if (!reader->failed)
-        error_set(reader->error, "%s: %s", key, problem);
-    reader->failed = true;
-}
-
-static json_t *get(struct reader *reader, json_t *object, const char *key, json_type type,
-                   const char *expected) {
-    json_t *value = json_object_get(object, key);
-    if (value && json_typeof(value) != type && !json_is_null(value))
-        fail(reader, key, expected);
-    return value && json_typeof(value) == type ? value : NULL;
-}
-
-static const char *get_string(struct reader *reader, json_t *object, const char *key) {
-    return json_string_value(get(reader, object, key, JSON_STRING, "expected a string"));
-}
-
-static const char *get_text(struct reader *reader, json_t *object, const char *key) {
-    return intern(get_string(reader, object, key));
-}
-
-static json_t *get_object(struct reader *reader, json_t *object, const char *key) {
-    return get(reader, object, key, JSON_OBJECT, "expected an object");
-}
-
-static json_t *get_list(struct reader *reader, json_t *object, const char *key) {
-    return get(reader, object, key, JSON_ARRAY, "expected a list");
-}
-
-static int64_t get_number(struct reader *reader, json_t *object, const char *key, int64_t limit) {
-    int64_t number =
-        json_integer_value(get(reader, object, key, JSON_INTEGER, "expected a whole number"));
-    if (number >= 0 && number <= limit)
-        return number;
-    fail(reader, key, phrase_format("expected a number from 0 to %" PRId64, limit).text);
-    return 0;
-}
-
-static nanos get_time(struct reader *reader, json_t *object, const char *key) {
-    return 1000 * get_number(reader, object, key, INT64_MAX / 4000);
-}
-
-static bool get_flag(json_t *object, const char *key) {
-    return json_is_true(json_object_get(object, key));
-}
-
-static uint64_t get_address(struct reader *reader, json_t *object, const char *key) {
-    if (json_is_integer(json_object_get(object, key)))
-        return get_number(reader, object, key, INT64_MAX);
-    const char *text = get_string(reader, object, key);
-    char *end = NULL;
-    uint64_t address = text ? strtoull(text, &end, 16) : 0;
-    if (end && *end)
-        fail(reader, key, "expected an address like 0x1a2b");
-    return address;
-}
-
-static rankset *get_ranks(struct reader *reader, json_t *object, const char *key) {
-    const char *text = get_string(reader, object, key);
-    rankset *ranks = NULL;
-    struct error cause;
-    if (text && !rankset_parse(text, reader->report->size, &ranks, &cause))
-        fail(reader, key, cause.text);
-    return ranks;
-}
+#include "tree-merge/json_in.h"
 
 static node_id find_node(struct reader *reader, json_t *name, const char *key) {
     int64_t wanted = json_integer_value(name);
@@ -99,27 +16,12 @@ static node_id find_node(struct reader *reader, json_t *name, const char *key) {
          json_is_integer(name) && lookup_next(&reader->by_name, hash_mix(0, wanted), &cursor, &at);)
         if (reader->nodes.items[at].name == wanted)
             return reader->nodes.items[at].id;
-    fail(reader, key, "names no node; a parent must come before its children");
+    reader_fail(reader, key, "names no node; a parent must come before its children");
     return ROOT;
 }
 
 static node_id get_node(struct reader *reader, json_t *object, const char *key) {
     return find_node(reader, json_object_get(object, key), key);
-}
-
-static void read_list(struct reader *reader, json_t *document, const char *key,
-                      void (*read_entry)(struct reader *, json_t *)) {
-    json_t *list = get_list(reader, document, key);
-    reader->list = key;
-    for (reader->entry = 0; !reader->failed && reader->entry < json_array_size(list);
-         reader->entry++) {
-        json_t *entry = json_array_get(list, reader->entry);
-        if (json_is_object(entry))
-            read_entry(reader, entry);
-        else
-            fail(reader, "", "expected an object");
-    }
-    reader->list = NULL;
 }
 
 static void read_node(struct reader *reader, json_t *entry) {
@@ -136,7 +38,7 @@ static void read_node(struct reader *reader, json_t *entry) {
     };
     node_id id = reader->entry ? tree_child(tree, get_node(reader, entry, "parent"), &frame) : ROOT;
     if (tree_node(tree, id)->depth > REPORT_DEPTH_LIMIT)
-        fail(reader, "parent", "the tree is deeper than the limit of 4096 frames");
+        reader_fail(reader, "parent", "the tree is deeper than the limit of 4096 frames");
     int64_t name = get_number(reader, entry, "id", INT64_MAX);
     lookup_add(&reader->by_name, hash_mix(0, name), reader->nodes.count);
     *ARRAY_ADD(reader->nodes) = (struct known_node){name, id};
@@ -157,7 +59,7 @@ static void read_passing_ranks(struct reader *reader, json_t *entry) {
 static void read_tree(struct reader *reader, json_t *document) {
     size_t count = json_array_size(get_list(reader, document, "nodes"));
     if (count == 0 || count > REPORT_NODE_LIMIT)
-        fail(reader, "nodes", count ? "more than the limit of 4194304" : "missing or empty");
+        reader_fail(reader, "nodes", count ? "more than the limit of 4194304" : "missing or empty");
     read_list(reader, document, "nodes", read_node);
     if (json_object_get(document, "stacks")) {
         read_list(reader, document, "stacks", read_stack);
@@ -170,7 +72,8 @@ static void read_tree(struct reader *reader, json_t *document) {
 static enum trigger get_trigger(struct reader *reader, json_t *object, enum trigger otherwise) {
     const char *name = get_string(reader, object, "trigger");
     if (name && !trigger_parse(name, &otherwise))
-        fail(reader, "trigger", phrase_format("'%s' is not known to this version", name).text);
+        reader_fail(reader, "trigger",
+                    phrase_format("'%s' is not known to this version", name).text);
     return otherwise;
 }
 
@@ -187,7 +90,7 @@ static void read_failure(struct reader *reader, json_t *entry) {
         .causes_differ = get_flag(entry, "causes_differ"),
     };
     if (!failure.ranks)
-        fail(reader, "ranks", "missing or empty");
+        reader_fail(reader, "ranks", "missing or empty");
     *ARRAY_ADD(reader->report->failures) = failure;
 }
 
@@ -207,7 +110,7 @@ static void read_pids(struct reader *reader, json_t *entry) {
     RANKSET_EACH (rank, ranks) {
         json_int_t pid = json_integer_value(json_array_get(pids, at++));
         if (pid < 0 || pid > INT_MAX)
-            fail(reader, "pids", "expected process ids");
+            reader_fail(reader, "pids", "expected process ids");
         *ARRAY_ADD(reader->report->processes) =
             (struct process){.rank = rank, .pid = (pid_t)pid, .cpu_percent = -1};
     }
@@ -250,7 +153,7 @@ static void read_heading(struct reader *reader, json_t *document) {
     report->command = get_text(reader, job, "command");
     report->size = get_number(reader, job, "size", RANK_LIMIT);
     if (!report->size)
-        fail(reader, "job.size", "missing or 0");
+        reader_fail(reader, "job.size", "missing or 0");
     report->trigger = get_trigger(reader, document, TRIGGER_REQUEST);
     report->time = get_time(reader, document, "time_us");
     if (json_object_get(document, "idle_us"))
@@ -264,6 +167,8 @@ static void read_heading(struct reader *reader, json_t *document) {
     json_t *verdict = get_object(reader, document, "verdict");
     report->suspects = get_ranks(reader, verdict, "suspects");
     report->verdict = get_text(reader, verdict, "text");
+    report->evidence = get_text(reader, verdict, "evidence");
+    report->proven = text_order(get_string(reader, verdict, "confidence"), "proven") == 0;
     json_t *activity = get_object(reader, document, "activity");
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
         report->traits[trait] =
@@ -291,6 +196,7 @@ static struct report *read_document(json_t *document, struct error *error) {
     read_tree(&reader, document);
     read_list(&reader, document, "failures", read_failure);
     read_list(&reader, document, "modules", read_module);
+    read_list(&reader, document, "records", read_fact);
     read_list(&reader, document, "hosts", read_host);
     read_list(&reader, document, "processes", read_process);
     if (!reader.report->processes.count)

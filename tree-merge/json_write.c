@@ -1,10 +1,10 @@
-// Writes JSON as a stream, since a document of jansson objects costs many times the report's own
-// size. Interned strings are valid UTF-8 without control characters, so quoting is all they need.
+// Writes report.json.
 #include <inttypes.h>
 #include <string.h>
 #include <zstd.h>
 
 #include "tree-merge/json.h"
+#include "tree-merge/json_out.h"
 
 struct writer {
     struct buffer *out;
@@ -12,72 +12,6 @@ struct writer {
     struct layout layout; // a node's position is its id in the file
     bool whole;           // include what a reader could derive
 };
-
-static void put_string(struct buffer *out, const char *text) {
-    buffer_add(out, "\"");
-    while (text && *text) {
-        size_t plain = strcspn(text, "\"\\");
-        buffer_append(out, text, plain);
-        text += plain;
-        if (*text)
-            buffer_format(out, "\\%c", *text++);
-    }
-    buffer_add(out, "\"");
-}
-
-static void put_key(struct buffer *out, const char *key) {
-    char last = out->data[out->size - 1];
-    buffer_add(out, last == '{' || last == ' ' ? "\"" : ", \"");
-    buffer_add(out, key);
-    buffer_add(out, "\": ");
-}
-
-static void put_section(struct buffer *out, const char *key) {
-    buffer_add(out, ",\n  ");
-    put_key(out, key);
-}
-
-static void put_text(struct buffer *out, const char *key, const char *text) {
-    if (text) {
-        put_key(out, key);
-        put_string(out, text);
-    }
-}
-
-static void put_number(struct buffer *out, const char *key, int64_t number) {
-    put_key(out, key);
-    buffer_format(out, "%" PRId64, number);
-}
-
-static void put_address(struct buffer *out, const char *key, uint64_t address) {
-    put_text(out, key, phrase_format("0x%" PRIx64, address).text);
-}
-
-static void put_flag(struct buffer *out, const char *key, bool flag) {
-    if (flag) {
-        put_key(out, key);
-        buffer_add(out, "true");
-    }
-}
-
-static void put_ranks(struct buffer *out, const char *key, const rankset *ranks) {
-    AUTO_FREE char *text = rankset_format(ranks);
-    put_text(out, key, text);
-}
-
-static void open_list(struct buffer *out, const char *key) {
-    put_section(out, key);
-    buffer_add(out, "[");
-}
-
-// Ends the entry before, if there is one.
-static void open_entry(struct buffer *out) {
-    buffer_add(out, out->data[out->size - 1] == '[' ? "\n    {" : "},\n    {");
-}
-
-static void close_list(struct buffer *out) {
-    buffer_add(out, out->data[out->size - 1] == '[' ? "]" : "}\n  ]");
-}
 
 static void write_heading(const struct writer *writer) {
     const struct report *report = writer->report;
@@ -101,6 +35,9 @@ static void write_heading(const struct writer *writer) {
     buffer_add(out, "{");
     put_ranks(out, "suspects", report->suspects);
     put_text(out, "text", report->verdict ? report->verdict : "");
+    if (report->suspects)
+        put_text(out, "confidence", report->proven ? "proven" : "guess");
+    put_text(out, "evidence", report->evidence);
     buffer_add(out, "},\n  ");
     AUTO_RANKSET rankset *missing = report_missing(report);
     put_ranks(out, "missing", missing);
@@ -260,6 +197,7 @@ static void write_report(const struct report *report, bool whole, struct buffer 
     write_failures(&writer);
     write_hosts_and_modules(&writer);
     write_processes(&writer);
+    write_facts(report, out);
     write_tree(&writer);
     buffer_add(out, "\n}\n");
     layout_release(&writer.layout);

@@ -88,6 +88,28 @@ static int order_notes(const void *a, const void *b) {
     return text_order(*(const char *const *)a, *(const char *const *)b);
 }
 
+static void tidy_facts(struct report *report) {
+    facts_tidy(&report->facts, report->traits[TRAIT_RECORDED], report->traits[TRAIT_INEXACT]);
+}
+
+// Tallies add up, so where two parts share ranks, what one has settled must not come again.
+static void append_facts(struct report *report, const struct report *other) {
+    const rankset *own = report->traits[TRAIT_RECORDED], *theirs = other->traits[TRAIT_RECORDED];
+    bool overlap = rankset_meets(own, theirs);
+    if (overlap) {
+        tidy_facts(report);
+        facts_drop_settled(&report->facts, 0, theirs);
+    }
+    size_t before = report->facts.count;
+    ARRAY_EACH (fact, other->facts) {
+        struct fact *copy = ARRAY_ADD(report->facts);
+        *copy = *fact;
+        copy->ranks = rankset_share(fact->ranks);
+    }
+    if (overlap)
+        facts_drop_settled(&report->facts, before, own);
+}
+
 void report_tidy(struct report *report) {
     FOLD(report->failures, order_failure_kinds, fold_failure);
     ARRAY_SORT(report->failures, order_failures);
@@ -95,6 +117,7 @@ void report_tidy(struct report *report) {
     ARRAY_SORT(report->hosts, order_hosts);
     FOLD(report->processes, order_processes, fold_process);
     FOLD(report->modules, order_modules, NULL);
+    tidy_facts(report);
     report->notes.count = sort_and_fold(report->notes.items, report->notes.count,
                                         sizeof(const char *), order_notes, NULL);
 }
@@ -111,7 +134,8 @@ static void merge_heading(struct report *report, const struct report *other) {
     if (other->time && (!report->time || other->time < report->time))
         report->time = other->time;
     rankset_release(&report->suspects);
-    report->verdict = NULL;
+    report->verdict = report->evidence = NULL;
+    report->proven = false;
 }
 
 static void append_lists(struct report *report, const struct report *other, const node_id *moved) {
@@ -150,6 +174,7 @@ void report_merge_all(struct report *report, struct report *const *others, size_
             report->command = other->command;
         lowest = MIN(lowest, lowest_rank(other));
         merge_heading(report, other);
+        append_facts(report, other);
         for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
             rankset_join(&report->traits[trait], other->traits[trait]);
         AUTO_FREE node_id *moved = tree_merge(&report->tree, &other->tree);

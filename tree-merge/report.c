@@ -11,8 +11,8 @@ const char *transport_name(enum transport transport) {
 
 const char *trait_name(enum trait trait) {
     static const char *const names[TRAIT_COUNT] = {
-        "finished",        "moving", "spinning",    "blocked", "stopped", "traced",
-        "uninterruptible", "denied", "progressing", "settled", "cored"};
+        "finished", "moving",      "spinning", "blocked", "stopped",  "traced", "uninterruptible",
+        "denied",   "progressing", "settled",  "cored",   "recorded", "inexact"};
     return names[trait];
 }
 
@@ -37,6 +37,7 @@ void report_destroy(struct report **pointer) {
         rankset_release(&host->ranks);
     ARRAY_EACH (process, report->processes)
         free(process->threads.items);
+    facts_release(&report->facts);
     free(report->failures.items);
     free(report->hosts.items);
     free(report->processes.items);

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/trigger.h"
+#include "tree-merge/facts.h"
 #include "tree-merge/tree.h"
 
 // A merged report has the latest here that any of its parts has.
@@ -23,6 +24,8 @@ enum trait {
     TRAIT_PROGRESSING,     // completed MPI calls while it was watched
     TRAIT_SETTLED,         // completed none for longer than the looks of all hosts were apart
     TRAIT_CORED,           // wrote a core file
+    TRAIT_RECORDED,        // its MPI records are among the facts
+    TRAIT_INEXACT,         // they lack some of its messages
     TRAIT_COUNT
 };
 const char *trait_name(enum trait trait);
@@ -81,10 +84,13 @@ struct report {
     ARRAY(struct host) hosts;
     ARRAY(struct process) processes;
     ARRAY(struct module) modules;
+    fact_list facts;
     ARRAY(const char *) notes; // sentences for the end of the summary
     // Set by report_judge, and dropped by a merge.
     rankset *suspects;
     const char *verdict;
+    const char *evidence; // for a hang: a sentence on how sure the verdict is, and why
+    bool proven;
 };
 
 struct report *report_create(void);

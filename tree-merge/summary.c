@@ -51,8 +51,8 @@ void summary_write_caveats(const struct report *report, struct buffer *out) {
     AUTO_RANKSET rankset *silent = covered ? rankset_difference(missing, covered) : NULL;
     rankset_remove(&missing, silent);
     if (silent)
-        buffer_format(out, "No stack from %s: %s did not answer.\n", ranks_phrase(silent).text,
-                      agree(silent, "its host", "their hosts"));
+        buffer_format(out, "No stack from %s: no host answered for %s.\n",
+                      ranks_phrase(silent).text, agree(silent, "it", "them"));
     AUTO_RANKSET rankset *denied = rankset_intersection(missing, report->traits[TRAIT_DENIED]);
     rankset_remove(&missing, denied);
     if (denied)

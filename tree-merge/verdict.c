@@ -65,10 +65,16 @@ static void judge_failures(struct report *report) {
     if (others)
         buffer_format(&text, " %s failed too.", ranks_subject(others).text);
     report->verdict = intern(text.data);
+    AUTO_RANKSET rankset *survivors = tree_ranks(&report->tree);
+    report->proven = first->trigger != TRIGGER_KILLED || survivors || report->size == 1;
+    if (!report->proven)
+        report->evidence =
+            intern("A guess: the launcher killed all ranks, and this one went first.");
 }
 
 void report_judge(struct report *report) {
     rankset_release(&report->suspects);
+    report->evidence = NULL;
     if (report->failures.count)
         judge_failures(report);
     else
@@ -108,6 +114,8 @@ static void explain_failures(const struct report *report, struct buffer *out) {
     AUTO(crowds_release) crowd_list crowds = crowds_find(report, failed);
     crowds_describe(report, crowds, true, out);
     buffer_add(out, crowds.count ? "\n" : "");
+    if (report->evidence)
+        buffer_format(out, "%s\n", report->evidence);
 }
 
 void verdict_explain(const struct report *report, struct buffer *out) {

@@ -100,7 +100,11 @@ void crowds_describe(const struct report *report, crowd_list crowds, bool other,
         if (total == 1)
             buffer_add(out, ranks_subject(crowds.items[0].ranks).text);
         else
-            buffer_format(out, "%s %u ranks", other ? "The other" : "All", total);
+            buffer_format(out, "%s%u ranks",
+                          other                   ? "The other "
+                          : total == report->size ? "All "
+                                                  : "",
+                          total);
         buffer_format(out, " %s in %s.", verb_for(report, crowds.items), crowds.items[0].place);
         return;
     }

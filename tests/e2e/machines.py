@@ -177,7 +177,8 @@ class Machine:
         return Report(directory)
 
     def assert_tidy(self):
-        wait_for(lambda: not self.processes("atp-agent"), "the agents to end")
+        wait_for(lambda: not self.processes("atp-agent") + self.processes("atp-pmix"),
+                 "the agents to end")
         assert not list(self.visible(self.state).glob("*"))
 
     def close(self):

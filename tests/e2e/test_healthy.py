@@ -24,7 +24,8 @@ def test_losing_the_agents_does_not_hold_up_the_job(cluster, build, signal, priv
     job = machine.start("atp-run", *mpirun(machine), build("programs/steered.c"), "order")
     job.until("pid", 6)
     # Without a shared directory each agent also has its link to PMIx.
-    wait_for(lambda: len(machine.processes("atp-agent")) >= (6 if private else 3), "the agents")
+    wait_for(lambda: len(machine.processes("atp-agent")) == 3, "the agents")
+    wait_for(lambda: not private or len(machine.processes("atp-pmix")) == 3, "their links")
     machine.kill(signal, *machine.processes("atp-agent"))
     (machine.work / "order").write_text("finish\n")
     assert job.wait() == 0

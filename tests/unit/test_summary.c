@@ -65,7 +65,7 @@ static void accounts_for_ranks_without_a_stack(void **state) {
     report->traits[TRAIT_FINISHED] = ranks_of("7");
     const char *text = summary_of(report, SUMMARY_SCREEN);
     assert_contains(text, "on 4 or more hosts");
-    assert_contains(text, "No stack from ranks 8-9: their hosts did not answer.");
+    assert_contains(text, "No stack from ranks 8-9: no host answered for them.");
     assert_contains(text, "No stack from rank 6.");
     assert_contains(text, "Rank 7 had finished.");
 }

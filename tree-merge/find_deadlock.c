@@ -1,0 +1,217 @@
+#include "tree-merge/finding.h"
+
+struct knot {
+    const struct wait_graph *graph;
+    const uint32_t *knot_of;
+    uint32_t id;
+    rankset *ranks;
+};
+
+static const struct edge *first_edge(const struct wait_graph *graph, uint32_t node) {
+    return &graph->edges.items[graph->first[node]];
+}
+
+static struct phrase tag_phrase(const struct fact *fact) {
+    return fact->tag == FACT_ANY_TAG ? phrase_format("any tag")
+                                     : phrase_format("tag %d", fact->tag);
+}
+
+// "in MPI_Recv at a.c:3 for rank 0 (tag 7)"
+static struct phrase wait_phrase(const struct wait_graph *graph, uint32_t rank) {
+    const struct fact *fact = edge_fact(graph, first_edge(graph, rank));
+    struct phrase whom = fact->form == PEER_ANY ? phrase_format("any rank")
+                                                : phrase_format("rank %u", fact_peer(fact, rank));
+    struct phrase what = {""};
+    if (fact->kind == FACT_RECEIVE)
+        what = phrase_format(" for a message from %s (%s)", whom.text, tag_phrase(fact).text);
+    else if (fact->kind == FACT_SEND)
+        what = phrase_format(" for %s to receive (%s)", whom.text, tag_phrase(fact).text);
+    else if (fact->kind == FACT_JOIN && fact->group != FACT_WORLD)
+        what = phrase_format(" on %s", group_phrase(graph->report, fact->group).text);
+    return phrase_format("in %s%s%s", fact->call, fact_site_phrase(fact).text, what.text);
+}
+
+static const struct fact *send_to(const struct wait_graph *graph, uint32_t sender,
+                                  uint32_t receiver) {
+    EDGES_EACH (edge, graph, sender)
+        if (edge->to == receiver && edge_fact(graph, edge)->kind == FACT_SEND)
+            return edge_fact(graph, edge);
+    return NULL;
+}
+
+// As many messages were sent as are asked for, but not the same ones. The tallies then differ by
+// the difference of the tags, unless the communicator is another.
+static bool explain_tags(const struct wait_graph *graph, uint32_t rank, const struct edge *edge,
+                         struct finding *finding) {
+    enum { LARGEST_LIKELY_TAG = 1 << 20 };
+    const struct fact *wanted = edge_fact(graph, edge);
+    if (wanted->kind != FACT_RECEIVE || wanted->unposted || edge->to >= graph->ranks)
+        return false;
+    uint64_t tally = wait_graph_balance(graph, rank, edge->to);
+    const struct fact *offered = send_to(graph, edge->to, rank);
+    if (!tally || (int32_t)tally < 0 ||
+        (offered && offered->tag == wanted->tag && offered->group == wanted->group) ||
+        ((int32_t)tally > 0 && !offered))
+        return false;
+    uint32_t tag = offered ? (uint32_t)offered->tag : wanted->tag + (uint32_t)(tally >> 32);
+    buffer_format(&finding->text, "Rank %u waits for tag %d from rank %u, which %s it ", rank,
+                  wanted->tag, edge->to, offered ? "is sending" : "has sent");
+    if (offered ? offered->group == wanted->group : tag < LARGEST_LIKELY_TAG)
+        buffer_format(&finding->text, "tag %u.", tag);
+    else
+        buffer_add(&finding->text, "a message on another communicator.");
+    buffer_format(&finding->text, " It is in %s%s.", wanted->call, fact_site_phrase(wanted).text);
+    rankset_add(&finding->suspects, rank);
+    rankset_add(&finding->suspects, edge->to);
+    return true;
+}
+
+static bool find_wrong_tag(const struct knot *knot, struct finding *finding) {
+    RANKSET_EACH (rank, knot->ranks)
+        EDGES_EACH (edge, knot->graph, rank)
+            if (explain_tags(knot->graph, rank, edge, finding))
+                return true;
+    return false;
+}
+
+// The collective of the knot that most ranks wait in, or NULL.
+static const struct meeting *main_meeting(const struct knot *knot) {
+    const struct wait_graph *graph = knot->graph;
+    const struct meeting *largest = NULL;
+    ARRAY_EACH (meeting, graph->meetings)
+        if (meeting->number &&
+            knot->knot_of[graph->ranks + (meeting - graph->meetings.items)] == knot->id &&
+            (!largest || rankset_count(meeting->waiting) > rankset_count(largest->waiting)))
+            largest = meeting;
+    return largest;
+}
+
+static bool leads_into(const struct wait_graph *graph, uint32_t node, const rankset *ranks) {
+    EDGES_EACH (edge, graph, node)
+        if (edge->to < graph->ranks ? rankset_has(ranks, edge->to)
+                                    : leads_into(graph, edge->to, ranks))
+            return true;
+    return false;
+}
+
+// Some ranks are in a collective, and the rest wait for them elsewhere. The smaller side is wrong.
+static bool find_split(const struct knot *knot, struct finding *finding) {
+    const struct wait_graph *graph = knot->graph;
+    const struct meeting *meeting = main_meeting(knot);
+    if (!meeting)
+        return false;
+    AUTO_RANKSET rankset *inside = rankset_intersection(meeting->waiting, knot->ranks);
+    AUTO_RANKSET rankset *outside = rankset_difference(knot->ranks, inside);
+    AUTO_RANKSET rankset *stragglers = NULL;
+    RANKSET_EACH (rank, outside)
+        if (leads_into(graph, rank, inside))
+            rankset_add(&stragglers, rank);
+    if (!stragglers || !inside)
+        return false;
+    int majority = ORDER(2 * rankset_count(meeting->waiting), meeting->size);
+    if (majority >= 0)
+        rankset_join(&finding->suspects, stragglers);
+    if (majority <= 0)
+        rankset_join(&finding->suspects, inside);
+    bool one = rankset_count(stragglers) == 1;
+    buffer_format(&finding->text, "Deadlock: %s%s waits %s", ranks_phrase(stragglers).text,
+                  one ? "" : " are elsewhere; the first",
+                  wait_phrase(graph, rankset_first(stragglers)).text);
+    buffer_format(&finding->text, ", but %s %s %s for %s.", ranks_phrase(meeting->waiting).text,
+                  agree(meeting->waiting, "waits", "wait"),
+                  wait_phrase(graph, rankset_first(inside)).text, one ? "it" : "them");
+    return true;
+}
+
+// Follows first edges until a node comes again, and writes the ranks of that cycle.
+static void word_cycle(const struct knot *knot, struct buffer *out) {
+    enum { SHOWN = 4 };
+    const struct wait_graph *graph = knot->graph;
+    uint32_t node = rankset_first(knot->ranks), lowest = RANK_LIMIT, length = 0;
+    for (uint32_t step = 0; step < 2 * rankset_count(knot->ranks); step++)
+        node = first_edge(graph, node)->to;
+    for (uint32_t at = node, step = 0; at != node || !step++; at = first_edge(graph, at)->to) {
+        lowest = MIN(lowest, at);
+        length += at < graph->ranks;
+    }
+    uint32_t position = 0;
+    for (node = lowest; position < length; node = first_edge(graph, node)->to) {
+        if (node >= graph->ranks)
+            continue;
+        if (length <= SHOWN || position < 2 || position + 1 == length)
+            buffer_format(out, "%u -> ", node);
+        else if (position == 2)
+            buffer_add(out, "... -> ");
+        position++;
+    }
+    buffer_format(out, "%u", lowest);
+}
+
+static void explain_cycle(const struct knot *knot, struct finding *finding) {
+    enum { NAMED = 3 };
+    const struct wait_graph *graph = knot->graph;
+    const struct fact *first = edge_fact(graph, first_edge(graph, rankset_first(knot->ranks)));
+    bool alike = rankset_count(knot->ranks) > 1 &&
+                 (first->kind == FACT_SEND || first->kind == FACT_RECEIVE),
+         same_size = true;
+    RANKSET_EACH (rank, knot->ranks) {
+        const struct fact *fact = edge_fact(graph, first_edge(graph, rank));
+        alike &=
+            fact->kind == first->kind && fact->call == first->call && fact->site == first->site;
+        same_size &= fact->bytes == first->bytes;
+    }
+    rankset_join(&finding->suspects, knot->ranks);
+    buffer_add(&finding->text, "Deadlock: ");
+    word_cycle(knot, &finding->text);
+    buffer_add(&finding->text, ".");
+    if (alike) {
+        bool sized = first->kind == FACT_SEND && same_size;
+        buffer_format(&finding->text, " Each is in %s%s%s%s and none has %s.", first->call,
+                      sized ? " of " : "", sized ? phrase_bytes(first->bytes).text : "",
+                      fact_site_phrase(first).text,
+                      first->kind == FACT_SEND ? "posted a receive" : "sent the message");
+        return;
+    }
+    unsigned named = 0;
+    RANKSET_EACH (rank, knot->ranks)
+        if (named++ < NAMED)
+            buffer_format(&finding->text, " Rank %u waits %s.", rank,
+                          wait_phrase(graph, rank).text);
+}
+
+static void explain_knot(const struct knot *knot, struct finding *finding) {
+    if (!find_wrong_tag(knot, finding) && !find_split(knot, finding))
+        explain_cycle(knot, finding);
+}
+
+bool find_deadlock(const struct wait_graph *graph, struct finding *finding) {
+    AUTO_FREE uint32_t *knot_of = wait_graph_knots(graph);
+    AUTO_FREE rankset **members = NEW(rankset *, graph->nodes + 1);
+    ARRAY(uint32_t) ids = {0};
+    for (uint32_t rank = 0; rank < graph->ranks; rank++) {
+        if (knot_of[rank] && !members[knot_of[rank]])
+            *ARRAY_ADD(ids) = knot_of[rank];
+        if (knot_of[rank]) {
+            rankset_add(&members[knot_of[rank]], rank);
+            rankset_add(&finding->witnesses, rank);
+        }
+    }
+    AUTO_FREE rankset **blamed = NEW(rankset *, ids.count);
+    for (size_t i = 0; i < ids.count; i++) {
+        struct finding own = {0};
+        explain_knot(&(struct knot){graph, knot_of, ids.items[i], members[ids.items[i]]}, &own);
+        buffer_add(&finding->text, i ? "" : own.text.data);
+        buffer_release(&own.text);
+        blamed[i] = own.suspects;
+    }
+    finding->suspects = rankset_union(blamed, ids.count);
+    for (size_t i = 0; i < ids.count; i++) {
+        rankset_release(&blamed[i]);
+        rankset_release(&members[ids.items[i]]);
+    }
+    if (ids.count > 1)
+        buffer_format(&finding->text, " There %s %zu more such deadlock%s.",
+                      ids.count > 2 ? "are" : "is", ids.count - 1, ids.count > 2 ? "s" : "");
+    free(ids.items);
+    return ids.count > 0;
+}
