@@ -8,7 +8,7 @@
 static void *or_die(void *memory) {
     if (!memory) {
         fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
-        _exit(EXIT_FAILURE);
+        exit(EXIT_FAILURE);
     }
     return memory;
 }

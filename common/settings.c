@@ -137,6 +137,8 @@ const struct setting setting_table[] = {
      parse_size, FIELD(max_core_size)},
     {"ATP_CORE_FILE_DIRECTORY", "core-file-directory", "DIR", "where they go (the report)",
      parse_text, FIELD(core_dir)},
+    {"ATP_PROFILE", "profile", NULL, "profile the whole run, and report at its end", parse_switch,
+     FIELD(profile)},
     {"ATP_RECORD", "record", "0|1", "0 turns the record of MPI calls off", parse_switch,
      FIELD(record)},
     {"ATP_RSH", "rsh", "COMMAND", "how atp-dump and atp-gdb reach a host (ssh)", parse_text,

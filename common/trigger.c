@@ -7,7 +7,7 @@ const char *trigger_name(enum trigger trigger) {
         [TRIGGER_CRASH] = "crash",           [TRIGGER_KILLED] = "killed",
         [TRIGGER_ABORT] = "abort",           [TRIGGER_EXIT] = "exit",
         [TRIGGER_TERMINATED] = "terminated", [TRIGGER_TIMEOUT] = "timeout",
-        [TRIGGER_REQUEST] = "request",
+        [TRIGGER_PROFILE] = "profile",       [TRIGGER_REQUEST] = "request",
     };
     return names[trigger];
 }

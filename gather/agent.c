@@ -36,8 +36,15 @@ struct agent {
 static void open_incident(struct agent *agent, struct bell bell, bool rang, int client) {
     struct incident_result *result = agent->incident.result;
     *result = (struct incident_result){.first = true};
-    agent->incident = (struct incident){
-        bell, rang, &agent->post, &agent->roster, agent->output_dir, client, result};
+    agent->incident = (struct incident){bell,
+                                        rang,
+                                        &agent->post,
+                                        &agent->roster,
+                                        agent->output_dir,
+                                        client,
+                                        result,
+                                        &agent->alarms.profiling};
+    alarms_open(&agent->alarms, &bell);
     agent->post.next = bell.number + 1;
     if (bell.via_pmix)
         post_prepare_pmix(&agent->post);
@@ -68,6 +75,8 @@ static void tend_worker(struct agent *agent) {
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
         if (child == agent->worker)
             close_incident(agent, status == 0);
+        else if (child == agent->alarms.profiling.pid)
+            agent->alarms.profiling.pid = 0;
     if (agent->worker > 0 && clock_now() > agent->worker_deadline)
         kill(agent->worker, SIGKILL);
     if (agent->worker < 0 || (agent->worker && clock_now() > agent->worker_deadline))

@@ -1,6 +1,7 @@
 #include "gather/alarm.h"
 
 #include "gather/conclusion.h"
+#include "gather/profiler.h"
 #include "gather/pulse.h"
 
 enum { ROLL_CALL_LIMIT = 10 };
@@ -57,21 +58,27 @@ static bool check_vanished(const struct alarms *alarms, struct bell *bell) {
     return true;
 }
 
-static bool is_told_to_end(const struct roster *roster) {
-    ARRAY_EACH (member, roster->members)
-        if (member->target.slot->termination.count != member->target.slot->termination.heard)
-            return true;
-    return false;
+// Notices are named by their place in the slot.
+#define NOTICE(name) offsetof(struct slot, name)
+
+static struct notice *notice_of(const struct member *member, size_t notice) {
+    return (struct notice *)((char *)member->target.slot + notice);
 }
 
-static void let_end(struct alarms *alarms) {
-    ARRAY_EACH (member, alarms->roster->members)
-        futex_post(&member->target.slot->termination.heard, member->target.slot->termination.count);
-    alarms->terminated_at = 0;
+static size_t count_open(const struct roster *roster, size_t notice) {
+    size_t open = 0;
+    ARRAY_EACH (member, roster->members)
+        open += notice_is_open(notice_of(member, notice));
+    return open;
+}
+
+static void answer_all(const struct roster *roster, size_t notice) {
+    ARRAY_EACH (member, roster->members)
+        notice_answer(notice_of(member, notice));
 }
 
 static bool check_termination(struct alarms *alarms, struct bell *bell) {
-    if (!is_told_to_end(alarms->roster))
+    if (!count_open(alarms->roster, NOTICE(termination)))
         return false;
     alarms->terminated_at = alarms->terminated_at ? alarms->terminated_at : clock_now();
     // Without a shared directory nobody could tell who rang first, so only the first host does.
@@ -79,7 +86,8 @@ static bool check_termination(struct alarms *alarms, struct bell *bell) {
     if (!aftermath_is_news(&alarms->aftermath, TRIGGER_TERMINATED) ||
         post_is_closed(alarms->post) ||
         (!may_ring && clock_now() > alarms->terminated_at + SECOND / 2)) {
-        let_end(alarms);
+        answer_all(alarms->roster, NOTICE(termination));
+        alarms->terminated_at = 0;
         return false;
     }
     enum on_sigterm wish = alarms->settings->on_sigterm;
@@ -97,12 +105,27 @@ static struct bell bell_for_living_job(const struct alarms *alarms, enum trigger
 }
 
 static bool check_dump(const struct alarms *alarms, struct bell *bell) {
-    ARRAY_EACH (member, alarms->roster->members)
-        if (member->target.slot->dump.count != member->target.slot->dump.heard) {
-            *bell = bell_for_living_job(alarms, TRIGGER_REQUEST);
-            return true;
-        }
-    return false;
+    *bell = bell_for_living_job(alarms, TRIGGER_REQUEST);
+    return count_open(alarms->roster, NOTICE(dump));
+}
+
+static void mark_profiled(const struct roster *roster, bool profiled) {
+    ARRAY_EACH (member, roster->members)
+        member->target.slot->profiled = profiled;
+}
+
+// MPI_Finalize returns when all ranks have come to it, so the first host knows the job's end.
+static bool check_profile(struct alarms *alarms, struct bell *bell) {
+    const struct roster *roster = alarms->roster;
+    bool whole_run = alarms->settings->profile && !alarms->profile_is_over;
+    if (whole_run)
+        profiling_start(&alarms->profiling, roster, 0, PROFILE_INTERVAL);
+    size_t ending = count_open(roster, NOTICE(ending));
+    if (!alarms->profiling.pid || (ending && post_is_closed(alarms->post)))
+        answer_all(roster, NOTICE(ending));
+    *bell = bell_for(alarms, TRIGGER_PROFILE, alarms->post->listening != NULL);
+    return alarms->profiling.pid && roster_has(roster, 0) && ending &&
+           ending >= roster_alive(roster);
 }
 
 static bool check_watchdog(const struct alarms *alarms, struct bell *bell) {
@@ -134,7 +157,7 @@ bool alarms_check(struct alarms *alarms, struct bell *bell) {
         time_limit_tend(&alarms->time_limit, &alarms->post->dir);
     return check_failure(alarms, bell) || check_vanished(alarms, bell) ||
            check_termination(alarms, bell) || check_dump(alarms, bell) ||
-           check_watchdog(alarms, bell) || check_roll(alarms, bell);
+           check_watchdog(alarms, bell) || check_roll(alarms, bell) || check_profile(alarms, bell);
 }
 
 void alarms_adopt(const struct alarms *alarms, struct bell *bell) {
@@ -162,9 +185,31 @@ static void settle_roll(struct alarms *alarms, bool complete) {
     conclusion_print(job_stderr, &text);
 }
 
+void alarms_open(struct alarms *alarms, const struct bell *bell) {
+    if (bell->purpose == PURPOSE_START_PROFILE) {
+        profiling_start(&alarms->profiling, alarms->roster, bell->duration,
+                        MAX(bell->interval, MILLISECOND));
+        mark_profiled(alarms->roster, true);
+    }
+    if (bell->trigger != TRIGGER_PROFILE && bell->purpose <= PURPOSE_ANSWER)
+        profiling_pause(&alarms->profiling, true);
+}
+
+static void settle_profile(struct alarms *alarms, const struct bell *bell) {
+    profiling_pause(&alarms->profiling, false);
+    bool at_end = bell->purpose == PURPOSE_REPORT;
+    if (bell->trigger != TRIGGER_PROFILE ||
+        !(at_end || (bell->purpose == PURPOSE_ANSWER && alarms->profiling.duration)))
+        return;
+    profiling_stop(&alarms->profiling, alarms->roster);
+    mark_profiled(alarms->roster, false);
+    alarms->profile_is_over |= at_end;
+}
+
 void alarms_settle(struct alarms *alarms, const struct incident *incident) {
     const struct bell *bell = &incident->bell;
     aftermath_begin(&alarms->aftermath, incident);
+    settle_profile(alarms, bell);
     if (bell->trigger == TRIGGER_TIMEOUT && incident->rang)
         watchdog_settle(&alarms->watchdog, incident, alarms->settings->hang_timeout);
     if (bell->trigger != TRIGGER_REQUEST)
@@ -172,7 +217,6 @@ void alarms_settle(struct alarms *alarms, const struct incident *incident) {
     if (bell->purpose == PURPOSE_PROBE && incident->rang)
         settle_roll(alarms, incident->result->complete);
     // One report serves all ranks that asked for it at about the same time.
-    ARRAY_EACH (member, alarms->roster->members)
-        if (bell->purpose == PURPOSE_REPORT)
-            futex_post(&member->target.slot->dump.heard, member->target.slot->dump.count);
+    if (bell->purpose == PURPOSE_REPORT)
+        answer_all(alarms->roster, NOTICE(dump));
 }

@@ -12,6 +12,8 @@ struct alarms {
     struct aftermath aftermath;
     struct watchdog watchdog;
     struct time_limit time_limit;
+    struct profiling profiling;
+    bool profile_is_over;
     nanos terminated_at;
     unsigned roll_calls; // of ranks that are parked before main
 };
@@ -21,6 +23,9 @@ bool alarms_check(struct alarms *alarms, struct bell *bell);
 
 // Completes the bell of atp-dump's request.
 void alarms_adopt(const struct alarms *alarms, struct bell *bell);
+
+// Before an incident's worker starts.
+void alarms_open(struct alarms *alarms, const struct bell *bell);
 
 // Acts on an incident that is over, whoever rang for it.
 void alarms_settle(struct alarms *alarms, const struct incident *incident);

@@ -28,13 +28,14 @@ static void encode(json_t *object, struct buffer *out) {
 }
 
 void bell_encode(const struct bell *bell, struct buffer *out) {
-    encode(json_pack("{si sI ss sI sI sb si si sI si sb sb sb ss* ss*}", "number", bell->number,
+    encode(json_pack("{si sI ss sI sI sb si si sI si sb sb sb ss* ss* sI}", "number", bell->number,
                      "nonce", (json_int_t)bell->nonce, "trigger", trigger_name(bell->trigger),
                      "time", (json_int_t)bell->time, "budget", (json_int_t)bell->budget, "pmix",
                      bell->via_pmix, "collector", bell->collector, "samples", bell->samples,
                      "interval", (json_int_t)bell->interval, "purpose", bell->purpose, "if_stalled",
                      bell->if_stalled, "kill", bell->kill, "by_agent", bell->by_agent, "cores",
-                     bell->cores, "core_directory", bell->core_directory),
+                     bell->cores, "core_directory", bell->core_directory, "duration",
+                     (json_int_t)bell->duration),
            out);
 }
 
@@ -67,6 +68,7 @@ bool bell_decode(const struct buffer *text, struct bell *bell) {
                               .collector = number_in(object, "collector", RANK_LIMIT),
                               .samples = number_in(object, "samples", INT32_MAX),
                               .interval = number_in(object, "interval", 3600 * SECOND),
+                              .duration = number_in(object, "duration", INT64_MAX / 100),
                               .if_stalled = flag_in(object, "if_stalled"),
                               .kill = flag_in(object, "kill"),
                               .by_agent = flag_in(object, "by_agent"),

@@ -7,11 +7,12 @@
 #include "tree-merge/report.h"
 
 enum purpose {
-    PURPOSE_REPORT,  // store a report, and print its summary in the job
-    PURPOSE_ANSWER,  // give a report to atp-dump
-    PURPOSE_PROBE,   // find out, without taking stacks, who is there and who makes progress
-    PURPOSE_RELEASE, // end a hold
-    PURPOSE_SILENCE, // the job is ending and wants no report; nothing is gathered
+    PURPOSE_REPORT,        // store a report, and print its summary in the job
+    PURPOSE_ANSWER,        // give a report to atp-dump
+    PURPOSE_PROBE,         // find out, without taking stacks, who is there and who makes progress
+    PURPOSE_RELEASE,       // end a hold
+    PURPOSE_SILENCE,       // the job is ending and wants no report; nothing is gathered
+    PURPOSE_START_PROFILE, // for `duration`, with a look every `interval`
     PURPOSE_COUNT
 };
 
@@ -25,7 +26,7 @@ struct bell {
     bool via_pmix;      // hosts that can should use PMIx
     uint32_t collector; // the host of this rank writes the report
     unsigned samples;
-    nanos interval;
+    nanos interval, duration;
     bool if_stalled;   // there is no report if any host's ranks are getting on
     bool kill;         // the job ends afterwards
     bool by_agent;     // an agent rang for atp-dump, which otherwise watches the directory

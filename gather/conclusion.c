@@ -145,7 +145,7 @@ void conclusion_of_parts(struct gathering *work, struct outcome *outcome) {
     outcome->reported = purpose == PURPOSE_REPORT && is_news(work->incident, work->part);
     if (outcome->reported)
         publish(work->context, work->part, outcome);
-    else if (purpose == PURPOSE_ANSWER || purpose == PURPOSE_RELEASE)
+    else if (purpose != PURPOSE_REPORT && purpose != PURPOSE_PROBE)
         answer(work, work->part);
 }
 

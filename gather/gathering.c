@@ -200,6 +200,24 @@ static bool await_outcome(struct gathering *work, struct outcome *outcome) {
            !(outcome->reported && rankset_meets(outcome->uncollected, work->own_ranks));
 }
 
+// What a host has put cannot be had once its ranks are gone.
+void gathering_linger(const struct gathering *work) {
+    if (!work->exchange || work->exchange->transport != TRANSPORT_PMIX)
+        return;
+    unsigned fanout = work->incident->post->settings->fanout;
+    uint64_t child = host_first_child(work->exchange->self, fanout);
+    uint64_t end = MIN(child + fanout, work->exchange->hosts);
+    for (nanos deadline = clock_now() + SECOND; child < end && clock_now() < deadline;) {
+        AUTO(buffer_release) struct buffer echo = {0};
+        if (exchange_get(work->exchange, child, key_of(work, "done").text, &echo))
+            child++;
+        else
+            clock_pause(2 * MILLISECOND);
+    }
+    if (work->exchange->self)
+        clock_pause(100 * MILLISECOND);
+}
+
 bool gathering_run(struct gathering *work, struct report *part, struct outcome *outcome) {
     AUTO_RANKSET rankset *own_ranks = report_covered(part);
     work->part = part;

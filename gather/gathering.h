@@ -32,6 +32,9 @@ void gathering_begin(struct gathering *work, const struct incident *incident);
 // Returns false if the part may be wanted in a report and is in none. `outcome` starts empty.
 bool gathering_run(struct gathering *work, struct report *part, struct outcome *outcome);
 
+// Before an outcome that ends the ranks is acted on: waits until the hosts below have heard it.
+void gathering_linger(const struct gathering *work);
+
 // Gives what is left of the time to another round. Returns when its parts must be ready.
 nanos gathering_next_round(struct gathering *work);
 

@@ -41,6 +41,16 @@ static void take_cores(struct gathering *work, struct conclusion *conclusion,
     gathering_run(work, part, &outcome);
 }
 
+static struct report *take_part(const struct incident *incident) {
+    const struct bell *bell = &incident->bell;
+    if (bell->trigger != TRIGGER_PROFILE)
+        return host_part_take(incident->roster, bell, incident->post->settings);
+    struct report *part = host_part_roll(incident->roster, bell);
+    if (bell->purpose != PURPOSE_START_PROFILE)
+        profiling_collect(incident->profiling, part, clock_now() + bell->budget / 2);
+    return part;
+}
+
 void incident_run(struct incident *incident) {
     const struct bell *bell = &incident->bell;
     AUTO(conclusion_release) struct conclusion conclusion;
@@ -53,13 +63,14 @@ void incident_run(struct incident *incident) {
     work.context = &conclusion;
     work.conclude = conclusion_of_parts;
     work.tell_progress = conclusion_tell_progress;
-    AUTO_REPORT struct report *part =
-        host_part_take(incident->roster, bell, incident->post->settings);
+    AUTO_REPORT struct report *part = take_part(incident);
     if (gathering_run(&work, part, &outcome))
         tell_agent(incident, &outcome);
     else
         conclusion_leave_part(&conclusion, part, &outcome);
     conclusion_relay(&work);
+    if (outcome.kill || (bell->trigger == TRIGGER_PROFILE && outcome.reported))
+        gathering_linger(&work);
     if (outcome.cores)
         take_cores(&work, &conclusion, outcome.cores);
 }

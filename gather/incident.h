@@ -4,6 +4,7 @@
 
 #include "gather/bell.h"
 #include "gather/post.h"
+#include "gather/profiling.h"
 
 // What the worker tells the agent, in memory that they share.
 struct incident_result {
@@ -22,6 +23,7 @@ struct incident {
     const char *output_dir;
     int client; // atp-dump's socket, or -1
     struct incident_result *result;
+    const struct profiling *profiling;
 };
 
 // Returns by the end of the bell's budget, unless a file system hangs.

@@ -4,10 +4,21 @@
 #include "common/settings.h"
 #include "gather/bell.h"
 #include "gather/host_cores.h"
+#include "gather/profiler.h"
 #include "gather/rank_search.h"
 #include "gather/snapshot.h"
 #include "tree-merge/intern.h"
 #include "tree-merge/json.h"
+
+static void profile(struct report *part, target_list ranks, const struct bell *bell) {
+    struct profiler *profiler =
+        profiler_create(ranks.items, ranks.count, MAX(bell->interval, MILLISECOND));
+    for (nanos end = clock_now() + bell->duration, due;
+         (due = profiler_look(profiler)) && due < end;)
+        clock_pause(due - clock_now());
+    profiler_report(profiler, part);
+    profiler_destroy(profiler);
+}
 
 int lone_snapshot(const char *job_id, const char *search, char *order) {
     struct bell bell;
@@ -23,8 +34,12 @@ int lone_snapshot(const char *job_id, const char *search, char *order) {
     target_list ranks = rank_search(search, &part->size);
     if (ranks.count) {
         part->command = snapshot_command(ranks.items[0].pid);
-        snapshot_take(part, ranks.items, ranks.count,
-                      (struct snapshot_plan){.samples = bell.samples, .interval = bell.interval});
+        if (bell.duration)
+            profile(part, ranks, &bell);
+        else
+            snapshot_take(
+                part, ranks.items, ranks.count,
+                (struct snapshot_plan){.samples = bell.samples, .interval = bell.interval});
     }
     ARRAY_EACH (target, ranks)
         host_core_write_live(&bell, &settings, target, deadline, part);

@@ -40,7 +40,9 @@ void post_prepare_pmix(struct post *post) {
 struct exchange *post_connect(struct post *post, nanos deadline) {
     enum phase phase = lowest_member(post)->target.slot->phase;
     bool safe = phase == PHASE_RUNNING || phase == PHASE_IN_FINALIZE;
-    return post->pmix && safe ? pmix_exchange_connect(post->pmix, deadline) : NULL;
+    return post->listening      ? post->listening
+           : post->pmix && safe ? pmix_exchange_connect(post->pmix, deadline)
+                                : NULL;
 }
 
 // A rank that has just entered MPI_Finalize is probably about to leave, and a question to a host
@@ -49,7 +51,8 @@ static bool is_settled_in_mpi(const struct post *post, nanos time) {
     const struct member *lowest = lowest_member(post);
     nanos age = clock_now() - lowest->phase_since;
     return !lowest->gone && ((lowest->phase == PHASE_RUNNING && age >= time) ||
-                             (lowest->phase == PHASE_IN_FINALIZE && age >= SECOND));
+                             (lowest->phase == PHASE_IN_FINALIZE && age >= SECOND) ||
+                             (post->listening && notice_is_open(&lowest->target.slot->ending)));
 }
 
 static void tend_listing(struct post *post) {

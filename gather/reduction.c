@@ -51,6 +51,16 @@ bool reduction_offer(struct reduction *reduction, const struct buffer *packed) {
     AUTO_RANKSET rankset *ranks = part ? report_covered(part) : NULL;
     if (rankset_covers(reduction->covered, ranks))
         return part != NULL;
+    size_t kept = 0;
+    bool overlaps = rankset_meets(reduction->covered, ranks);
+    ARRAY_EACH (earlier, reduction->parts) { // those that a late parent has collected too
+        AUTO_RANKSET rankset *own = overlaps ? report_covered(*earlier) : NULL;
+        if (overlaps && rankset_covers(ranks, own))
+            report_destroy(earlier);
+        else
+            reduction->parts.items[kept++] = *earlier;
+    }
+    reduction->parts.count = kept;
     rankset_join(&reduction->covered, ranks);
     *ARRAY_ADD(reduction->parts) = TAKE(part);
     return true;

@@ -20,6 +20,14 @@ void sampled_rank_release(struct sampled_rank *rank) {
 // Returns false if the rank is gone. After pthread_exit in main, only other threads have mappings.
 static bool list_threads(struct sampled_rank *rank) {
     pid_t pid = rank->target.pid;
+    ARRAY_EACH (thread, rank->threads)
+        if (thread->capture.tid == rank->followed) {
+            rank->threads.items[0].capture = (struct capture){.pid = pid, .tid = rank->followed};
+            rank->threads.items[0].trace.depth = 0;
+            rank->threads.items[0].trace.complete = false;
+            rank->threads.count = 1;
+            return true;
+        }
     struct proc_stat stat;
     if (!proc_stat(pid, &stat) || stat.start != rank->target.start)
         return false;
@@ -81,6 +89,10 @@ static void take_stacks(struct sampled_rank *rank) {
         capture_peek(&thread->capture, &rank->space);
 }
 
+static bool may_stop(const struct sampled_rank *rank, const struct capture *capture) {
+    return capture->may_stop && (!rank->gentle || capture->state == 'R');
+}
+
 static void finish_rank(struct sampled_rank *rank) {
     rank->denied = false;
     ARRAY_EACH (thread, rank->threads) {
@@ -100,10 +112,13 @@ void sampler_look(struct sampled_rank *ranks, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (list_threads(&ranks[i]))
             *ARRAY_ADD(present) = &ranks[i];
+        else if (ranks[i].gentle) // a profile must not count the last look again
+            ranks[i].threads.count = 0;
     ARRAY_EACH (rank, present) {
         take_stacks(*rank);
         ARRAY_EACH (thread, (*rank)->threads)
-            if (!thread->capture.result && thread->capture.may_stop && !is_failing(*rank, thread))
+            if (!thread->capture.result && may_stop(*rank, &thread->capture) &&
+                !is_failing(*rank, thread))
                 *ARRAY_ADD(stops) = (struct stop_request){&thread->capture, &(*rank)->space};
     }
     stop_all(&stops);
@@ -115,7 +130,8 @@ void sampler_look(struct sampled_rank *ranks, size_t count) {
             if (is_failing(*rank, thread))
                 continue;
             unwind_thread(*rank, thread, false);
-            if (thread->trace.complete || capture->result != CAPTURE_PEEKED || !capture->may_stop)
+            if (thread->trace.complete || capture->result != CAPTURE_PEEKED ||
+                !may_stop(*rank, capture))
                 continue;
             capture_peek(capture, &(*rank)->space);
             if (capture->may_stop)

@@ -24,6 +24,8 @@ struct sampled_rank {
     struct address_space space;
     ARRAY(struct sampled_thread) threads; // empty if the process is gone
     bool denied;
+    bool gentle;    // never stop a thread that is blocked
+    pid_t followed; // if set, only this thread is looked at, with the mappings of the last look
 };
 
 // Takes all stacks first, and unwinds them afterwards. A rank that has gone keeps its last look.

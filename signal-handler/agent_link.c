@@ -186,13 +186,24 @@ bool agent_link_is_alive(void) {
     return same;
 }
 
-void agent_link_await(_Atomic uint32_t *word, uint32_t value, nanos deadline) {
-    while (*word == value && clock_now() < deadline) {
-        agent_link_wake();
-        futex_wait(word, value, MIN(200 * MILLISECOND, deadline - clock_now()));
-        if (*word == value && !agent_link_is_alive())
+void agent_link_notify(struct notice *notice, nanos patience) {
+    uint32_t heard = notice->heard;
+    notice->count++;
+    agent_link_wake();
+    for (nanos deadline = clock_now() + patience;
+         notice->heard == heard && clock_now() < deadline;) {
+        futex_wait(&notice->heard, heard, MIN(200 * MILLISECOND, deadline - clock_now()));
+        if (notice->heard != heard || !agent_link_is_alive())
             break;
+        agent_link_wake();
     }
+}
+
+void agent_link_end_profile(void) {
+    struct slot *slot = rank.slot;
+    if ((rank.settings.profile || slot->profiled) && rank_is_active() && agent_link_is_joined() &&
+        !slot->ending.count)
+        agent_link_notify(&slot->ending, rank.settings.max_analysis_time);
 }
 
 bool agent_link_is_joined(void) {

@@ -14,5 +14,8 @@ void agent_link_wake(void);
 // Whether this process has ever handed its slot to an agent.
 bool agent_link_is_joined(void);
 
-// Wakes the agent and waits while the futex holds `value`, the agent lives and time is left.
-void agent_link_await(_Atomic uint32_t *word, uint32_t value, nanos deadline);
+// Gives the agent notice, and waits for its answer while it lives and for at most `patience`.
+void agent_link_notify(struct notice *notice, nanos patience);
+
+// If the rank is being profiled, waits until that has been reported.
+void agent_link_end_profile(void);

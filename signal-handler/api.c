@@ -20,12 +20,8 @@ void atp_progress(void) {
 
 void atp_dump(void) {
     int saved = errno;
-    if (rank_is_active() && agent_link_ensure()) {
-        uint32_t heard = rank.slot->dump.heard;
-        rank.slot->dump.count++;
-        agent_link_await(&rank.slot->dump.heard, heard,
-                         clock_now() + rank.settings.max_analysis_time);
-    }
+    if (rank_is_active() && agent_link_ensure())
+        agent_link_notify(&rank.slot->dump, rank.settings.max_analysis_time);
     errno = saved;
 }
 

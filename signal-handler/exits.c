@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "signal-handler/agent_link.h"
 #include "signal-handler/dispatch.h"
 #include "signal-handler/failure.h"
 #include "signal-handler/rank.h"
@@ -34,6 +35,8 @@ static void during_exit(int status, void *unused) {
     if (is_leaving_early())
         fcloseall(); // only flushes, as exit is about to: the launcher may not let it get there
     at_last(WAY_EXIT, status);
+    if (rank.slot->phase == PHASE_BEFORE_MPI)
+        agent_link_end_profile();
 }
 
 // Its status cannot be seen from here, so the agent is told only that the rank did not vanish.

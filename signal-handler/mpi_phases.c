@@ -60,8 +60,8 @@ static void before_abort(int way, int code, const char *message) {
     EXPORTED int finalize(void) { \
         bool outermost = advance(PHASE_RUNNING, PHASE_IN_FINALIZE); \
         int result = NEXT(finalize)(); \
-        if (outermost) \
-            advance(PHASE_IN_FINALIZE, PHASE_FINALIZED); \
+        if (outermost && advance(PHASE_IN_FINALIZE, PHASE_FINALIZED)) \
+            agent_link_end_profile(); \
         return result; \
     }
 

@@ -89,6 +89,8 @@ bool mpi_routes_start_recorder(void) {
     __typeof__(atp_recorder_start) *start = library ? dlsym(library, "atp_recorder_start") : NULL;
     host.records = &rank.slot->records;
     host.records->recording = start && rank.settings.record;
+    if (rank.settings.profile)
+        host.records->timing.on = true;
     if (start && start(&host))
         bind_wrapper = dlsym(library, "atp_recorder_bind");
     host.records->recording &= bind_wrapper != NULL;

@@ -57,6 +57,7 @@ struct lane {
     _Atomic pid_t tid;       // 0 if the lane is free
     _Atomic uint32_t inside; // the newest call is in progress
     _Atomic uint64_t completed, failed_polls;
+    int64_t entered; // the clock at the start of that call while calls are timed, else 0
     uint32_t newest; // modulo RING_SIZE
     uint32_t awaited_count;
     bool awaits_unknown; // there are requests besides those in `awaited`
@@ -92,6 +93,33 @@ struct peer {
     _Atomic uint64_t sent, posted;
 };
 
+// For profiles: totals by call and call site, and the times of some single collectives.
+enum { TOTAL_LIMIT = 1024, TOTAL_CLASSES = 8, INSTANCE_LIMIT = 512, CALL_BITS = 9 };
+_Static_assert(CALL_COUNT <= 1 << CALL_BITS, "a call and its site share a word");
+
+static inline uint64_t call_key(unsigned call, uint64_t site) {
+    return site << CALL_BITS | call;
+}
+
+static inline unsigned key_call(uint64_t key) {
+    return key % (1 << CALL_BITS);
+}
+
+static inline uint64_t key_site(uint64_t key) {
+    return key >> CALL_BITS;
+}
+
+struct timing {
+    _Atomic bool on;
+    uint32_t instance_count, rarity; // one collective in 2^rarity is kept
+    struct call_total {
+        _Atomic uint64_t key, time, bytes, sizes[TOTAL_CLASSES];
+    } totals[TOTAL_LIMIT], siteless[CALL_COUNT]; // the second take what the first have no room for
+    struct instance {
+        uint64_t key, group, number, time, size;
+    } instances[INSTANCE_LIMIT];
+};
+
 struct records {
     _Atomic uint32_t lanes_used, groups_used;
     _Atomic uint64_t laneless; // calls completed by threads that got no lane
@@ -102,6 +130,7 @@ struct records {
     struct group groups[GROUP_LIMIT];
     _Atomic uint64_t request_keys[REQUEST_LIMIT] __attribute__((aligned(64))); // 0 if free
     struct operation requests[REQUEST_LIMIT];
+    struct timing timing;
 };
 
 static inline uint64_t records_completed(const struct records *records) {

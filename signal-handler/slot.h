@@ -68,6 +68,11 @@ struct fault {
 
 enum failure_stage { STAGE_NONE, STAGE_CLAIMED, STAGE_ANNOUNCED, STAGE_UNWOUND };
 
+// The rank raises `count`, and the agent answers by making `heard`, a futex, equal to it.
+struct notice {
+    _Atomic uint32_t count, heard;
+};
+
 struct slot {
     uint32_t size; // sizeof(struct slot), as a check that both ends are of one build
     struct launch launch;
@@ -90,15 +95,10 @@ struct slot {
         struct fault fault;
     } handling;
 
-    // SIGTERM or SIGINT. The agent answers by making `heard` equal to `count`, which is a futex.
-    struct {
-        _Atomic uint32_t count, heard;
-    } termination;
-
-    // atp_dump(), answered in the same way.
-    struct {
-        _Atomic uint32_t count, heard;
-    } dump;
+    struct notice termination; // SIGTERM or SIGINT
+    struct notice dump;        // atp_dump()
+    struct notice ending;      // a profiled rank has finalized MPI or, without MPI, is exiting
+    _Atomic bool profiled;     // set by the agent
 
     _Atomic uint32_t parked; // a futex: the rank waits before main until the agent clears it
 
@@ -126,6 +126,15 @@ static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, nanos long
 static inline void futex_post(_Atomic uint32_t *word, uint32_t value) {
     *word = value;
     syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
+}
+
+static inline bool notice_is_open(const struct notice *notice) {
+    return notice->count != notice->heard;
+}
+
+static inline void notice_answer(struct notice *notice) {
+    if (notice_is_open(notice))
+        futex_post(&notice->heard, notice->count);
 }
 
 // The agent's socket is abstract, so it needs no directory and goes away with the agent. Whoever

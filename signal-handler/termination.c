@@ -12,14 +12,9 @@ static _Atomic nanos told_at;
 void termination_announce(bool fatal) {
     if (!rank_is_active() || !agent_link_is_joined())
         return;
-    struct slot *slot = rank.slot;
-    uint32_t heard = slot->termination.heard;
     told_at = clock_now();
-    slot->termination.count++;
-    agent_link_wake();
-    if (fatal)
-        agent_link_await(&slot->termination.heard, heard,
-                         clock_now() + MIN(LONGEST_WAIT, rank.settings.max_analysis_time));
+    agent_link_notify(&rank.slot->termination,
+                      fatal ? MIN(LONGEST_WAIT, rank.settings.max_analysis_time) : 0);
 }
 
 bool termination_is_under_way(void) {

@@ -92,8 +92,10 @@ enum frame_kind frame_kind(const struct frame *frame) {
         return kind;
     if (frame_is_mpi_call(frame) && (!frame->module || !frame->file))
         return KIND_MPI;
-    bool in_header = frame->file && (text_starts(frame->file, "/usr/include/") ||
-                                     strstr(frame->file, "/include/c++/"));
+    bool in_header =
+        frame->file &&
+        (text_starts(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
+         strstr(frame->file, "/lib/gcc/") || strstr(frame->file, "/lib/clang/"));
     return in_header ? KIND_HEADER : KIND_USER;
 }
 

@@ -35,3 +35,5 @@ void read_list(struct reader *reader, json_t *document, const char *key,
 
 // Entries of sections that have files of their own.
 void read_fact(struct reader *reader, json_t *entry);
+void read_profile(struct reader *reader, json_t *document);
+struct weight get_weight(struct reader *reader, json_t *entry, const char *sum_key);

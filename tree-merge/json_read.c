@@ -39,6 +39,7 @@ static void read_node(struct reader *reader, json_t *entry) {
     node_id id = reader->entry ? tree_child(tree, get_node(reader, entry, "parent"), &frame) : ROOT;
     if (tree_node(tree, id)->depth > REPORT_DEPTH_LIMIT)
         reader_fail(reader, "parent", "the tree is deeper than the limit of 4096 frames");
+    tree_node(tree, id)->weight = get_weight(reader, entry, "samples");
     int64_t name = get_number(reader, entry, "id", INT64_MAX);
     lookup_add(&reader->by_name, hash_mix(0, name), reader->nodes.count);
     *ARRAY_ADD(reader->nodes) = (struct known_node){name, id};
@@ -132,6 +133,9 @@ static void read_process(struct reader *reader, json_t *entry) {
         .hwm = get_number(reader, entry, "vm_hwm_kb", INT64_MAX >> 10),
         .size = get_number(reader, entry, "vm_size_kb", INT64_MAX >> 10),
     };
+    for (enum area area = 0; reader->report->profile.interval && area < AREA_COUNT; area++)
+        process->samples[area] =
+            get_number(reader, entry, phrase_format("%s_samples", area_name(area)).text, INT64_MAX);
     json_t *threads = get_list(reader, entry, "threads");
     for (size_t i = 0; i < json_array_size(threads); i++) {
         json_t *pair = json_array_get(threads, i);
@@ -197,6 +201,7 @@ static struct report *read_document(json_t *document, struct error *error) {
     read_list(&reader, document, "failures", read_failure);
     read_list(&reader, document, "modules", read_module);
     read_list(&reader, document, "records", read_fact);
+    read_profile(&reader, document);
     read_list(&reader, document, "hosts", read_host);
     read_list(&reader, document, "processes", read_process);
     if (!reader.report->processes.count)

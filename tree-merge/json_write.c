@@ -128,6 +128,10 @@ static void write_processes(const struct writer *writer) {
         put_number(out, "vm_rss_kb", (int64_t)process->rss);
         put_number(out, "vm_hwm_kb", (int64_t)process->hwm);
         put_number(out, "vm_size_kb", (int64_t)process->size);
+        for (enum area area = 0; area < AREA_COUNT; area++)
+            if (process->samples[area])
+                put_number(out, phrase_format("%s_samples", area_name(area)).text,
+                           (int64_t)process->samples[area]);
         put_key(out, "threads");
         buffer_add(out, "[");
         ARRAY_EACH (thread, process->threads)
@@ -179,6 +183,7 @@ static void write_tree(const struct writer *writer) {
         if (id != ROOT)
             put_number(out, "parent", layout->of[node->parent].position);
         write_frame(out, &node->frame);
+        put_weight(out, "samples", &node->weight);
         if (writer->whole &&
             (!position || layout->of[id].ranks != layout->of[layout->order[position - 1]].ranks)) {
             free(ranks);
@@ -198,6 +203,7 @@ static void write_report(const struct report *report, bool whole, struct buffer 
     write_hosts_and_modules(&writer);
     write_processes(&writer);
     write_facts(report, out);
+    write_profile(&report->profile, out);
     write_tree(&writer);
     buffer_add(out, "\n}\n");
     layout_release(&writer.layout);

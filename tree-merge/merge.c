@@ -117,6 +117,7 @@ void report_tidy(struct report *report) {
     ARRAY_SORT(report->hosts, order_hosts);
     FOLD(report->processes, order_processes, fold_process);
     FOLD(report->modules, order_modules, NULL);
+    profile_tidy(&report->profile, false);
     tidy_facts(report);
     report->notes.count = sort_and_fold(report->notes.items, report->notes.count,
                                         sizeof(const char *), order_notes, NULL);
@@ -168,6 +169,8 @@ void report_merge_all(struct report *report, struct report *const *others, size_
     uint32_t lowest = lowest_rank(report);
     for (size_t i = 0; i < count; i++) {
         const struct report *other = others[i];
+        if (rankset_meets(report->traits[TRAIT_PROFILED], other->traits[TRAIT_PROFILED]))
+            continue; // its samples would count twice
         // The ranks of a job may run different programs; the job is named for its lowest.
         int order = ORDER(lowest_rank(other), lowest);
         if (order < 0 || (order == 0 && text_order(other->command, report->command) > 0))
@@ -175,6 +178,7 @@ void report_merge_all(struct report *report, struct report *const *others, size_
         lowest = MIN(lowest, lowest_rank(other));
         merge_heading(report, other);
         append_facts(report, other);
+        profile_append(&report->profile, &other->profile);
         for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
             rankset_join(&report->traits[trait], other->traits[trait]);
         AUTO_FREE node_id *moved = tree_merge(&report->tree, &other->tree);

@@ -11,8 +11,9 @@ const char *transport_name(enum transport transport) {
 
 const char *trait_name(enum trait trait) {
     static const char *const names[TRAIT_COUNT] = {
-        "finished", "moving",      "spinning", "blocked", "stopped",  "traced", "uninterruptible",
-        "denied",   "progressing", "settled",  "cored",   "recorded", "inexact"};
+        "finished", "moving",          "spinning", "blocked",     "stopped",
+        "traced",   "uninterruptible", "denied",   "progressing", "settled",
+        "cored",    "recorded",        "inexact",  "profiled",    "growing"};
     return names[trait];
 }
 
@@ -38,6 +39,7 @@ void report_destroy(struct report **pointer) {
     ARRAY_EACH (process, report->processes)
         free(process->threads.items);
     facts_release(&report->facts);
+    free(report->profile.measures.items);
     free(report->failures.items);
     free(report->hosts.items);
     free(report->processes.items);

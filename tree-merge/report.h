@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/trigger.h"
 #include "tree-merge/facts.h"
+#include "tree-merge/profile.h"
 #include "tree-merge/tree.h"
 
 // A merged report has the latest here that any of its parts has.
@@ -26,6 +27,8 @@ enum trait {
     TRAIT_CORED,           // wrote a core file
     TRAIT_RECORDED,        // its MPI records are among the facts
     TRAIT_INEXACT,         // they lack some of its messages
+    TRAIT_PROFILED,        // counts in the profile's means
+    TRAIT_GROWING,         // kept using more memory during the profile
     TRAIT_COUNT
 };
 const char *trait_name(enum trait trait);
@@ -61,6 +64,7 @@ struct process {
     const char *waits_in;         // the kernel function that it sleeps in
     int cpu_percent;              // -1 if unknown
     uint64_t rss, hwm, size;      // VmRSS, VmHWM and VmSize in KiB
+    uint64_t samples[AREA_COUNT]; // in a profile
     ARRAY(struct thread) threads; // the lead thread first
 };
 
@@ -85,6 +89,7 @@ struct report {
     ARRAY(struct process) processes;
     ARRAY(struct module) modules;
     fact_list facts;
+    struct profile profile;
     ARRAY(const char *) notes; // sentences for the end of the summary
     // Set by report_judge, and dropped by a merge.
     rankset *suspects;

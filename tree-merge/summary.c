@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tree-merge/outline.h"
+#include "tree-merge/profile_summary.h"
 #include "tree-merge/verdict.h"
 #include "tree-merge/wording.h"
 
@@ -14,6 +15,7 @@ struct phrase summary_heading(const struct report *report) {
         [TRIGGER_EXIT] = " ended early",
         [TRIGGER_TERMINATED] = " was terminated",
         [TRIGGER_TIMEOUT] = " hangs",
+        [TRIGGER_PROFILE] = ": profile",
         [TRIGGER_REQUEST] = ": snapshot",
     };
     AUTO_RANKSET rankset *covered = report_covered(report);
@@ -115,7 +117,10 @@ void summary_write(const struct report *report, enum summary_length length, stru
                         whole ? SIZE_MAX : SCREEN_LINES - FEWEST_TREE_LINES - used);
     size_t room = whole ? 0 : SCREEN_LINES - used;
     buffer_add(out, verdict.size ? "\n" : "");
-    outline_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
+    if (report->trigger == TRIGGER_PROFILE)
+        profile_summary_write(report, whole, out);
+    else
+        outline_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
     buffer_add(out, "\n");
     buffer_append(out, ending.data, ending.size);
 }

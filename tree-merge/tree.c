@@ -25,7 +25,8 @@ node_id tree_child(struct tree *tree, node_id parent, const struct frame *frame)
             return id;
         }
     }
-    struct node child = {*frame, parent, tree_node(tree, parent)->depth + 1, {0}};
+    struct node child = {
+        .frame = *frame, .parent = parent, .depth = tree_node(tree, parent)->depth + 1};
     lookup_add(&tree->by_frame, hash, tree->nodes.count);
     *ARRAY_ADD(tree->nodes) = child;
     return tree->nodes.count - 1;
@@ -51,6 +52,7 @@ node_id *tree_merge(struct tree *tree, const struct tree *other) {
         const struct node *node = tree_node(other, id);
         if (id != ROOT)
             moved[id] = tree_child(tree, moved[node->parent], &node->frame);
+        weight_merge(&tree_node(tree, moved[id])->weight, &node->weight);
         for (enum role role = 0; role < ROLE_COUNT; role++)
             rankset_join(&tree_node(tree, moved[id])->ends[role], node->ends[role]);
     }

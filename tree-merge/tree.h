@@ -5,6 +5,7 @@
 #include "common/lookup.h"
 #include "tree-merge/frame.h"
 #include "tree-merge/rankset.h"
+#include "tree-merge/weight.h"
 
 // Each rank has one lead thread: the one that failed, else the one in MPI, else the main thread.
 enum role { ROLE_LEAD, ROLE_OTHER, ROLE_COUNT };
@@ -17,6 +18,7 @@ struct node {
     node_id parent; // always lower than the node's own id, except at the root
     uint32_t depth;
     rankset *ends[ROLE_COUNT];
+    struct weight weight; // in a profile: the samples in this frame and in what it calls
 };
 
 struct tree {

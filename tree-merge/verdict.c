@@ -4,6 +4,7 @@
 
 #include "tree-merge/hang.h"
 #include "tree-merge/intern.h"
+#include "tree-merge/profile_verdict.h"
 #include "tree-merge/wording.h"
 
 static struct phrase failure_verb(const struct failure *failure) {
@@ -77,6 +78,8 @@ void report_judge(struct report *report) {
     report->evidence = NULL;
     if (report->failures.count)
         judge_failures(report);
+    else if (report->trigger == TRIGGER_PROFILE)
+        profile_judge(report);
     else
         hang_judge(report);
 }

@@ -3,11 +3,11 @@
 #include <string.h>
 
 // How likely it is that one of a rank's waits is what holds it.
-enum weight {
-    WEIGHT_NONE,   // it has been matched
-    WEIGHT_FAINT,  // it may have been, or it has but the peer is not there to finish it
-    WEIGHT_LIKELY, // unmatched, but MPI may have buffered it
-    WEIGHT_SURE,
+enum likelihood {
+    MATCHED, // it has been matched
+    FAINT,   // it may have been, or it has but the peer is not there to finish it
+    LIKELY,  // unmatched, but MPI may have buffered it
+    SURE,
 };
 
 struct builder {
@@ -96,49 +96,49 @@ static bool is_waiting(const struct builder *builder, uint32_t rank) {
     return builder->first_wait[rank] != builder->first_wait[rank + 1];
 }
 
-static enum weight weigh_message(const struct builder *builder, const struct fact *fact,
-                                 uint32_t rank, uint32_t peer) {
+static enum likelihood weigh_message(const struct builder *builder, const struct fact *fact,
+                                     uint32_t rank, uint32_t peer) {
     const struct report *report = builder->graph->report;
     const rankset *inexact = report->traits[TRAIT_INEXACT];
     if (inexact && (rankset_has(inexact, rank) || rankset_has(inexact, peer)))
-        return WEIGHT_FAINT;
+        return FAINT;
     bool sending = fact->kind == FACT_SEND;
     uint64_t tally = sending ? wait_graph_balance(builder->graph, peer, rank)
                              : wait_graph_balance(builder->graph, rank, peer);
     int32_t surplus = (int32_t)tally;
     if (!sending && surplus - fact->unposted < 0)
-        return fact->crowded ? WEIGHT_LIKELY : WEIGHT_SURE;
+        return fact->crowded ? LIKELY : SURE;
     if (tally && (sending ? surplus >= 0 : surplus == fact->unposted))
-        return WEIGHT_LIKELY;
-    return tally || !is_waiting(builder, peer) ? WEIGHT_FAINT : WEIGHT_NONE;
+        return LIKELY;
+    return tally || !is_waiting(builder, peer) ? FAINT : MATCHED;
 }
 
-static enum weight weigh(const struct builder *builder, uint32_t index, uint32_t rank,
-                         uint32_t *to) {
+static enum likelihood weigh(const struct builder *builder, uint32_t index, uint32_t rank,
+                             uint32_t *to) {
     const struct fact *fact = &builder->graph->report->facts.items[index];
     if (builder->meeting_of[index]) {
         *to = builder->meeting_of[index];
-        return fact->kind == FACT_TARGET ? WEIGHT_FAINT : WEIGHT_LIKELY;
+        return fact->kind == FACT_TARGET ? FAINT : LIKELY;
     }
     *to = fact_peer(fact, rank);
     if (fact->kind == FACT_JOIN || fact->kind == FACT_OPAQUE || *to >= builder->graph->ranks)
-        return WEIGHT_NONE;
+        return MATCHED;
     if (fact->kind == FACT_TARGET)
-        return is_waiting(builder, *to) ? WEIGHT_NONE : WEIGHT_FAINT;
+        return is_waiting(builder, *to) ? MATCHED : FAINT;
     return weigh_message(builder, fact, rank, *to);
 }
 
-// A rank that needs all of its waits gets edges for the weightiest. One that needs any gets all.
+// A rank that needs all of its waits gets edges for the likeliest. One that needs any gets all.
 static void connect_rank(struct builder *builder, uint32_t rank) {
     struct wait_graph *graph = builder->graph;
     const struct fact *facts = graph->report->facts.items;
     uint32_t begin = builder->first_wait[rank], end = builder->first_wait[rank + 1], to;
-    unsigned counts[WEIGHT_SURE + 1] = {0};
-    enum weight top = WEIGHT_NONE;
+    unsigned counts[SURE + 1] = {0};
+    enum likelihood top = MATCHED;
     bool any = false, hazy = false, opaque = false;
     for (uint32_t i = begin; i < end; i++) {
         const struct fact *fact = &facts[builder->waits[i]];
-        enum weight weight = weigh(builder, builder->waits[i], rank, &to);
+        enum likelihood weight = weigh(builder, builder->waits[i], rank, &to);
         counts[weight]++;
         top = MAX(top, weight);
         any |= fact->any;
@@ -146,12 +146,12 @@ static void connect_rank(struct builder *builder, uint32_t rank) {
         opaque |= fact->kind == FACT_OPAQUE;
     }
     for (uint32_t i = begin; i < end; i++) {
-        enum weight weight = weigh(builder, builder->waits[i], rank, &to);
-        if (weight != WEIGHT_NONE && (any || weight == top))
+        enum likelihood weight = weigh(builder, builder->waits[i], rank, &to);
+        if (weight != MATCHED && (any || weight == top))
             *ARRAY_ADD(graph->edges) = (struct edge){to, builder->waits[i]};
     }
-    bool clear = !opaque && !counts[WEIGHT_FAINT] && top == WEIGHT_LIKELY;
-    bool sure = any ? !counts[WEIGHT_NONE] && !counts[WEIGHT_FAINT] : top == WEIGHT_SURE || clear;
+    bool clear = !opaque && !counts[FAINT] && top == LIKELY;
+    bool sure = any ? !counts[MATCHED] && !counts[FAINT] : top == SURE || clear;
     if (begin != end)
         rankset_add(&graph->waiting, rank);
     if (begin != end && (hazy || !sure))

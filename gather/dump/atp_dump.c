@@ -6,6 +6,7 @@
 #include "gather/dump/ask.h"
 #include "gather/dump/child.h"
 #include "gather/host_cores.h"
+#include "gather/profiler.h"
 #include "tree-merge/intern.h"
 #include "tree-merge/json.h"
 #include "tree-merge/store.h"
@@ -16,6 +17,7 @@
 
 struct wish {
     bool snapshot, list, release, json;
+    bool hang, paced; // --hang and --interval were given
     const char *job, *cores;
     struct bell bell;
     struct settings settings;
@@ -24,10 +26,11 @@ struct wish {
 
 static void print_help(void) {
     puts("Usage: atp-dump --hang [OPTION...] [JOBID]   snapshot a running job, which goes on\n"
+         "       atp-dump --profile TIME [JOBID]       sample it for that long\n"
          "       atp-dump --list                       list your running jobs\n"
          "       atp-dump --release [JOBID]            end the hold on a job\n\n"
          "  --samples=N      looks that tell blocked ranks from moving ones (3)\n"
-         "  --interval=TIME  between them (50ms)\n"
+         "  --interval=TIME  between them (50ms), or between a profile's samples (10ms)\n"
          "  --cores=SET      also write core files of these ranks, such as 0,4-5\n"
          "  --kill           end the job after the snapshot\n"
          "  --json           print the report instead of storing it\n"
@@ -42,6 +45,8 @@ static bool take_option(struct wish *wish, int option, struct error *error) {
     wish->list |= option == 'l';
     wish->release |= option == 'r';
     wish->json |= option == 'j';
+    wish->hang |= option == 'H';
+    wish->paced |= option == 'i';
     wish->bell.kill |= option == 'k';
     switch (option) {
     case 's':
@@ -52,6 +57,11 @@ static bool take_option(struct wish *wish, int option, struct error *error) {
     case 'i':
         return duration_parse(optarg, SECOND, &wish->bell.interval, error) ||
                error_set(error, "--interval: %s", error->text);
+    case 'p':
+        wish->bell.trigger = TRIGGER_PROFILE;
+        if (!duration_parse(optarg, SECOND, &wish->bell.duration, error))
+            return error_set(error, "--profile: %s", error->text);
+        return wish->bell.duration || error_set(error, "--profile: the time must be more than 0");
     case 'c':
         wish->cores = optarg;
         return rankset_parse(optarg, RANK_LIMIT, &ranks, error) ||
@@ -68,23 +78,25 @@ static bool take_option(struct wish *wish, int option, struct error *error) {
 }
 
 static bool read_options(struct wish *wish, int argc, char **argv, struct error *error) {
-    static const struct option options[] = {{"hang", 0, 0, 'H'},
-                                            {"list", 0, 0, 'l'},
-                                            {"release", 0, 0, 'r'},
-                                            {"samples", 1, 0, 's'},
-                                            {"interval", 1, 0, 'i'},
-                                            {"cores", 1, 0, 'c'},
-                                            {"kill", 0, 0, 'k'},
-                                            {"json", 0, 0, 'j'},
-                                            {"help", 0, 0, 'h'},
-                                            {"version", 0, 0, 'V'},
-                                            {0}};
+    static const struct option options[] = {
+        {"hang", 0, 0, 'H'},    {"list", 0, 0, 'l'},     {"release", 0, 0, 'r'},
+        {"samples", 1, 0, 's'}, {"interval", 1, 0, 'i'}, {"cores", 1, 0, 'c'},
+        {"kill", 0, 0, 'k'},    {"json", 0, 0, 'j'},     {"profile", 1, 0, 'p'},
+        {"help", 0, 0, 'h'},    {"version", 0, 0, 'V'},  {0}};
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
         if (!take_option(wish, option, error))
             return false;
     wish->job = argv[optind];
-    if (wish->snapshot + wish->list + wish->release != 1)
-        return error_set(error, "give one of --hang, --list and --release; see atp-dump --help");
+    if (wish->snapshot + wish->list + wish->release != 1 || (wish->hang && wish->bell.duration))
+        return error_set(
+            error, "give one of --hang, --profile, --list and --release; see atp-dump --help");
+    if (wish->bell.duration && wish->cores)
+        return error_set(error, "--cores cannot go with --profile");
+    if (wish->bell.duration) {
+        wish->bell.samples = 1;
+        wish->bell.interval =
+            wish->paced ? MAX(wish->bell.interval, MILLISECOND) : PROFILE_INTERVAL;
+    }
     if (argc - optind > !wish->list)
         return error_set(error, "unexpected argument '%s'", argv[optind + !wish->list]);
     if (wish->json && wish->cores)
@@ -120,9 +132,38 @@ static bool order_cores(struct wish *wish, const struct job *job, const struct s
     return directory != NULL;
 }
 
+// The agents start on one bell and answer on another, and serve the job as usual in between.
+static struct report *take_profile(const struct wish *wish, const struct job *job,
+                                   struct error *error) {
+    struct bell bell = wish->bell;
+    bell.purpose = PURPOSE_START_PROFILE;
+    bell.kill = false;
+    AUTO_REPORT struct report *roll = ask_agents(job, wish->state_dir, bell, error);
+    if (!roll)
+        return NULL;
+    for (nanos end = clock_now() + bell.duration; clock_now() < end;
+         clock_pause(MIN(end - clock_now(), SECOND / 2))) {
+        if (!job_is_running(job, wish->state_dir)) {
+            ask_show_progress(NULL);
+            error_set(error,
+                      "job %s has ended; if it did so normally, the profile is with its output",
+                      job->listing.launch.id);
+            return NULL;
+        }
+        ask_show_progress(phrase_format("Sampling: %s left",
+                                        duration_format((end - clock_now()) / SECOND * SECOND).text)
+                              .text);
+    }
+    bell = wish->bell;
+    bell.time = clock_wall();
+    return ask_agents(job, wish->state_dir, bell, error);
+}
+
 // Hosts whose agents are silent are visited like those of a job without ATP.
 static struct report *take_report(const struct wish *wish, const struct job *job,
                                   struct error *error) {
+    if (wish->bell.duration && job->reach != JOB_BARE)
+        return take_profile(wish, job, error);
     AUTO_REPORT struct report *report =
         job->reach == JOB_BARE ? NULL : ask_agents(job, wish->state_dir, wish->bell, error);
     AUTO_RANKSET rankset *covered = report ? report_covered(report) : NULL;

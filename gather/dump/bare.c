@@ -147,7 +147,8 @@ bool ask_hosts(const struct job *job, const struct bell *bell, struct report *re
         buffer_release(&visit->search);
     }
     free(plan.visits.items);
-    children_run(children, count, clock_now() + bell->budget * (nanos)(1 + count / 512),
+    children_run(children, count,
+                 clock_now() + (bell->budget + bell->duration) * (nanos)(1 + count / 128),
                  show_hosts);
     ask_show_progress(NULL);
     merge_parts(report, children, hosts, count);

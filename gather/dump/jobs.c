@@ -26,6 +26,13 @@ int job_connect(uint64_t key) {
     return link;
 }
 
+bool job_is_running(const struct job *job, const char *state_dir) {
+    AUTO(job_dir_release) struct job_dir dir;
+    job_dir_init(&dir, state_dir, &job->listing.launch);
+    AUTO_CLOSE int link = job_connect(job->listing.launch.key);
+    return job->reach == JOB_LOCAL ? link >= 0 : job_dir_exists(&dir);
+}
+
 static bool has_key(job_list jobs, uint64_t key) {
     ARRAY_EACH (job, jobs)
         if (job->listing.launch.key == key)

@@ -29,3 +29,6 @@ pid_t job_launcher(const struct job *job);
 
 // Connects to the job's agent on this host. Returns a socket or -1.
 int job_connect(uint64_t key);
+
+// For a job under ATP.
+bool job_is_running(const struct job *job, const char *state_dir);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "signal-handler/mpi/groups.h"
+#include "signal-handler/mpi/timing.h"
 
 static pthread_key_t lane_key;
 static __thread struct lane spare_lane;
@@ -36,6 +37,8 @@ struct lane *calls_take_lane(void) {
 
 void call_leave(struct lane *lane) {
     bool failed = lane_newest(lane)->failed;
+    if (lane->entered)
+        timing_add(lane, lane_newest(lane));
     count_up(failed ? &lane->failed_polls : &lane->completed, 1);
     if (!failed && !atomic_load_explicit(&lane->tid, memory_order_relaxed))
         abi.records->laneless++;

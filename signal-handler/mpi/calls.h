@@ -2,6 +2,7 @@
 // takes no lock, makes no system call and allocates nothing.
 #pragma once
 
+#include "common/clock.h"
 #include "signal-handler/mpi/abi.h"
 
 #pragma GCC visibility push(hidden)
@@ -34,6 +35,8 @@ static inline struct lane *call_enter(enum mpi_call call, uintptr_t site, uintpt
     *lane_newest(lane) =
         (struct operation){.site = site, .peer = NO_RANK, .call = call, .group = NO_GROUP};
     atomic_store_explicit(&lane->inside, true, memory_order_release);
+    if (atomic_load_explicit(&abi.records->timing.on, memory_order_relaxed))
+        lane->entered = clock_now();
     return lane;
 }
 

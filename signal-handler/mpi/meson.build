@@ -4,7 +4,7 @@ foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
   mpi = dependency(package, required: abi == 'openmpi', include_type: 'system')
   if mpi.found()
     shared_library('atp-' + abi,
-      'abi.c', 'calls.c', 'groups.c', 'requests.c', 'wrappers.c',
+      'abi.c', 'calls.c', 'groups.c', 'requests.c', 'timing.c', 'wrappers.c',
       dependencies: [mpi.partial_dependency(compile_args: true, includes: true), threads],
       include_directories: root,
       link_with: libatp,
