@@ -38,6 +38,9 @@ define hook-signal
     atp-unhold
 end
 
+# gdb 13 may fail an assertion when a rank with threads dies under it. Its own core helps nobody.
+maintenance set internal-error corefile no
+
 define hook-quit
     set confirm off
 end
@@ -77,12 +80,14 @@ define atp-prepare-frame
 end
 
 # The signals are those by which the relay stops a rank. Threads come and go under other numbers in
-# every rank, which would make all answers differ.
+# every rank, which would make all answers differ. A rank that is left inside an interrupted call
+# from gdb crashes when that returns.
 define atp-prepare-for-prompt
     set confirm off
     set pagination off
     set width unlimited
     set print thread-events off
+    set unwindonsignal on
     handle SIGURG SIGSTOP stop print nopass
 end
 

@@ -112,7 +112,8 @@ static int become(const char *sibling, const char *option, char *const *operands
 static int debug(const struct request *request, const char *id) {
     AUTO(job_release) struct job job = {0};
     // No job id looks like the path of a report.
-    bool is_path = id && (strchr(id, '/') || text_starts(id, "atp.") || text_ends(id, ".json"));
+    bool is_path =
+        id && (strchr(id, '/') || text_among(id, ". .. atp.*") || text_ends(id, ".json"));
     const char *report = is_path ? id : request->report;
     int status = report ? job_load(&job, report, request->node) : job_find(&job, id);
     return status ? status : session_run(&job, &request->session);

@@ -32,7 +32,7 @@ static const struct {
     {"c cont|inue fg fin|ish u unt|il adv|ance j ju|mp sig|nal", .kind = COMMAND_RESUME},
     {"continue-any", .kind = COMMAND_CONTINUE_ANY},
     {"bt ba|cktrace whe|re", .kind = COMMAND_BACKTRACE},
-    {"fo|cus", .kind = COMMAND_FOCUS},
+    {"foc|us", .kind = COMMAND_FOCUS},
     {"ranks", .kind = COMMAND_RANKS},
     {"release", .kind = COMMAND_RELEASE},
     {"h|elp", .kind = COMMAND_HELP},

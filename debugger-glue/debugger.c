@@ -19,8 +19,14 @@ static void send(struct debugger *debugger, const char *text) {
 
 // A command may run and stop the rank many times, as a script does. gdb reads the next line only
 // when all that is over, so the answer to an idle command behind it marks the end.
-static void send_sentinel(struct debugger *debugger) {
-    send(debugger, phrase_format("%" PRIu64 "-gdb-show confirm\n", ++debugger->sentinel).text);
+void debugger_remind(struct debugger *debugger) {
+    send(debugger, phrase_format("%" PRIu64 "-gdb-show confirm\n", debugger->sentinel).text);
+}
+
+static void send_request(struct debugger *debugger) {
+    send(debugger, debugger->request);
+    debugger->sentinel++;
+    debugger_remind(debugger);
 }
 
 static void begin(struct debugger *debugger, char *request) {
@@ -30,8 +36,7 @@ static void begin(struct debugger *debugger, char *request) {
     debugger->failed = debugger->resumes = debugger->interrupted = debugger->stopped_by_us = false;
     buffer_release(&debugger->answer);
     buffer_add(&debugger->answer, "");
-    send(debugger, request);
-    send_sentinel(debugger);
+    send_request(debugger);
 }
 
 static void add_answer(struct debugger *debugger, const char *text) {
@@ -74,10 +79,8 @@ void debugger_complete(struct debugger *debugger, const char *beginning) {
 
 void debugger_interrupt(struct debugger *debugger) {
     debugger->interrupted = true;
-    if (debugger->resumes && !debugger->running)
-        return; // take_running does it
-    send(debugger, (char[]){debugger->running ? RELAY_STOP_RANK : RELAY_INTERRUPT_GDB, '\0'});
-    send_sentinel(debugger); // a shell command may have read the first
+    if (debugger->running || !debugger->resumes) // otherwise take_running does it
+        send(debugger, (char[]){debugger->running ? RELAY_STOP_RANK : RELAY_INTERRUPT_GDB, '\0'});
 }
 
 void debugger_quit(struct debugger *debugger) {
@@ -133,10 +136,8 @@ static void take_stop(struct debugger *debugger, const struct mi_record *record)
         !debugger->interrupted && debugger->resumes && strcmp(signal, STOP_SIGNAL_NAME) == 0;
     if (is_stale || debugger->interrupted)
         cut_signal_notice(&debugger->answer, signal);
-    if (is_stale) {
-        send(debugger, debugger->request);
-        send_sentinel(debugger);
-    }
+    if (is_stale)
+        send_request(debugger);
 }
 
 static void take_result(struct debugger *debugger, const struct mi_record *record) {

@@ -32,6 +32,8 @@ void debugger_run(struct debugger *debugger, const char *command, bool resumes);
 void debugger_complete(struct debugger *debugger, const char *beginning);
 // Ends the current command as Ctrl-C would.
 void debugger_interrupt(struct debugger *debugger);
+// Asks again to be told when the command is over, as a shell command may have read the question.
+void debugger_remind(struct debugger *debugger);
 // Makes gdb detach and end. It is busy until it has.
 void debugger_quit(struct debugger *debugger);
 // Hangs up without waiting. The relay then makes gdb detach, if it can.

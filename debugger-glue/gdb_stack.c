@@ -16,7 +16,7 @@ static void parse_mapping(char *line, file_list *files) {
     struct mapped_file file;
     file.start = strtoull(line, &line, 16);
     file.end = strtoull(line, &line, 16);
-    file.path = intern(strpbrk(line, "/["));
+    file.path = intern(strchr(line, '/') ?: strstr(line, "[vdso]"));
     const struct mapped_file *before = files->count ? &files->items[files->count - 1] : NULL;
     file.bias = before && before->path == file.path ? before->bias
                 : file.start > UINT32_MAX           ? file.start
@@ -92,6 +92,9 @@ gdb_stack gdb_stack_parse(const char *text) {
         else if (line[0] == '#' && isdigit((unsigned char)line[1]))
             parse_frame(line, &files, ARRAY_ADD(stack));
     free(files.items);
+    // Beyond the loader's entry point gdb takes the program's arguments for return addresses.
+    while (stack.count > 1 && stack.items[stack.count - 1].frame.function == intern(FRAME_UNKNOWN))
+        stack.count--;
     return stack;
 }
 
@@ -154,6 +157,12 @@ static size_t count_atp_frames(const gdb_stack *stack) {
             break;
     }
     return count;
+}
+
+bool gdb_stack_is_held_at_start(const gdb_stack *stack) {
+    const char *outermost = stack->count ? stack->items[stack->count - 1].frame.module : NULL;
+    return outermost && text_among(text_basename(outermost), "ld-linux* ld-2*") &&
+           count_atp_frames(stack) && frame_kind(&gdb_stack_user_frame(stack)->frame) != KIND_USER;
 }
 
 struct frame *gdb_stack_frames(const gdb_stack *stack, size_t *count) {

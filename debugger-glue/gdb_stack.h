@@ -28,6 +28,9 @@ const struct gdb_frame *gdb_stack_user_frame(const gdb_stack *stack);
 struct phrase gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
                                     bool live);
 
+// Whether the rank waits in ATP's constructor, before main.
+bool gdb_stack_is_held_at_start(const gdb_stack *stack);
+
 // The stack as a report would hold it: outermost first, without ATP's frames, and with recursion
 // folded. The caller frees it.
 struct frame *gdb_stack_frames(const gdb_stack *stack, size_t *count);

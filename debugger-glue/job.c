@@ -65,7 +65,7 @@ static char *core_directory_of(const struct report *report, const char *file) {
     const char *named = report->core_directory;
     if (named && named[0] == '/')
         return text_copy(named);
-    char *directory = path_absolute(file), *slash = strrchr(directory, '/');
+    char *directory = realpath(file, NULL) ?: path_absolute(file), *slash = strrchr(directory, '/');
     if (slash)
         slash[slash == directory] = '\0';
     if (!named)

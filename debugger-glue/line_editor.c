@@ -16,6 +16,7 @@ struct line_editor {
     EditLine *line; // NULL without a terminal
     History *history;
     const char *prompt;
+    bool abandoned; // Ctrl-C has ended the line
     completer *complete;
     void *context;
 };
@@ -53,7 +54,9 @@ static unsigned char complete_line(EditLine *line, int key) {
     struct line_editor *editor = editor_of(line);
     const LineInfo *info = el_line(line);
     AUTO_FREE char *typed = memory_copy(info->buffer, info->cursor - info->buffer);
+    el_set(line, EL_PREP_TERM, 0); // gdb may take long, so Ctrl-C must be a signal again
     AUTO_FREE char *found = editor->complete(typed, editor->context);
+    el_set(line, EL_PREP_TERM, 1);
     AUTO_FREE char *choices = text_escape(found, "\n");
     size_t common = common_length(choices);
     if (!*choices || !text_starts(choices, typed) || common < strlen(typed))
@@ -67,6 +70,23 @@ static unsigned char complete_line(EditLine *line, int key) {
                                        choices + strlen(typed), unique ? " " : "");
     el_insertstr(line, rest);
     return CC_REFRESH;
+}
+
+static unsigned char abandon_line(EditLine *line, int key) {
+    editor_of(line)->abandoned = true;
+    return CC_NEWLINE;
+}
+
+// While a line is edited Ctrl-C is a key, since a signal is missed if it comes between two reads.
+static void bind_keys(EditLine *line) {
+    el_set(line, EL_SETTY, "-d", "-intr", NULL);
+    el_set(line, EL_ADDFN, "abandon", "Start the line afresh", abandon_line);
+    el_set(line, EL_ADDFN, "complete", "Complete the command", complete_line);
+    el_set(line, EL_BIND, "^C", "abandon", NULL);
+    el_set(line, EL_BIND, "^I", "complete", NULL);
+    el_set(line, EL_BIND, "^R", "em-inc-search-prev", NULL);
+    el_set(line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
+    el_set(line, EL_BIND, "\\e[3~", "ed-delete-next-char", NULL);
 }
 
 struct line_editor *line_editor_create(completer *complete, void *context) {
@@ -84,11 +104,7 @@ struct line_editor *line_editor_create(completer *complete, void *context) {
     el_set(editor->line, EL_SIGNAL, 1); // restores the terminal when a signal ends or stops us
     el_set(editor->line, EL_PROMPT, give_prompt);
     el_set(editor->line, EL_HIST, history, editor->history);
-    el_set(editor->line, EL_ADDFN, "complete", "Complete the command", complete_line);
-    el_set(editor->line, EL_BIND, "^I", "complete", NULL);
-    el_set(editor->line, EL_BIND, "^R", "em-inc-search-prev", NULL);
-    el_set(editor->line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
-    el_set(editor->line, EL_BIND, "\\e[3~", "ed-delete-next-char", NULL);
+    bind_keys(editor->line);
     el_source(editor->line, NULL);
     return editor;
 }
@@ -112,18 +128,27 @@ static char *read_plain(void) {
     return TAKE(text);
 }
 
+static const char *read_edited(struct line_editor *editor) {
+    for (;;) {
+        int count;
+        editor->abandoned = false;
+        el_set(editor->line, EL_PREP_TERM, 1); // before the prompt invites a key
+        const char *text = el_gets(editor->line, &count);
+        bool again = editor->abandoned || (count < 0 && errno == EINTR);
+        if (!text || again)
+            putchar('\n');
+        if (!again)
+            return text;
+    }
+}
+
 char *line_editor_read(struct line_editor *editor, const char *prompt) {
     if (!editor->line)
         return read_plain();
     editor->prompt = prompt;
-    int count;
-    const char *text;
-    while (!(text = el_gets(editor->line, &count))) {
-        bool interrupted = count < 0 && errno == EINTR;
-        putchar('\n');
-        if (!interrupted)
-            return NULL;
-    }
+    const char *text = read_edited(editor);
+    if (!text)
+        return NULL;
     HistEvent event;
     if (text[strspn(text, " \t\n")])
         history(editor->history, &event, H_ENTER, text);

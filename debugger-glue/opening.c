@@ -143,6 +143,11 @@ void opening_choose_frame(const char *text) {
     AUTO(landmarks_release)
     struct landmarks landmarks = landmarks_parse(getenv(LANDMARKS_VARIABLE) ?: "");
     AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
+    if (gdb_stack_is_held_at_start(&stack)) {
+        puts("echo The rank is held before main: set breakpoints, and `continue`.\\n\n"
+             "echo MPI_Init waits for all ranks: `shell atp-gdb --release` starts the others.\\n");
+        return;
+    }
     bool moved;
     const struct gdb_frame *frame = landmarks_find(&landmarks, &stack, &moved);
     if (moved)

@@ -31,6 +31,11 @@ static struct phrase describe(const gdb_stack *stack, const struct gdb_frame *se
 
 static void select_frame(struct debugger *member, const char *verb, struct fold *fold) {
     AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(member->answer.data);
+    if (gdb_stack_is_held_at_start(&stack)) {
+        fold_add(fold, member->subject->rank,
+                 "Held before main. `continue` starts these ranks, and `release` any others.");
+        return;
+    }
     bool moved;
     const struct gdb_frame *frame = landmarks_find(landmarks_of(member), &stack, &moved);
     const struct failure *failure = moved ? NULL : failure_of(member);

@@ -27,6 +27,7 @@ __attribute__((noreturn)) static void become_gdb(char *const *words, int command
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0); // so that an interrupt reaches its shell commands too, as on a terminal
     dup2(commands, STDIN_FILENO);
     execv(words[0], words);
     struct error error;
@@ -54,7 +55,7 @@ static bool pass_input(const struct relay *relay) {
         file_write_all(relay->commands, bytes + start, at - start);
         start = at + 1;
         if (at < size && bytes[at] == RELAY_INTERRUPT_GDB)
-            kill(relay->gdb, SIGINT);
+            killpg(relay->gdb, SIGINT);
         else if (at < size)
             stop_rank(relay);
     }
@@ -72,7 +73,7 @@ static void hang_up(struct relay *relay) {
         if (relay->rank && proc_stat(relay->rank, &stat) && !strchr("tZ", stat.state)) {
             stop_rank(relay);
         } else if (clock_now() > deadline) {
-            kill(relay->gdb, SIGTERM);
+            killpg(relay->gdb, SIGTERM);
             deadline = clock_now() + QUIT_TIME;
         }
     }

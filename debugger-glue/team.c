@@ -100,9 +100,10 @@ struct wait {
     struct team_watch watch;
     size_t started;    // how many were busy at first
     nanos interrupted; // when, or 0
-    nanos show_time;   // when to show what there is, or 0
-    nanos first_stop;  // when some rank had finished, or 0
-    rankset *named;    // the busy ranks that the user was last told of
+    bool reminded;
+    nanos show_time;  // when to show what there is, or 0
+    nanos first_stop; // when some rank had finished, or 0
+    rankset *named;   // the busy ranks that the user was last told of
 };
 
 static void interrupt(struct wait *wait) {
@@ -116,6 +117,16 @@ static void interrupt(struct wait *wait) {
         wait->interrupted = clock_now();
         rankset_release(&wait->named);
     }
+}
+
+// Once, when the interrupted command has had time to die.
+static void remind(struct wait *wait) {
+    if (!wait->interrupted || wait->reminded || clock_now() < wait->interrupted + STUBBORN_TIME / 4)
+        return;
+    wait->reminded = true;
+    ARRAY_EACH (member, wait->team->members)
+        if (member->busy)
+            debugger_remind(member);
 }
 
 static void name_busy_ranks(struct wait *wait, const char *one, const char *several) {
@@ -166,10 +177,13 @@ void team_wait(struct team *team, struct team_watch watch) {
         read_members(team);
         bool asked = interrupts;
         interrupts = 0;
+        if (asked && team->talkative)
+            putchar('\n'); // after the terminal's ^C
         if (!wait.first_stop && count_busy(team, NULL) < wait.started)
             wait.first_stop = clock_now();
         if (asked || (watch.until_first && wait.first_stop && !wait.interrupted))
             interrupt(&wait);
+        remind(&wait);
         if (team->talkative)
             keep_user_informed(&wait);
         else

@@ -154,10 +154,11 @@ def test_launch_and_release(cluster, build):
     job = machine.start("atp-gdb", "--launch", "--", *mpirun(machine), build(DEBUGGEE), "order")
     job.until("atp-gdb")
     plain = machine.run("atp-gdb", "--ranks", 5, *script("tbreak main", "continue", "print argc"))
-    assert "$1 = 2\n" in plain.out
+    assert plain.out.startswith("The rank is held before main") and "$1 = 2\n" in plain.out
     assert job.out == ""
     several = machine.run("atp-gdb", "--ranks", "1-2", *script(
         "break take_turn", "release", "continue", "print turns"))
+    assert several.out.startswith("[1-2]: Held before main.")
     assert "[1-2]: turns = 0\n" in several.out
     job.until(" pid ", 6)
     give_order(machine, "finish")

@@ -2,7 +2,7 @@
 
 import re
 
-from jobs import line_of
+from jobs import line_of, mpirun
 from machines import wait_for
 from terminal import Terminal
 from test_gdb import (DEBUGGEE, assert_unharmed, at, give_order, script, start_debuggee,
@@ -14,6 +14,11 @@ def assert_in_order(text, *expected):
     for pattern in expected:
         assert any(re.fullmatch(re.escape(pattern).replace(r"\*", ".*"), line) for line in lines), \
             f"no line {pattern!r} at its place in:\n{text}"
+
+
+def await_running(machine, job, *ranks):
+    for rank in ranks:
+        wait_for(lambda: machine.process_state(job.rank_pid(rank)) != "t", f"rank {rank} to run")
 
 
 def test_answers_are_folded(cluster, build):
@@ -70,10 +75,25 @@ def test_on_a_terminal(cluster, build):
     terminal.enter("print rank + 10").until("[2]: rank + 10 = 12\n(gdb")
     terminal.press("Up", "Left", "Left", "DC", "5", "Enter").until("[2]: rank + 50 = 52\n(gdb")
     terminal.enter("focus 1").until("(gdb [1])")
-    terminal.enter("next").enter("").until("usleep(10000); // nap")
-    terminal.wait(lambda screen: screen.rstrip().endswith("(gdb [1])"), "the prompt")
+    terminal.enter("next").until("// nap\n(gdb [1])")
+    terminal.enter("").until("(gdb [1])\n[1]: ", "turns++;\n(gdb [1])")
+    terminal.enter("shell touch begun; exec sleep 1000")
+    wait_for((machine.work / "begun").exists, "the shell")
+    terminal.press("C-c").wait(lambda screen: screen.rstrip().endswith("(gdb [1])"), "the prompt")
     terminal.press("C-d").until("status 0")
     terminal.run("stty", "-a").until(" icanon", " echo ")
+    assert_unharmed(machine, job)
+
+
+def test_ranks_that_block_signals_can_be_interrupted(cluster, build):
+    machine = cluster()
+    job = start_debuggee(machine, build, "atp-run", *mpirun(machine), "env", "--block-signal")
+    gdb = machine.start("atp-gdb", "--ranks", "0,2",
+                        *script("echo armed", "continue", "print rank")).until("armed")
+    await_running(machine, job, 0, 2)
+    machine.kill("INT", gdb.pid)
+    assert gdb.wait() == 0
+    assert_in_order(gdb.out, "[0*]: Interrupted in *", "[2]: rank = 2")
     assert_unharmed(machine, job)
 
 
@@ -83,8 +103,7 @@ def test_job_survives_the_death_of_the_prompt(cluster, build):
     take_snapshot(machine)
     gdb = machine.start("atp-gdb", "--report", ".", "--ranks", "0,2",
                         *script("break MPI_Finalize", "echo armed", "continue")).until("armed")
-    wait_for(lambda: all(machine.process_state(job.rank_pid(rank)) != "t" for rank in (0, 2)),
-             "the ranks to run")
+    await_running(machine, job, 0, 2)
     machine.kill("KILL", gdb.pid)
     assert_unharmed(machine, job)
 
@@ -96,7 +115,7 @@ def test_through_slurm(cluster, build):
     gdb = machine.start("atp-gdb", "--ranks", "1-2,5", *script(
         "shell hostname", "break MPI_Finalize", "echo armed", "continue", "print rank"))
     gdb.until("armed")
-    wait_for(lambda: machine.process_state(job.rank_pid(5)) != "t", "the ranks to run")
+    await_running(machine, job, 1, 2, 5)
     machine.kill("INT", gdb.pid)
     assert gdb.wait() == 0
     assert_in_order(gdb.out, "[1]: n1", "[2]: n2", "[5]: n3", "[1*]: Interrupted in *",
