@@ -1,11 +1,15 @@
 #include "debugger-glue/core_program.h"
 
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/memory.h"
 #include "common/text.h"
+
+enum { PAGE = 4096 };
 
 struct note {
     const char *bytes;
@@ -36,9 +40,10 @@ static uint64_t word_at(struct note note, size_t index) {
     return word;
 }
 
-static uint64_t entry_point(struct note vector) {
+// The program's headers lie in its first page.
+static uint64_t headers_address(struct note vector) {
     for (size_t i = 0; word_at(vector, i) != AT_NULL; i += 2)
-        if (word_at(vector, i) == AT_ENTRY)
+        if (word_at(vector, i) == AT_PHDR)
             return word_at(vector, i + 1);
     return 0;
 }
@@ -56,7 +61,30 @@ static char *file_at(struct note files, uint64_t address) {
     return NULL;
 }
 
-char *core_program(const char *core, struct error *error) {
+static bool read_page(Elf *core, int descriptor, uint64_t address, char *page) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(core, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_vaddr == address && segment.p_filesz >= PAGE)
+            return pread(descriptor, page, PAGE, (off_t)segment.p_offset) == PAGE;
+    return false;
+}
+
+// Linkers put the build id into the first page, so that cores have it.
+static bool is_other_build(const char *program, const char *page_in_core) {
+    AUTO_CLOSE int descriptor = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char page[PAGE];
+    if (descriptor < 0 || pread(descriptor, page, PAGE, 0) != PAGE)
+        return false;
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    const void *id = NULL;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+    bool differs =
+        size > 0 && memmem(page, PAGE, id, size) && !memmem(page_in_core, PAGE, id, size);
+    elf_end(elf);
+    return differs;
+}
+
+char *core_program(const char *core, bool *rebuilt, struct error *error) {
     AUTO_CLOSE int descriptor = open(core, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
         error_system(error, "cannot read %s", core);
@@ -66,8 +94,10 @@ char *core_program(const char *core, struct error *error) {
     Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
     GElf_Ehdr header;
     bool is_core = elf && gelf_getehdr(elf, &header) && header.e_type == ET_CORE;
-    char *program =
-        is_core ? file_at(find_note(elf, NT_FILE), entry_point(find_note(elf, NT_AUXV))) : NULL;
+    uint64_t address = is_core ? headers_address(find_note(elf, NT_AUXV)) : 0;
+    char *program = is_core ? file_at(find_note(elf, NT_FILE), address) : NULL, page[PAGE];
+    *rebuilt = program && read_page(elf, descriptor, address / PAGE * PAGE, page) &&
+               is_other_build(program, page);
     elf_end(elf);
     if (!program)
         error_set(error, "%s is %s", core, is_core ? "cut short or damaged" : "not a core file");

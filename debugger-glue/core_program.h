@@ -3,5 +3,6 @@
 
 #include "common/error.h"
 
-// The path that the program had when it ran. The caller frees it.
-char *core_program(const char *core, struct error *error);
+// The path that the program had when it ran. The caller frees it. Sets `*rebuilt` if the file that
+// is there now has another build id, which gdb would not notice.
+char *core_program(const char *core, bool *rebuilt, struct error *error);

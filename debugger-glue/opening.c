@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -73,14 +74,26 @@ static bool add_gdb(command_line *line, const struct opening *opening, struct er
     return true;
 }
 
+// gdb looks for the program by its name, which a rebuild has given to another file.
+static void add_replaced_program(command_line *line, pid_t pid) {
+    char name[PATH_MAX] = "";
+    if (readlink(proc_path(pid, "exe").text, name, sizeof name - 1) < 0 ||
+        !text_ends(name, " (deleted)"))
+        return;
+    add_pair(line, "-iex", "set exec-file-mismatch off");
+    add_pair(line, "-se", proc_path(pid, "exe").text);
+}
+
 static bool add_core(command_line *line, const char *core, struct error *error) {
-    AUTO_FREE char *program = core_program(core, error);
+    bool rebuilt;
+    AUTO_FREE char *program = core_program(core, &rebuilt, error);
     if (!program)
         return false;
-    if (access(program, R_OK) == 0)
+    if (!rebuilt && access(program, R_OK) == 0)
         add_pair(line, "-se", program);
     else
-        complain(0, "the program %s is gone; give gdb a copy with: file PATH", program);
+        complain(0, "warning: the program %s %s; give gdb the one that ran with: file PATH",
+                 program, rebuilt ? "has been rebuilt" : "is gone");
     add_pair(line, "-core", core);
     return true;
 }
@@ -115,6 +128,8 @@ bool opening_run(const struct opening *opening, struct error *error) {
     if (!add_gdb(&line, opening, error) ||
         !(opening->pid ? check_process(opening, error) : add_core(&line, opening->core, error)))
         return false;
+    if (opening->pid)
+        add_replaced_program(&line, opening->pid);
     if (!opening->machine)
         return become_plain_gdb(&line, opening, error);
     command_line_add(&line, "--interpreter=mi");

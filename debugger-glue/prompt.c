@@ -163,6 +163,7 @@ static void run_line(struct prompt *prompt, const char *line) {
     AUTO_FREE char *text = trimmed(line);
     struct error error;
     prompt->command = command_parse(text);
+    team_take_interrupt(); // it was not meant for this command
     ARRAY_EACH (member, prompt->team.members)
         buffer_release(&member->answer);
     if (!dispatch(prompt, &error))
@@ -203,6 +204,14 @@ static void converse(struct prompt *prompt) {
     }
 }
 
+// Of all that is said as gdb starts, only that it lacks the program is worth repeating.
+static void fold_warnings(struct fold *fold, const struct debugger *member) {
+    AUTO_FREE char *text = text_copy(member->answer.data);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+        if (text_starts(line, "warning: the program "))
+            fold_add(fold, member->subject->rank, line);
+}
+
 static bool attach(struct prompt *prompt, const struct job *job, const subject_list *subjects) {
     if (!team_start(&prompt->team, job, subjects))
         return !complain(EXIT_FAILURE, "interrupted while attaching");
@@ -212,6 +221,8 @@ static bool attach(struct prompt *prompt, const struct job *job, const subject_l
             fold_add(&fold, member->subject->rank,
                      *member->answer.data ? member->answer.data : "gdb ended without a word.");
             prompt->failed = true;
+        } else {
+            fold_warnings(&fold, member);
         }
     prompt->focus = team_ranks(&prompt->team);
     places_select(&prompt->team, prompt->focus, "Stopped", &fold);

@@ -15,10 +15,17 @@ enum { STARTS_PER_HOST = 8 };
 #define SCRIPT_PATIENCE (10 * SECOND) // until a script is told why it may wait for good
 #define QUIT_TIME (30 * SECOND)
 
-static volatile sig_atomic_t interrupts;
+static volatile sig_atomic_t interrupt_pending;
 
 static void note_interrupt(int signal) {
-    interrupts = 1;
+    interrupt_pending = 1;
+}
+
+bool team_take_interrupt(void) {
+    if (!interrupt_pending)
+        return false;
+    interrupt_pending = 0;
+    return true;
 }
 
 // Waits a tick at most, so a signal just before the poll is not missed for long.
@@ -54,7 +61,7 @@ bool team_start(struct team *team, const struct job *job, const subject_list *su
     ARRAY_EACH (subject, *subjects)
         *ARRAY_ADD(team->members) =
             (struct debugger){.subject = subject, .child = {.input = -1, .output = -1}};
-    for (; !interrupts; read_members(team)) {
+    for (; !interrupt_pending; read_members(team)) {
         ARRAY_EACH (member, team->members)
             if (!member->request && count_busy(team, member->subject->host) < STARTS_PER_HOST)
                 debugger_start(member, job);
@@ -70,9 +77,9 @@ void team_release(struct team *team) {
             debugger_drop(member);
         else
             debugger_quit(member);
-    interrupts = 0;
+    interrupt_pending = 0;
     for (nanos end = clock_now() + QUIT_TIME;
-         count_busy(team, NULL) && !interrupts && clock_now() < end;)
+         count_busy(team, NULL) && !interrupt_pending && clock_now() < end;)
         read_members(team);
     ARRAY_EACH (member, team->members)
         debugger_release(member);
@@ -173,10 +180,9 @@ static void warn_script(struct wait *wait) {
 
 void team_wait(struct team *team, struct team_watch watch) {
     struct wait wait = {team, watch, .started = count_busy(team, NULL)};
-    for (interrupts = 0; count_busy(team, NULL);) {
+    while (count_busy(team, NULL)) {
         read_members(team);
-        bool asked = interrupts;
-        interrupts = 0;
+        bool asked = team_take_interrupt();
         if (asked && team->talkative)
             putchar('\n'); // after the terminal's ^C
         if (!wait.first_stop && count_busy(team, NULL) < wait.started)

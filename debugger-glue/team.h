@@ -20,6 +20,9 @@ struct debugger *team_member(const struct team *team, uint32_t rank);
 // The ranks that can take commands. The caller releases the set.
 rankset *team_ranks(const struct team *team);
 
+// Whether SIGINT has come since this was last asked.
+bool team_take_interrupt(void);
+
 struct team_watch {
     bool until_first; // interrupt the others when one has finished
     // Called when some ranks have had something to say for a while, and others still run.

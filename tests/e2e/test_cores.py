@@ -45,7 +45,7 @@ def test_cores_of_a_crash(cluster, build):
                        node_of(report, "side"), *script("print secret"))
     assert f"Opening rank 4 (core {place / cores[4].name})" in side.err and "$1 = 704\n" in side.out
     both = machine.run("atp-gdb", place, *script("frame function main", "print step"))
-    assert f"[0]: Stopped in MPI_Barrier at {at('barrier')}\n" in both.out
+    assert f"[0]: Stopped in MPI_Ssend at {at('send')}\n" in both.out
     assert "[0]: step = 12\n[4]: step = 11\n" in both.out
     other = machine.run("atp-gdb", place, "--ranks", 3, status=1)
     assert "only ranks 0,4 left a core" in other.err

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 from jobs import line_of, mpirun
 from machines import wait_for
@@ -80,6 +81,20 @@ def test_node_selects_thread_and_frame(cluster, build):
     assert_unharmed(machine, job)
 
 
+def test_program_was_rebuilt_while_it_ran(cluster, build):
+    machine = cluster()
+    program = shutil.copy(build(DEBUGGEE), machine.work / "app")
+    job = machine.start("atp-run", *mpirun(machine), program, "order").until(" pid ", 6)
+    machine.run("atp-dump", "--cores", "0-1")
+    program.unlink()
+    shutil.copy("/bin/true", program)
+    assert "$1 = 3\n" in machine.run("atp-gdb", "--ranks", 3, *script("print rank")).out
+    assert "[5]: rank = 5\n" in machine.run("atp-gdb", "--ranks", "4-5", *script("print rank")).out
+    assert_unharmed(machine, job)
+    cores = machine.run("atp-gdb", place_of(machine, machine.report()), "--ranks", "0-1", "--batch")
+    assert f"[0-1]: warning: the program {program} has been rebuilt;" in cores.out
+
+
 def test_another_process_under_the_pid_is_never_attached(cluster, build):
     machine = cluster()
     job = start_debuggee(machine, build)
@@ -136,13 +151,13 @@ def test_held_crash(cluster, build):
 
     both = machine.run("atp-gdb", *script("bt", "focus 4", "print weight"))
     assert both.out.splitlines() == [
-        f"[0]: Stopped in MPI_Barrier at {at('barrier')}",
+        f"[0]: Stopped in MPI_Ssend at {at('send')}",
         f"[4]: Stopped in store at {at('crash')}   <- SIGSEGV",
         f"[4]  main  {at('update')}",
         f"     └─ update  {at('inlined call')}",
         f"        └─ store  {at('crash')}   <- SIGSEGV",
-        f"[0]  main  {at('barrier')}",
-        "     └─ MPI_Barrier",
+        f"[0]  main  {at('send')}",
+        "     └─ MPI_Ssend",
         "[4]: weight = 2.75"]
     assert job.running
     machine.run("atp-gdb", "--release")

@@ -1,6 +1,6 @@
-// An MPI job to debug. Each rank prints its pid and then takes turns, with a side thread asleep,
-// until the file that the first argument names appears. If that says "crash", rank 4 then fails
-// while the others wait in a barrier. Otherwise all finish.
+// An MPI job of six ranks to debug. Each rank prints its pid and then takes turns, with a side
+// thread asleep, until the file that the first argument names appears. If that says "crash", rank 4
+// then fails while the others wait for it. Otherwise all finish.
 #include <mpi.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -75,9 +75,14 @@ int main(int argc, char **argv) {
     fflush(stdout);
     while (access(argv[1], F_OK) != 0)
         take_turn(); // turns
-    if (rank == 4 && is_told_to_crash(argv[1]))
-        update(step / 4.0);      // update
-    MPI_Barrier(MPI_COMM_WORLD); // barrier
+    int crash = is_told_to_crash(argv[1]);
+    if (crash && rank != 4)
+        MPI_Ssend(NULL, 0, MPI_INT, 4, 0, MPI_COMM_WORLD); // send
+    for (int other = 0; crash && other < 6; other++)
+        if (other != 4)
+            MPI_Probe(other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (crash)
+        update(step / 4.0); // update
     MPI_Finalize();
     return 0;
 }
