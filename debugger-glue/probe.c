@@ -13,6 +13,7 @@
 #include "tree-merge/wording.h"
 
 #define PROBE_TIME (30 * SECOND)
+#define SILENT_TIME (5 * SECOND) // until the user is told what takes so long
 
 struct question {
     const char *host;
@@ -56,16 +57,17 @@ static void read_answer(struct question *question) {
         buffer_format(&question->answer, "the remote shell ended with status %d", status);
 }
 
-static void await_answers(question_list questions) {
+// Returns a host that has not answered by the deadline, or NULL.
+static const char *await_answers(question_list questions, nanos deadline) {
     AUTO_FREE struct pollfd *sources = NEW(struct pollfd, questions.count);
-    for (nanos deadline = clock_now() + PROBE_TIME; clock_now() < deadline;) {
-        bool waiting = false;
+    for (;;) {
+        const char *silent = NULL;
         for (size_t i = 0; i < questions.count; i++) {
             sources[i] = (struct pollfd){questions.items[i].child.output, POLLIN, 0};
-            waiting |= sources[i].fd >= 0;
+            silent = sources[i].fd >= 0 ? questions.items[i].host : silent;
         }
-        if (!waiting)
-            return;
+        if (!silent || clock_now() >= deadline)
+            return silent;
         poll(sources, questions.count, clock_timeout(deadline));
         for (size_t i = 0; i < questions.count; i++)
             if (sources[i].revents)
@@ -113,7 +115,10 @@ void probe_subjects(const struct job *job, subject_list *subjects) {
     }
     ARRAY_EACH (question, questions)
         ask(question, job, subjects);
-    await_answers(questions);
+    const char *silent = await_answers(questions, clock_now() + SILENT_TIME);
+    if (silent)
+        complain(0, "waiting for %s, for up to %s", silent, duration_format(PROBE_TIME).text);
+    await_answers(questions, clock_now() + PROBE_TIME - SILENT_TIME);
     ARRAY_EACH (question, questions) {
         take_answer(question, subjects);
         if (question->child.pid)
