@@ -140,8 +140,18 @@ static void add_lane(const struct reader *reader, const struct lane *lane, bool 
         add_wait(reader, NULL, &lane->send, manner);
 }
 
-static bool lane_waits(const struct lane *lane, bool polls) {
-    return lane->tid && (lane->inside || (polls && is_poll(&lane->ring[lane->newest % RING_SIZE])));
+// A thread that sleeps in a signal handler or a callback does not serve the call that it is in.
+static bool is_diverted(const struct reader *reader, const struct lane *lane) {
+    ARRAY_EACH (thread, reader->rank->threads)
+        if (thread->capture.tid == lane->tid)
+            return thread->capture.state == 'S' && thread->bearing.in_user_code &&
+                   !thread->bearing.in_mpi;
+    return false;
+}
+
+static bool lane_waits(const struct reader *reader, const struct lane *lane, bool polls) {
+    return lane->tid && ((lane->inside && !is_diverted(reader, lane)) ||
+                         (polls && is_poll(&lane->ring[lane->newest % RING_SIZE])));
 }
 
 // A thread that uses MPI but is doing something else may yet release the ones that wait, unless
@@ -150,7 +160,7 @@ static bool has_busy_thread(const struct reader *reader, uint32_t lanes, bool po
     for (const struct lane *lane = reader->records->lanes; lane < reader->records->lanes + lanes;
          lane++)
         ARRAY_EACH (thread, reader->rank->threads)
-            if (thread->capture.tid == lane->tid && !lane_waits(lane, polls) &&
+            if (thread->capture.tid == lane->tid && !lane_waits(reader, lane, polls) &&
                 thread->capture.call != SYS_futex && thread->capture.state)
                 return true;
     return false;
@@ -159,11 +169,11 @@ static bool has_busy_thread(const struct reader *reader, uint32_t lanes, bool po
 static bool add_waits(const struct reader *reader, bool polls) {
     uint32_t lanes = MIN(reader->records->lanes_used, LANE_LIMIT), waiting = 0;
     for (uint32_t i = 0; i < lanes; i++)
-        waiting += lane_waits(&reader->records->lanes[i], polls);
+        waiting += lane_waits(reader, &reader->records->lanes[i], polls);
     if (!waiting || (lanes > 1 && has_busy_thread(reader, lanes, polls)))
         return false;
     for (uint32_t i = 0; i < lanes; i++)
-        if (lane_waits(&reader->records->lanes[i], polls))
+        if (lane_waits(reader, &reader->records->lanes[i], polls))
             add_lane(reader, &reader->records->lanes[i], waiting > 1);
     return true;
 }

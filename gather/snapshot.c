@@ -29,7 +29,27 @@ const char *snapshot_command(pid_t pid) {
     return intern(words[0]);
 }
 
-static const struct sampled_thread *lead_thread(const struct sampled_rank *rank);
+static bool has_failed(const struct sampled_rank *rank) {
+    return rank->target.slot && rank->target.slot->stage >= STAGE_ANNOUNCED;
+}
+
+static const struct sampled_thread *lead_thread(const struct sampled_rank *rank) {
+    const struct sampled_thread *lead = NULL;
+    int best = -1;
+    ARRAY_EACH (thread, rank->threads) {
+        bool failing = has_failed(rank) && thread->capture.tid == rank->target.slot->fault.tid;
+        // The main thread gives way to one in MPI only if it waits for other threads.
+        bool is_main = thread->capture.tid == rank->target.pid;
+        bool leads = thread->bearing.in_mpi || (is_main && thread->capture.call != SYS_futex);
+        int score = 16 * (thread->trace.depth > 0) + 8 * failing + 4 * leads + 2 * is_main +
+                    thread->bearing.in_user_code;
+        if (score > best) {
+            best = score;
+            lead = thread;
+        }
+    }
+    return lead;
+}
 
 static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
     uint64_t place = 0;
@@ -63,25 +83,6 @@ static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
 static int cpu_percent(const struct watch *watch) {
     nanos span = watch->last_time - watch->first_time;
     return span > 0 ? (int)(100 * MAX(watch->last_cpu - watch->first_cpu, 0) / span) : -1;
-}
-
-static bool has_failed(const struct sampled_rank *rank) {
-    return rank->target.slot && rank->target.slot->stage >= STAGE_ANNOUNCED;
-}
-
-static const struct sampled_thread *lead_thread(const struct sampled_rank *rank) {
-    const struct sampled_thread *lead = NULL;
-    int best = -1;
-    ARRAY_EACH (thread, rank->threads) {
-        bool failing = has_failed(rank) && thread->capture.tid == rank->target.slot->fault.tid;
-        int score = 16 * (thread->trace.depth > 0) + 8 * failing + 4 * thread->bearing.in_mpi +
-                    2 * (thread->capture.tid == rank->target.pid) + thread->bearing.in_user_code;
-        if (score > best) {
-            best = score;
-            lead = thread;
-        }
-    }
-    return lead;
 }
 
 static void add_thread(struct report *report, struct process *process, struct sampled_rank *rank,

@@ -12,6 +12,7 @@
 #include "common/proc.h"
 #include "common/settings.h"
 #include "signal-handler/inject.h"
+#include "signal-handler/reach.h"
 
 // As env(1) has them, so that they are told apart from the command's own.
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -105,6 +106,8 @@ int main(int argc, char **argv) {
         if (!prepare(&error))
             return complain(EXIT_OWN_FAILURE, "%s", error.text);
     }
+    if (text_order(getenv("ATP_ENABLED"), "1") == 0)
+        reach_check(argv + optind);
     execvp(argv[optind], argv + optind);
     return complain(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
                     argv[optind], strerror(errno));

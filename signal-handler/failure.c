@@ -87,6 +87,8 @@ void failure_report(const struct fault *fault, const ucontext_t *context, const 
             if (!self_unwind(context, fault->signal != 0, &slot->trace))
                 slot->trace.depth = 0;
             futex_post(&slot->stage, STAGE_UNWOUND);
+            if (rank.settings.hold_time)
+                hold_admit_debuggers();
             hold_while(&slot->released, 0, deadline);
         }
         futex_post(&slot->released, 1);

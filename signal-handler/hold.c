@@ -20,9 +20,12 @@ void hold_while(_Atomic uint32_t *word, uint32_t value, nanos deadline) {
     atp_held = 0;
 }
 
-void hold_at_start(void) {
-    // Under Yama a debugger could not attach otherwise.
+void hold_admit_debuggers(void) {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+}
+
+void hold_at_start(void) {
+    hold_admit_debuggers();
     hold_while(&rank.slot->parked, 1, INT64_MAX);
     rank.slot->parked = 0;
 }

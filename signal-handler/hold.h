@@ -7,5 +7,8 @@
 // the exported variable `atp_held`.
 void hold_while(_Atomic uint32_t *word, uint32_t value, nanos deadline);
 
+// Under Yama, a debugger that is not the rank's ancestor could not attach otherwise.
+void hold_admit_debuggers(void);
+
 // Waits before main until the rank is released.
 void hold_at_start(void);

@@ -31,7 +31,7 @@ libatp = shared_library('atp',
 install_headers('atp.h')
 subdir('mpi')
 
-executable('atp-run', 'atp_run.c', 'inject.c', dependencies: common, install: true)
+executable('atp-run', 'atp_run.c', 'inject.c', 'reach.c', dependencies: common, install: true)
 
 install_data('start-rank.sh', install_dir: private_dir)
 install_symlink(library_name, pointing_to: '..' / library_name, install_dir: private_dir)
@@ -44,3 +44,12 @@ pkg_config = configuration_data(
   {'version': meson.project_version(), 'lib_to_include': lib_to_include})
 configure_file(input: 'atp.pc.in', output: 'atp.pc', configuration: pkg_config,
   install_dir: get_option('libdir') / 'pkgconfig')
+
+module_dir = get_option('datadir') / 'modulefiles'
+up_to_prefix = []
+foreach level : module_dir.split('/')
+  up_to_prefix += '..'
+endforeach
+configure_file(input: 'modulefile.in', output: 'atp', install_dir: module_dir, configuration: {
+  'version': meson.project_version(), 'library': library_name, 'up_to_prefix': '/'.join(up_to_prefix),
+  'bindir': get_option('bindir'), 'libdir': get_option('libdir'), 'mandir': get_option('mandir')})

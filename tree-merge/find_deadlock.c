@@ -39,24 +39,28 @@ static const struct fact *send_to(const struct wait_graph *graph, uint32_t sende
     return NULL;
 }
 
-// As many messages were sent as are asked for, but not the same ones. The tallies then differ by
-// the difference of the tags, unless the communicator is another.
+// With as many messages sent as asked for, the tallies differ by the difference of the tags,
+// unless the communicator is another. A sender that has run `ahead` hides that, but a rank that
+// waits for nothing else cannot have been sent what it wants.
 static bool explain_tags(const struct wait_graph *graph, uint32_t rank, const struct edge *edge,
-                         struct finding *finding) {
+                         bool ahead, struct finding *finding) {
     enum { LARGEST_LIKELY_TAG = 1 << 20 };
     const struct fact *wanted = edge_fact(graph, edge);
     if (wanted->kind != FACT_RECEIVE || wanted->unposted || edge->to >= graph->ranks)
         return false;
     uint64_t tally = wait_graph_balance(graph, rank, edge->to);
-    const struct fact *offered = send_to(graph, edge->to, rank);
-    if (!tally || (int32_t)tally < 0 ||
-        (offered && offered->tag == wanted->tag && offered->group == wanted->group) ||
-        ((int32_t)tally > 0 && !offered))
+    bool alone = graph->first[rank + 1] == graph->first[rank] + 1;
+    if (!tally || (ahead ? (int32_t)tally < 0 || !alone : (int32_t)tally != 0))
         return false;
+    const struct fact *offered = send_to(graph, edge->to, rank);
+    offered = offered && (offered->tag != wanted->tag || offered->group != wanted->group) ? offered
+                                                                                          : NULL;
     uint32_t tag = offered ? (uint32_t)offered->tag : wanted->tag + (uint32_t)(tally >> 32);
     buffer_format(&finding->text, "Rank %u waits for tag %d from rank %u, which %s it ", rank,
                   wanted->tag, edge->to, offered ? "is sending" : "has sent");
-    if (offered ? offered->group == wanted->group : tag < LARGEST_LIKELY_TAG)
+    if (ahead && !offered)
+        buffer_add(&finding->text, "only messages with other tags or communicators.");
+    else if (offered ? offered->group == wanted->group : tag < LARGEST_LIKELY_TAG)
         buffer_format(&finding->text, "tag %u.", tag);
     else
         buffer_add(&finding->text, "a message on another communicator.");
@@ -67,23 +71,31 @@ static bool explain_tags(const struct wait_graph *graph, uint32_t rank, const st
 }
 
 static bool find_wrong_tag(const struct knot *knot, struct finding *finding) {
-    RANKSET_EACH (rank, knot->ranks)
-        EDGES_EACH (edge, knot->graph, rank)
-            if (explain_tags(knot->graph, rank, edge, finding))
-                return true;
+    for (int ahead = 0; ahead < 2; ahead++)
+        RANKSET_EACH (rank, knot->ranks)
+            EDGES_EACH (edge, knot->graph, rank)
+                if (explain_tags(knot->graph, rank, edge, ahead, finding))
+                    return true;
     return false;
 }
 
-// The collective of the knot that most ranks wait in, or NULL.
+static uint32_t dissenters(const struct meeting *meeting) {
+    uint32_t present = rankset_count(meeting->waiting);
+    return MIN(present, meeting->size - MIN(present, meeting->size));
+}
+
+// Of the knot's collectives, the one that needs the fewest ranks to be wrong; or NULL.
 static const struct meeting *main_meeting(const struct knot *knot) {
     const struct wait_graph *graph = knot->graph;
-    const struct meeting *largest = NULL;
+    const struct meeting *best = NULL;
     ARRAY_EACH (meeting, graph->meetings)
         if (meeting->number &&
             knot->knot_of[graph->ranks + (meeting - graph->meetings.items)] == knot->id &&
-            (!largest || rankset_count(meeting->waiting) > rankset_count(largest->waiting)))
-            largest = meeting;
-    return largest;
+            (!best || dissenters(meeting) < dissenters(best) ||
+             (dissenters(meeting) == dissenters(best) &&
+              rankset_count(meeting->waiting) > rankset_count(best->waiting))))
+            best = meeting;
+    return best;
 }
 
 static bool leads_into(const struct wait_graph *graph, uint32_t node, const rankset *ranks) {

@@ -83,6 +83,21 @@ static void word_mismatch(const struct report *report, camp_list camps, struct b
     buffer_add(out, ".");
 }
 
+// Members that are still at work side with the collective rather than with MPI_Finalize.
+static bool blame_early_finish(const struct meeting *meeting, camp_list camps,
+                               struct finding *finding) {
+    struct camp *camp = camps.items + (camps.count == 2 && is_finalize(&camps.items[1]));
+    if (camps.count != 2 || !is_finalize(camp) || 2 * rankset_count(camp->ranks) >= meeting->size)
+        return false;
+    struct camp early = *camp;
+    *camp = camps.items[0];
+    camps.items[0] = early;
+    finding->suspects = rankset_share(early.ranks);
+    ARRAY_EACH (each, camps)
+        rankset_join(&finding->witnesses, each->ranks);
+    return true;
+}
+
 // The minority is to blame; without one, all are. Members that have not got there may yet tip it.
 static void blame(const struct meeting *meeting, camp_list camps, struct finding *finding) {
     uint32_t most = rankset_count(camps.items[camps.count - 1].ranks);
@@ -108,7 +123,8 @@ static bool check_meeting(const struct wait_graph *graph, const struct meeting *
         AUTO(camps_release) camp_list camps = take_camps(&at, end);
         if (camps.count < 2)
             continue;
-        blame(meeting, camps, finding);
+        if (!blame_early_finish(meeting, camps, finding))
+            blame(meeting, camps, finding);
         word_mismatch(graph->report, camps, &finding->text);
         return true;
     }

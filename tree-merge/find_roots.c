@@ -110,12 +110,14 @@ void finding_add_waiters(const struct wait_graph *graph, struct finding *finding
     AUTO_FREE bool *marked = mark_targets(graph, finding->suspects);
     AUTO_RANKSET rankset *rest = rankset_difference(graph->waiting, finding->suspects);
     struct party parties[PARTY_LIMIT] = {0};
-    RANKSET_EACH (rank, rest)
+    RANKSET_EACH (rank, rest) {
+        const struct fact *fact = NULL;
         EDGES_EACH (edge, graph, rank)
-            if (marked[edge->to]) {
-                join_party(parties, edge_fact(graph, edge), rank);
-                break;
-            }
+            if (marked[edge->to] && (!fact || fact->form == PEER_ANY))
+                fact = edge_fact(graph, edge);
+        if (fact)
+            join_party(parties, fact, rank);
+    }
     if (!parties[0].fact)
         return;
     for (struct party *party = parties; party < parties + PARTY_LIMIT && party->fact; party++) {

@@ -110,7 +110,7 @@ static enum likelihood weigh_message(const struct builder *builder, const struct
         return fact->crowded ? LIKELY : SURE;
     if (tally && (sending ? surplus >= 0 : surplus == fact->unposted))
         return LIKELY;
-    return tally || !is_waiting(builder, peer) ? FAINT : MATCHED;
+    return (tally && !sending) || !is_waiting(builder, peer) ? FAINT : MATCHED;
 }
 
 static enum likelihood weigh(const struct builder *builder, uint32_t index, uint32_t rank,

@@ -48,6 +48,7 @@ def machines():
         for job in machine.jobs:  # pytest shows this for a failed test
             print(f"$ {' '.join(map(str, job.process.args[-12:]))}\n{job.out[-2000:]}"
                   f"{job.err[-6000:]}")
+        print("The last snapshot:", getattr(machine, "last_seen", None))
         machine.close()
         shutil.rmtree(machine.work)
 

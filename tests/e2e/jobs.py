@@ -1,15 +1,63 @@
 """Command lines and expectations that several test files share."""
 
+import os
 import re
 from pathlib import Path
 
-from machines import TESTS, ranks
+import pytest
+
+from machines import TESTS, Report, ranks, wait_for
 
 LAMMPS_MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
 
 def mpirun(machine, size=6):
     return ["mpirun", "-H", machine.hosts, "-np", size]
+
+
+class Launcher:
+    """A way to start 6 ranks on 3 hosts. tests/run says where Open MPI 5 is, if it has one."""
+
+    NAMES = ["openmpi", "openmpi5", "slurm", "mpich"]
+
+    def __init__(self, name):
+        self.name = name
+        self.home = os.environ.get("TEST_OPENMPI5") if name == "openmpi5" else "/usr"
+        if not self.home:
+            pytest.skip("needs Open MPI 5, which micromamba can install")
+        self.compiler = {"mpich": "mpicc.mpich", "openmpi5": f"{self.home}/bin/mpicc"}.get(name)
+
+    def cluster(self, start):
+        return start(slurm=self.name == "slurm")
+
+    def command(self, machine):
+        if self.name == "slurm":
+            return ["srun", "-N3", "-n6", "--kill-on-bad-exit"]
+        if self.name == "mpich":
+            return ["mpiexec.mpich", "-hosts", machine.hosts, "-n", 6]
+        return [f"{self.home}/bin/mpirun", *mpirun(machine)[1:]]
+
+
+def waiting(machine, build, way, launcher=Launcher("openmpi"), wrapper=("atp-run",), extra=(),
+            **env):
+    """Starts tests/programs/waits.c, and returns when all ranks are about to wait. It is
+    built without tail calls, so that every wait has its own line."""
+    program = build("programs/waits.c", "-O1", compiler=launcher.compiler)
+    job = machine.start(*wrapper, *launcher.command(machine), *extra, program, way, **env)
+    return job.until("ready", 6)
+
+
+def snapshot(machine, *words, until=lambda report: True, host="n1"):
+    """Takes snapshots until one is as wanted."""
+    def take():
+        dump = machine.run("atp-dump", "--hang", "--json", *words, host=host, status=None)
+        report = Report(None, dump.out) if dump.wait() == 0 else None
+        machine.last_seen = report.text if report else dump.err
+        machine.jobs.remove(dump)
+        for path in machine.work.glob(f"{dump.files.name}.*"):
+            path.unlink()
+        return report if report and until(report) else None
+    return wait_for(take, "a fitting snapshot")
 
 
 def line_of(source, mark):
@@ -47,6 +95,10 @@ class Case:
             return ["/usr/bin/python3", TESTS / self.source]
         flags = self.header.get("flags", "").split()
         return [build(self.source, "-fopenmp", *flags, compiler=compiler)]
+
+    def is_in_place(self, report):
+        return all(report.at(Path(self.source).name, line) == expected
+                   for line, expected in self.marks.items())
 
     def check_tree(self, report):
         assert report["trigger"] == self.header["trigger"]

@@ -4,13 +4,15 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
-PATIENCE = 90  # seconds until a wait counts as failed; no test waits for this to pass
+# Seconds until a wait counts as failed; no test waits for this to pass.
+PATIENCE = int(os.environ.get("TEST_PATIENCE", 90))
 REPORT_FILES = {"report.json", "report.txt", "atpMergedBT.dot", "atpMergedBT_line.dot"}
 
 
@@ -37,8 +39,8 @@ def read(path):
 
 
 class Report(dict):
-    def __init__(self, directory):
-        super().__init__(json.loads((directory / "report.json").read_text()))
+    def __init__(self, directory, text=None):
+        super().__init__(json.loads(text or (directory / "report.json").read_text()))
         self.directory = directory
 
     def at(self, file, line):
@@ -64,6 +66,22 @@ class Report(dict):
 
     def activity(self, name):
         return ranks(self["activity"].get(name, ""))
+
+    def measures(self, kind, name=None):
+        return [measure for measure in self["measures"]
+                if measure["kind"] == kind and name in (None, measure.get("name"))]
+
+    @property
+    def summary(self):
+        return read(self.directory / "report.txt")
+
+    @property
+    def text(self):
+        return self["verdict"]["text"]
+
+    @property
+    def proven(self):
+        return self["verdict"].get("confidence") == "proven"
 
     @property
     def suspects(self):
@@ -151,8 +169,23 @@ class Machine:
 
     def run(self, *command, status=0, **options):
         job = self.start(*command, **options)
-        assert job.wait() == status
+        assert job.wait() == status or status is None
         return job
+
+    def go(self):
+        """Lets tests/programs/waits.c go on."""
+        (self.work / "go").touch()
+
+    def as_user(self, uid=1234):
+        """Words that run a command without root, from a copy of ATP that everyone can reach."""
+        if os.geteuid() != 0:
+            return []
+        copy = self.work / "public"
+        if not copy.exists():
+            shutil.copytree(self.prefix, copy, symlinks=True)
+            (self.work / "var").chmod(0o777)
+        return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups", "env",
+                f"PATH={copy}/bin:/usr/bin:/bin", f"HOME={self.work}/var", f"TMPDIR={self.work}/var"]
 
     def kill(self, name, *pids):
         self.run("sh", "-c", f"kill -s {name} {' '.join(map(str, pids))}")

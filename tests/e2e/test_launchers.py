@@ -1,0 +1,104 @@
+"""One build under every launcher."""
+
+import re
+import shutil
+
+import pytest
+
+from jobs import Case, Launcher, line_of, mpirun, snapshot, waiting
+from machines import wait_for
+
+STEERED = "programs/steered.c"
+OTHERS = Launcher.NAMES[1:]
+
+
+@pytest.mark.parametrize("name", ["crash/segv.c", "death/mpi_abort.c", "death/early_exit.c",
+                                  "death/truncated_receive.c", "healthy/children.c"])
+@pytest.mark.parametrize("launcher", OTHERS)
+def test_case(cluster, build, launcher, name):
+    launcher, case = Launcher(launcher), Case(name)
+    machine = launcher.cluster(cluster)
+    job = machine.run("atp-run", *launcher.command(machine),
+                      *case.command(build, launcher.compiler), status=None)
+    machine.assert_tidy()
+    assert (job.wait() == 0) == (job.err.count("ATP:") == 0) == name.startswith("healthy")
+    if not name.startswith("healthy"):
+        case.check_failure(machine.report())
+        assert machine.report()["transport"] == ("directory" if launcher.name == "mpich" else "pmix")
+
+
+def test_sigkill_under_slurm(cluster, build):
+    launcher = Launcher("slurm")
+    machine = launcher.cluster(cluster)
+    job = waiting(machine, build, "one", launcher=launcher)
+    machine.kill("KILL", job.rank_pid(3))
+    assert job.wait() != 0
+    machine.assert_tidy()
+    assert (machine.report().suspects, machine.report()["missing"]) == ({3}, "3")
+
+
+@pytest.mark.parametrize("wrapper", [["atp-run"], []], ids=["atp", "bare"])
+@pytest.mark.parametrize("launcher", OTHERS)
+def test_hang(cluster, build, launcher, wrapper):
+    launcher = Launcher(launcher)
+    machine = launcher.cluster(cluster)
+    job = waiting(machine, build, "one", launcher=launcher, wrapper=wrapper)
+    for name in [job.pid] + ["1.0", "1"] * (launcher.name == "slurm"):
+        report = snapshot(machine, name, until=lambda report: report.suspects == {1}
+                          and report.proven == bool(wrapper))
+        assert report["missing"] == "" and len(report["hosts"]) == 3
+    machine.go()
+    assert job.wait() == 0 and job.err == ""
+
+
+@pytest.mark.parametrize("wrapper", ["atp-run", ""], ids=["atp", "bare"])
+def test_array_task_in_sbatch_through_srun(cluster, build, wrapper):
+    machine = cluster(slurm=True)
+    del machine.env["ATP_RSH"]
+    machine.run("sbatch", "--array=3-4", "-N3", "-n3", "-o", "out.%a", "--wrap",
+                f"{wrapper} srun {build('programs/waits.c')} one")
+    wait_for(lambda: all((machine.work / f"out.{task}").exists() and
+                         (machine.work / f"out.{task}").read_text().count("ready") == 3
+                         for task in (3, 4)), "both tasks")
+    assert re.findall(r"(?m)^1_\S+", machine.run("atp-dump", "--list").out) in (
+        ["1_3.0", "1_4.0"], ["1_4.0", "1_3.0"])
+    report = snapshot(machine, "1_3", until=lambda report: report.suspects == {1})
+    assert (report["job"]["id"], report["missing"]) == ("1_3.0", "")
+
+
+def test_mpmd_behind_a_wrapper_script(cluster, build):
+    machine = cluster()
+    script = machine.work / "wrap.sh"
+    script.write_text('#!/bin/sh\n/bin/date > /dev/null\n"$@"\nexit $?\n')
+    script.chmod(0o755)
+    (machine.work / "order").write_text("crash 4\n")
+    machine.run("atp-run", *mpirun(machine, 2), build(STEERED), "order", ":", "-H", machine.hosts,
+                "-np", 4, script, build(STEERED, "-O0"), "order", status=139)
+    report = machine.report()
+    assert (report.at(*line_of(STEERED, "crash")), report["missing"]) == ({4}, "")
+
+
+def test_module(cluster, build, prefix):
+    machine = cluster(slurm=True)
+    (machine.work / "order").write_text("crash 3\n")
+    moved = shutil.copytree(prefix, machine.work / "moved here", symlinks=True)
+    script = (f". /usr/share/modules/init/bash; module use '{moved}/share/modulefiles'; "
+              f"module load atp; type -p atp-dump; $0; srun -N3 -n6 -K {build(STEERED)} order")
+    job = machine.run("bash", "-c", script, "true", status=None)
+    assert f"{moved}/bin/atp-dump" in job.out and not machine.reports()
+    machine.run("bash", "-c", script, "export ATP_ENABLED=1", status=None)
+    assert (machine.report().suspects, machine.report()["missing"]) == ({3}, "")
+
+
+@pytest.mark.parametrize("around_launcher", [True, False])
+def test_static_program_gets_one_warning(host, build, around_launcher):
+    program = build("programs/faults.c", "-D_GNU_SOURCE", "-static", compiler="gcc")
+    launch = ["mpirun", "-np", 3]
+    job = host.run(*(["atp-run", *launch] if around_launcher else [*launch, "atp-run"]), program)
+    assert job.err.count("ATP cannot get into") == 1 and "statically linked" in job.err
+
+
+def test_container_gets_one_warning(host):
+    runtime = shutil.copy("/bin/true", host.work / "apptainer")
+    job = host.run("atp-run", "mpirun", "-np", 2, runtime, "exec", "image.sif", "./app")
+    assert job.err.count("Run atp-run inside the container") == 1

@@ -1,0 +1,73 @@
+"""Profiles. Shares within a few points need an idle machine, and tests/bench/accuracy has those."""
+
+import json
+
+import pytest
+
+from jobs import lammps, line_of
+from machines import TESTS, Report, read, wait_for
+
+WORKLOAD = "programs/workload.c"
+PAIR = ["mpirun", "-H", "n1,n2", "-np", 2]
+
+
+def samples(report, function):
+    return sum(measure["sum"] for measure in report.measures("function", function))
+
+
+@pytest.mark.parametrize("private", [False, True], ids=["shared", "private"])
+def test_whole_run(cluster, build, private):
+    machine = cluster(hosts=2, private=private)
+    job = machine.run("atp-run", "--profile", *PAIR, build(WORKLOAD), 30, 1, 0)
+    report = machine.report()
+    assert (report["trigger"], report["missing"], report.suspects) == ("profile", "", {1})
+    assert "The largest loss is imbalance: rank 1 spends" in job.err
+    assert samples(report, "solve") > samples(report, "assemble") > samples(report, "check") > 0
+    (send,), (reduce,) = (report.measures("call", f"MPI_{name}") for name in ("Isend", "Allreduce"))
+    assert (send["count"], send["bytes"], send["sizes"]) == (60, 480000, [0, 0, 0, 0, 60, 0, 0, 0])
+    assert (reduce["count"], reduce["bytes"]) == (60, 1440)
+    assert reduce["place"] == "{}:{}".format(*line_of(WORKLOAD, "reduce"))
+    assert reduce["place"] in {line["place"] for line in report.measures("line", "MPI_Allreduce")}
+    assert "waiting for the last rank, most often rank 1" in job.err
+    assert report.activity("growing") == {0} and "on rank 0" in job.err
+    for node in report["nodes"]:
+        below = sum(child["samples"] for child in report["nodes"]
+                    if child.get("parent") == node["id"])
+        assert node["min"] + node["max"] == node["samples"] >= below
+    machine.assert_tidy()
+
+
+@pytest.mark.parametrize("wrapper", [["atp-run"], []], ids=["atp", "bare"])
+def test_running_job(cluster, wrapper):
+    machine = cluster(hosts=2)
+    job = machine.start(*wrapper, *PAIR, *lammps(machine, 10**7))
+    wait_for(lambda: "Step" in read(machine.work / "log.lammps"), "LAMMPS to run")
+    for _ in range(2):
+        dump = machine.run("atp-dump", "--profile", 2)
+        report = Report(machine.reports()[-1])
+        assert samples(report, "LAMMPS_NS::PairLJCut::compute") > 0 and "User code" in dump.out
+        assert 0 < report["nodes"][0]["max"] <= 202
+        assert bool(report.measures("call", "MPI_Send")) == bool(wrapper)
+    assert job.running and job.err == ""
+
+
+def test_crash_during_a_profile_is_reported(cluster, build):
+    machine = cluster(hosts=2)
+    job = machine.start("atp-run", "--profile", *PAIR, build("programs/steered.c"), "order")
+    (machine.work / "order").write_text("crash 1\n")
+    assert job.wait() == 139
+    assert (machine.report()["trigger"], machine.report()["missing"]) == ("crash", "")
+
+
+def test_program_without_mpi(host):
+    job = host.run("atp-run", "--profile", "sleep", 1)
+    assert ": profile" in job.err and host.report().measures("area")[0]["area"] == "other"
+
+
+def test_report_from_before_profiles_still_opens(host):
+    stored = TESTS / "reports" / "crash-version-1.json"
+    again = json.loads(host.run("atpview", "--format=json", stored).out)
+    before = json.loads(stored.read_text())
+    for key in "nodes", "failures", "hosts", "processes", "missing":
+        assert again[key] == before[key]
+    assert again["verdict"]["text"] == before["verdict"]["text"]

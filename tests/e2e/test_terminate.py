@@ -1,0 +1,81 @@
+"""SIGTERM: time limits, scancel and Ctrl-C."""
+
+import time
+
+import pytest
+
+from jobs import Launcher, snapshot, waiting
+
+
+def stall(machine, build, launcher, **options):
+    job = waiting(machine, build, "one", launcher=launcher, **options)
+    snapshot(machine, until=lambda report: report.get("idle_us", 0) > 6e6)
+    return job
+
+
+def cancel(machine, job, launcher):
+    if launcher.name == "slurm":
+        machine.run("scancel", 1)
+    else:
+        machine.kill("TERM", job.pid)
+    job.wait()
+    machine.assert_tidy()
+
+
+@pytest.mark.parametrize("name", Launcher.NAMES)
+def test_stalled_job_is_reported(cluster, build, name):
+    launcher = Launcher(name)
+    machine = launcher.cluster(cluster)
+    job = stall(machine, build, launcher)
+    cancel(machine, job, launcher)
+    report = machine.report()
+    assert report["trigger"] == "terminated" and 1 in report.within("await_go")
+    # Open MPI 5 kills a quarter of a second later, which a busy machine can miss.
+    assert name == "openmpi5" or (report["missing"], report.suspects) == ("", {1})
+
+
+@pytest.mark.parametrize("name, way", [(name, "all_move") for name in Launcher.NAMES]
+                         + [("openmpi", "last_moves"), ("slurm", "last_moves")])
+def test_cancelling_a_moving_job_leaves_nothing(cluster, build, name, way):
+    launcher = Launcher(name)
+    machine = launcher.cluster(cluster)
+    job = waiting(machine, build, way, launcher=launcher)
+    cancel(machine, job, launcher)
+    assert "ATP" not in job.err and not machine.reports()
+
+
+def test_ignore_sigterm(cluster, build):
+    machine, launcher = cluster(), Launcher("openmpi")
+    cancel(machine, stall(machine, build, launcher, ATP_IGNORE_SIGTERM=1), launcher)
+    assert not machine.reports()
+    cancel(machine, waiting(machine, build, "all_move", ATP_IGNORE_SIGTERM=0), launcher)
+    assert machine.report()["trigger"] == "terminated"
+
+
+def test_moving_job_at_its_time_limit_is_reported(cluster, build):
+    launcher = Launcher("slurm")
+    machine = launcher.cluster(cluster)
+    job = waiting(machine, build, "all_move", launcher=launcher,
+                  SLURM_JOB_END_TIME=int(time.time()))
+    cancel(machine, job, launcher)
+    assert (machine.report()["trigger"], machine.report()["missing"]) == ("terminated", "")
+
+
+def test_handler_runs_and_gets_to_finish(host, build):
+    job = host.start("atp-run", build("programs/waits.c"), "checkpoints").until("armed")
+    host.kill("STOP", *host.processes("atp-agent"))
+    host.kill("TERM", job.pid)
+    job.until("told")
+    host.go()
+    assert job.wait() == 0 and "saved" in job.out
+    assert "exited" not in job.err
+
+
+def test_scancel_with_sigabrt_gives_one_report(cluster, build):
+    launcher = Launcher("slurm")
+    machine = launcher.cluster(cluster)
+    job = waiting(machine, build, "one", launcher=launcher)
+    machine.run("scancel", "-s", "ABRT", "1.0")
+    assert job.wait() != 0 and job.err.count("ATP:") == 1
+    report = machine.report()
+    assert report["missing"] == "" and report.within("await_go") == {1}

@@ -1,0 +1,94 @@
+"""The flight recorder, and the culprits that it names."""
+
+import pytest
+
+from jobs import line_of, mpirun, snapshot, waiting
+from machines import ranks
+
+PATTERNS = "programs/patterns.c"
+USUAL, OTHER = ("{}:{}".format(*line_of(PATTERNS, f"{kind} collective"))
+                for kind in ("usual", "other"))
+
+
+@pytest.mark.parametrize("words, suspects, text", [
+    ("halo waitall 1 sleep 3 1", "3", "Rank 3 is not in MPI: it sleeps in compute at {}:{}. Ranks "
+     "2 and 4 wait for its messages (tag 1), and the other 3 wait behind them."
+     .format(*line_of(PATTERNS, "sleeps"))),
+    ("halo persistent 200000 sleep 0 5", "0", "Rank 1 waits for its messages (tag 5)"),
+    ("halo waitany 1 sleep 5 4", "5", "4 waits for its messages (tag 4)"),
+    ("farm waitall 1 sleep 4 2", "4", "Rank 0 waits for any rank's messages"),
+    ("rows waitall 1 collective 2 7", "2", "Collective 2 on communicator 'rows' does not match: "
+     f"rank 2 called MPI_Barrier at {OTHER}, ranks 0,4 called MPI_Allreduce at {USUAL}."),
+    ("ring sendrecv 1 skip 5 11", "5", "Rank 5 is in MPI_Finalize after 3 collectives; the others "
+     "wait in their 4th"),
+    ("tree waitall 200000 tag 0 7", "0-1", "Rank 1 waits for tag 7 from rank 0, which is sending "
+     "it tag 999."),
+    ("tree waitall 1 tag 0 7", "0-1", "Rank 1 waits for tag 7 from rank 0, which has sent it tag "
+     "999."),
+    ("ring waitall 1 finalize 2 5", "2", "MPI_Finalize"),
+])
+def test_pattern(cluster, build, words, suspects, text):
+    machine = cluster()
+    machine.start("atp-run", *mpirun(machine), build(PATTERNS), *words.split()).until("fault")
+    report = snapshot(machine, until=lambda report: report.proven and report["idle_us"] > 1e6)
+    assert report.suspects == ranks(suspects) and text in report.text
+
+
+@pytest.mark.parametrize("compiler, launch", [("mpicc", ["mpirun", "--mca", "osc", "pt2pt,sm"]),
+                                              ("mpicc.mpich", ["mpiexec.mpich"])])
+@pytest.mark.parametrize("name", ["merged", "grouped", "tour.dat", "cells"])
+def test_groups_are_the_same_on_all_members(host, build, compiler, launch, name):
+    size = 3 if name == "merged" or compiler == "mpicc" else 2  # MPICH spins without yielding
+    host.start("atp-run", *launch, "-np", size, build("programs/tour.c", compiler=compiler), name)
+    report = snapshot(host, until=lambda report: f"'{name}'" in report.text and report.proven)
+    assert report.suspects == ({0} if size == 3 else {0, 1})
+    assert not report.activity("inexact")
+    assert "balance" not in {record["kind"] for record in report["records"]}
+
+
+def test_rank_with_one_thread_in_mpi_can_be_the_culprit(cluster, build):
+    machine = cluster()
+    job = waiting(machine, build, "threads")
+    report = snapshot(machine, until=lambda report: report.suspects == {1}
+                      and report["idle_us"] > 1e6)
+    assert "it sleeps in await_go" in report.text
+    machine.go()
+    assert job.wait() == 0
+
+
+def test_rank_that_sleeps_in_a_handler_inside_mpi(cluster, build):
+    machine = cluster()
+    job = waiting(machine, build, "all_move", wrapper=[
+        "atp-run"], extra=["-x", f"LD_PRELOAD={build('programs/stall.c', '-shared', '-fPIC')}"])
+    machine.kill("USR2", job.rank_pid(3))
+    assert snapshot(machine, until=lambda report: report["idle_us"] > 1e6).suspects == {3}
+
+
+def test_suspects_that_share_a_host(cluster, build):
+    machine = cluster()
+    job = waiting(machine, build, "all_move")
+    machine.kill("STOP", job.rank_pid(2), job.rank_pid(3))
+    report = snapshot(machine, until=lambda report: report.suspects == {2, 3})
+    assert "The suspects are all on host n2." in report.text
+
+
+def test_moving_job_is_called_moving(cluster, build):
+    machine = cluster()
+    waiting(machine, build, "all_move")
+    report = snapshot(machine, "--samples=5", until=lambda report: report.activity("progressing"))
+    assert report.text.startswith("The job is moving") and not report.suspects
+
+
+def test_recorder_can_be_turned_off(cluster, build):
+    machine = cluster()
+    waiting(machine, build, "one", ATP_RECORD=0)
+    report = snapshot(machine, until=lambda report: report.suspects == {1})
+    assert "records" not in report and not report.proven
+
+
+def test_another_pmpi_tool_sees_every_call(host, build):
+    tool = build("programs/counter.c", "-shared", "-fPIC")
+    job = host.run("atp-run", "--profile", "mpirun", "-np", 2, "-x", f"LD_PRELOAD={tool}",
+                   build(PATTERNS), *"ring waitall 1 none 0 0".split())
+    assert job.out.count("the tool saw 3 reductions") == 2
+    assert [call["count"] for call in host.report().measures("call", "MPI_Allreduce")] == [6]
