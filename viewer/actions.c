@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "viewer/callers.h"
 #include "viewer/terminal.h"
 
 enum { SIDEWAYS = 8, FARTHEST_SIDEWAYS = 2000 };
@@ -124,7 +125,37 @@ void act_turn_threads(struct viewer *viewer, int unused) {
     viewer_say(viewer, "%s", meanings[options.threads]);
 }
 
+static bool check_profile(struct viewer *viewer) {
+    if (!viewer->browser.ledger.of)
+        viewer_warn(viewer, "this report has no samples; atp-dump --profile takes some");
+    return viewer->browser.ledger.of != NULL;
+}
+
+void act_toggle_ordering(struct viewer *viewer, int unused) {
+    struct browser *browser = &viewer->browser;
+    if (!check_profile(viewer))
+        return;
+    actions_show_tree(viewer);
+    browser_sort(browser,
+                 browser->ordering == HEAVIEST_FIRST ? MOST_IMBALANCED_FIRST : HEAVIEST_FIRST);
+    if (browser->ordering == MOST_IMBALANCED_FIRST && browser->scene->shares.is_estimated)
+        viewer_warn(viewer, "the imbalance among these ranks is not known; Esc shows all");
+}
+
+void act_toggle_callers(struct viewer *viewer, int unused) {
+    struct browser *browser = &viewer->browser;
+    if (!check_profile(viewer))
+        return;
+    actions_show_tree(viewer);
+    if (callers_fit(&browser->report->tree))
+        browser_show_callers(browser, !browser->shows_callers);
+    else
+        viewer_warn(viewer, "this profile has too many frames to show their callers");
+}
+
 void act_toggle_pane(struct viewer *viewer, int id) {
+    if (id == PANE_STACKS)
+        browser_show_callers(&viewer->browser, false);
     if (id == PANE_MOVES && !viewer->subject->diff)
         viewer_warn(viewer, "there is nothing to compare: %s",
                     viewer->subject->is_live ? "r takes a second snapshot"

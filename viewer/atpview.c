@@ -23,8 +23,9 @@ struct request {
 static const char usage[] =
     "Usage: atpview [OPTION...] [REPORT... | JOBID]\n"
     "       atpview [OPTION...] --diff BEFORE AFTER\n"
-    "Browses the stacks of a failed or running job. REPORT is a report directory, a report.json,\n"
-    "a .dot file of STAT or Cray ATP, or - for standard input. The default is the newest here.\n\n"
+    "Browses the stacks of a failed or running job, or a profile. REPORT is a report directory,\n"
+    "a report.json, a .dot file of STAT or Cray ATP, or - for standard input. The default is the\n"
+    "newest here.\n\n"
     "  --format=FORMAT    print text, json, dot, folded or html instead\n"
     "  --diff             show which ranks moved between two reports, or a report and its job\n"
     "  --live             show the running job; JOBID may be left out if there is only one\n"
@@ -128,6 +129,8 @@ static bool read_request(struct request *request, int argc, char **argv, struct 
 static bool print(struct request *request, struct error *error) {
     if (request->subject.remark)
         complain(0, "%s", request->subject.remark);
+    if (export_is_estimated(&request->subject, request->options))
+        complain(0, "the samples of these ranks are estimated from sums over more ranks");
     return export_print(request->format ? request->format : export_find("text", NULL),
                         &request->subject, request->options, error);
 }

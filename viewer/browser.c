@@ -2,22 +2,8 @@
 
 #include <string.h>
 
-// Scenes cost memory by the node, so those of larger trees are not kept.
-enum { LARGEST_KEPT_TREE = 50000 };
-
-static struct scene **scene_slot(struct browser *browser, struct view_options options) {
-    return &browser->scenes[options.only != NULL]
-                           [4 * options.threads + 2 * options.internals + options.by_function];
-}
-
-static bool keeps_scenes(const struct browser *browser) {
-    return browser->report->tree.nodes.count <= LARGEST_KEPT_TREE;
-}
-
-static void drop_scenes(struct browser *browser, bool only_filtered) {
-    for (size_t filtered = only_filtered; filtered < COUNT_OF(browser->scenes); filtered++)
-        for (size_t i = 0; i < SCENE_KINDS; i++)
-            scene_destroy(&browser->scenes[filtered][i]);
+static struct outlook outlook_of(const struct browser *browser) {
+    return (struct outlook){browser->options, browser->shows_callers};
 }
 
 static void list_rows(struct browser *browser) {
@@ -44,13 +30,34 @@ static node_id end_of(const struct browser *browser, uint32_t rank, node_id thro
     return ROOT;
 }
 
+// The node that is `steps` above `id`, or ROOT.
+static node_id climb(const struct tree *tree, node_id id, uint32_t steps) {
+    for (; steps && id != ROOT; steps--)
+        id = tree_node(tree, id)->parent;
+    return id;
+}
+
 // A node also stands for the hidden frames under it, so it is the outermost that counts.
 static void drop_anchor(struct browser *browser) {
+    const struct scene *scene = browser->scene;
+    const struct view *view = browser->shows_callers ? &scene->upright : &scene->view;
+    node_id end = end_of(browser, browser->rank, browser->selected), shown = browser->selected;
+    if (browser->shows_callers) {
+        uint32_t callers =
+            scene_node(scene, scene->view.shown_as[end])->depth - scene_node(scene, shown)->depth;
+        shown = view->shown_as[end];
+        shown = climb(&view->tree, shown, tree_node(&view->tree, shown)->depth - 1 - callers);
+    }
     browser->anchor = ROOT;
-    for (node_id id = end_of(browser, browser->rank, browser->selected); id != ROOT;
-         id = tree_node(&browser->report->tree, id)->parent)
-        if (browser->scene->view.shown_as[id] == browser->selected)
+    for (node_id id = end; id != ROOT; id = tree_node(&browser->report->tree, id)->parent)
+        if (view->shown_as[id] == shown)
             browser->anchor = id;
+}
+
+// Among callers a stack ends at main, and what matters of it is at the other end.
+static node_id innermost(const struct browser *browser, node_id end) {
+    const struct tree *tree = &browser->scene->view.tree;
+    return browser->shows_callers ? climb(tree, end, tree_node(tree, end)->depth - 1) : end;
 }
 
 static void reveal(struct browser *browser, node_id id) {
@@ -83,7 +90,7 @@ bool browser_select_rank(struct browser *browser, uint32_t rank) {
     if (end == ROOT)
         return false;
     browser->rank = rank;
-    browser_select(browser, end);
+    browser_select(browser, innermost(browser, end));
     return true;
 }
 
@@ -99,13 +106,16 @@ static void select_troubled_stack(struct browser *browser) {
     }
     browser->rank = RANK_LIMIT;
     if (!browser_select_rank(browser, scene->of[ROOT].suspect))
-        browser_select(browser, scene->stacks.count ? scene->stacks.items[0].end : ROOT);
+        browser_select(browser,
+                       innermost(browser, scene->stacks.count ? scene->stacks.items[0].end : ROOT));
 }
 
 // The user's own line is what the verdict quotes, and where gdb has variables to show.
 void browser_select_trouble(struct browser *browser) {
     const struct tree *tree = &browser->report->tree;
     select_troubled_stack(browser);
+    if (browser->shows_callers)
+        return;
     node_id id = browser->anchor;
     while (id != ROOT && frame_kind(&tree_node(tree, id)->frame) != KIND_USER)
         id = tree_node(tree, id)->parent;
@@ -203,7 +213,8 @@ void browser_fold_all(struct browser *browser, bool folded) {
 // The frames of the report's tree that are folded in the scene.
 static bool *folds_in_report(const struct browser *browser) {
     const struct tree *tree = &browser->report->tree;
-    const node_id *shown_as = browser->scene ? browser->scene->view.shown_as : NULL;
+    bool is_upright = browser->scene && !browser->scene->upright.shown_as;
+    const node_id *shown_as = is_upright ? browser->scene->view.shown_as : NULL;
     bool *folds = NEW(bool, tree->nodes.count);
     for (node_id id = 1; shown_as && id < tree->nodes.count; id++)
         folds[id] =
@@ -211,27 +222,53 @@ static bool *folds_in_report(const struct browser *browser) {
     return folds;
 }
 
+static void restore_folds(struct browser *browser, const bool *folds) {
+    const struct scene *scene = browser->scene;
+    free(browser->folded);
+    browser->folded = NEW(bool, scene->layout.count);
+    for (node_id id = 1; !browser->shows_callers && id < browser->report->tree.nodes.count; id++) {
+        node_id shown = scene->view.shown_as[id];
+        browser->folded[shown] |= folds[id] && shown != ROOT && scene_place(scene, shown)->size > 1;
+    }
+    for (node_id id = 1; browser->shows_callers && id < scene->layout.count; id++)
+        browser->folded[id] = scene_node(scene, id)->depth == 1 && scene_place(scene, id)->size > 1;
+}
+
 static void change_scene(struct browser *browser, struct view_options options) {
     AUTO_FREE bool *folds = folds_in_report(browser);
     AUTO_RANKSET rankset *earlier = (rankset *)browser->options.only;
-    if (options.only != earlier || !keeps_scenes(browser))
-        drop_scenes(browser, keeps_scenes(browser));
+    if (options.only != earlier)
+        scene_cache_drop(&browser->scenes, true);
     browser->options = options;
     browser->options.only = rankset_share(options.only);
-    struct scene **slot = scene_slot(browser, options);
-    browser->scene = *slot = *slot ? *slot : scene_create(browser->report, options);
-    free(browser->folded);
-    browser->folded = NEW(bool, browser->scene->layout.count);
-    for (node_id id = 1; id < browser->report->tree.nodes.count; id++) {
-        node_id shown = browser->scene->view.shown_as[id];
-        browser->folded[shown] |=
-            folds[id] && shown != ROOT && scene_place(browser->scene, shown)->size > 1;
-    }
+    browser->scene = scene_cache_get(&browser->scenes, &browser->ledger, outlook_of(browser));
+    if (browser->scene->ordering != browser->ordering)
+        scene_sort(browser->scene, browser->ordering);
+    restore_folds(browser, folds);
     list_rows(browser);
+}
+
+// A frame is in many places among callers, so the cursor keeps to the stack that it was on.
+static void show_other_callers(struct browser *browser, struct view_options options) {
+    node_id end = end_of(browser, browser->rank, browser->selected);
+    bool was_first = scene_node(browser->scene, browser->selected)->depth == 1;
+    change_scene(browser, options);
+    const struct scene *scene = browser->scene;
+    node_id outermost = scene->view.shown_as[end], own = scene->upright.shown_as[browser->anchor];
+    uint32_t depth = tree_node(&scene->upright.tree, own)->depth;
+    node_id id = was_first || !depth ? ROOT : climb(&scene->view.tree, outermost, depth - 1);
+    if (outermost == ROOT)
+        browser_select_trouble(browser);
+    else
+        browser_select(browser, id != ROOT ? id : innermost(browser, outermost));
 }
 
 // The anchor stays while its frame is hidden, so that toggling back returns to it.
 void browser_show(struct browser *browser, struct view_options options) {
+    if (browser->shows_callers) {
+        show_other_callers(browser, options);
+        return;
+    }
     change_scene(browser, options);
     const node_id *shown_as = browser->scene->view.shown_as;
     node_id id = browser->anchor;
@@ -245,27 +282,36 @@ void browser_show(struct browser *browser, struct view_options options) {
         browser_select_trouble(browser);
 }
 
-static bool find_unprepared(struct browser *browser, struct view_options *options) {
-    struct view_options next[] = {browser->options, browser->options, browser->options};
-    next[0].by_function ^= true;
-    next[1].internals ^= true;
-    next[2].threads = (next[2].threads + 1) % (THREADS_ALL + 1);
-    for (size_t i = 0; keeps_scenes(browser) && i < COUNT_OF(next); i++) {
-        *options = next[i];
-        if (!*scene_slot(browser, *options))
-            return true;
+void browser_show_callers(struct browser *browser, bool callers) {
+    if (callers == browser->shows_callers)
+        return;
+    browser->shows_callers = callers;
+    if (callers) {
+        change_scene(browser, browser->options);
+        browser_select(browser, browser->rows.count ? browser->rows.items[0] : ROOT);
+    } else {
+        browser_show(browser, browser->options);
     }
-    return false;
+}
+
+void browser_sort(struct browser *browser, enum ordering ordering) {
+    browser->ordering = ordering;
+    scene_sort(browser->scene, ordering);
+    list_rows(browser);
 }
 
 void browser_prepare(struct browser *browser) {
-    struct view_options options;
-    if (find_unprepared(browser, &options))
-        *scene_slot(browser, options) = scene_create(browser->report, options);
+    scene_cache_prepare(&browser->scenes, &browser->ledger, outlook_of(browser));
 }
 
 bool browser_is_prepared(struct browser *browser) {
-    return !find_unprepared(browser, &(struct view_options){0});
+    return scene_cache_is_prepared(&browser->scenes, &browser->ledger, outlook_of(browser));
+}
+
+static int order_ends(const void *left, const void *right, void *entries) {
+    node_id a = *(const node_id *)left, b = *(const node_id *)right;
+    const struct entry *of = entries;
+    return of[a].samples != of[b].samples ? ORDER(of[b].samples, of[a].samples) : ORDER(a, b);
 }
 
 void browser_init(struct browser *browser, const struct report *report,
@@ -277,14 +323,19 @@ void browser_init(struct browser *browser, const struct report *report,
             *ARRAY_ADD(browser->ends) = id;
         browser->has_lines |= node->frame.file && node->frame.line;
     }
+    ledger_init(&browser->ledger, report);
+    if (browser->ledger.of && browser->ends.count)
+        qsort_r(browser->ends.items, browser->ends.count, sizeof(node_id), order_ends,
+                browser->ledger.of);
     browser_show(browser, options);
 }
 
 void browser_release(struct browser *browser) {
-    drop_scenes(browser, false);
+    scene_cache_drop(&browser->scenes, false);
     rankset_release((rankset **)&browser->options.only);
     free(browser->folded);
     free(browser->rows.items);
     free(browser->ends.items);
+    ledger_release(&browser->ledger);
     *browser = (struct browser){0};
 }

@@ -2,14 +2,15 @@
 // nothing of the terminal.
 #pragma once
 
-#include "viewer/scene.h"
-
-enum { SCENE_KINDS = 2 * 2 * (THREADS_ALL + 1) };
+#include "viewer/scene_cache.h"
 
 struct browser {
     const struct report *report;
     bool has_lines;              // some frame of the report has
     struct view_options options; // `only` is the browser's own share
+    struct ledger ledger;
+    bool shows_callers; // only a profile is turned over, or sorted
+    enum ordering ordering;
     struct scene *scene;
     bool *folded;        // by node of the scene
     ARRAY(node_id) rows; // the nodes that no fold hides, in order
@@ -17,8 +18,8 @@ struct browser {
     uint32_t rank;       // one of the selected node's
     node_id anchor;      // the frame of that rank, in the report's tree, that the node stands for
 
-    struct scene *scenes[2][SCENE_KINDS]; // of all ranks, and of those of the filter
-    ARRAY(node_id) ends;                  // the nodes of the report's tree at which stacks end
+    struct scene_cache scenes;
+    ARRAY(node_id) ends; // where stacks end in the report's tree, heaviest first
 };
 
 // Starts on the failing frame. The report must outlive the browser.
@@ -28,17 +29,21 @@ void browser_release(struct browser *browser);
 
 // Changes the scene, and keeps the cursor and the folds on the same frames if they are still shown.
 void browser_show(struct browser *browser, struct view_options options);
-// Makes one of the scenes that a toggle would need next, until it is prepared for them all.
+// Turns a profile over, or back. Callers start folded, with the cursor on the first.
+void browser_show_callers(struct browser *browser, bool callers);
+void browser_sort(struct browser *browser, enum ordering ordering);
+// Takes a step towards the scenes that a toggle would need next, until it is prepared for them all.
 void browser_prepare(struct browser *browser);
 bool browser_is_prepared(struct browser *browser);
 
 // These unfold whatever hides the node. The rank stays if the node has it.
 void browser_select(struct browser *browser, node_id id);
 // The innermost line of the user's in the failing stack, else in a suspect's, else in the rarest.
+// Of a profile's stacks it takes the heaviest.
 void browser_select_trouble(struct browser *browser);
 // How the selected rank failed, if it did so at or under the selected frame.
 const struct failure *browser_failure(const struct browser *browser);
-// Where the rank's lead stack ends in the scene; ROOT if it has none there.
+// Where the rank's lead stack, or its heaviest, ends in the scene; ROOT if it has none there.
 node_id browser_stack_end(const struct browser *browser, uint32_t rank);
 // Goes there, if there is such a place.
 bool browser_select_rank(struct browser *browser, uint32_t rank);

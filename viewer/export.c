@@ -5,12 +5,28 @@
 
 #include "common/files.h"
 #include "tree-merge/dot.h"
+#include "tree-merge/formats/figure.h"
 #include "tree-merge/formats/folded.h"
 #include "tree-merge/formats/html.h"
 #include "tree-merge/json.h"
 #include "tree-merge/outline.h"
 #include "tree-merge/summary.h"
 #include "tree-merge/verdict.h"
+#include "tree-merge/wording.h"
+
+// The summary's tables are of all ranks and have no frames to shape, so a tree follows them.
+static void write_profile(const struct report *report, struct view_options options,
+                          struct buffer *out) {
+    AUTO(figure_release) struct figure figure;
+    figure_init(&figure, report, options);
+    summary_write(report, SUMMARY_WHOLE, out);
+    if (!figure.shares.of)
+        return;
+    if (options.only)
+        buffer_format(out, "The tables above are of all ranks, and this tree is of %s.\n",
+                      ranks_phrase(options.only).text);
+    figure_write_shares(&figure, out);
+}
 
 // Without options this is report.txt.
 static void write_text(const struct report *report, struct view_options options,
@@ -18,6 +34,10 @@ static void write_text(const struct report *report, struct view_options options,
     if (!options.by_function && !options.internals && !options.only &&
         options.threads == THREADS_BUSY) {
         summary_write(report, SUMMARY_WHOLE, out);
+        return;
+    }
+    if (report->trigger == TRIGGER_PROFILE) {
+        write_profile(report, options, out);
         return;
     }
     buffer_format(out, "ATP: %s\n\n", summary_heading(report).text);
@@ -53,6 +73,17 @@ const struct export_format *export_find(const char *name, struct error *error) {
     }
     error_set(error, "there is no format '%.60s'; there are %s", name, names.data);
     return NULL;
+}
+
+bool export_is_estimated(const struct subject *subject, struct view_options options) {
+    if (!options.only || subject->diff)
+        return false;
+    AUTO(ledger_release) struct ledger ledger;
+    bool estimated = false;
+    ledger_init(&ledger, subject->report);
+    for (node_id id = 0; ledger.of && !estimated && id < subject->report->tree.nodes.count; id++)
+        ledger_samples(&ledger, id, options.only, &estimated);
+    return estimated;
 }
 
 bool export_print(const struct export_format *format, const struct subject *subject,

@@ -12,6 +12,9 @@ struct export_format {
 // NULL, and an error that lists the formats, if there is none of this name.
 const struct export_format *export_find(const char *name, struct error *error);
 
+// Whether the samples that would be printed are estimates, which only a filter makes them.
+bool export_is_estimated(const struct subject *subject, struct view_options options);
+
 // Prints the subject's comparison if it has one, or else its report, on standard output.
 bool export_print(const struct export_format *format, const struct subject *subject,
                   struct view_options options, struct error *error);

@@ -41,10 +41,14 @@ const struct binding key_table[] = {
     {"L", act_toggle_lines, 0, "merge by line or by function"},
     {"i", act_toggle_internals, 0, "show or hide the insides of MPI and system libraries"},
     {"t", act_turn_threads, 0, "show busy threads, all threads or lead threads"},
-    {"s", act_toggle_pane, PANE_STACKS, "list the distinct stacks, rarest first"},
+    {"s", act_toggle_pane, PANE_STACKS, "list the distinct stacks, rarest or heaviest first"},
     {"d", act_toggle_pane, PANE_MOVES, "list the ranks that moved, after r or --diff"},
-    {"v", act_toggle_pane, PANE_VERDICT, "show the whole verdict"},
+    {"v", act_toggle_pane, PANE_VERDICT, "show the whole verdict, and the tables of a profile"},
     {"z", act_toggle_zoom, 0, "let this pane fill the screen"},
+
+    {.help = "Profiles"},
+    {"w", act_toggle_ordering, 0, "sort by weight, or by the time lost to imbalance"},
+    {"c", act_toggle_callers, 0, "turn the tree over: where time is spent, then its callers"},
 
     {.help = "The job"},
     {"]", act_step_rank, true, "take the next rank of this frame"},
@@ -88,6 +92,10 @@ static bool is_live(const struct viewer *viewer) {
     return is_browsing(viewer) && viewer->subject->is_live;
 }
 
+static bool is_profile(const struct viewer *viewer) {
+    return is_browsing(viewer) && viewer->browser.ledger.of;
+}
+
 static bool hides_moves(const struct viewer *viewer) {
     return is_browsing(viewer) && viewer->subject->diff && viewer->list != PANE_MOVES;
 }
@@ -111,6 +119,8 @@ const struct hint hint_table[] = {{"?", "help", is_browsing},
                                   {"PgDn", "more", is_reading},
                                   {"Esc", "tree", hides_tree},
                                   {"Esc", "all ranks", is_filtered},
+                                  {"c", "callers", is_profile},
+                                  {"w", "sort", is_profile},
                                   {"g", "gdb", is_browsing},
                                   {"r", "snapshot", is_live},
                                   {"d", "moves", hides_moves},

@@ -3,6 +3,7 @@
 #include "gather/source_lines.h"
 #include "tree-merge/verdict.h"
 #include "tree-merge/view.h"
+#include "viewer/late_weights.h"
 
 static ARRAY(struct search {
     const char *build_id;
@@ -51,13 +52,12 @@ static void move_references(struct report *report, const node_id *moved) {
             thread->node = moved[thread->node];
 }
 
-size_t late_symbols_resolve(struct report *report) {
-    AUTO(tree_release) struct tree old = report->tree;
-    AUTO_FREE node_id *moved = NEW(node_id, old.nodes.count);
+// Adds the stacks of `old` to the report's tree. Returns how many frames gained something.
+static size_t move_stacks(struct report *report, const struct tree *old, node_id *moved,
+                          renaming_list *renamings) {
     size_t resolved = 0;
-    tree_init(&report->tree);
-    for (node_id id = 0; id < old.nodes.count; id++) {
-        const struct node *node = tree_node(&old, id);
+    for (node_id id = 0; id < old->nodes.count; id++) {
+        const struct node *node = tree_node(old, id);
         frame_list frames = better_frames(report, &node->frame);
         moved[id] = moved[node->parent];
         ARRAY_EACH (frame, frames)
@@ -66,13 +66,33 @@ size_t late_symbols_resolve(struct report *report) {
             moved[id] = tree_child(&report->tree, moved[id], &node->frame);
         for (enum role role = 0; role < ROLE_COUNT; role++)
             rankset_join(&tree_node(&report->tree, moved[id])->ends[role], node->ends[role]);
+        if (frames.count && !node->frame.function && node->weight.sum)
+            *ARRAY_ADD(*renamings) = (struct renaming){ledger_function_name(&node->frame),
+                                                       ledger_function_name(frames.items)};
         resolved += frames.count > 0;
         free(frames.items);
     }
+    return resolved;
+}
+
+size_t late_symbols_resolve(struct report *report) {
+    AUTO(tree_release) struct tree old = report->tree;
+    AUTO_FREE node_id *moved = NEW(node_id, old.nodes.count);
+    struct report before = {.tree = old, .traits[TRAIT_PROFILED] = report->traits[TRAIT_PROFILED]};
+    AUTO(ledger_release) struct ledger ledger;
+    renaming_list renamings = {0};
+    ledger_init(&ledger, &before);
+    tree_init(&report->tree);
+    size_t resolved = move_stacks(report, &old, moved, &renamings);
     move_references(report, moved);
+    late_weights_rename(&report->profile, renamings);
+    free(renamings.items);
     if (resolved) {
         report_tidy(report);
         report_judge(report);
     }
+    // Last, since judging would give ranks to the minima that are not known.
+    if (ledger.of)
+        late_weights_move(&report->tree, &ledger, moved);
     return resolved;
 }

@@ -7,5 +7,5 @@
 void late_symbols_add_directory(const char *directory);
 
 // Gives functions, lines and inlined calls to the frames that lack them and have one address, and
-// judges the report again. Returns how many frames gained something.
+// judges the report again. A profile keeps its samples. Returns how many frames gained something.
 size_t late_symbols_resolve(struct report *report);

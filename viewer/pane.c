@@ -114,6 +114,15 @@ void pane_put_ranks(const struct viewer *viewer, const rankset *ranks, enum styl
                ranks ? phrase_format("%u", rankset_count(ranks)).text : "");
 }
 
+void pane_put_share(const struct scene *scene, node_id id, uint64_t samples, struct pen *pen) {
+    enum { BAR_WIDTH = 8, NARROWEST_WITH_BAR = 50 };
+    enum frame_kind kind = frame_kind(&scene_node(scene, id)->frame);
+    pen_format(pen, STYLE_PLAIN, "%6s ", shares_percent(&scene->shares, samples).text);
+    if (pen->box.width >= NARROWEST_WITH_BAR)
+        pen_bar(pen, kind == KIND_MPI || kind == KIND_SYSTEM ? STYLE_LIBRARY : STYLE_PLACE,
+                shares_fraction(&scene->shares, samples), BAR_WIDTH);
+}
+
 enum style pane_ranks_style(const struct scene *scene, node_id id) {
     return scene->of[id].all_suspect ? STYLE_SUSPECTS
                                      : style_of_ranks(scene_place(scene, id)->ranks);

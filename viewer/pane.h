@@ -53,9 +53,14 @@ enum { FARTHEST = 1 << 30 }; // more rows than any pane has
 void pane_move(struct viewer *viewer, enum pane_id id, long rows);
 void pane_draw(struct viewer *viewer, enum pane_id id);
 
+// Writes the verdict's lines, up to `end` or with NULL all.
+void pane_put_verdict(const char *verdict, const char *end, struct pen *pen);
+
 // The columns that open a row of a list: the ranks, and how many they are.
 void pane_put_ranks(const struct viewer *viewer, const rankset *ranks, enum style style, int width,
                     struct pen *pen);
+// In a profile, these take their place: the share of samples as a number and a bar.
+void pane_put_share(const struct scene *scene, node_id id, uint64_t samples, struct pen *pen);
 // Red if they are all suspects, else the colour of the node's ranks.
 enum style pane_ranks_style(const struct scene *scene, node_id id);
 // " SIGSEGV ", or " SIGSEGV on [2] " where other ranks have the frame too. Empty if none failed.

@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "tree-merge/outline.h"
+#include "viewer/details.h"
 #include "viewer/viewer.h"
 
 enum { LABEL_WIDTH = 8, NAMED_HOSTS = 6, LISTED_RANKS = 100 };
@@ -12,7 +13,7 @@ static struct phrase title(const struct viewer *viewer) {
     return phrase_format("Details");
 }
 
-static void put_field(struct pen *pen, const char *label, enum style style, const char *value) {
+void details_put_field(struct pen *pen, const char *label, enum style style, const char *value) {
     if (!value || !*value)
         return;
     pen_format(pen, STYLE_FAINT, " %-*s", LABEL_WIDTH, label);
@@ -38,14 +39,19 @@ static void put_hosts(const struct report *report, const rankset *ranks, struct 
             buffer_add(&names, found ? ", " : "");
             buffer_add(&names, found++ < NAMED_HOSTS ? report->hosts.items[i].name : "...");
         }
-    put_field(pen, found == 1 ? "Host" : "Hosts", STYLE_PLAIN, names.data);
+    details_put_field(pen, found == 1 ? "Host" : "Hosts", STYLE_PLAIN, names.data);
 }
 
 static void put_failure(const struct failure *failure, struct pen *pen) {
     AUTO_FREE char *text =
         text_format("%s%s%s", failure->deed ? failure->deed : outline_failure_mark(failure),
                     failure->cause ? ": " : "", failure->cause ? failure->cause : "");
-    put_field(pen, failure->signal ? "Signal" : "Failure", STYLE_SUSPECTS, text);
+    details_put_field(pen, failure->signal ? "Signal" : "Failure", STYLE_SUSPECTS, text);
+}
+
+// The other traits are evidence for the verdict, or say what the report holds.
+static bool is_state(enum trait trait) {
+    return trait <= TRAIT_DENIED || trait == TRAIT_CORED || trait == TRAIT_GROWING;
 }
 
 static struct phrase state_of(const struct report *report, uint32_t rank) {
@@ -55,9 +61,7 @@ static struct phrase state_of(const struct report *report, uint32_t rank) {
             return phrase_format("failed");
     struct phrase state = {""};
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-        if (rankset_has(report->traits[trait], rank) && trait != TRAIT_SETTLED &&
-            trait != TRAIT_PROGRESSING) // those are evidence for the verdict
-
+        if (is_state(trait) && rankset_has(report->traits[trait], rank))
             state = phrase_format("%s%s%s", state.text, *state.text ? ", " : "", trait_name(trait));
     if (*state.text || !process || !process->state)
         return state;
@@ -80,37 +84,41 @@ static void put_rank(const struct report *report, uint32_t rank, struct pen *pen
     if (is_own && process->cpu_percent >= 0)
         state = phrase_format("%s%s%d%% CPU", state.text, *state.text ? ", " : "",
                               process->cpu_percent);
-    put_field(pen, "Rank", STYLE_STRONG, who.text);
-    put_field(pen, "State", STYLE_PLAIN, state.text);
+    details_put_field(pen, "Rank", STYLE_STRONG, who.text);
+    if (strcmp(state.text, "failed") != 0)
+        details_put_waits(report, rank, pen);
+    details_put_areas(report, rank, pen);
+    details_put_field(pen, "State", STYLE_PLAIN, state.text);
     if (process && process->rss)
-        put_field(pen, "Memory", STYLE_PLAIN,
-                  phrase_format("%s, peak %s", phrase_bytes(process->rss << 10).text,
-                                phrase_bytes(MAX(process->hwm, process->rss) << 10).text)
-                      .text);
+        details_put_field(pen, "Memory", STYLE_PLAIN,
+                          phrase_format("%s, peak %s", phrase_bytes(process->rss << 10).text,
+                                        phrase_bytes(MAX(process->hwm, process->rss) << 10).text)
+                              .text);
 }
 
 static void put_frame(const struct report *report, const struct frame *frame, struct pen *pen) {
     if (frame->module && frame->offset)
-        put_field(pen, "Module", STYLE_PLAIN,
-                  phrase_format("%s+0x%" PRIx64, text_basename(frame->module), frame->offset).text);
+        details_put_field(
+            pen, "Module", STYLE_PLAIN,
+            phrase_format("%s+0x%" PRIx64, text_basename(frame->module), frame->offset).text);
     else if (frame->module)
-        put_field(pen, "Module", STYLE_PLAIN, text_basename(frame->module));
+        details_put_field(pen, "Module", STYLE_PLAIN, text_basename(frame->module));
     if (frame->function && strcmp(frame->function, frame_name(frame).text) != 0)
-        put_field(pen, "Name", STYLE_PLAIN, frame->function);
+        details_put_field(pen, "Name", STYLE_PLAIN, frame->function);
 }
 
 static void put_path(struct pen *pen, const char *label, const char *path) {
     AUTO_FREE char *here = path_absolute(".");
     size_t length = strlen(here);
     bool is_below = path && text_starts(path, here) && path[length] == '/';
-    put_field(pen, label, STYLE_PLAIN, is_below ? path + length + 1 : path);
+    details_put_field(pen, label, STYLE_PLAIN, is_below ? path + length + 1 : path);
 }
 
 static void put_paths(const struct report *report, const struct frame *frame, struct pen *pen) {
     put_path(pen, "Source", frame->file);
     put_path(pen, "Binary", frame->module && strchr(frame->module, '/') ? frame->module : NULL);
-    put_field(pen, "Build", STYLE_PLAIN,
-              frame->module ? report_build_id(report, frame->module) : NULL);
+    details_put_field(pen, "Build", STYLE_PLAIN,
+                      frame->module ? report_build_id(report, frame->module) : NULL);
 }
 
 enum { COLUMNS = 5 };
@@ -171,15 +179,17 @@ static void draw_text(const struct viewer *viewer, struct pen *pen) {
     const struct failure *failure = browser_failure(browser);
     if (failure)
         put_failure(failure, pen);
+    details_put_share(browser, pen);
     if (rankset_count(ranks) > 1) {
-        put_field(pen, "Ranks", pane_ranks_style(browser->scene, browser->selected),
-                  phrase_format("%s (%u of %u)", rankset_phrase(ranks, 60).text,
-                                rankset_count(ranks), report->size)
-                      .text);
+        details_put_field(pen, "Ranks", pane_ranks_style(browser->scene, browser->selected),
+                          phrase_format("%s (%u of %u)", rankset_phrase(ranks, 60).text,
+                                        rankset_count(ranks), report->size)
+                              .text);
         put_hosts(report, ranks, pen);
     }
     put_rank(report, browser->rank, pen);
     put_frame(report, frame, pen);
+    details_put_recent(report, browser->rank, pen);
     if (rankset_count(ranks) > 1 && report->hosts.count)
         put_table(report, ranks, browser->rank, pen);
     pen_next_row(pen);

@@ -1,4 +1,5 @@
-// The source around the selected frame, with the ranks that are at each line.
+// The source around the selected frame, with the ranks that are at each line or, in a profile, its
+// share of the samples.
 #include <string.h>
 
 #include "viewer/sources.h"
@@ -43,6 +44,7 @@ struct presence {
     rankset *ranks;
     size_t runs; // that were offered
     bool has_innocent;
+    uint64_t samples; // in the line and in what it calls
 };
 
 // Joining large sets would take longer than a key may.
@@ -65,7 +67,34 @@ static void find_presences(const struct scene *scene, const char *file, const st
     }
 }
 
-static void draw_line(const struct source *source, bool is_selected,
+static bool is_recursive(const struct tree *tree, node_id id) {
+    const struct frame *own = &tree_node(tree, id)->frame;
+    while ((id = tree_node(tree, id)->parent) != ROOT)
+        if (tree_node(tree, id)->frame.line == own->line &&
+            tree_node(tree, id)->frame.file == own->file)
+            return true;
+    return false;
+}
+
+// From the report's tree, which has lines whatever the scene merges. A stack that passes a line
+// twice counts once.
+static void count_samples(const struct browser *browser, const char *file, const struct pen *pen,
+                          struct presence *rows) {
+    const struct tree *tree = &browser->report->tree;
+    for (node_id id = 1; pen->box.height && id < tree->nodes.count; id++) {
+        const struct frame *frame = &tree_node(tree, id)->frame;
+        size_t row = frame->line - 1 - pen->first_row;
+        if (frame->file == file && row < (size_t)pen->box.height && !is_recursive(tree, id))
+            rows[row].samples += browser->scene->shares.passing[id];
+    }
+}
+
+static void draw_share(const struct shares *shares, uint64_t samples, struct pen *pen) {
+    pen_format(pen, shares_fraction(shares, samples) >= 0.05 ? STYLE_WARNING : STYLE_PLACE, "%6s ",
+               samples ? shares_percent(shares, samples).text : "");
+}
+
+static void draw_line(const struct shares *shares, const struct source *source, bool is_selected,
                       const struct presence *presence, struct pen *pen) {
     enum style style = !presence->ranks         ? STYLE_FAINT
                        : presence->has_innocent ? style_of_ranks(presence->ranks)
@@ -77,6 +106,8 @@ static void draw_line(const struct source *source, bool is_selected,
     if (is_selected)
         pen_band(&margin, STYLE_BAR);
     pen_format(&margin, style, "%s%*zu ", is_selected ? ">" : " ", digits, pen->row + 1);
+    if (shares->of)
+        draw_share(shares, presence->samples, &margin);
     struct pen body = margin;
     body.box.left += margin.column;
     body.box.width -= margin.column;
@@ -88,14 +119,17 @@ static void draw_line(const struct source *source, bool is_selected,
                       presence->runs > RUN_LIMIT ? "[many]" : scene_label(presence->ranks).text);
 }
 
-static void draw_lines(const struct scene *scene, const struct source *source, uint32_t selected,
-                       struct pen *pen) {
+static void draw_lines(const struct browser *browser, const struct source *source,
+                       uint32_t selected, struct pen *pen) {
     AUTO_FREE struct presence *rows = NEW(struct presence, pen->box.height);
-    find_presences(scene, source->recorded, pen, rows);
+    if (browser->scene->shares.of)
+        count_samples(browser, source->recorded, pen, rows);
+    else
+        find_presences(browser->scene, source->recorded, pen, rows);
     for (int i = 0; i < pen->box.height; i++) {
         pen->row = pen->first_row + i;
         if (pen->row < source->lines.count)
-            draw_line(source, pen->row + 1 == selected, &rows[i], pen);
+            draw_line(&browser->scene->shares, source, pen->row + 1 == selected, &rows[i], pen);
         rankset_release(&rows[i].ranks);
     }
     pen->row = source->lines.count;
@@ -112,7 +146,7 @@ static void draw_text(const struct viewer *viewer, struct pen *pen) {
     const struct source *source = frame ? sources_find(frame->file) : NULL;
     const struct failure *failure = browser_failure(browser);
     if (source && !source->problem) {
-        draw_lines(browser->scene, source, frame->line, pen);
+        draw_lines(browser, source, frame->line, pen);
     } else if (source) {
         if (failure && failure->source &&
             whereabouts_of(&browser->report->tree, failure->node).site == frame)

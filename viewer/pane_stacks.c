@@ -1,4 +1,4 @@
-// The distinct stacks, rarest first, one to a row.
+// The distinct stacks, rarest or heaviest first, one to a row.
 #include "viewer/viewer.h"
 
 static size_t count(const struct viewer *viewer) {
@@ -7,8 +7,9 @@ static size_t count(const struct viewer *viewer) {
 
 static struct phrase title(const struct viewer *viewer) {
     const rankset *only = viewer->browser.options.only;
-    return phrase_format("%zu distinct stack%s, rarest first%s%s", count(viewer),
-                         count(viewer) == 1 ? "" : "s", only ? ", only " : "",
+    return phrase_format("%zu distinct stack%s, %s first%s%s", count(viewer),
+                         count(viewer) == 1 ? "" : "s",
+                         viewer->browser.ledger.of ? "heaviest" : "rarest", only ? ", only " : "",
                          only ? scene_label(only).text : "");
 }
 
@@ -41,8 +42,14 @@ static void draw_row(const struct viewer *viewer, size_t row, struct pen *pen) {
     const struct scene *scene = viewer->browser.scene;
     const struct scene_stack *stack = &scene->stacks.items[row];
     bool is_suspect = stack->suspect && scene->of[stack->end].all_suspect;
-    pane_put_ranks(viewer, stack->ranks, is_suspect ? STYLE_SUSPECTS : style_of_ranks(stack->ranks),
-                   scene->label_width, pen);
+    if (scene->shares.of) {
+        pane_put_share(scene, stack->end, stack->samples, pen);
+        pen_put(pen, STYLE_PLAIN, " ");
+    } else {
+        pane_put_ranks(viewer, stack->ranks,
+                       is_suspect ? STYLE_SUSPECTS : style_of_ranks(stack->ranks),
+                       scene->label_width, pen);
+    }
     for (node_id id = stack->end; id != ROOT && pen_room(pen) >= 0;
          id = scene_node(scene, id)->parent) {
         const struct frame *frame = &scene_node(scene, id)->frame;

@@ -32,13 +32,25 @@ static struct phrase verdict_title(const struct viewer *viewer) {
     return phrase_format("Verdict");
 }
 
-static void draw_verdict(const struct viewer *viewer, struct pen *pen) {
-    for (const char *rest = viewer->verdict; *rest; rest += *rest == '\n') {
+void pane_put_verdict(const char *verdict, const char *end, struct pen *pen) {
+    for (const char *rest = verdict; *rest && (!end || rest < end); rest += *rest == '\n') {
         AUTO_FREE char *line = memory_copy(rest, strcspn(rest, "\n"));
         size_t indent = strspn(line, " ");
-        enum style style = rest == viewer->verdict ? STYLE_STRONG : STYLE_PLAIN;
+        enum style style = rest == verdict ? STYLE_STRONG : STYLE_PLAIN;
         pen->column = 1 + (int)indent;
         pen_wrap(pen, indent ? STYLE_PLACE : style, line + indent);
+        rest += strlen(line);
+    }
+}
+
+static void draw_verdict(const struct viewer *viewer, struct pen *pen) {
+    pane_put_verdict(viewer->verdict, NULL, pen);
+    pen->row += viewer->tables != NULL;
+    for (const char *rest = viewer->tables; rest && *rest; rest += *rest == '\n') {
+        AUTO_FREE char *line = memory_copy(rest, strcspn(rest, "\n"));
+        size_t indent = strspn(line, " ");
+        pen->column = 1 + (int)indent;
+        pen_wrap(pen, STYLE_PLAIN, line + indent);
         rest += strlen(line);
     }
 }

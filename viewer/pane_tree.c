@@ -7,10 +7,14 @@ static struct phrase title(const struct viewer *viewer) {
     static const char *const threads[] = {
         [THREADS_LEAD] = ", lead threads", [THREADS_BUSY] = "", [THREADS_ALL] = ", all threads"};
     struct view_options options = viewer->browser.options;
-    return phrase_format("Tree by %s%s%s%s%s", options.by_function ? "function" : "line",
+    const char *order = !viewer->browser.ledger.of                   ? ""
+                        : viewer->browser.ordering == HEAVIEST_FIRST ? ": share↓ imbalance"
+                                                                     : ": share, imbalance↓";
+    return phrase_format("%s by %s%s%s%s%s%s", viewer->browser.shows_callers ? "Callers" : "Tree",
+                         options.by_function ? "function" : "line",
                          options.internals ? ", with internals" : "", threads[options.threads],
                          options.only ? ", only " : "",
-                         options.only ? scene_label(options.only).text : "");
+                         options.only ? scene_label(options.only).text : "", order);
 }
 
 static size_t count(const struct viewer *viewer) {
@@ -31,11 +35,14 @@ static bool has_next_sibling(const struct scene *scene, node_id id) {
     return own->position + own->size < parent->position + parent->size;
 }
 
-// Past a few levels only forks are indented, which keeps deep stacks in the pane.
+// Past a few levels only forks are indented, which keeps deep stacks in the pane. A caller with
+// samples of its own is a fork too.
 static bool is_indented(const struct scene *scene, node_id id) {
     enum { ALWAYS_INDENTED = 6 };
     uint32_t depth = scene_node(scene, id)->depth;
-    return depth > 1 && (depth <= ALWAYS_INDENTED || !scene_is_only_child(scene, id));
+    bool shares_time = scene->shares.of && scene->shares.of[scene_node(scene, id)->parent].self;
+    return depth > 1 &&
+           (depth <= ALWAYS_INDENTED || shares_time || !scene_is_only_child(scene, id));
 }
 
 // Draws the innermost levels, as many as leave the frame half of the room.
@@ -81,6 +88,13 @@ static void draw_fold(const struct scene *scene, node_id id, struct pen *pen) {
     node_id end = id;
     while (scene_place(scene, end)->size > 1 && !scene->of[end].failure)
         end = scene->layout.order[scene_place(scene, end)->position + 1];
+    if (scene->upright.shown_as) {
+        node_id caller = scene->layout.order[placed->position + 1];
+        pen_format(pen, STYLE_FAINT, "  ▸ from %s%s",
+                   frame_name(&scene_node(scene, caller)->frame).text,
+                   scene_is_only_child(scene, caller) ? "" : " and others");
+        return;
+    }
     pen_format(pen, STYLE_FAINT, "  ▸ %u more", placed->size - 1);
     if (scene_node(scene, end)->depth - scene_node(scene, id)->depth == placed->size - 1)
         pen_format(pen, STYLE_FAINT, ", to %s", frame_name(&scene_node(scene, end)->frame).text);
@@ -88,13 +102,27 @@ static void draw_fold(const struct scene *scene, node_id id, struct pen *pen) {
         pane_put_marks(scene, end, ROLE_LEAD, pen);
 }
 
+// An imbalance stands out if it costs the slowest rank a fiftieth of the run.
+static void draw_share(const struct scene *scene, node_id id, struct pen *pen) {
+    const struct shares *shares = &scene->shares;
+    const struct weight *weight = &shares->of[id].weight;
+    double excess = (double)weight->max * shares->ranks - (double)weight->sum;
+    bool matters = shares->of[id].is_exact && 50 * excess >= (double)shares->of[ROOT].weight.sum;
+    pane_put_share(scene, id, weight->sum, pen);
+    pen_format(pen, matters ? STYLE_WARNING : STYLE_FAINT, " %4s  ",
+               shares_imbalance(shares, id).text);
+}
+
 static void draw_row(const struct viewer *viewer, size_t row, struct pen *pen) {
     const struct scene *scene = viewer->browser.scene;
     node_id id = viewer->browser.rows.items[row];
     const struct node *node = scene_node(scene, id);
     bool is_labelled = scene_starts_branch(scene, id) || row == pen->first_row;
-    pane_put_ranks(viewer, is_labelled ? scene_place(scene, id)->ranks : NULL,
-                   pane_ranks_style(scene, id), scene->label_width, pen);
+    if (scene->shares.of)
+        draw_share(scene, id, pen);
+    else
+        pane_put_ranks(viewer, is_labelled ? scene_place(scene, id)->ranks : NULL,
+                       pane_ranks_style(scene, id), scene->label_width, pen);
     draw_branches(scene, id, pen);
     pen->pattern = viewer->pattern.text;
     draw_frame(&node->frame, pen_measure(pane_failure_mark(scene, id).text), pen);

@@ -86,7 +86,7 @@ void pen_show_cursor(const struct pen *pen) {
 }
 
 static wchar_t stand_in_for(wchar_t character) {
-    static const wchar_t drawn[] = L"─│├└┬▸…←↓", plain[] = L"-||`++~<v";
+    static const wchar_t drawn[] = L"─│├└┬▸…←↓█▉▊▋▌▍▎▏", plain[] = L"-||`++~<v#####   ";
     const wchar_t *found = wcschr(drawn, character);
     return found ? plain[found - drawn] : L'?';
 }
@@ -163,6 +163,13 @@ void pen_fill(struct pen *pen, enum style style, const char *character) {
     wchar_t filler = take_character(&character);
     while (pen_room(pen) > 0)
         put_character(pen, style, filler);
+}
+
+void pen_bar(struct pen *pen, enum style style, double fraction, int width) {
+    static const char *const eighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    int left = (int)(fraction * width * 8 + 0.5);
+    for (int i = 0; i < width; i++, left -= 8)
+        pen_put(pen, style, eighths[MAX(0, MIN(left, 8))]);
 }
 
 void pen_band(struct pen *pen, enum style style) {

@@ -57,6 +57,8 @@ void pen_format(struct pen *pen, enum style style, const char *format, ...)
 bool pen_put_right(struct pen *pen, enum style style, const char *text);
 // Repeats a character to the right edge.
 void pen_fill(struct pen *pen, enum style style, const char *character);
+// Fills that fraction of `width` columns.
+void pen_bar(struct pen *pen, enum style style, double fraction, int width);
 // Gives the whole row one style.
 void pen_band(struct pen *pen, enum style style);
 // Breaks one line of text at spaces, goes on under where it began, and ends the row.

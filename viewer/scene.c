@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "viewer/callers.h"
+
 struct phrase scene_label(const rankset *ranks) {
     return phrase_format("[%s]", rankset_phrase(ranks, 16).text);
 }
@@ -17,6 +19,7 @@ bool scene_starts_branch(const struct scene *scene, node_id id) {
 static int order_stacks(const void *left, const void *right) {
     const struct scene_stack *a = left, *b = right;
     int order = ORDER(a->role, b->role);
+    order = order ? order : ORDER(b->samples, a->samples);
     order = order ? order : ORDER(rankset_count(a->ranks), rankset_count(b->ranks));
     order = order ? order : ORDER(b->suspect, a->suspect);
     order = order ? order : ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
@@ -28,7 +31,8 @@ static void add_stack(struct scene *scene, node_id id, enum role role, const ran
     if (!ranks)
         return;
     AUTO_RANKSET rankset *suspect = rankset_intersection(ranks, suspects);
-    *ARRAY_ADD(scene->stacks) = (struct scene_stack){id, role, ranks, suspect != NULL};
+    uint64_t samples = scene->shares.of && role == ROLE_LEAD ? scene->shares.of[id].self : 0;
+    *ARRAY_ADD(scene->stacks) = (struct scene_stack){id, role, ranks, suspect != NULL, samples};
     scene->of[id].suspect = MIN(scene->of[id].suspect, rankset_first(suspect));
     scene->of[id].all_suspect &= rankset_count(suspect) == rankset_count(ranks);
     scene->label_width = MAX(scene->label_width, (int)strlen(scene_label(ranks).text));
@@ -50,19 +54,40 @@ static void survey(struct scene *scene, const rankset *suspects) {
     ARRAY_SORT(scene->stacks, order_stacks);
 }
 
-struct scene *scene_create(const struct report *report, struct view_options options) {
-    struct scene *scene = NEW(struct scene, 1);
-    view_init(&scene->view, &report->tree, options);
-    layout_init(&scene->layout, &scene->view.tree, report->suspects);
-    scene->of = NEW(struct sight, scene->layout.count);
-    survey(scene, report->suspects);
+void scene_sort(struct scene *scene, enum ordering ordering) {
+    scene->ordering = ordering;
+    if (scene->shares.of)
+        shares_sort(&scene->shares, &scene->view.tree, ordering, &scene->layout);
+}
+
+static void mark_failures(struct scene *scene, const struct report *report, const rankset *only) {
     ARRAY_EACH (failure, report->failures) {
         node_id id = scene->view.shown_as[failure->node];
-        if (id != ROOT && !scene->of[id].failure &&
-            (!options.only || rankset_meets(failure->ranks, options.only)))
+        if (id != ROOT && !scene->of[id].failure && (!only || rankset_meets(failure->ranks, only)))
             scene->of[id].failure = failure;
     }
-    return scene;
+}
+
+void scene_build(struct scene **pointer, const struct ledger *ledger, struct view_options options,
+                 bool callers) {
+    const struct report *report = ledger->report;
+    struct scene *scene = *pointer = *pointer ? *pointer : NEW(struct scene, 1);
+    if (scene->stage == SCENE_EMPTY) {
+        view_init(callers ? &scene->upright : &scene->view, &report->tree, options);
+    } else if (scene->stage == SCENE_VIEWED) {
+        if (callers)
+            callers_init(&scene->view, &scene->upright, &report->tree, options.internals);
+        layout_init(&scene->layout, &scene->view.tree, report->suspects);
+    } else if (scene->stage == SCENE_LAID_OUT) {
+        shares_init(&scene->shares, ledger, &scene->view.tree, &scene->layout, scene->view.shown_as,
+                    options.only);
+        scene_sort(scene, HEAVIEST_FIRST);
+    } else {
+        scene->of = NEW(struct sight, scene->layout.count);
+        survey(scene, report->suspects);
+        mark_failures(scene, report, options.only);
+    }
+    scene->stage++;
 }
 
 void scene_destroy(struct scene **pointer) {
@@ -71,6 +96,8 @@ void scene_destroy(struct scene **pointer) {
         return;
     layout_release(&scene->layout);
     view_release(&scene->view);
+    view_release(&scene->upright);
+    shares_release(&scene->shares);
     free(scene->of);
     free(scene->stacks.items);
     free(scene);

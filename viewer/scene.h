@@ -2,12 +2,16 @@
 // scene has to walk a set of ranks.
 #pragma once
 
-#include "tree-merge/report.h"
+#include "tree-merge/formats/shares.h"
 #include "tree-merge/view.h"
 
 struct scene {
+    enum { SCENE_EMPTY, SCENE_VIEWED, SCENE_LAID_OUT, SCENE_WEIGHED, SCENE_READY } stage;
     struct view view;
+    struct view upright; // if `view` is of callers, what was turned over; else empty
     struct layout layout;
+    struct shares shares;
+    enum ordering ordering; // of the layout, if there are shares
     struct sight {
         const struct failure *failure; // that happened at this frame, or NULL
         uint32_t suspect;              // the lowest that passes through, or RANK_LIMIT
@@ -18,13 +22,23 @@ struct scene {
         enum role role;
         const rankset *ranks;
         bool suspect;
+        uint64_t samples;
     })
-    stacks;          // lead threads before others, and the rarest first
+    stacks;          // lead threads before others, then the heaviest, then the rarest
     int label_width; // of the widest scene_label
 };
 
-struct scene *scene_create(const struct report *report, struct view_options options);
+// Takes a scene, which starts as NULL, to its next stage. Keys can be answered between two calls,
+// which must have the same arguments.
+void scene_build(struct scene **scene, const struct ledger *ledger, struct view_options options,
+                 bool callers);
+static inline bool scene_is_ready(const struct scene *scene) {
+    return scene->stage == SCENE_READY;
+}
 void scene_destroy(struct scene **scene);
+
+// Moves the nodes of a profile, which keep their ids.
+void scene_sort(struct scene *scene, enum ordering ordering);
 
 // "[0-3,5]" or "[0,7,...]".
 struct phrase scene_label(const rankset *ranks);

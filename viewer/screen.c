@@ -36,16 +36,34 @@ static void draw_heading(const struct viewer *viewer) {
     pen_put_right(&pen, STYLE_PLAIN, origin_phrase(viewer->subject).text);
 }
 
+static size_t verdict_rows(const char *verdict, const char *end) {
+    struct pen pen = {.box.width = whole.width};
+    pane_put_verdict(verdict, end, &pen);
+    return pen.row;
+}
+
+// A guess must not pass for a proof, so the evidence stays when a verdict is cut to `height`.
+// Returns how many of its last rows that takes.
+static int draw_evidence(const struct viewer *viewer, int height) {
+    const char *evidence = viewer->subject->report->evidence;
+    const char *start = evidence ? strstr(viewer->verdict, evidence) : NULL;
+    if (!start || height < 3 || verdict_rows(viewer->verdict, start + 1) < (size_t)height)
+        return 0;
+    int rows = (int)MIN(verdict_rows(evidence, NULL), (size_t)height / 3);
+    pen_wrap(&(struct pen){.box = {1 + height - rows, 0, rows, whole.width}, .column = 1},
+             STYLE_PLAIN, evidence);
+    return rows;
+}
+
 // Returns its height, which is at most a quarter of the screen's.
 static int draw_verdict(const struct viewer *viewer) {
-    struct pen pen = {.box.width = whole.width};
-    verdict_pane.draw_text(viewer, &pen);
-    int limit = whole.height / 4, height = (int)MIN(pen.row, (size_t)limit);
-    bool is_cut = pen.row > (size_t)limit && limit > 1;
-    pen = (struct pen){.box = {1, 0, height - is_cut, whole.width}};
-    verdict_pane.draw_text(viewer, &pen);
+    size_t rows = verdict_rows(viewer->verdict, NULL);
+    int height = (int)MIN(rows, (size_t)whole.height / 4);
+    bool is_cut = rows > (size_t)height && height > 1;
+    int shown = is_cut ? height - 1 - draw_evidence(viewer, height) : height;
+    pane_put_verdict(viewer->verdict, NULL, &(struct pen){.box = {1, 0, shown, whole.width}});
     if (is_cut)
-        pen_put(&(struct pen){.box = {height, 0, 1, whole.width}}, STYLE_FAINT,
+        pen_put(&(struct pen){.box = {1 + shown, 0, 1, whole.width}}, STYLE_FAINT,
                 " … v shows the rest");
     return height;
 }

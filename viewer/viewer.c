@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tree-merge/profile_summary.h"
 #include "tree-merge/summary.h"
 #include "tree-merge/verdict.h"
 #include "viewer/follow.h"
@@ -44,6 +45,11 @@ static void compose_texts(struct viewer *viewer) {
     summary_write_caveats(subject->report, &text);
     free(viewer->verdict);
     viewer->verdict = buffer_take(&text);
+    memory_release(&viewer->tables);
+    if (subject->report->trigger == TRIGGER_PROFILE) {
+        profile_summary_write(subject->report, true, &text);
+        viewer->tables = buffer_take(&text);
+    }
     viewer->heading = summary_heading(subject->report);
 }
 
@@ -129,6 +135,7 @@ bool viewer_run(struct subject *subject, struct view_options options, struct err
     browser_release(&viewer.browser);
     sources_forget();
     free(viewer.verdict);
+    free(viewer.tables);
     free(viewer.message);
     return true;
 }

@@ -11,6 +11,7 @@ struct viewer {
     struct browser browser;
     struct phrase heading;
     char *verdict; // lines, with what has moved before them and what the report lacks after
+    char *tables;  // of a profile, or NULL
     struct dump dump;
 
     struct port ports[PANE_COUNT];

@@ -12,6 +12,7 @@ import pytest
 
 from machines import PATIENCE, wait_for
 from test_viewer import write_crash, write_report
+from test_viewer_profile import write_profile, write_solver
 
 FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--remote-debugging-pipe",
          "--disable-background-networking", "--disable-component-update", "--disable-sync",
@@ -130,3 +131,45 @@ def test_the_deepest_stack_is_whole(browser, show, tmp_path):
     frames = [f"f{depth}" for depth in range(4096)]
     show(write_report(tmp_path / "deep.json", [("0", " ".join(frames))], size=1))
     assert [word for word in browser.text.split() if re.fullmatch(r"f\d+", word)] == frames
+
+
+def boxes(browser, selector):
+    """Left, width, bottom and height as laid out, in percent of the parent's width or height."""
+    return browser.evaluate(f"""[...document.querySelectorAll('{selector}')].map(element => {{
+        const own = element.getBoundingClientRect();
+        const all = element.parentNode.getBoundingClientRect();
+        return [(own.left - all.left) / all.width, own.width / all.width,
+                (all.bottom - own.bottom) / all.height, own.height / all.height
+               ].map(part => Math.round(200 * part) / 2)
+    }})""")
+
+
+def texts(browser, selector, field="textContent"):
+    return browser.evaluate(f"[...document.querySelectorAll('{selector}')].map(e => e.{field})")
+
+
+def test_a_profile_has_a_flame_graph_and_a_plot(browser, show, tmp_path):
+    show(write_solver(tmp_path / "solver.json"))
+    assert texts(browser, ".flames div") == ["main", "solve", "solve", "pack", "MPI_Barrier",
+                                             "halo", "pack"]
+    expected = [(0, 100, 0), (0, 42.5, 1), (0, 10, 2), (10, 2.5, 2), (42.5, 31.25, 1),
+                (73.75, 26.25, 1), (73.75, 17.5, 2)]
+    for box, (left, width, level) in zip(boxes(browser, ".flames div"), expected):
+        assert box[:3] == pytest.approx([left, width, 100 * level / 3], abs=0.5)
+    assert texts(browser, ".flames div", "title")[-1] == "pack\n17.5%, 70 samples, imbalance 79%"
+    assert [box[3] for box in boxes(browser, ".plot .mpi")] == [30, 45, 40, 10]
+    assert texts(browser, ".plot title")[3] == "Rank 3: user code 9 s, MPI 1 s, other 0 s"
+    assert "(400 samples in 10 s)" in browser.text and "17.5% pack s.c:1" in " ".join(
+        browser.text.split())
+
+
+def test_one_late_rank_shows_among_100000(browser, show, tmp_path):
+    size, name = 100_000, "\"'></div></svg><i>&amp;"
+    work = [90 if rank == 77_777 else 40 for rank in range(size)]
+    stacks = {f"main {name}": work, "main MPI_Wait!/lib/libmpi.so.40": [100 - own for own in work]}
+    show(write_profile(tmp_path / "large.json", stacks, size))
+    assert (tmp_path / "large.html").stat().st_size < 200_000
+    heights = [box[2] for box in boxes(browser, ".plot .peak")]
+    assert len(heights) == 256 and sorted(heights)[-2:] == [39, 89]
+    assert "Most outside MPI: rank 77777, 9 s" in texts(browser, ".plot title")[heights.index(89)]
+    assert texts(browser, "i") == [] and name in texts(browser, ".flames div")

@@ -16,7 +16,7 @@ foreach topic : ['bell', 'cause', 'dot', 'duration', 'exchange', 'fold', 'json',
     timeout: 120)
 endforeach
 
-foreach topic : ['viewer_browser', 'viewer_dot', 'viewer_formats']
+foreach topic : ['viewer_browser', 'viewer_dot', 'viewer_formats', 'viewer_shares']
   test(topic,
     executable('test_' + topic, 'test_' + topic + '.c',
       c_args: '-DATPVIEW_MANUAL="@0@"'.format(meson.project_source_root() / 'man/atpview.1'),

@@ -131,6 +131,26 @@ static void the_cursor_is_always_on_a_row_and_a_frame_of_its_rank(void **state) 
     }
 }
 
+static void a_large_report_keeps_only_the_scenes_that_a_toggle_needs(void **state) {
+    AUTO_REPORT struct report *report = report_create();
+    for (uint32_t line = 1; line <= 60000; line++) {
+        struct frame frame = {.function = intern("f"), .file = intern("a.c"), .line = line};
+        node_id id = tree_child(&report->tree, ROOT, &frame);
+        tree_node(&report->tree, id)->ends[ROLE_LEAD] = rankset_range(line, line + 1);
+    }
+    AUTO(browser_release) struct browser browser;
+    browser_init(&browser, report, (struct view_options){.by_function = true});
+    for (int step = 0; step < 2; step++) {
+        browser_show(&browser, (struct view_options){.by_function = true, .internals = step});
+        while (!browser_is_prepared(&browser))
+            browser_prepare(&browser);
+        size_t kept = 0;
+        for (ROWS(slot, browser.scenes.slots))
+            kept += *slot != NULL;
+        assert_int_equal(kept, 4);
+    }
+}
+
 static void filters_take_ranks_hosts_and_states(void **state) {
     static const char *const cases[][2] = {{"[0-1, 5]", "0-1,5"},
                                            {"all", "0-5"},
@@ -187,6 +207,7 @@ int main(void) {
         cmocka_unit_test(folds_outlast_a_toggle),
         cmocka_unit_test(a_new_snapshot_keeps_the_rank_its_frame_and_the_folds),
         cmocka_unit_test(the_cursor_is_always_on_a_row_and_a_frame_of_its_rank),
+        cmocka_unit_test(a_large_report_keeps_only_the_scenes_that_a_toggle_needs),
         cmocka_unit_test(filters_take_ranks_hosts_and_states),
         cmocka_unit_test(no_key_is_bound_twice_and_every_hint_is_bound),
         cmocka_unit_test(the_manual_lists_the_key_table),

@@ -5,6 +5,6 @@
 #include "tree-merge/view.h"
 
 // One line for each distinct stack, outermost frame first, ending in the number of ranks that have
-// it. A semicolon in a name becomes a colon.
+// it or, for a profile, of its samples. A semicolon in a name becomes a colon.
 void report_write_folded(const struct report *report, struct view_options options,
                          struct buffer *out);

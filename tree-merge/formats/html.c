@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "tree-merge/formats/figure.h"
+#include "tree-merge/formats/html_profile.h"
+#include "tree-merge/formats/markup.h"
 #include "tree-merge/outline.h"
 #include "tree-merge/summary.h"
 #include "tree-merge/verdict.h"
@@ -33,34 +36,17 @@ static const char head[] =
     "</style>\n";
 
 struct page {
-    struct view view;
-    struct layout layout;
+    struct figure figure;
     const struct failure **failures; // by node of the view
     const rankset *suspects;
     struct buffer *out;
 };
 
-static void put_text(struct buffer *out, const char *text) {
-    while (text && *text) {
-        size_t plain = strcspn(text, "&<>\"'");
-        buffer_append(out, text, plain);
-        text += plain;
-        if (*text)
-            buffer_format(out, "&#%d;", *text++);
-    }
-}
-
-static void put_element(struct buffer *out, const char *tag, const char *class, const char *text) {
-    buffer_format(out, class ? "<%s class=\"%s\">" : "<%s>", tag, class);
-    put_text(out, text);
-    buffer_format(out, "</%s>", tag);
-}
-
 static void put_span(struct buffer *out, const char *class, const char *text) {
     if (!text || !*text)
         return;
     buffer_add(out, " ");
-    put_element(out, "span", class, text);
+    markup_element(out, "span", class, text);
 }
 
 // Red is for suspects.
@@ -82,21 +68,29 @@ static void write_failure(const struct page *page, node_id id) {
     if (!failure)
         return;
     struct phrase mark = phrase_format("%s", outline_failure_mark(failure));
-    if (rankset_count(failure->ranks) < rankset_count(page->layout.of[id].ranks))
+    if (rankset_count(failure->ranks) < rankset_count(page->figure.layout.of[id].ranks))
         mark = phrase_format("%s on [%s]", mark.text, rankset_phrase(failure->ranks, 32).text);
     put_span(page->out, "failure", mark.text);
 }
 
+static void write_share(const struct shares *shares, node_id id, struct buffer *out) {
+    uint64_t samples = shares->of[id].weight.sum;
+    buffer_format(out, "<span class=\"share\" style=\"--share:%.1f%%\">%s</span> ",
+                  100 * shares_fraction(shares, samples), shares_percent(shares, samples).text);
+}
+
 static void write_frame(const struct page *page, node_id id, const char *tag) {
-    const struct node *node = tree_node(&page->view.tree, id);
+    const struct node *node = tree_node(&page->figure.view.tree, id);
     AUTO_FREE char *name = frame_full_name(&node->frame);
     AUTO_FREE char *tip = text_format("%s\n%s\n%s", name, node->frame.file ? node->frame.file : "",
                                       node->frame.module ? node->frame.module : "");
     buffer_format(page->out, "<%s class=\"frame\" title=\"", tag);
-    put_text(page->out, tip);
+    markup_text(page->out, tip);
     buffer_add(page->out, "\">");
+    if (page->figure.shares.of)
+        write_share(&page->figure.shares, id, page->out);
     if (strcmp(tag, "summary") == 0)
-        write_ranks(page->out, page->layout.of[id].ranks, page->suspects);
+        write_ranks(page->out, page->figure.layout.of[id].ranks, page->suspects);
     put_span(page->out, "name", frame_name(&node->frame).text);
     put_span(page->out, "place", frame_place(&node->frame).text);
     put_span(page->out, "aside", node->frame.inlined ? "(inlined)" : NULL);
@@ -107,21 +101,22 @@ static void write_frame(const struct page *page, node_id id, const char *tag) {
 }
 
 static bool starts_branch(const struct page *page, node_id id) {
-    node_id parent = tree_node(&page->view.tree, id)->parent;
-    const struct placed *own = &page->layout.of[id], *above = &page->layout.of[parent];
+    node_id parent = tree_node(&page->figure.view.tree, id)->parent;
+    const struct placed *own = &page->figure.layout.of[id],
+                        *above = &page->figure.layout.of[parent];
     return parent == ROOT || own->size + 1 != above->size ||
            !rankset_equal(own->ranks, above->ranks);
 }
 
 // Frames that the same ranks pass through share one element, since browsers limit nesting.
 static void write_branches(const struct page *page) {
-    AUTO_FREE uint32_t *closings = NEW(uint32_t, page->layout.count); // after each position
-    for (uint32_t position = 1; position < page->layout.count; position++) {
-        node_id id = page->layout.order[position];
+    AUTO_FREE uint32_t *closings = NEW(uint32_t, page->figure.layout.count); // after each position
+    for (uint32_t position = 1; position < page->figure.layout.count; position++) {
+        node_id id = page->figure.layout.order[position];
         bool starts = starts_branch(page, id);
         buffer_add(page->out, starts ? "<details open>" : "");
         write_frame(page, id, starts ? "summary" : "div");
-        closings[position + page->layout.of[id].size - 1] += starts;
+        closings[position + page->figure.layout.of[id].size - 1] += starts;
         while (closings[position]--)
             buffer_add(page->out, "</details>\n");
     }
@@ -130,18 +125,16 @@ static void write_branches(const struct page *page) {
 static void write_tree(const struct report *report, struct view_options options,
                        struct buffer *out) {
     struct page page = {.suspects = report->suspects, .out = out};
-    view_init(&page.view, &report->tree, options);
-    layout_init(&page.layout, &page.view.tree, report->suspects);
-    page.failures = NEW(const struct failure *, page.layout.count);
+    figure_init(&page.figure, report, options);
+    page.failures = NEW(const struct failure *, page.figure.layout.count);
     ARRAY_EACH (failure, report->failures)
         if (!options.only || rankset_meets(failure->ranks, options.only))
-            page.failures[page.view.shown_as[failure->node]] = failure;
+            page.failures[page.figure.view.shown_as[failure->node]] = failure;
     buffer_add(out, "<div class=\"tree\">\n");
     write_branches(&page);
     buffer_add(out, "</div></details>\n");
     free(page.failures);
-    layout_release(&page.layout);
-    view_release(&page.view);
+    figure_release(&page.figure);
 }
 
 static void write_hosts(const struct report *report, struct buffer *out) {
@@ -151,8 +144,8 @@ static void write_hosts(const struct report *report, struct buffer *out) {
                     "<table>\n<tr><th>Host</th><th>Ranks</th></tr>\n");
     ARRAY_EACH (host, report->hosts) {
         buffer_add(out, "<tr>");
-        put_element(out, "td", NULL, host->name);
-        put_element(out, "td", NULL, rankset_phrase(host->ranks, 80).text);
+        markup_element(out, "td", NULL, host->name);
+        markup_element(out, "td", NULL, rankset_phrase(host->ranks, 80).text);
         buffer_add(out, "</tr>\n");
     }
     buffer_add(out, "</table></details>\n");
@@ -165,10 +158,12 @@ void report_write_html(const struct report *report, struct view_options options,
     verdict_explain(report, &verdict);
     summary_write_caveats(report, &verdict);
     buffer_add(out, head);
-    put_element(out, "title", NULL, heading.text);
-    put_element(out, "h1", NULL, heading.text);
+    markup_element(out, "title", NULL, heading.text);
+    markup_element(out, "h1", NULL, heading.text);
     if (verdict.size)
-        put_element(out, "pre", NULL, verdict.data);
+        markup_element(out, "pre", NULL, verdict.data);
+    if (tree_node(&report->tree, ROOT)->weight.sum)
+        html_write_profile(report, options, out);
     buffer_add(out, "\n<details id=\"stacks\" open><summary><h2>Stacks</h2></summary>\n");
     write_tree(report, options, out);
     buffer_add(out,

@@ -1,0 +1,105 @@
+#include "tree-merge/formats/ledger.h"
+
+#include "tree-merge/intern.h"
+#include "tree-merge/view.h"
+
+const char *ledger_function_name(const struct frame *frame) {
+    struct frame function = frame ? frame_function(*frame) : (struct frame){0};
+    return intern(frame_name(&function).text);
+}
+
+static uint64_t hash_measure(const struct measure *measure) {
+    return hash_mix(hash_mix(hash_mix(measure->kind, measure->area), (uintptr_t)measure->name),
+                    (uintptr_t)measure->place);
+}
+
+static const struct measure *find_measure(const struct profile *profile, const struct lookup *index,
+                                          const struct measure *key) {
+    for (size_t cursor = 0, at; lookup_next(index, hash_measure(key), &cursor, &at);) {
+        const struct measure *measure = &profile->measures.items[at];
+        if (measure->kind == key->kind && measure->area == key->area &&
+            measure->name == key->name && measure->place == key->place)
+            return measure;
+    }
+    return NULL;
+}
+
+static void link_measures(struct ledger *ledger, const struct lookup *index, node_id id) {
+    const struct report *report = ledger->report;
+    struct whereabouts where = whereabouts_of(&report->tree, id);
+    struct measure key = {.kind = MEASURE_FUNCTION,
+                          .area = where.call || !where.site ? AREA_OTHER : AREA_USER,
+                          .name = ledger_function_name(where.call ? where.call : where.site)};
+    key.area = where.in_mpi ? AREA_MPI : key.area;
+    ledger->of[id].function = find_measure(&report->profile, index, &key);
+    if (!where.site)
+        return;
+    key.kind = MEASURE_LINE;
+    key.place =
+        where.site->line ? intern(frame_place(where.site).text) : ledger_function_name(where.site);
+    ledger->of[id].line = find_measure(&report->profile, index, &key);
+}
+
+void ledger_init(struct ledger *ledger, const struct report *report) {
+    const struct tree *tree = &report->tree;
+    *ledger = (struct ledger){.report = report};
+    if (!tree_node(tree, ROOT)->weight.sum)
+        return;
+    ledger->of = NEW(struct entry, tree->nodes.count);
+    for (node_id id = 0; id < tree->nodes.count; id++) {
+        const struct node *node = tree_node(tree, id);
+        uint64_t *above = &ledger->of[node->parent].samples;
+        *above -= MIN(*above, node->weight.sum);
+        ledger->of[id].samples = node->ends[ROLE_LEAD] ? node->weight.sum : 0;
+    }
+    AUTO(lookup_release) struct lookup index = {0};
+    ARRAY_EACH (measure, report->profile.measures)
+        if (measure->kind == MEASURE_FUNCTION || measure->kind == MEASURE_LINE)
+            lookup_add(&index, hash_measure(measure), measure - report->profile.measures.items);
+    for (node_id id = 0; index.count && id < tree->nodes.count; id++)
+        if (ledger->of[id].samples)
+            link_measures(ledger, &index, id);
+}
+
+void ledger_release(struct ledger *ledger) {
+    memory_release(&ledger->of);
+}
+
+// Samples being dealt out to the ranks that have them, of which some are chosen.
+struct deal {
+    uint64_t left, dealt;
+    uint32_t ranks, chosen; // that are yet to get theirs
+};
+
+static void deal_to(struct deal *deal, uint64_t samples, bool is_chosen) {
+    samples = MIN(samples, deal->left);
+    deal->left -= samples;
+    deal->dealt += is_chosen ? samples : 0;
+    deal->ranks--;
+    deal->chosen -= is_chosen;
+}
+
+uint64_t ledger_samples(const struct ledger *ledger, node_id id, const rankset *only,
+                        bool *estimated) {
+    const struct node *node = tree_node(&ledger->report->tree, id);
+    const struct weight *weight = &node->weight;
+    const rankset *ranks = node->ends[ROLE_LEAD];
+    if (!only || !ledger->of[id].samples)
+        return ledger->of[id].samples;
+    AUTO_RANKSET rankset *chosen = rankset_intersection(ranks, only);
+    struct deal deal = {ledger->of[id].samples, 0, rankset_count(ranks), rankset_count(chosen)};
+    bool is_even = deal.left == deal.ranks;
+    if (node_has_extremes(node) && deal.left == weight->sum &&
+        rankset_has(ranks, weight->max_rank)) {
+        deal_to(&deal, weight->max, rankset_has(chosen, weight->max_rank));
+        if (weight->min_rank != weight->max_rank && rankset_has(ranks, weight->min_rank))
+            deal_to(&deal, weight->min, rankset_has(chosen, weight->min_rank));
+        is_even =
+            deal.left == deal.ranks * weight->max || deal.left == deal.ranks * MAX(weight->min, 1);
+    }
+    if (!deal.chosen || deal.chosen == deal.ranks)
+        return deal.dealt + (deal.chosen ? deal.left : 0);
+    *estimated |= !is_even;
+    return deal.dealt + (deal.left / deal.ranks * deal.chosen +
+                         (deal.left % deal.ranks * deal.chosen + deal.ranks / 2) / deal.ranks);
+}
