@@ -52,10 +52,14 @@ static void add_meeting(const struct report *report, const struct fact *fact, st
                       agree(absent, "is", "are"));
 }
 
+// The call is left out if it is that of the wait `before`, which may be NULL.
 static void put_wait(const struct report *report, const struct fact *fact, uint32_t rank,
-                     const char *label, struct pen *pen) {
+                     const struct fact *before, struct pen *pen) {
+    const char *opening = fact->polls ? "Polls" : "Waits", *link = fact->any ? "or" : "and";
     AUTO(buffer_release) struct buffer text = {0};
-    buffer_format(&text, "in %s%s", fact->call, fact_site_phrase(fact).text);
+    if (!before || before->call != fact->call || before->site != fact->site ||
+        fact->kind == FACT_OPAQUE)
+        buffer_format(&text, " in %s%s", fact->call, fact_site_phrase(fact).text);
     if (fact->kind == FACT_RECEIVE)
         buffer_format(&text, " for a message from %s", peer_phrase(fact, rank).text);
     else if (fact->kind == FACT_SEND)
@@ -66,16 +70,17 @@ static void put_wait(const struct report *report, const struct fact *fact, uint3
         add_meeting(report, fact, &text);
     if (fact->kind == FACT_RECEIVE || fact->kind == FACT_SEND)
         add_envelope(report, fact, &text);
-    details_put_field(pen, label, STYLE_WARNING, text.data);
+    details_put_field(pen, before ? link : opening, STYLE_WARNING, text.data + 1);
 }
 
 void details_put_waits(const struct report *report, uint32_t rank, struct pen *pen) {
+    const struct fact *before = NULL;
     size_t found = 0;
     ARRAY_EACH (fact, report->facts) {
         if (!fact_is_wait(fact) || !rankset_has(fact->ranks, rank) || found++ >= LISTED_WAITS)
             continue;
-        const char *opening = fact->polls ? "Polls" : "Waits", *link = fact->any ? "or" : "and";
-        put_wait(report, fact, rank, found == 1 ? opening : link, pen);
+        put_wait(report, fact, rank, before, pen);
+        before = fact;
     }
     if (found > LISTED_WAITS)
         details_put_field(pen, "", STYLE_FAINT,

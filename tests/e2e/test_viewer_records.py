@@ -27,7 +27,7 @@ def test_the_details_say_what_a_rank_waits_for(host):
     terminal = view(host, write_hang(host.work / "hang.json"), size=(120, 40))
     at(terminal, "MPI_Waitany", EVIDENCE, "State   spinning\n",
        " Waits   in MPI_Waitany at a.c:3 for a message from any rank (any tag)\n"
-       " or      in MPI_Waitany at a.c:3 for a message from rank 3 (tag 7)\n",
+       " or      for a message from rank 3 (tag 7)\n",
        " Latest  MPI_Irecv at a.c:2 with rank 2 (tag 9)\n before  MPI_Bcast at a.c:1\n")
     terminal.enter("#1").until(
         "in MPI_Send at a.c:4 for rank 2 to receive (tag 0, 8 KiB, on communicator 'rows')",

@@ -44,7 +44,8 @@ static void add_rank(struct truth *truth, uint32_t rank) {
     }
 }
 
-static struct truth random_profile(void) {
+// A sparse one has about two ranks on a stack, so that a filter can often be exact.
+static struct truth random_profile(bool is_sparse) {
     struct truth truth = {.report = report_create()};
     truth.report->size = RANKS;
     truth.report->trigger = TRIGGER_PROFILE;
@@ -52,7 +53,7 @@ static struct truth random_profile(void) {
     for (int i = 0; i < STACKS; i++) {
         const char *stack = random_stack();
         for (int rank = 0; rank < RANKS; rank++)
-            if (rank == i % RANKS || pick(2)) {
+            if (rank == i % RANKS || !pick(is_sparse ? 8 : 2)) {
                 truth.samples[i][rank] = 1 + pick(50);
                 truth.ends[i] =
                     add_stack(truth.report, ROLE_LEAD, phrase_format("%d", rank).text, stack);
@@ -103,8 +104,9 @@ static void check_cursor(struct browser *browser) {
 }
 
 static void what_is_shown_as_exact_is_exact_and_bounds_hold(void **state) {
+    size_t exact_filters = 0;
     for (int round = 0; round < ROUNDS; round++) {
-        AUTO(truth_release) struct truth truth = random_profile();
+        AUTO(truth_release) struct truth truth = random_profile(round % 2);
         AUTO(browser_release) struct browser browser;
         browser_init(&browser, truth.report, (struct view_options){0});
         for (int step = 0; step < 30; step++) {
@@ -113,11 +115,13 @@ static void what_is_shown_as_exact_is_exact_and_bounds_hold(void **state) {
             check_cursor(&browser);
             browser_show_callers(&browser, pick(2));
             browser_sort(&browser, pick(2));
+            exact_filters += only && !browser.scene->shares.is_estimated;
             assert_true(only || !browser.scene->shares.is_estimated);
             check_shares(&truth, &browser);
             check_cursor(&browser);
         }
     }
+    assert_true(exact_filters > ROUNDS);
 }
 
 static void a_filter_gives_known_ranks_their_own_samples(void **state) {
@@ -141,6 +145,22 @@ static void a_filter_gives_known_ranks_their_own_samples(void **state) {
     }
 }
 
+static void a_callee_is_deducted_rank_by_rank(void **state) {
+    AUTO_REPORT struct report *report = report_create();
+    node_id caller = add_stack(report, ROLE_LEAD, "0-1", "main");
+    node_id callee = add_stack(report, ROLE_LEAD, "0-1", "main solve");
+    tree_node(&report->tree, caller)->weight = tree_node(&report->tree, ROOT)->weight =
+        (struct weight){.sum = 50, .min = 20, .max = 30, .max_rank = 1, .ranks = 2};
+    tree_node(&report->tree, callee)->weight =
+        (struct weight){.sum = 20, .min = 5, .max = 15, .min_rank = 1, .ranks = 2};
+    AUTO(ledger_release) struct ledger ledger;
+    AUTO_RANKSET rankset *only = ranks_of("1");
+    bool estimated = false;
+    ledger_init(&ledger, report);
+    assert_int_equal(ledger_samples(&ledger, caller, only, &estimated), 25);
+    assert_false(estimated);
+}
+
 static void measures_that_get_one_name_stay_apart(void **state) {
     const char *first = intern("a+0x10"), *second = intern("a+0x20"), *name = intern("solve");
     struct measure measures[] = {{.name = first}, {.name = second, .place = first}};
@@ -156,6 +176,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_shown_as_exact_is_exact_and_bounds_hold),
         cmocka_unit_test(a_filter_gives_known_ranks_their_own_samples),
+        cmocka_unit_test(a_callee_is_deducted_rank_by_rank),
         cmocka_unit_test(measures_that_get_one_name_stay_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

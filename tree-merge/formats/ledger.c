@@ -40,18 +40,42 @@ static void link_measures(struct ledger *ledger, const struct lookup *index, nod
     ledger->of[id].line = find_measure(&report->profile, index, &key);
 }
 
+// In and under a node.
+static uint64_t samples_of_rank(const struct node *node, uint32_t rank) {
+    const struct weight *weight = &node->weight;
+    if (!node_has_extremes(node))
+        return SAMPLES_UNKNOWN;
+    if (rank == weight->max_rank || rank == weight->min_rank)
+        return rank == weight->max_rank ? weight->max : weight->min;
+    return weight->sum == weight->max ? 0 : SAMPLES_UNKNOWN;
+}
+
+static void deduct(uint64_t *samples, uint64_t part) {
+    bool is_known = *samples != SAMPLES_UNKNOWN && part != SAMPLES_UNKNOWN;
+    *samples = is_known ? *samples - MIN(*samples, part) : SAMPLES_UNKNOWN;
+}
+
+// What a node has is taken from its parent, which comes before it.
+static void enter_node(struct ledger *ledger, node_id id) {
+    const struct node *node = tree_node(&ledger->report->tree, id);
+    const struct weight *caller = &tree_node(&ledger->report->tree, node->parent)->weight;
+    struct entry *above = &ledger->of[node->parent];
+    deduct(&above->samples, node->weight.sum);
+    deduct(&above->of_most, samples_of_rank(node, caller->max_rank));
+    deduct(&above->of_least, samples_of_rank(node, caller->min_rank));
+    ledger->of[id] = (struct entry){.samples = node->ends[ROLE_LEAD] ? node->weight.sum : 0,
+                                    .of_most = samples_of_rank(node, node->weight.max_rank),
+                                    .of_least = samples_of_rank(node, node->weight.min_rank)};
+}
+
 void ledger_init(struct ledger *ledger, const struct report *report) {
     const struct tree *tree = &report->tree;
     *ledger = (struct ledger){.report = report};
     if (!tree_node(tree, ROOT)->weight.sum)
         return;
     ledger->of = NEW(struct entry, tree->nodes.count);
-    for (node_id id = 0; id < tree->nodes.count; id++) {
-        const struct node *node = tree_node(tree, id);
-        uint64_t *above = &ledger->of[node->parent].samples;
-        *above -= MIN(*above, node->weight.sum);
-        ledger->of[id].samples = node->ends[ROLE_LEAD] ? node->weight.sum : 0;
-    }
+    for (node_id id = 0; id < tree->nodes.count; id++)
+        enter_node(ledger, id);
     AUTO(lookup_release) struct lookup index = {0};
     ARRAY_EACH (measure, report->profile.measures)
         if (measure->kind == MEASURE_FUNCTION || measure->kind == MEASURE_LINE)
@@ -88,15 +112,15 @@ uint64_t ledger_samples(const struct ledger *ledger, node_id id, const rankset *
         return ledger->of[id].samples;
     AUTO_RANKSET rankset *chosen = rankset_intersection(ranks, only);
     struct deal deal = {ledger->of[id].samples, 0, rankset_count(ranks), rankset_count(chosen)};
-    bool is_even = deal.left == deal.ranks;
-    if (node_has_extremes(node) && deal.left == weight->sum &&
-        rankset_has(ranks, weight->max_rank)) {
-        deal_to(&deal, weight->max, rankset_has(chosen, weight->max_rank));
-        if (weight->min_rank != weight->max_rank && rankset_has(ranks, weight->min_rank))
-            deal_to(&deal, weight->min, rankset_has(chosen, weight->min_rank));
-        is_even =
-            deal.left == deal.ranks * weight->max || deal.left == deal.ranks * MAX(weight->min, 1);
-    }
+    const struct entry *entry = &ledger->of[id];
+    if (entry->of_most != SAMPLES_UNKNOWN && rankset_has(ranks, weight->max_rank))
+        deal_to(&deal, entry->of_most, rankset_has(chosen, weight->max_rank));
+    if (entry->of_least != SAMPLES_UNKNOWN && weight->min_rank != weight->max_rank &&
+        rankset_has(ranks, weight->min_rank))
+        deal_to(&deal, entry->of_least, rankset_has(chosen, weight->min_rank));
+    // Equal parts are right if they are the most or the least that a rank can have.
+    uint64_t least = entry->samples == weight->sum ? MAX(weight->min, 1) : 1;
+    bool is_even = deal.left == deal.ranks * weight->max || deal.left == deal.ranks * least;
     if (!deal.chosen || deal.chosen == deal.ranks)
         return deal.dealt + (deal.chosen ? deal.left : 0);
     *estimated |= !is_even;

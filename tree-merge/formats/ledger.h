@@ -4,10 +4,14 @@
 
 #include "tree-merge/report.h"
 
+#define SAMPLES_UNKNOWN UINT64_MAX
+
 struct ledger {
     const struct report *report;
     struct entry {
         uint64_t samples; // of the stack that ends at this node
+        // Of these, the ones of the node's `max_rank` and `min_rank`, or SAMPLES_UNKNOWN.
+        uint64_t of_most, of_least;
         // The measures that count them too, or NULL.
         const struct measure *function, *line;
     } * of; // by node of the report's tree; NULL unless that has samples
