@@ -18,6 +18,7 @@ static void truth_release(struct truth *truth) {
 
 static unsigned pick(unsigned choices) {
     static uint64_t rolls;
+    require(choices > 0);
     return hash_mix(hash_mix(1, ++rolls), 2) % choices;
 }
 

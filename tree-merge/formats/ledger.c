@@ -121,7 +121,7 @@ uint64_t ledger_samples(const struct ledger *ledger, node_id id, const rankset *
     // Equal parts are right if they are the most or the least that a rank can have.
     uint64_t least = entry->samples == weight->sum ? MAX(weight->min, 1) : 1;
     bool is_even = deal.left == deal.ranks * weight->max || deal.left == deal.ranks * least;
-    if (!deal.chosen || deal.chosen == deal.ranks)
+    if (!deal.ranks || !deal.chosen || deal.chosen == deal.ranks)
         return deal.dealt + (deal.chosen ? deal.left : 0);
     *estimated |= !is_even;
     return deal.dealt + (deal.left / deal.ranks * deal.chosen +
