@@ -63,3 +63,8 @@ bool aftermath_is_news(const struct aftermath *aftermath, enum trigger trigger) 
     return clock_now() >= aftermath->failed_until &&
            (trigger == TRIGGER_CRASH || clock_now() >= aftermath->ending_until);
 }
+
+bool aftermath_is_teardown(const struct aftermath *aftermath) {
+    return clock_now() >= aftermath->held_until &&
+           !aftermath_is_news(aftermath, TRIGGER_TERMINATED);
+}

@@ -17,3 +17,6 @@ void aftermath_tend(struct aftermath *aftermath, struct roster *roster);
 
 // Whether something of this kind would now be worth a report.
 bool aftermath_is_news(const struct aftermath *aftermath, enum trigger trigger);
+
+// Whether the launcher is, or is about to be, tearing the job down.
+bool aftermath_is_teardown(const struct aftermath *aftermath);

@@ -91,6 +91,7 @@ static bool is_gathering(const struct agent *agent) {
 static void look_for_incident(struct agent *agent, bool tick) {
     struct bell bell;
     aftermath_tend(&agent->alarms.aftermath, &agent->roster);
+    agent->post.job_is_ending = aftermath_is_teardown(&agent->alarms.aftermath);
     if (tick || roster_failing(&agent->roster))
         post_tend(&agent->post);
     if (is_gathering(agent))

@@ -25,6 +25,12 @@ static struct bell bell_for(const struct alarms *alarms, enum trigger trigger, b
 
 static bool check_failure(const struct alarms *alarms, struct bell *bell) {
     const struct member *member = roster_failing(alarms->roster);
+    // The first host's ranks have been ended, and this one has only lost its connections to them.
+    if (member && member->target.slot->fault.trigger != TRIGGER_CRASH &&
+        member->phase == PHASE_RUNNING && post_is_closed(alarms->post)) {
+        roster_release_failing(alarms->roster, NULL);
+        return false;
+    }
     const struct slot *slot = member ? member->target.slot : NULL;
     if (!slot || !aftermath_is_news(&alarms->aftermath, slot->fault.trigger))
         return false;
@@ -44,13 +50,10 @@ static struct bell teardown_bell(const struct alarms *alarms, enum trigger trigg
     return bell;
 }
 
-// Ranks that all go at once were killed by the launcher. But Hydra does that within moments of a
-// failure, so there the first to go is the best guess.
 static bool check_vanished(const struct alarms *alarms, struct bell *bell) {
     bool found = false;
     ARRAY_EACH (member, alarms->roster->members)
-        found |= member->vanished &&
-                 (member->vanished_alone || alarms->roster->launch.launcher == LAUNCHER_HYDRA);
+        found = found || pulse_is_suspicious_loss(alarms->roster, member);
     if (!found || !aftermath_is_news(&alarms->aftermath, TRIGGER_KILLED) ||
         post_is_closed(alarms->post))
         return false;

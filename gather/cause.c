@@ -134,7 +134,8 @@ static const char *describe_message(const char *message) {
         return describe_exception(message + 1);
     const char *assertion = strstr(message, "Assertion `");
     message = assertion ? assertion : message;
-    size_t length = strcspn(message, "\n");
+    const char *stack = strstr(message, ", error stack:"); // MPICH goes on at length
+    size_t length = MIN(strcspn(message, "\n"), stack ? (size_t)(stack - message) : SIZE_MAX);
     return intern_format("%.*s", (int)(length - (assertion && message[length - 1] == '.')),
                          message);
 }

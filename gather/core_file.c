@@ -6,218 +6,17 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/procfs.h>
-#include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "common/files.h"
 #include "common/proc.h"
-
-enum { PAGE = 4096, CHUNK_PAGES = 256, CHUNK = CHUNK_PAGES * PAGE };
-// The XSAVE area starts with the x87 and SSE registers, whose last bytes belong to software.
-enum { XSTATE_LIMIT = 16 << 10, XSTATE_SOFTWARE = 464 };
-// How long a thread may take to stop: it needs a CPU, and the host may be overloaded.
-#define STOP_TIME (5 * SECOND)
-
-struct core_thread {
-    struct capture capture;
-    enum { FREE, ASKED, STOPPED } hold;
-    long signal; // one of the application's that the stop has intercepted
-    struct user_regs_struct registers;
-    struct iovec xstate;
-};
-
-struct segment {
-    const struct mapping *mapping;
-    uint64_t size, offset; // of its contents in the file
-    bool shared;
-};
-
-struct core {
-    const struct target *target;
-    const struct fault *fault; // NULL if the rank has not failed
-    const char *path;
-    uint64_t limit, written;
-    nanos deadline;
-    struct address_space space; // its pid is that of a thread that lives
-    ARRAY(struct core_thread) threads;
-    ARRAY(struct segment) segments;
-    _Atomic uint32_t stopped, copied; // futexes between the tracer and the writer
-    int file, pagemap;
-};
-
-// Holding the threads still
-
-static bool add_new_threads(struct core *core) {
-    size_t before = core->threads.count;
-    AUTO_FREE pid_t *tids = proc_list(proc_path(core->target->pid, "task").text);
-    for (pid_t *tid = tids; *tid; tid++) {
-        bool known = false;
-        ARRAY_EACH (thread, core->threads)
-            known |= thread->capture.tid == *tid;
-        if (known)
-            continue;
-        struct core_thread *thread = ARRAY_ADD(core->threads);
-        thread->capture = (struct capture){.pid = core->target->pid, .tid = *tid};
-        capture_peek(&thread->capture, &core->space);
-        if (thread->capture.may_stop && ptrace(PTRACE_SEIZE, *tid, NULL, NULL) == 0 &&
-            ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) == 0)
-            thread->hold = ASKED;
-    }
-    return core->threads.count > before;
-}
-
-// A running thread may enter a call such as epoll_wait just before it is stopped. That has done
-// nothing yet, so it can start again.
-static void undo_interruption(pid_t tid, struct user_regs_struct registers) {
-    enum { ERESTARTNOHAND = 514 }; // from the kernel's private errno.h
-    long call = (long)registers.orig_rax;
-    if ((long)registers.rax != -EINTR || call < 0 || call == SYS_close || call == SYS_connect)
-        return;
-    registers.rax = -ERESTARTNOHAND;
-    ptrace(PTRACE_SETREGS, tid, NULL, &registers);
-}
-
-static void take_stopped(struct core_thread *thread, int status) {
-    pid_t tid = thread->capture.tid;
-    thread->hold = STOPPED;
-    thread->signal = status >> 16 ? 0 : WSTOPSIG(status);
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &thread->registers) == 0 && !thread->signal &&
-        WSTOPSIG(status) == SIGTRAP)
-        undo_interruption(tid, thread->registers);
-    thread->xstate = (struct iovec){NEW(uint8_t, XSTATE_LIMIT), XSTATE_LIMIT};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &thread->xstate) != 0)
-        thread->xstate.iov_len = ptrace(PTRACE_GETFPREGS, tid, NULL, thread->xstate.iov_base) == 0
-                                     ? sizeof(elf_fpregset_t)
-                                     : 0;
-}
-
-static bool has_answered(struct core_thread *thread) {
-    int status = 0;
-    if (thread->hold != ASKED)
-        return true;
-    pid_t found = waitpid(thread->capture.tid, &status, __WALL | WNOHANG);
-    if (found > 0 && WIFSTOPPED(status)) {
-        take_stopped(thread, status);
-    } else if (found != 0) { // it has ended
-        thread->hold = FREE;
-        thread->capture.state = 0;
-    }
-    return found != 0;
-}
-
-// The tracer is a thread of its own. So a write that hangs cannot keep the rank past the deadline,
-// and the kernel lets go of threads that were asked to stop but never did.
-static void *hold_threads(void *argument) {
-    struct core *core = argument;
-    nanos patience = MIN(core->deadline, clock_now() + STOP_TIME);
-    while (clock_now() < patience && add_new_threads(core))
-        ARRAY_EACH (thread, core->threads)
-            while (!has_answered(thread) && clock_now() < patience)
-                clock_pause(MILLISECOND / 4);
-    futex_post(&core->stopped, 1);
-    while (!core->copied && clock_now() < core->deadline)
-        futex_wait(&core->copied, 0, core->deadline - clock_now());
-    ARRAY_EACH (thread, core->threads)
-        if (thread->hold == STOPPED)
-            ptrace(PTRACE_DETACH, thread->capture.tid, NULL, thread->signal);
-    return NULL;
-}
-
-// Registers
-
-static void set_registers(struct user_regs_struct *r, const struct registers *from) {
-    unsigned long long *places[REGISTER_COUNT] = {
-        &r->rax, &r->rdx, &r->rcx, &r->rbx, &r->rsi, &r->rdi, &r->rbp, &r->rsp, &r->r8,
-        &r->r9,  &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15, &r->rip};
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
-        *places[i] = from->known & 1U << i ? from->value[i] : 0;
-    r->cs = 0x33;
-    r->ss = 0x2b;
-    r->orig_rax = -1;
-}
-
-static bool is_return_address(const struct trace *trace, uint64_t word) {
-    for (size_t level = 1; level < MIN(trace->depth, TRACE_HALF); level++)
-        if (trace->pcs[level] == word)
-            return true;
-    return false;
-}
-
-// Code built with -O0 needs its frame pointer. The right one lies under a return address, and
-// leads to the stack that the unwinder finds by searching.
-static void find_frame_pointer(struct address_space *space, struct capture *capture) {
-    struct trace searched, tried;
-    unwind_stack(space, capture->registers, &capture->stack, true, &searched);
-    unwind_stack(space, capture->registers, &capture->stack, false, &tried);
-    for (size_t at = 8; tried.depth != searched.depth && at + 8 <= capture->stack.size; at += 8) {
-        uint64_t word;
-        memcpy(&word, capture->stack.bytes + at, sizeof word);
-        if (!is_return_address(&searched, word))
-            continue;
-        capture->registers.value[REGISTER_FP] = capture->stack.start + at - 8;
-        capture->registers.known |= 1 << REGISTER_FP;
-        unwind_stack(space, capture->registers, &capture->stack, false, &tried);
-    }
-    if (tried.depth != searched.depth)
-        capture->registers.known &= ~(1U << REGISTER_FP);
-}
-
-// The kernel saved all registers of the fault on the handler's stack, above where it waits now.
-static bool find_fault_context(const struct core *core, uint64_t sp, mcontext_t *found) {
-    AUTO_FREE uint8_t *stack = NEW(uint8_t, CHUNK);
-    size_t size = process_read(core->space.pid, sp, stack, CHUNK);
-    for (size_t at = -sp % 8; at + sizeof *found <= size; at += 8) {
-        ucontext_t context;
-        struct registers registers;
-        memcpy(&context.uc_mcontext, stack + at, sizeof *found);
-        registers_from_context(&registers, &context);
-        *found = context.uc_mcontext;
-        if (memcmp(registers.value, core->fault->registers.value, sizeof registers.value) == 0)
-            return true;
-    }
-    return false;
-}
-
-static void rewind_to_fault(const struct core *core, struct core_thread *thread) {
-    mcontext_t context;
-    uint8_t *xstate = thread->xstate.iov_base;
-    size_t size = thread->xstate.iov_len, legacy = sizeof(elf_fpregset_t);
-    if (core->fault->signal && size && find_fault_context(core, thread->registers.rsp, &context)) {
-        uint64_t saved = (uintptr_t)context.fpregs;
-        thread->registers.eflags = context.gregs[REG_EFL];
-        process_read(core->space.pid, saved, xstate, XSTATE_SOFTWARE);
-        process_read(core->space.pid, saved + legacy, xstate + legacy, size - legacy);
-    }
-    set_registers(&thread->registers, &core->fault->registers);
-}
-
-static bool is_failing(const struct core *core, const struct core_thread *thread) {
-    return core->fault && core->fault->tid == thread->capture.tid;
-}
-
-static void settle_registers(struct core *core, struct core_thread *thread) {
-    if (is_failing(core, thread)) {
-        rewind_to_fault(core, thread);
-    } else if (thread->hold != STOPPED && thread->capture.result == CAPTURE_PEEKED) {
-        find_frame_pointer(&core->space, &thread->capture);
-        set_registers(&thread->registers, &thread->capture.registers);
-        thread->registers.orig_rax = thread->capture.call;
-    }
-}
-
-// Which memory goes in: the rules of vma_dump_size in the kernel's fs/coredump.c
+#include "gather/core_parts.h"
 
 static bool is_elf_header(const struct core *core, const struct mapping *mapping) {
     char magic[SELFMAG];
     return mapping->offset == 0 &&
            process_read(core->space.pid, mapping->start, magic, SELFMAG) == SELFMAG &&
            memcmp(magic, ELFMAG, SELFMAG) == 0;
-}
-
-static bool is_device(const char *path) {
-    return text_starts(path, "/dev/") && !text_among(path, "/dev/zero* /dev/shm/* /dev/hugepages*");
 }
 
 // `details` is the mapping's entry in smaps. The bits of `filter` are described in core(5).
@@ -268,93 +67,6 @@ static bool list_segments(struct core *core) {
     return core->segments.count > 0;
 }
 
-// Notes
-
-static void add_note(struct buffer *notes, uint32_t type, const void *bytes, size_t size) {
-    char owner[8] = "CORE";
-    if (type == NT_X86_XSTATE)
-        strcpy(owner, "LINUX");
-    buffer_append(notes, &(Elf64_Nhdr){strlen(owner) + 1, size, type}, sizeof(Elf64_Nhdr));
-    buffer_append(notes, owner, sizeof owner);
-    buffer_append(notes, bytes, size);
-    buffer_append(notes, "\0\0\0", -size % 4);
-}
-
-static void add_thread_notes(const struct core *core, const struct core_thread *thread,
-                             struct buffer *notes) {
-    const struct iovec *xstate = &thread->xstate;
-    int signal = core->fault ? core->fault->signal : 0; // gdb takes it from the last thread
-    struct elf_prstatus status = {.pr_info.si_signo = signal,
-                                  .pr_cursig = (short)signal,
-                                  .pr_pid = thread->capture.tid,
-                                  .pr_fpvalid = xstate->iov_len > 0};
-    memcpy(status.pr_reg, &thread->registers, sizeof status.pr_reg);
-    add_note(notes, NT_PRSTATUS, &status, sizeof status);
-    siginfo_t info = {.si_signo = signal, .si_code = signal ? core->fault->code : 0};
-    if (signal && core->fault->code > 0)
-        info.si_addr = (void *)core->fault->address;
-    else if (signal)
-        info.si_pid = core->fault->sender;
-    add_note(notes, NT_SIGINFO, &info, sizeof info);
-    if (xstate->iov_len)
-        add_note(notes, NT_FPREGSET, xstate->iov_base, sizeof(elf_fpregset_t));
-    if (xstate->iov_len > sizeof(elf_fpregset_t))
-        add_note(notes, NT_X86_XSTATE, xstate->iov_base, xstate->iov_len);
-}
-
-static void add_process_notes(const struct core *core, struct buffer *notes) {
-    struct proc_stat stat = {0};
-    proc_stat(core->target->pid, &stat);
-    struct elf_prpsinfo info = {.pr_sname = 'R',
-                                .pr_uid = getuid(),
-                                .pr_gid = getgid(),
-                                .pr_pid = core->target->pid,
-                                .pr_ppid = stat.parent};
-    memcpy(info.pr_fname, stat.name, sizeof info.pr_fname);
-    ssize_t length =
-        file_peek(proc_path(core->space.pid, "cmdline").text, info.pr_psargs, ELF_PRARGSZ);
-    for (ssize_t i = 0; i < length - 1; i++)
-        if (!info.pr_psargs[i])
-            info.pr_psargs[i] = ' ';
-    add_note(notes, NT_PRPSINFO, &info, sizeof info);
-    char vector[4096];
-    length = file_peek(proc_path(core->space.pid, "auxv").text, vector, sizeof vector);
-    add_note(notes, NT_AUXV, vector, MAX(length, 0));
-}
-
-// Shared files are left out. Most are MPI's, which go with the job, and gdb warns of each one.
-static void add_file_note(const struct core *core, struct buffer *notes) {
-    AUTO(buffer_release) struct buffer note = {0}, names = {0};
-    uint64_t header[2] = {0, PAGE};
-    buffer_append(&note, header, sizeof header);
-    ARRAY_EACH (segment, core->segments) {
-        const struct mapping *mapping = segment->mapping;
-        if (mapping->path[0] != '/' || segment->shared || is_device(mapping->path))
-            continue;
-        uint64_t entry[3] = {mapping->start, mapping->end, mapping->offset / PAGE};
-        buffer_append(&note, entry, sizeof entry);
-        buffer_append(&names, mapping->path, strlen(mapping->path) + 1);
-        header[0]++;
-    }
-    memcpy(note.data, header, sizeof header);
-    buffer_append(&note, names.data, names.size);
-    add_note(notes, NT_FILE, note.data, note.size);
-}
-
-// A debugger opens at the first thread.
-static void add_notes(struct core *core, struct buffer *notes) {
-    for (int failing = 1; failing >= 0; failing--)
-        ARRAY_EACH (thread, core->threads)
-            if (thread->capture.state && is_failing(core, thread) == failing) {
-                settle_registers(core, thread);
-                add_thread_notes(core, thread, notes);
-            }
-    add_process_notes(core, notes);
-    add_file_note(core, notes);
-}
-
-// The file
-
 // The count of program headers overflows into a section header, as elf(5) describes.
 static void add_file_header(struct buffer *head, size_t count) {
     bool overflows = count >= PN_XNUM;
@@ -378,7 +90,7 @@ static void add_file_header(struct buffer *head, size_t count) {
 // Makes all that comes before the memory, gives each segment its place, and returns the size.
 static uint64_t lay_out(struct core *core, struct buffer *head) {
     AUTO(buffer_release) struct buffer notes = {0};
-    add_notes(core, &notes);
+    core_add_notes(core, &notes);
     add_file_header(head, core->segments.count + 1);
     Elf64_Phdr entry = {.p_type = PT_NOTE, .p_filesz = notes.size, .p_align = 4};
     entry.p_offset = head->size + (core->segments.count + 1) * sizeof entry;
@@ -494,7 +206,7 @@ static bool put_contents(struct core *core, struct error *error) {
 
 static bool put_while_held(struct core *core, struct error *error) {
     pthread_t tracer;
-    if ((errno = pthread_create(&tracer, NULL, hold_threads, core)))
+    if ((errno = pthread_create(&tracer, NULL, core_hold_threads, core)))
         return error_system(error, "cannot start a thread");
     while (!core->stopped)
         futex_wait(&core->stopped, 0, SECOND);

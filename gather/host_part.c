@@ -61,8 +61,8 @@ static void add_vanished(struct report *part, const struct roster *roster,
         process->rss = member->rss;
         process->size = member->size;
     }
-    bool suspicious = member->vanished_alone || roster->launch.launcher == LAUNCHER_HYDRA;
-    if (!suspicious || member->vanished > part->time + 100 * MILLISECOND)
+    if (!pulse_is_suspicious_loss(roster, member) ||
+        member->vanished > part->time + 100 * MILLISECOND)
         return;
 
     *ARRAY_ADD(part->failures) =

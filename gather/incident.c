@@ -73,4 +73,7 @@ void incident_run(struct incident *incident) {
         gathering_linger(&work);
     if (outcome.cores)
         take_cores(&work, &conclusion, outcome.cores);
+    // Open MPI 5 can hang if it tears a job down while other hosts are still asking for keys.
+    if (trigger_is_failure(bell->trigger) && work.exchange && roster_failing(incident->roster))
+        clock_pause(150 * MILLISECOND);
 }

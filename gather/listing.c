@@ -29,15 +29,14 @@ void listing_describe(const struct roster *roster, struct buffer *out) {
     const char *launcher_host = colon ? intern_format("%.*s", (int)(colon - mark), mark) : host;
     uint64_t hosts;
     bool hosts_known = count_hosts(roster, &hosts);
-    json_t *object =
-        json_pack("{ss sI ss si si ss? si sb sb sI ss? ss? s[ii]}", "id", launch->id, "key",
-                  (json_int_t)launch->key, "slurm_id", launch->slurm_id, "launcher",
-                  launch->launcher, "size", launch->size, "command",
-                  roster->members.items[0].command, "hosts", (int)hosts, "hosts_known", hosts_known,
-                  "pmix", launch->launcher == LAUNCHER_OPEN_MPI && roster_can_use_pmix(roster),
-                  "started", (json_int_t)roster->started, "host", host, "launcher_host",
-                  launcher_host, "launchers", colon ? (int)strtol(colon + 1, NULL, 10) : 0,
-                  launcher_host == host ? launcher_above(roster) : 0);
+    json_t *object = json_pack(
+        "{ss sI ss si si ss? si sb sb sI ss? ss? s[ii]}", "id", launch->id, "key",
+        (json_int_t)launch->key, "slurm_id", launch->slurm_id, "launcher", launch->launcher, "size",
+        launch->size, "command", roster->members.items[0].command, "hosts", (int)hosts,
+        "hosts_known", hosts_known, "pmix", roster_prefers_pmix(roster), "started",
+        (json_int_t)roster->started, "host", host, "launcher_host", launcher_host, "launchers",
+        colon ? (int)strtol(colon + 1, NULL, 10) : 0,
+        launcher_host == host ? launcher_above(roster) : 0);
     AUTO_FREE char *text = json_dumps(object, JSON_COMPACT);
     buffer_add(out, text ? text : "");
     json_decref(object);

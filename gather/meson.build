@@ -20,6 +20,8 @@ gather = declare_dependency(
     'channel.c',
     'conclusion.c',
     'core_file.c',
+    'core_notes.c',
+    'core_threads.c',
     'cores.c',
     'door.c',
     'exchange_directory.c',

@@ -22,8 +22,8 @@ static const struct member *lowest_member(const struct post *post) {
 }
 
 bool post_prefers_pmix(const struct post *post) {
-    return roster_can_use_pmix(post->roster) &&
-           (post->roster->launch.launcher != LAUNCHER_SLURM || post->sharing == SHARING_NO);
+    return roster_prefers_pmix(post->roster) ||
+           (post->sharing == SHARING_NO && roster_can_use_pmix(post->roster));
 }
 
 bool post_is_closed(const struct post *post) {
@@ -109,7 +109,7 @@ static bool hear_from(struct post *post, uint32_t host, bool ask, struct bell *b
 static bool hear_neighbours(struct post *post, bool ask, struct bell *bell) {
     const struct exchange *exchange = post->listening;
     unsigned fanout = post->settings->fanout;
-    ask &= is_settled_in_mpi(post, 0);
+    ask &= is_settled_in_mpi(post, 0) && post->sharing != SHARING_YES && !post->job_is_ending;
     if (exchange->self && hear_from(post, host_parent(exchange->self, fanout), ask, bell))
         return true;
     uint64_t first = host_first_child(exchange->self, fanout);

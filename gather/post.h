@@ -22,6 +22,7 @@ struct post {
     enum phase listed_phase;
     struct pmix_exchange *pmix; // NULL until it is needed
     struct exchange *listening; // set while bells may come through PMIx
+    bool job_is_ending;         // a question through PMIx could now hang the launcher
     uint32_t next;              // the number of the next incident
     nanos started;              // wall clock
 };
@@ -40,8 +41,7 @@ bool post_hear(struct post *post, bool ask, struct bell *bell);
 // Returns whether it is still ours.
 bool post_ring(struct post *post, struct bell *bell);
 
-// Whether an incident after which the job may go on should use PMIx. Slurm kills a step whose
-// PMIx client dies, so there it is a last resort.
+// Whether an incident after which the job may go on should use PMIx.
 bool post_prefers_pmix(const struct post *post);
 
 // Whether the first host has taken the job's directory away, having seen its ranks end.

@@ -120,3 +120,9 @@ bool pulse_is_in_rhythm(const struct roster *roster) {
             return false;
     return pulse_idle(roster) < MIN(roster->pulse.pauses[2], 5 * SECOND);
 }
+
+bool pulse_is_suspicious_loss(const struct roster *roster, const struct member *member) {
+    return member->vanished &&
+           (member->vanished_alone || roster->launch.launcher == LAUNCHER_HYDRA ||
+            pulse_saw_oom_kill(roster));
+}

@@ -22,3 +22,7 @@ bool pulse_is_in_rhythm(const struct roster *roster);
 
 // Whether the kernel has killed a process of this host for memory in the last seconds.
 bool pulse_saw_oom_kill(const struct roster *roster);
+
+// Whether the rank has vanished, other than by the launcher's doing. Ranks that all go at once
+// were cancelled, unless for lack of memory. But Hydra kills them within moments of a failure.
+bool pulse_is_suspicious_loss(const struct roster *roster, const struct member *member);

@@ -144,6 +144,13 @@ bool roster_can_use_pmix(const struct roster *roster) {
            (phase == PHASE_RUNNING || phase == PHASE_IN_FINALIZE);
 }
 
+bool roster_prefers_pmix(const struct roster *roster) {
+    enum { MANY_HOSTS = 256 };
+    bool is_version_4 = getenv("OMPI_MCA_orte_hnp_uri");
+    return roster_can_use_pmix(roster) && roster->launch.launcher == LAUNCHER_OPEN_MPI &&
+           (is_version_4 || roster_job_hosts(roster) > MANY_HOSTS);
+}
+
 static bool is_failing(const struct member *member) {
     const struct slot *slot = member->target.slot;
     return slot->stage >= STAGE_ANNOUNCED && !slot->released && !member->dealt_with;

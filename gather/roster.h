@@ -60,6 +60,11 @@ bool roster_offers_pmix(const struct roster *roster);
 // The same, if the lowest rank is also between MPI_Init and the end of MPI_Finalize.
 bool roster_can_use_pmix(const struct roster *roster);
 
+// Whether PMIx is better than a shared directory for a job that is to go on. Slurm kills a step
+// whose PMIx client dies. Open MPI 5 may print a warning at the end of a job that had an extra
+// client, which only a large job is worth.
+bool roster_prefers_pmix(const struct roster *roster);
+
 // A member that waits for its failure to be reported, or NULL.
 struct member *roster_failing(const struct roster *roster);
 // Lets those members die: with `only`, just the ones that are in it.

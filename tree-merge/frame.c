@@ -49,12 +49,13 @@ static enum frame_kind classify_module(const char *module) {
                    "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
                    "libopen-rte* libpmix* libpmi.* libpmi2.* libprrte* mca_* libmca_* libucp.* "
                    "libucs.* libuct* libucm.* libucc* libfabric* libpsm* libibverbs* "
-                   "librdmacm* libevent* libhwloc* libatp* MPI.cpython*"))
+                   "librdmacm* libevent* libhwloc* hwloc_* libatp* MPI.cpython*"))
         return KIND_MPI;
     if (text_among(name,
                    "libc.so* libc-2* libm.so* libm-2* libmvec* libpthread* libdl.* librt.* "
                    "ld-linux* ld-2* libstdc++* libc++* libgcc_s* libgfortran* libgomp* libomp.* "
-                   "libiomp* libasan* [vdso]"))
+                   "libiomp* libasan* libnuma.* libxml2.* libudev.* libnl-* libltdl.* libmunge.* "
+                   "libpciaccess.* [vdso]"))
         return KIND_SYSTEM;
     return text_among(name, "python python2* python3* libpython*") ? KIND_INTERPRETER : KIND_USER;
 }

@@ -82,7 +82,7 @@ static double excess(const struct measure *measure, uint32_t ranks) {
 
 struct losses {
     const struct measure *uneven, *busiest, *mpi_line;
-    double in_mpi; // samples of the mean rank
+    double in_mpi, starting; // samples of the mean rank; the second are not in the first
 };
 
 static struct losses find_losses(const struct profile *profile, uint32_t ranks) {
@@ -93,12 +93,16 @@ static struct losses find_losses(const struct profile *profile, uint32_t ranks) 
             losses.uneven = measure;
         if (own_work && (!losses.busiest || measure->weight.sum > losses.busiest->weight.sum))
             losses.busiest = measure;
-        if (measure->kind == MEASURE_LINE && measure->area == AREA_MPI &&
+        bool starts = measure->name && text_among(measure->name, "MPI_Init* MPI_INIT*");
+        if (measure->kind == MEASURE_FUNCTION && starts)
+            losses.starting += (double)measure->weight.sum / ranks;
+        if (measure->kind == MEASURE_LINE && measure->area == AREA_MPI && !starts &&
             (!losses.mpi_line || measure->weight.sum > losses.mpi_line->weight.sum))
             losses.mpi_line = measure;
         if (measure->kind == MEASURE_AREA && measure->area == AREA_MPI)
             losses.in_mpi = (double)measure->weight.sum / ranks;
     }
+    losses.in_mpi -= losses.starting;
     return losses;
 }
 
@@ -127,6 +131,10 @@ void profile_judge(struct report *report) {
             weight->max_rank, time_phrase(profile, (double)weight->max).text,
             known(losses.uneven->name), time_phrase(profile, (double)weight->sum / ranks).text,
             100 * uneven / run);
+    } else if (losses.starting > losses.in_mpi && losses.starting >= 0.05 * run) {
+        report->verdict =
+            intern_format("The largest loss is starting MPI, with %.0f%% of the time.",
+                          100 * losses.starting / run);
     } else if (losses.mpi_line && losses.in_mpi >= 0.05 * run) {
         report->verdict = intern_format(
             "The largest loss is communication: %.0f%% of the time is in MPI, and %.0f%% in %s "

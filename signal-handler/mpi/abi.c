@@ -2,6 +2,7 @@
 
 #include "signal-handler/mpi/calls.h"
 #include "signal-handler/mpi/groups.h"
+#include <stdio.h>
 
 struct abi abi;
 
@@ -23,10 +24,13 @@ void abi_hide_handler(MPI_Errhandler *handler) {
 static void (*report_error)(int code);
 static MPI_Errhandler stand_in = MPI_ERRHANDLER_NULL;
 
+// Passing the error on to the fatal handler would end only this rank, and leave Hydra waiting.
 static void on_error(MPI_Comm *comm, int *code, ...) {
+    char text[MPI_MAX_ERROR_STRING] = "";
+    abi.Error_string(*code, text, &(int){0});
+    fprintf(stderr, "Fatal error in MPI: %s\n", text);
     report_error(*code);
-    abi.Comm_set_errhandler(*comm, MPI_ERRORS_ARE_FATAL);
-    abi.Comm_call_errhandler(*comm, *code);
+    abi.Abort(*comm, *code);
 }
 
 // MPICH has the job killed without calling anything that can be wrapped, so a handler stands in

@@ -6,7 +6,7 @@
 #include "signal-handler/mpi/recorder.h"
 
 #define ABI_FUNCTIONS(X) \
-    X(Comm_call_errhandler) \
+    X(Abort) \
     X(Comm_create_errhandler) \
     X(Comm_get_errhandler) \
     X(Comm_group) \
@@ -15,6 +15,7 @@
     X(Comm_set_errhandler) \
     X(Comm_test_inter) \
     X(Errhandler_free) \
+    X(Error_string) \
     X(Group_free) \
     X(Group_size) \
     X(Group_translate_ranks) \

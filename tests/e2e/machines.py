@@ -98,7 +98,8 @@ class Job:
 
     @property
     def err(self):
-        return read(f"{self.files}.err")
+        """Without the warning that Open MPI gives when its remote shell starts too quickly."""
+        return re.sub(r"(?m)^.*Warning: setpgid.*\n", "", read(f"{self.files}.err"))
 
     @property
     def pid(self):

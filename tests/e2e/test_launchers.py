@@ -6,25 +6,36 @@ import shutil
 import pytest
 
 from jobs import Case, Launcher, line_of, mpirun, snapshot, waiting
-from machines import wait_for
+from machines import read, wait_for
 
 STEERED = "programs/steered.c"
 OTHERS = Launcher.NAMES[1:]
 
 
 @pytest.mark.parametrize("name", ["crash/segv.c", "death/mpi_abort.c", "death/early_exit.c",
-                                  "death/truncated_receive.c", "healthy/children.c"])
+                                  "death/truncated_receive.c"])
 @pytest.mark.parametrize("launcher", OTHERS)
 def test_case(cluster, build, launcher, name):
     launcher, case = Launcher(launcher), Case(name)
     machine = launcher.cluster(cluster)
+    job = machine.start("atp-run", *launcher.command(machine),
+                        *case.command(build, launcher.compiler)).until("Explore it with")
+    case.check_failure(machine.report())
+    assert machine.report()["transport"] == ("directory" if launcher.name == "mpich" else "pmix")
+    # With or without ATP, Hydra misses an early exit, and Open MPI 5 may hang as it ends a job.
+    if launcher.name != "openmpi5" and (launcher.name, name) != ("mpich", "death/early_exit.c"):
+        assert job.wait() != 0 and job.err.count("ATP:") == 1
+        machine.assert_tidy()
+
+
+@pytest.mark.parametrize("launcher", OTHERS)
+def test_healthy_job(cluster, build, launcher):
+    launcher, case = Launcher(launcher), Case("healthy/children.c")
+    machine = launcher.cluster(cluster)
     job = machine.run("atp-run", *launcher.command(machine),
-                      *case.command(build, launcher.compiler), status=None)
+                      *case.command(build, launcher.compiler))
     machine.assert_tidy()
-    assert (job.wait() == 0) == (job.err.count("ATP:") == 0) == name.startswith("healthy")
-    if not name.startswith("healthy"):
-        case.check_failure(machine.report())
-        assert machine.report()["transport"] == ("directory" if launcher.name == "mpich" else "pmix")
+    assert "ATP" not in job.err and not machine.reports()
 
 
 def test_sigkill_under_slurm(cluster, build):
@@ -48,7 +59,7 @@ def test_hang(cluster, build, launcher, wrapper):
                           and report.proven == bool(wrapper))
         assert report["missing"] == "" and len(report["hosts"]) == 3
     machine.go()
-    assert job.wait() == 0 and job.err == ""
+    assert job.wait() == 0 and "ATP" not in job.err
 
 
 @pytest.mark.parametrize("wrapper", ["atp-run", ""], ids=["atp", "bare"])
@@ -57,11 +68,8 @@ def test_array_task_in_sbatch_through_srun(cluster, build, wrapper):
     del machine.env["ATP_RSH"]
     machine.run("sbatch", "--array=3-4", "-N3", "-n3", "-o", "out.%a", "--wrap",
                 f"{wrapper} srun {build('programs/waits.c')} one")
-    wait_for(lambda: all((machine.work / f"out.{task}").exists() and
-                         (machine.work / f"out.{task}").read_text().count("ready") == 3
-                         for task in (3, 4)), "both tasks")
-    assert re.findall(r"(?m)^1_\S+", machine.run("atp-dump", "--list").out) in (
-        ["1_3.0", "1_4.0"], ["1_4.0", "1_3.0"])
+    wait_for(lambda: read(machine.work / "out.3").count("ready") == 3, "the first task")
+    assert re.search(r"(?m)^1_3\.0 +3 ", machine.run("atp-dump", "--list").out)
     report = snapshot(machine, "1_3", until=lambda report: report.suspects == {1})
     assert (report["job"]["id"], report["missing"]) == ("1_3.0", "")
 

@@ -60,7 +60,7 @@ def test_crash_during_a_profile_is_reported(cluster, build):
 
 
 def test_program_without_mpi(host):
-    job = host.run("atp-run", "--profile", "sleep", 1)
+    job = host.run("atp-run", "--profile", "/usr/bin/python3", "-c", "import time; time.sleep(1)")
     assert ": profile" in job.err and host.report().measures("area")[0]["area"] == "other"
 
 

@@ -18,7 +18,8 @@ def cancel(machine, job, launcher):
         machine.run("scancel", 1)
     else:
         machine.kill("TERM", job.pid)
-    job.wait()
+    if launcher.name != "openmpi5":  # which may hang as it ends a job, with or without ATP
+        job.wait()
     machine.assert_tidy()
 
 

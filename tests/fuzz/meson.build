@@ -1,6 +1,6 @@
 fuzz_driver = static_library('fuzz-driver', 'driver.c', dependencies: common)
 
-foreach parser : ['bell', 'dot', 'duration', 'rankset', 'report']
+foreach parser : ['bell', 'dot', 'duration', 'rankset', 'records', 'report']
   harness = 'fuzz_' + parser + '.c'
   test('fuzz_' + parser,
     executable('fuzz_' + parser, harness, link_whole: fuzz_driver, dependencies: [gather, viewer]),

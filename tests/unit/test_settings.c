@@ -19,6 +19,23 @@ static void an_empty_variable_gives_the_default(void **state) {
     assert_null(settings.output_dir);
 }
 
+static void reads_times_and_sizes_in_their_own_units(void **state) {
+    struct settings settings;
+    unset_all();
+    setenv("ATP_HOLD_TIME", "2", 1);
+    setenv("ATP_HANG_TIMEOUT", "2", 1);
+    setenv("ATP_MAX_CORE_SIZE", "3GiB", 1);
+    assert_true(settings_read(&settings, NULL));
+    assert_int_equal(settings.hold_time, 120 * SECOND);
+    assert_int_equal(settings.hang_timeout, 2 * SECOND);
+    assert_int_equal(settings.max_core_size, 3ULL << 30);
+    static const char *const bad[] = {"G", "3X", "3Gb", "-1", "99999999999T"};
+    for (ROWS(size, bad)) {
+        setenv("ATP_MAX_CORE_SIZE", *size, 1);
+        assert_false(settings_read(&settings, NULL));
+    }
+}
+
 static void reads_values(void **state) {
     struct settings settings;
     unset_all();
@@ -70,6 +87,7 @@ static void the_state_directory_follows_xdg(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_empty_variable_gives_the_default),
+        cmocka_unit_test(reads_times_and_sizes_in_their_own_units),
         cmocka_unit_test(reads_values),
         cmocka_unit_test(a_bad_value_is_named_and_spoils_nothing_else),
         cmocka_unit_test(the_state_directory_follows_xdg),
