@@ -9,33 +9,35 @@ char *text_copy(const char *text) {
     return memory_copy(text, strlen(text));
 }
 
-static void buffer_reserve(struct buffer *buffer, size_t more) {
+void buffer_grow(struct buffer *buffer, size_t more) {
     if (buffer->data && buffer->size + more < buffer->capacity)
         return;
     buffer->capacity = MAX(2 * buffer->capacity, buffer->size + more + 64);
     buffer->data = memory_resize(buffer->data, buffer->capacity, 1);
 }
 
-void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
-    buffer_reserve(buffer, size);
-    if (size)
-        memcpy(buffer->data + buffer->size, bytes, size);
-    buffer->size += size;
-    buffer->data[buffer->size] = '\0';
-}
-
-void buffer_add(struct buffer *buffer, const char *text) {
-    buffer_append(buffer, text, strlen(text));
+// A copy of constant size needs no call, so the digits go with what lies after them.
+void buffer_add_number(struct buffer *buffer, uint64_t number, unsigned base) {
+    enum { ROOM = 24 };
+    char digits[2 * ROOM] = "", *end = digits + ROOM, *start = end;
+    for (; base == 16 && number >= 16; number /= 16)
+        *--start = "0123456789abcdef"[number % 16];
+    for (; base == 10 && number >= 10; number /= 10)
+        *--start = (char)('0' + number % 10);
+    *--start = "0123456789abcdef"[number];
+    buffer_grow(buffer, ROOM);
+    memcpy(buffer->data + buffer->size, start, ROOM);
+    buffer->size += end - start;
 }
 
 static void buffer_vformat(struct buffer *buffer, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    buffer_reserve(buffer, 0);
+    buffer_grow(buffer, 0);
     size_t room = buffer->capacity - buffer->size;
     int length = vsnprintf(buffer->data + buffer->size, room, format, arguments);
     if (length > 0 && (size_t)length >= room) {
-        buffer_reserve(buffer, length);
+        buffer_grow(buffer, length);
         vsnprintf(buffer->data + buffer->size, length + 1, format, again);
     }
     buffer->size += MAX(length, 0);

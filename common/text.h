@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 // These return memory that the caller frees.
 char *text_copy(const char *text);
@@ -41,8 +42,26 @@ struct buffer {
     char *data;
     size_t size, capacity;
 };
-void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
-void buffer_add(struct buffer *buffer, const char *text);
+// Makes room for `more` bytes and a terminator.
+void buffer_grow(struct buffer *buffer, size_t more);
+
+// Inline, since writers add millions of short constants.
+static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size) {
+    if (!buffer->data || buffer->size + size >= buffer->capacity)
+        buffer_grow(buffer, size);
+    char *end = buffer->data + buffer->size;
+    if (size)
+        memcpy(end, bytes, size);
+    end[size] = '\0';
+    buffer->size += size;
+}
+
+static inline void buffer_add(struct buffer *buffer, const char *text) {
+    buffer_append(buffer, text, strlen(text));
+}
+
+// In base 10 or 16, several times faster than buffer_format.
+void buffer_add_number(struct buffer *buffer, uint64_t number, unsigned base);
 void buffer_format(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 // Hands over the string, never NULL, and leaves the buffer empty.

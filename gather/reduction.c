@@ -1,6 +1,7 @@
 #include "gather/reduction.h"
 
 #include "tree-merge/json.h"
+#include "tree-merge/part_limits.h"
 
 // How many levels lie under a host. The tree fills from the left, so the first children tell.
 static unsigned levels_under(const struct reduction *reduction, uint64_t host) {
@@ -111,6 +112,7 @@ void reduction_finish(struct reduction *reduction, struct report *report) {
 bool reduction_deliver(struct reduction *reduction, struct report *report) {
     AUTO(buffer_release) struct buffer packed = {0};
     report->transport = MAX(report->transport, reduction->exchange->transport);
+    report_apply_limits(report);
     report_pack(report, &packed);
     return exchange_put(reduction->exchange, reduction->key.text, &packed);
 }

@@ -38,5 +38,5 @@ bool reduction_step(struct reduction *reduction, nanos now);
 bool reduction_offer(struct reduction *reduction, const struct buffer *packed);
 // Merges all that was collected into `report`.
 void reduction_finish(struct reduction *reduction, struct report *report);
-// Puts the merged part where this host's parent looks for it.
+// Cuts the merged part to its limits, and puts it where this host's parent looks for it.
 bool reduction_deliver(struct reduction *reduction, struct report *report);

@@ -2,18 +2,27 @@
 #include <string.h>
 
 #include "tree-merge/dot.h"
+#include "tree-merge/part_limits.h"
 #include "tree-merge/view.h"
+
+enum { LINE_LIMIT = 8000 };
+
+static void open_attribute(struct buffer *out, const char *name) {
+    if (out->data[out->size - 1] != '[')
+        buffer_add(out, ", ");
+    buffer_add(out, name);
+    buffer_add(out, "=\"");
+}
 
 // STAT's loader takes no double quote in a value, escaped or not, and a backslash could swallow
 // the closing one. Graphviz refuses strings of more than 16,384 characters unless they are
 // continued. In a label it also reads record syntax and HTML entities.
 static void put_attribute(struct buffer *out, const char *name, const char *value, bool is_record) {
-    enum { LINE_LIMIT = 8000 };
-    buffer_format(out, "%s%s=\"", out->data[out->size - 1] == '[' ? "" : ", ", name);
+    open_attribute(out, name);
     size_t line_start = out->size;
     for (value = value ? value : "(null)"; *value;) {
-        size_t plain =
-            strcspn(phrase_format("%.200s", value).text, is_record ? "\"\\|<>{}&" : "\"\\");
+        size_t plain = strcspn(value, is_record ? "\"\\|<>{}&" : "\"\\");
+        plain = MIN(plain, LINE_LIMIT / 2);
         while (plain > 1 && (value[plain] & 0xc0) == 0x80)
             plain--;
         buffer_append(out, value, plain);
@@ -59,13 +68,49 @@ static void write_node(struct buffer *out, uint32_t id, const struct frame *fram
     buffer_add(out, "];\n");
 }
 
-static void write_edge(struct buffer *out, uint32_t from, uint32_t to, const rankset *ranks) {
-    AUTO_FREE char *list = rankset_format_plain(ranks);
-    AUTO_FREE char *vector = text_format("[%s]", list);
-    buffer_format(out, "\t%u -> %u [", from, to);
-    put_attribute(out, "label", vector, false);
-    put_attribute(out, "bv", vector, false);
-    buffer_add(out, "];\n");
+static void put_rank_list(struct buffer *out, const char *name, const char *list) {
+    open_attribute(out, name);
+    size_t left = strlen(list);
+    for (; left > LINE_LIMIT; left -= LINE_LIMIT, list += LINE_LIMIT) {
+        buffer_append(out, list, LINE_LIMIT);
+        buffer_add(out, "\\\n");
+    }
+    buffer_append(out, list, left);
+    buffer_add(out, "\"");
+}
+
+// In a very large job the scattered sets would make up a hundred megabytes, which no viewer of
+// graphs can take, so they get STAT's short form: "COUNT:[0-3,7,...]".
+static char *format_ranks(const rankset *ranks, bool abbreviate) {
+    size_t count, pieces = 0;
+    const struct run *runs = rankset_runs(ranks, &count);
+    for (size_t i = 0; abbreviate && i < count && pieces <= LINE_LIMIT; i++)
+        pieces += runs[i].stride == 1 ? 1 : (runs[i].last - runs[i].first) / runs[i].stride + 1;
+    if (pieces <= LINE_LIMIT) {
+        AUTO_FREE char *list = rankset_format_plain(ranks);
+        return text_format("[%s]", list);
+    }
+    AUTO_RANKSET rankset *window = rankset_range(0, rankset_first(ranks) + 32);
+    AUTO_RANKSET rankset *first = rankset_intersection(ranks, window);
+    AUTO_FREE char *list = rankset_format_plain(first);
+    return text_format("%u:[%s,...]", rankset_count(ranks), list);
+}
+
+static void write_edges(struct buffer *out, const struct tree *tree, const struct layout *layout,
+                        bool abbreviate) {
+    AUTO_FREE char *list = NULL;
+    for (uint32_t position = 1; position < layout->count; position++) {
+        node_id id = layout->order[position];
+        if (!list || layout->of[id].ranks != layout->of[layout->order[position - 1]].ranks) {
+            free(list);
+            list = format_ranks(layout->of[id].ranks, abbreviate);
+        }
+        buffer_format(out, "\t%u -> %u [", layout->of[tree_node(tree, id)->parent].position,
+                      position);
+        put_rank_list(out, "label", list);
+        put_rank_list(out, "bv", list);
+        buffer_add(out, "];\n");
+    }
 }
 
 void report_write_dot(const struct report *report, bool by_function, struct buffer *out) {
@@ -80,10 +125,6 @@ void report_write_dot(const struct report *report, bool by_function, struct buff
         node_id id = layout.order[position];
         write_node(out, position, &tree_node(&view.tree, id)->frame, layout.of[id].ranks);
     }
-    for (uint32_t position = 1; position < layout.count; position++) {
-        node_id id = layout.order[position];
-        write_edge(out, layout.of[tree_node(&view.tree, id)->parent].position, position,
-                   layout.of[id].ranks);
-    }
+    write_edges(out, &view.tree, &layout, report->size > DETAILED_RANK_LIMIT);
     buffer_add(out, "}\n");
 }

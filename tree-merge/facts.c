@@ -15,12 +15,6 @@ void fact_set_peer(struct fact *fact, uint32_t rank, uint32_t peer) {
     fact->peer = peer ? (int32_t)(peer - rank) : 0;
 }
 
-uint32_t fact_peer(const struct fact *fact, uint32_t rank) {
-    return fact->form == PEER_OFFSET ? rank + fact->peer
-           : fact->form == PEER_RANK ? (uint32_t)fact->peer
-                                     : RANK_LIMIT;
-}
-
 static unsigned flags_of(const struct fact *fact) {
     return fact->form << 4 | fact->any << 3 | fact->polls << 2 | fact->unposted << 1 |
            fact->crowded;
@@ -61,8 +55,8 @@ void fact_builder_release(struct fact_builder *builder) {
     lookup_release(&builder->index);
 }
 
-static bool is_tally(const struct fact *fact) {
-    return fact->kind == FACT_SENT || fact->kind == FACT_POSTED;
+static bool may_reach(const rankset *peers, int64_t low, int64_t high) {
+    return low < RANK_LIMIT && rankset_next(peers, MAX(low, 0)) <= high;
 }
 
 // Those of the fact's ranks whose peer is in `peers`.
@@ -70,16 +64,24 @@ static rankset *ranks_with_peer_in(const struct fact *fact, const rankset *peers
     rankset *found = NULL;
     if (fact->form != PEER_OFFSET)
         return rankset_has(peers, fact_peer(fact, 0)) ? rankset_share(fact->ranks) : NULL;
-    RANKSET_EACH (rank, fact->ranks)
-        if (rankset_has(peers, rank + fact->peer))
-            rankset_add(&found, rank);
+    size_t count;
+    const struct run *runs = rankset_runs(fact->ranks, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct run run = runs[i];
+        if (!may_reach(peers, (int64_t)run.first + fact->peer, (int64_t)run.last + fact->peer))
+            continue;
+        for (uint32_t rank = run.first; rank <= run.last; rank += run.stride)
+            if (rankset_has(peers, rank + fact->peer))
+                rankset_add(&found, rank);
+    }
     return found;
 }
 
 void facts_drop_settled(fact_list *facts, size_t from, const rankset *recorded) {
     for (size_t i = from; i < facts->count; i++) {
         struct fact *fact = &facts->items[i];
-        AUTO_RANKSET rankset *paired = is_tally(fact) ? ranks_with_peer_in(fact, recorded) : NULL;
+        AUTO_RANKSET rankset *paired =
+            fact_is_tally(fact) ? ranks_with_peer_in(fact, recorded) : NULL;
         AUTO_RANKSET rankset *settled = rankset_intersection(paired, recorded);
         rankset_remove(&fact->ranks, settled);
     }
@@ -91,10 +93,38 @@ struct channel_end {
 };
 typedef ARRAY(struct channel_end) end_list;
 
-static int order_ends(const void *left, const void *right) {
+static inline int order_ends(const void *left, const void *right) {
     const struct channel_end *a = left, *b = right;
     return a->receiver != b->receiver ? ORDER(a->receiver, b->receiver)
                                       : ORDER(a->sender, b->sender);
+}
+
+// A radix sort by receiver, since the root of a large job has a million ends.
+static void sort_by_receiver(end_list *ends) {
+    enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+    AUTO_FREE struct channel_end *spare = memory_resize(NULL, ends->count, sizeof *spare);
+    for (unsigned shift = 0; (RANK_LIMIT - 1) >> shift; shift += DIGIT_BITS) {
+        size_t starts[DIGITS + 1] = {0};
+        ARRAY_EACH (end, *ends)
+            starts[(end->receiver >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            starts[digit] += starts[digit - 1];
+        ARRAY_EACH (end, *ends)
+            spare[starts[(end->receiver >> shift) % DIGITS]++] = *end;
+        struct channel_end *sorted = spare;
+        spare = ends->items;
+        ends->items = sorted;
+    }
+}
+
+static void sort_ends(end_list *ends) {
+    sort_by_receiver(ends);
+    for (size_t first = 0, next = 0; first < ends->count; first = next) {
+        while (next < ends->count && ends->items[next].receiver == ends->items[first].receiver)
+            next++;
+        if (next - first > 2) // two ends are together if they belong together
+            qsort(ends->items + first, next - first, sizeof *ends->items, order_ends);
+    }
 }
 
 static void take_ends(struct fact *fact, const rankset *recorded, end_list *ends) {
@@ -112,9 +142,9 @@ static void settle_channels(fact_list *facts, const rankset *recorded, const ran
     AUTO(fact_builder_release) struct fact_builder builder = {.facts = facts};
     end_list ends = {0};
     ARRAY_EACH (fact, *facts)
-        if (is_tally(fact))
+        if (fact_is_tally(fact))
             take_ends(fact, recorded, &ends);
-    ARRAY_SORT(ends, order_ends);
+    sort_ends(&ends);
     for (size_t i = 0; i < ends.count;) {
         struct channel_end first = ends.items[i];
         struct fact balance = {.kind = FACT_BALANCE};
@@ -128,15 +158,25 @@ static void settle_channels(fact_list *facts, const rankset *recorded, const ran
     free(ends.items);
 }
 
+static bool is_joined(const fact_list *facts) {
+    ARRAY_EACH (fact, *facts)
+        if (!fact->ranks || (fact > facts->items && order_facts(fact - 1, fact) >= 0))
+            return false;
+    return true;
+}
+
 static void join_equal(fact_list *facts) {
+    if (is_joined(facts))
+        return;
     ARRAY_SORT(*facts, order_facts);
     AUTO_FREE rankset **sets = NEW(rankset *, facts->count);
     size_t kept = 0;
     for (size_t i = 0; i < facts->count;) {
         struct fact joined = facts->items[i];
         size_t count = 0;
-        while (i < facts->count && order_facts(&joined, &facts->items[i]) == 0)
+        do
             sets[count++] = facts->items[i++].ranks;
+        while (i < facts->count && order_facts(&joined, &facts->items[i]) == 0);
         joined.ranks = rankset_union(sets, count);
         while (count)
             rankset_release(&sets[--count]);

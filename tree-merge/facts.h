@@ -49,9 +49,17 @@ static inline bool fact_is_wait(const struct fact *fact) {
     return fact->kind >= FACT_SEND && fact->kind <= FACT_OPAQUE;
 }
 
+static inline bool fact_is_tally(const struct fact *fact) {
+    return fact->kind == FACT_SENT || fact->kind == FACT_POSTED;
+}
+
 void fact_set_peer(struct fact *fact, uint32_t rank, uint32_t peer);
 // The peer of one of the fact's ranks; RANK_LIMIT or more if it is no single rank.
-uint32_t fact_peer(const struct fact *fact, uint32_t rank);
+static inline uint32_t fact_peer(const struct fact *fact, uint32_t rank) {
+    return fact->form == PEER_OFFSET ? rank + fact->peer
+           : fact->form == PEER_RANK ? (uint32_t)fact->peer
+                                     : RANK_LIMIT;
+}
 
 // Adds facts one rank at a time, which is cheapest in rising order. Starts as {&list}.
 struct fact_builder {

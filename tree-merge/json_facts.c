@@ -38,24 +38,24 @@ void write_facts(const struct report *report, struct buffer *out) {
     close_list(out);
 }
 
-static int32_t get_signed(struct reader *reader, json_t *entry, const char *key) {
-    json_int_t number = json_integer_value(json_object_get(entry, key));
+static int32_t get_signed(struct reader *reader, const struct fields *entry, const char *key) {
+    int64_t number = fields_get(entry, key).integer;
     if (number < INT32_MIN || number > INT32_MAX)
         reader_fail(reader, key, "expected a number of 32 bits");
     return (int32_t)number;
 }
 
-void read_fact(struct reader *reader, json_t *entry) {
-    const char *name = get_string(reader, entry, "kind");
+void read_fact(struct reader *reader, const struct fields *entry) {
+    const char *name = get_text(reader, entry, "kind");
     enum fact_kind kind = 0;
     while (kind < FACT_KIND_COUNT && text_order(name, fact_kind_name(kind)) != 0)
         kind++;
     if (kind == FACT_KIND_COUNT) // of a later version
         return;
-    enum peer_form form = json_object_get(entry, "peer_offset") ? PEER_OFFSET
-                          : json_object_get(entry, "peer")      ? PEER_RANK
-                          : get_flag(entry, "any_peer")         ? PEER_ANY
-                                                                : PEER_NONE;
+    enum peer_form form = has_field(entry, "peer_offset") ? PEER_OFFSET
+                          : has_field(entry, "peer")      ? PEER_RANK
+                          : get_flag(entry, "any_peer")   ? PEER_ANY
+                                                          : PEER_NONE;
     struct fact fact = {
         .kind = kind,
         .form = form,

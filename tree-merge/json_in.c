@@ -12,49 +12,56 @@ void reader_fail(struct reader *reader, const char *key, const char *problem) {
     reader->failed = true;
 }
 
-static json_t *get(struct reader *reader, json_t *object, const char *key, json_type type,
-                   const char *expected) {
-    json_t *value = json_object_get(object, key);
-    if (value && json_typeof(value) != type && !json_is_null(value))
+static struct value get(struct reader *reader, const struct fields *object, const char *key,
+                        enum value_kind kind, const char *expected) {
+    struct value value = fields_get(object, key);
+    if (value.kind != kind && value.kind > VALUE_NULL)
         reader_fail(reader, key, expected);
-    return value && json_typeof(value) == type ? value : NULL;
+    return value.kind == kind ? value : (struct value){0};
 }
 
-const char *get_string(struct reader *reader, json_t *object, const char *key) {
-    return json_string_value(get(reader, object, key, JSON_STRING, "expected a string"));
+bool has_field(const struct fields *object, const char *key) {
+    return fields_get(object, key).kind != VALUE_ABSENT;
 }
 
-const char *get_text(struct reader *reader, json_t *object, const char *key) {
+// It holds until the next string is read.
+static const char *get_string(struct reader *reader, const struct fields *object, const char *key) {
+    return value_string(get(reader, object, key, VALUE_STRING, "expected a string"), &reader->text);
+}
+
+const char *get_text(struct reader *reader, const struct fields *object, const char *key) {
     return intern(get_string(reader, object, key));
 }
 
-json_t *get_object(struct reader *reader, json_t *object, const char *key) {
-    return get(reader, object, key, JSON_OBJECT, "expected an object");
+struct fields get_object(struct reader *reader, const struct fields *object, const char *key) {
+    struct fields fields = {0};
+    fields_of_value(&fields, get(reader, object, key, VALUE_OBJECT, "expected an object"));
+    return fields;
 }
 
-json_t *get_list(struct reader *reader, json_t *object, const char *key) {
-    return get(reader, object, key, JSON_ARRAY, "expected a list");
+struct value get_list(struct reader *reader, const struct fields *object, const char *key) {
+    return get(reader, object, key, VALUE_LIST, "expected a list");
 }
 
-int64_t get_number(struct reader *reader, json_t *object, const char *key, int64_t limit) {
-    int64_t number =
-        json_integer_value(get(reader, object, key, JSON_INTEGER, "expected a whole number"));
+int64_t get_number(struct reader *reader, const struct fields *object, const char *key,
+                   int64_t limit) {
+    int64_t number = get(reader, object, key, VALUE_INTEGER, "expected a whole number").integer;
     if (number >= 0 && number <= limit)
         return number;
     reader_fail(reader, key, phrase_format("expected a number from 0 to %" PRId64, limit).text);
     return 0;
 }
 
-nanos get_time(struct reader *reader, json_t *object, const char *key) {
+nanos get_time(struct reader *reader, const struct fields *object, const char *key) {
     return 1000 * get_number(reader, object, key, INT64_MAX / 4000);
 }
 
-bool get_flag(json_t *object, const char *key) {
-    return json_is_true(json_object_get(object, key));
+bool get_flag(const struct fields *object, const char *key) {
+    return fields_get(object, key).kind == VALUE_TRUE;
 }
 
-uint64_t get_address(struct reader *reader, json_t *object, const char *key) {
-    if (json_is_integer(json_object_get(object, key)))
+uint64_t get_address(struct reader *reader, const struct fields *object, const char *key) {
+    if (fields_get(object, key).kind == VALUE_INTEGER)
         return get_number(reader, object, key, INT64_MAX);
     const char *text = get_string(reader, object, key);
     char *end = NULL;
@@ -64,7 +71,7 @@ uint64_t get_address(struct reader *reader, json_t *object, const char *key) {
     return address;
 }
 
-rankset *get_ranks(struct reader *reader, json_t *object, const char *key) {
+rankset *get_ranks(struct reader *reader, const struct fields *object, const char *key) {
     const char *text = get_string(reader, object, key);
     rankset *ranks = NULL;
     struct error cause;
@@ -73,15 +80,15 @@ rankset *get_ranks(struct reader *reader, json_t *object, const char *key) {
     return ranks;
 }
 
-void read_list(struct reader *reader, json_t *document, const char *key,
-               void (*read_entry)(struct reader *, json_t *)) {
-    json_t *list = get_list(reader, document, key);
+void read_list(struct reader *reader, const struct fields *document, const char *key,
+               void (*read_entry)(struct reader *, const struct fields *)) {
+    struct value list = get_list(reader, document, key), item;
+    AUTO_FIELDS entry = {0};
     reader->list = key;
-    for (reader->entry = 0; !reader->failed && reader->entry < json_array_size(list);
+    for (reader->entry = 0; !reader->failed && (item = value_shift(&list, &entry)).kind;
          reader->entry++) {
-        json_t *entry = json_array_get(list, reader->entry);
-        if (json_is_object(entry))
-            read_entry(reader, entry);
+        if (item.kind == VALUE_OBJECT)
+            read_entry(reader, &entry);
         else
             reader_fail(reader, "", "expected an object");
     }

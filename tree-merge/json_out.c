@@ -1,6 +1,5 @@
 #include "tree-merge/json_out.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 void put_string(struct buffer *out, const char *text) {
@@ -17,7 +16,9 @@ void put_string(struct buffer *out, const char *text) {
 
 void put_key(struct buffer *out, const char *key) {
     char last = out->data[out->size - 1];
-    buffer_add(out, last == '{' || last == ' ' ? "\"" : ", \"");
+    if (last != '{' && last != ' ')
+        buffer_add(out, ", ");
+    buffer_add(out, "\"");
     buffer_add(out, key);
     buffer_add(out, "\": ");
 }
@@ -36,11 +37,16 @@ void put_text(struct buffer *out, const char *key, const char *text) {
 
 void put_number(struct buffer *out, const char *key, int64_t number) {
     put_key(out, key);
-    buffer_format(out, "%" PRId64, number);
+    if (number < 0)
+        buffer_add(out, "-");
+    buffer_add_number(out, number < 0 ? -(uint64_t)number : (uint64_t)number, 10);
 }
 
 void put_address(struct buffer *out, const char *key, uint64_t address) {
-    put_text(out, key, phrase_format("0x%" PRIx64, address).text);
+    put_key(out, key);
+    buffer_add(out, "\"0x");
+    buffer_add_number(out, address, 16);
+    buffer_add(out, "\"");
 }
 
 void put_flag(struct buffer *out, const char *key, bool flag) {
@@ -51,8 +57,10 @@ void put_flag(struct buffer *out, const char *key, bool flag) {
 }
 
 void put_ranks(struct buffer *out, const char *key, const rankset *ranks) {
-    AUTO_FREE char *text = rankset_format(ranks);
-    put_text(out, key, text);
+    put_key(out, key);
+    buffer_add(out, "\"");
+    rankset_write(ranks, out);
+    buffer_add(out, "\"");
 }
 
 void open_list(struct buffer *out, const char *key) {

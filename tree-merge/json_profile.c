@@ -18,15 +18,15 @@ void put_weight(struct buffer *out, const char *sum_key, const struct weight *we
     put_number(out, "rank_count", MIN(weight->ranks, RANK_LIMIT));
 }
 
-struct weight get_weight(struct reader *reader, json_t *entry, const char *sum_key) {
-    if (!json_object_get(entry, sum_key))
+struct weight get_weight(struct reader *reader, const struct fields *entry, const char *sum_key) {
+    if (!has_field(entry, sum_key))
         return (struct weight){0};
     uint32_t last = reader->report->size - 1,
              ranks = get_number(reader, entry, "rank_count", RANK_LIMIT);
     return (struct weight){.sum = get_number(reader, entry, sum_key, AMOUNT_LIMIT),
                            .min = get_number(reader, entry, "min", AMOUNT_LIMIT),
                            .max = get_number(reader, entry, "max", AMOUNT_LIMIT),
-                           .min_rank = json_object_get(entry, "min_rank")
+                           .min_rank = has_field(entry, "min_rank")
                                            ? get_number(reader, entry, "min_rank", last)
                                            : RANK_LIMIT,
                            .max_rank = get_number(reader, entry, "max_rank", last),
@@ -71,7 +71,7 @@ void write_profile(const struct profile *profile, struct buffer *out) {
     close_list(out);
 }
 
-static void read_measure(struct reader *reader, json_t *entry) {
+static void read_measure(struct reader *reader, const struct fields *entry) {
     struct measure measure = {.name = get_text(reader, entry, "name"),
                               .place = get_text(reader, entry, "place"),
                               .group = get_address(reader, entry, "group"),
@@ -80,21 +80,21 @@ static void read_measure(struct reader *reader, json_t *entry) {
                               .count = get_number(reader, entry, "count", AMOUNT_LIMIT),
                               .bytes = get_number(reader, entry, "bytes", AMOUNT_LIMIT)};
     while (measure.kind < MEASURE_KIND_COUNT &&
-           text_order(get_string(reader, entry, "kind"), measure_kind_name(measure.kind)) != 0)
+           text_order(get_text(reader, entry, "kind"), measure_kind_name(measure.kind)) != 0)
         measure.kind++;
     for (enum area area = 0; area < AREA_COUNT; area++)
-        if (text_order(get_string(reader, entry, "area"), area_name(area)) == 0)
+        if (text_order(get_text(reader, entry, "area"), area_name(area)) == 0)
             measure.area = area;
+    struct value sizes = get_list(reader, entry, "sizes");
     for (int i = 0; i < SIZE_CLASSES; i++)
-        measure.sizes[i] =
-            json_integer_value(json_array_get(get_list(reader, entry, "sizes"), i)) & AMOUNT_LIMIT;
+        measure.sizes[i] = value_shift(&sizes, NULL).integer & AMOUNT_LIMIT;
     if (measure.kind < MEASURE_KIND_COUNT) // the rest are of a later version
         *ARRAY_ADD(reader->report->profile.measures) = measure;
 }
 
-void read_profile(struct reader *reader, json_t *document) {
-    json_t *heading = get_object(reader, document, "profile");
-    reader->report->profile.duration = get_time(reader, heading, "duration_us");
-    reader->report->profile.interval = get_time(reader, heading, "interval_us");
+void read_profile(struct reader *reader, const struct fields *document) {
+    AUTO_FIELDS heading = get_object(reader, document, "profile");
+    reader->report->profile.duration = get_time(reader, &heading, "duration_us");
+    reader->report->profile.interval = get_time(reader, &heading, "interval_us");
     read_list(reader, document, "measures", read_measure);
 }

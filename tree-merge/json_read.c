@@ -1,7 +1,6 @@
 // Reads report.json. Unknown fields are ignored; a known field of the wrong kind is an error.
 #include <ctype.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <limits.h>
 #include <string.h>
 #include <zstd.h>
@@ -10,22 +9,24 @@
 #include "tree-merge/json.h"
 #include "tree-merge/json_in.h"
 
-static node_id find_node(struct reader *reader, json_t *name, const char *key) {
-    int64_t wanted = json_integer_value(name);
-    for (size_t cursor = 0, at;
-         json_is_integer(name) && lookup_next(&reader->by_name, hash_mix(0, wanted), &cursor, &at);)
+static node_id find_node(struct reader *reader, struct value name, const char *key) {
+    int64_t wanted = name.integer;
+    for (size_t cursor = 0, at; name.kind == VALUE_INTEGER &&
+                                lookup_next(&reader->by_name, hash_mix(0, wanted), &cursor, &at);)
         if (reader->nodes.items[at].name == wanted)
             return reader->nodes.items[at].id;
     reader_fail(reader, key, "names no node; a parent must come before its children");
     return ROOT;
 }
 
-static node_id get_node(struct reader *reader, json_t *object, const char *key) {
-    return find_node(reader, json_object_get(object, key), key);
+static node_id get_node(struct reader *reader, const struct fields *object, const char *key) {
+    return find_node(reader, fields_get(object, key), key);
 }
 
-static void read_node(struct reader *reader, json_t *entry) {
+static void read_node(struct reader *reader, const struct fields *entry) {
     struct tree *tree = &reader->report->tree;
+    if (reader->entry == REPORT_NODE_LIMIT)
+        reader_fail(reader, "id", "there are more nodes than the limit of 4194304");
     struct frame frame = {
         .function = get_text(reader, entry, "function"),
         .file = get_text(reader, entry, "file"),
@@ -45,24 +46,23 @@ static void read_node(struct reader *reader, json_t *entry) {
     *ARRAY_ADD(reader->nodes) = (struct known_node){name, id};
 }
 
-static void read_stack(struct reader *reader, json_t *entry) {
+static void read_stack(struct reader *reader, const struct fields *entry) {
     struct node *node = tree_node(&reader->report->tree, get_node(reader, entry, "node"));
     AUTO_RANKSET rankset *ranks = get_ranks(reader, entry, "ranks");
     rankset_join(&node->ends[get_flag(entry, "lead") ? ROLE_LEAD : ROLE_OTHER], ranks);
 }
 
-static void read_passing_ranks(struct reader *reader, json_t *entry) {
+static void read_passing_ranks(struct reader *reader, const struct fields *entry) {
     struct node *node = tree_node(&reader->report->tree, reader->nodes.items[reader->entry].id);
     AUTO_RANKSET rankset *ranks = get_ranks(reader, entry, "ranks");
     rankset_join(&node->ends[ROLE_LEAD], ranks);
 }
 
-static void read_tree(struct reader *reader, json_t *document) {
-    size_t count = json_array_size(get_list(reader, document, "nodes"));
-    if (count == 0 || count > REPORT_NODE_LIMIT)
-        reader_fail(reader, "nodes", count ? "more than the limit of 4194304" : "missing or empty");
+static void read_tree(struct reader *reader, const struct fields *document) {
     read_list(reader, document, "nodes", read_node);
-    if (json_object_get(document, "stacks")) {
+    if (!reader->nodes.count)
+        reader_fail(reader, "nodes", "missing or empty");
+    if (has_field(document, "stacks")) {
         read_list(reader, document, "stacks", read_stack);
     } else {
         read_list(reader, document, "nodes", read_passing_ranks);
@@ -70,20 +70,21 @@ static void read_tree(struct reader *reader, json_t *document) {
     }
 }
 
-static enum trigger get_trigger(struct reader *reader, json_t *object, enum trigger otherwise) {
-    const char *name = get_string(reader, object, "trigger");
+static enum trigger get_trigger(struct reader *reader, const struct fields *object,
+                                enum trigger otherwise) {
+    const char *name = get_text(reader, object, "trigger");
     if (name && !trigger_parse(name, &otherwise))
         reader_fail(reader, "trigger",
                     phrase_format("'%s' is not known to this version", name).text);
     return otherwise;
 }
 
-static void read_failure(struct reader *reader, json_t *entry) {
+static void read_failure(struct reader *reader, const struct fields *entry) {
     struct failure failure = {
         .trigger = get_trigger(reader, entry, reader->report->trigger),
         .signal = get_text(reader, entry, "signal"),
         .deed = get_text(reader, entry, "deed"),
-        .node = json_object_get(entry, "node") ? get_node(reader, entry, "node") : ROOT,
+        .node = has_field(entry, "node") ? get_node(reader, entry, "node") : ROOT,
         .ranks = get_ranks(reader, entry, "ranks"),
         .time = get_time(reader, entry, "time_us"),
         .cause = get_text(reader, entry, "cause"),
@@ -95,21 +96,23 @@ static void read_failure(struct reader *reader, json_t *entry) {
     *ARRAY_ADD(reader->report->failures) = failure;
 }
 
-static void read_host(struct reader *reader, json_t *entry) {
+static void read_host(struct reader *reader, const struct fields *entry) {
     const char *name = get_text(reader, entry, "name");
     *ARRAY_ADD(reader->report->hosts) =
         (struct host){name ? name : intern("?"), get_ranks(reader, entry, "ranks")};
 }
 
 // For a report that lists no processes.
-static void read_pids(struct reader *reader, json_t *entry) {
+static void read_pids(struct reader *reader, const struct fields *entry) {
     const rankset *ranks = reader->report->hosts.items[reader->entry].ranks;
-    json_t *pids = get_list(reader, entry, "pids");
-    size_t at = 0;
-    if (json_array_size(pids) != rankset_count(ranks))
+    struct value pids = get_list(reader, entry, "pids");
+    size_t count = 0;
+    for (struct value rest = pids; value_shift(&rest, NULL).kind;)
+        count++;
+    if (count != rankset_count(ranks))
         return;
     RANKSET_EACH (rank, ranks) {
-        json_int_t pid = json_integer_value(json_array_get(pids, at++));
+        int64_t pid = value_shift(&pids, NULL).integer;
         if (pid < 0 || pid > INT_MAX)
             reader_fail(reader, "pids", "expected process ids");
         *ARRAY_ADD(reader->report->processes) =
@@ -117,8 +120,8 @@ static void read_pids(struct reader *reader, json_t *entry) {
     }
 }
 
-static void read_process(struct reader *reader, json_t *entry) {
-    const char *state = get_string(reader, entry, "state");
+static void read_process(struct reader *reader, const struct fields *entry) {
+    const char *state = get_text(reader, entry, "state");
     struct process *process = ARRAY_ADD(reader->report->processes);
     *process = (struct process){
         .rank = get_number(reader, entry, "rank", reader->report->size - 1),
@@ -126,7 +129,7 @@ static void read_process(struct reader *reader, json_t *entry) {
         .start = get_number(reader, entry, "start", INT64_MAX),
         .state = (char)(state && isalpha((unsigned char)state[0]) ? state[0] : 0),
         .waits_in = get_text(reader, entry, "waits_in"),
-        .cpu_percent = json_object_get(entry, "cpu_percent")
+        .cpu_percent = has_field(entry, "cpu_percent")
                            ? (int)get_number(reader, entry, "cpu_percent", INT_MAX)
                            : -1,
         .rss = get_number(reader, entry, "vm_rss_kb", INT64_MAX >> 10),
@@ -136,65 +139,65 @@ static void read_process(struct reader *reader, json_t *entry) {
     for (enum area area = 0; reader->report->profile.interval && area < AREA_COUNT; area++)
         process->samples[area] =
             get_number(reader, entry, phrase_format("%s_samples", area_name(area)).text, INT64_MAX);
-    json_t *threads = get_list(reader, entry, "threads");
-    for (size_t i = 0; i < json_array_size(threads); i++) {
-        json_t *pair = json_array_get(threads, i);
+    struct value threads = get_list(reader, entry, "threads");
+    for (struct value pair; (pair = value_shift(&threads, NULL)).kind;) {
+        pid_t tid = (pid_t)(value_shift(&pair, NULL).integer & INT_MAX);
         *ARRAY_ADD(process->threads) =
-            (struct thread){(pid_t)(json_integer_value(json_array_get(pair, 0)) & INT_MAX),
-                            find_node(reader, json_array_get(pair, 1), "threads")};
+            (struct thread){tid, find_node(reader, value_shift(&pair, NULL), "threads")};
     }
 }
 
-static void read_module(struct reader *reader, json_t *entry) {
+static void read_module(struct reader *reader, const struct fields *entry) {
     *ARRAY_ADD(reader->report->modules) =
         (struct module){get_text(reader, entry, "path"), get_text(reader, entry, "build_id")};
 }
 
-static void read_heading(struct reader *reader, json_t *document) {
+static void read_heading(struct reader *reader, const struct fields *document) {
     struct report *report = reader->report;
-    json_t *job = get_object(reader, document, "job");
-    report->job_id = get_text(reader, job, "id");
-    report->command = get_text(reader, job, "command");
-    report->size = get_number(reader, job, "size", RANK_LIMIT);
+    AUTO_FIELDS job = get_object(reader, document, "job");
+    report->job_id = get_text(reader, &job, "id");
+    report->command = get_text(reader, &job, "command");
+    report->size = get_number(reader, &job, "size", RANK_LIMIT);
     if (!report->size)
         reader_fail(reader, "job.size", "missing or 0");
     report->trigger = get_trigger(reader, document, TRIGGER_REQUEST);
     report->time = get_time(reader, document, "time_us");
-    if (json_object_get(document, "idle_us"))
+    if (has_field(document, "idle_us"))
         report->idle = get_time(reader, document, "idle_us");
     report->core_directory = get_text(reader, document, "core_directory");
-    const char *transport = get_string(reader, document, "transport");
+    const char *transport = get_text(reader, document, "transport");
     for (enum transport known = 0; known <= TRANSPORT_REMOTE_SHELL; known++)
         if (text_order(transport, transport_name(known)) == 0)
             report->transport = known;
 
-    json_t *verdict = get_object(reader, document, "verdict");
-    report->suspects = get_ranks(reader, verdict, "suspects");
-    report->verdict = get_text(reader, verdict, "text");
-    report->evidence = get_text(reader, verdict, "evidence");
-    report->proven = text_order(get_string(reader, verdict, "confidence"), "proven") == 0;
-    json_t *activity = get_object(reader, document, "activity");
+    AUTO_FIELDS verdict = get_object(reader, document, "verdict");
+    report->suspects = get_ranks(reader, &verdict, "suspects");
+    report->verdict = get_text(reader, &verdict, "text");
+    report->evidence = get_text(reader, &verdict, "evidence");
+    report->proven = text_order(get_text(reader, &verdict, "confidence"), "proven") == 0;
+    AUTO_FIELDS activity = get_object(reader, document, "activity");
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
         report->traits[trait] =
-            get_ranks(reader, trait == TRAIT_FINISHED ? document : activity, trait_name(trait));
-    json_t *notes = get_list(reader, document, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        if (intern(json_string_value(json_array_get(notes, i))))
-            report_note(report, "%s", json_string_value(json_array_get(notes, i)));
+            get_ranks(reader, trait == TRAIT_FINISHED ? document : &activity, trait_name(trait));
+    struct value notes = get_list(reader, document, "notes");
+    for (struct value note; (note = value_shift(&notes, NULL)).kind;)
+        if (intern(value_string(note, &reader->text)))
+            report_note(report, "%s", reader->text.data);
 }
 
-static bool check_format(json_t *document, struct error *error) {
-    if (text_order(json_string_value(json_object_get(document, "format")), "atp-report") != 0)
+static bool check_format(const struct fields *document, struct error *error) {
+    AUTO(buffer_release) struct buffer format = {0};
+    if (text_order(value_string(fields_get(document, "format"), &format), "atp-report") != 0)
         return error_set(error, "it is JSON, but not an ATP report");
-    json_int_t version = json_integer_value(json_object_get(document, "version"));
+    int64_t version = fields_get(document, "version").integer;
     if (version > REPORT_VERSION)
-        return error_set(error,
-                         "it has format version %lld, and this ATP reads up to %d: upgrade ATP",
-                         version, REPORT_VERSION);
+        return error_set(
+            error, "it has format version %" PRId64 ", and this ATP reads up to %d: upgrade ATP",
+            version, REPORT_VERSION);
     return version >= 1 || error_set(error, "it has no format version");
 }
 
-static struct report *read_document(json_t *document, struct error *error) {
+static struct report *read_document(const struct fields *document, struct error *error) {
     struct reader reader = {.report = report_create(), .error = error};
     read_heading(&reader, document);
     read_tree(&reader, document);
@@ -207,6 +210,7 @@ static struct report *read_document(json_t *document, struct error *error) {
     if (!reader.report->processes.count)
         read_list(&reader, document, "hosts", read_pids);
     free(reader.nodes.items);
+    buffer_release(&reader.text);
     lookup_release(&reader.by_name);
     if (reader.failed)
         report_destroy(&reader.report);
@@ -216,19 +220,10 @@ static struct report *read_document(json_t *document, struct error *error) {
 }
 
 struct report *report_read_json(const char *text, size_t size, struct error *error) {
-    json_error_t fault;
-    json_t *document = json_loadb(text, size, 0, &fault);
-    if (!document) {
-        if (json_error_code(&fault) == json_error_premature_end_of_input ||
-            (size_t)fault.position + 4 >= size)
-            error_set(error, "it is cut short at line %d", fault.line);
-        else
-            error_set(error, "line %d is not valid JSON: %s", fault.line, fault.text);
+    AUTO_FIELDS document = {0};
+    if (!fields_of_document(&document, text, size, error) || !check_format(&document, error))
         return NULL;
-    }
-    struct report *report = check_format(document, error) ? read_document(document, error) : NULL;
-    json_decref(document);
-    return report;
+    return read_document(&document, error);
 }
 
 struct report *report_unpack(const void *bytes, size_t size, struct error *error) {

@@ -87,7 +87,9 @@ static void write_pids(const struct writer *writer, const rankset *ranks) {
         const struct process *process = report_process(writer->report, rank);
         if (!process)
             return;
-        buffer_format(&pids, "%s%d", pids.size ? ", " : "", process->pid);
+        if (pids.size)
+            buffer_add(&pids, ", ");
+        buffer_add_number(&pids, process->pid, 10);
     }
     put_key(writer->out, "pids");
     buffer_format(writer->out, "[%s]", pids.size ? pids.data : "");
@@ -113,6 +115,20 @@ static void write_hosts_and_modules(const struct writer *writer) {
     close_list(out);
 }
 
+static void write_threads(const struct writer *writer, const struct process *process) {
+    struct buffer *out = writer->out;
+    put_key(out, "threads");
+    buffer_add(out, "[");
+    ARRAY_EACH (thread, process->threads) {
+        buffer_add(out, thread == process->threads.items ? "[" : ", [");
+        buffer_add_number(out, thread->tid, 10);
+        buffer_add(out, ", ");
+        buffer_add_number(out, writer->layout.of[thread->node].position, 10);
+        buffer_add(out, "]");
+    }
+    buffer_add(out, "]");
+}
+
 static void write_processes(const struct writer *writer) {
     struct buffer *out = writer->out;
     open_list(out, "processes");
@@ -132,12 +148,7 @@ static void write_processes(const struct writer *writer) {
             if (process->samples[area])
                 put_number(out, phrase_format("%s_samples", area_name(area)).text,
                            (int64_t)process->samples[area]);
-        put_key(out, "threads");
-        buffer_add(out, "[");
-        ARRAY_EACH (thread, process->threads)
-            buffer_format(out, "%s[%d, %u]", thread == process->threads.items ? "" : ", ",
-                          thread->tid, writer->layout.of[thread->node].position);
-        buffer_add(out, "]");
+        write_threads(writer, process);
     }
     close_list(out);
 }

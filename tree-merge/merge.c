@@ -167,6 +167,7 @@ static uint32_t lowest_rank(const struct report *report) {
 
 void report_merge_all(struct report *report, struct report *const *others, size_t count) {
     uint32_t lowest = lowest_rank(report);
+    struct end_pile pile = {0};
     for (size_t i = 0; i < count; i++) {
         const struct report *other = others[i];
         if (rankset_meets(report->traits[TRAIT_PROFILED], other->traits[TRAIT_PROFILED]))
@@ -181,9 +182,10 @@ void report_merge_all(struct report *report, struct report *const *others, size_
         profile_append(&report->profile, &other->profile);
         for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
             rankset_join(&report->traits[trait], other->traits[trait]);
-        AUTO_FREE node_id *moved = tree_merge(&report->tree, &other->tree);
+        AUTO_FREE node_id *moved = tree_merge_piled(&report->tree, &pile, &other->tree);
         append_lists(report, other, moved);
     }
+    tree_settle_ends(&report->tree, &pile);
     report_tidy(report);
 }
 

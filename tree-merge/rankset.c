@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/lookup.h"
+#include "tree-merge/rankset_bitmap.h"
 
 // The canonical form is what adding ranks in rising order gives: see append_rank.
 struct rankset {
@@ -41,7 +42,7 @@ static rankset *make_writable(rankset **set) {
 
 // A rank extends the last run if it can. Otherwise it makes a range with a single neighbour, or
 // a stride with two evenly spaced single ranks.
-static void append_rank(rankset *set, uint32_t rank) {
+static inline void append_rank(rankset *set, uint32_t rank) {
     size_t count = set->runs.count;
     struct run *last = count ? &set->runs.items[count - 1] : NULL;
     set->members++;
@@ -56,18 +57,21 @@ static void append_rank(rankset *set, uint32_t rank) {
     }
 }
 
-void rankset_append(rankset **set, struct run run) {
-    rankset *target = make_writable(set);
+static void append_run(rankset *target, struct run run) {
     for (uint32_t rank = run.first; rank <= run.last; rank += run.stride) {
         append_rank(target, rank);
         struct run *last = &target->runs.items[target->runs.count - 1];
         if (last->stride == run.stride) {
-            uint32_t more = (run.last - rank) / run.stride;
+            uint32_t more = run.stride == 1 ? run.last - rank : (run.last - rank) / run.stride;
             last->last += more * run.stride;
             target->members += more;
             break;
         }
     }
+}
+
+void rankset_append(rankset **set, struct run run) {
+    append_run(make_writable(set), run);
 }
 
 rankset *rankset_range(uint32_t first, uint32_t end) {
@@ -89,22 +93,43 @@ struct reader {
     struct run run;
 };
 
-static void reader_load(struct reader *reader) {
+static inline void reader_load(struct reader *reader) {
     bool more = reader->set && reader->next < reader->set->runs.count;
     reader->run =
         more ? reader->set->runs.items[reader->next++] : (struct run){RANK_LIMIT, RANK_LIMIT, 1};
 }
 
 // Takes the ranks of the current run that are below `end`; there is at least one.
-static struct run reader_take(struct reader *reader, uint32_t end) {
+static inline struct run reader_take(struct reader *reader, uint32_t end) {
     struct run taken = reader->run;
     if (taken.last < end) {
         reader_load(reader);
         return taken;
     }
-    taken.last = taken.first + (end - 1 - taken.first) / taken.stride * taken.stride;
+    taken.last = end - 1 - (taken.stride == 1 ? 0 : (end - 1 - taken.first) % taken.stride);
     reader->run.first = taken.last + taken.stride;
     return taken;
+}
+
+// The first run from `low` on that reaches `rank`, or the count of runs.
+static size_t find_run(const rankset *set, size_t low, uint32_t rank) {
+    for (size_t high = set->runs.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (set->runs.items[middle].last < rank)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Leaps over many unwanted runs below `rank`, if there are that many.
+static void reader_leap(struct reader *reader, uint32_t rank) {
+    size_t far = reader->next + 16;
+    if (reader->set && far < reader->set->runs.count && reader->set->runs.items[far].last < rank) {
+        reader->next = find_run(reader->set, far, rank);
+        reader_load(reader);
+    }
 }
 
 enum { ONLY_A = 1, ONLY_B = 2, BOTH = 4 };
@@ -122,9 +147,13 @@ static rankset *combine(const rankset *a, const rankset *b, unsigned keep) {
         if (left.run.first < right.run.first) {
             source = ONLY_A;
             piece = reader_take(&left, right.run.first);
+            if (!(keep & source))
+                reader_leap(&left, right.run.first);
         } else if (right.run.first < left.run.first) {
             source = ONLY_B;
             piece = reader_take(&right, left.run.first);
+            if (!(keep & source))
+                reader_leap(&right, left.run.first);
         } else {
             bool in_step = left.run.stride == right.run.stride;
             uint32_t end = 1 + (in_step ? MIN(left.run.last, right.run.last) : left.run.first);
@@ -167,32 +196,41 @@ void rankset_remove(rankset **set, const rankset *other) {
     *set = rest;
 }
 
-rankset *rankset_union(rankset *const *sets, size_t count) {
+static rankset *union_by_halves(rankset *const *sets, size_t count) {
     if (count < 2)
         return count ? rankset_share(sets[0]) : NULL;
-    rankset *low = rankset_union(sets, count / 2);
-    AUTO_RANKSET rankset *high = rankset_union(sets + count / 2, count - count / 2);
+    rankset *low = union_by_halves(sets, count / 2);
+    AUTO_RANKSET rankset *high = union_by_halves(sets + count / 2, count - count / 2);
     rankset_join(&low, high);
     return low;
 }
 
+rankset *rankset_union(rankset *const *sets, size_t count) {
+    return count > 1 && rankset_suit_bitmap(sets, count) ? rankset_union_by_bitmap(sets, count)
+                                                         : union_by_halves(sets, count);
+}
+
+static bool lies_in_one_range(const rankset *part, const rankset *set) {
+    const struct run *run = &set->runs.items[find_run(set, 0, rankset_first(part))];
+    return run->stride == 1 && run->first <= rankset_first(part) && run->last >= rankset_last(part);
+}
+
 rankset *rankset_intersection(const rankset *a, const rankset *b) {
-    // Looking a few ranks up beats walking a long list of runs.
     if (rankset_count(b) < rankset_count(a))
         return rankset_intersection(b, a);
     if (!a || a == b)
         return rankset_share(a);
-    if (a->members > b->runs.count / 16)
-        return combine(a, b, BOTH);
-    rankset *common = NULL;
-    RANKSET_EACH (rank, a)
-        if (rankset_has(b, rank))
-            rankset_add(&common, rank);
-    return common;
+    if (rankset_first(a) > rankset_last(b) || rankset_first(b) > rankset_last(a))
+        return NULL;
+    if (lies_in_one_range(a, b))
+        return rankset_share(a);
+    return combine(a, b, BOTH);
 }
 
 rankset *rankset_difference(const rankset *a, const rankset *b) {
     AUTO_RANKSET rankset *common = rankset_intersection(a, b);
+    if (rankset_count(common) == rankset_count(a))
+        return NULL;
     return common ? combine(a, common, ONLY_A) : rankset_share(a);
 }
 
@@ -211,18 +249,19 @@ uint32_t rankset_last(const rankset *set) {
 uint32_t rankset_next(const rankset *set, uint32_t rank) {
     if (!set || rank > rankset_last(set))
         return RANK_LIMIT;
-    size_t low = 0, high = set->runs.count - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (set->runs.items[middle].last < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    struct run run = set->runs.items[low];
-    if (rank <= run.first)
-        return run.first;
+    struct run run = set->runs.items[find_run(set, 0, rank)];
+    if (rank <= run.first || run.stride == 1)
+        return MAX(rank, run.first);
     return run.first + (rank - run.first + run.stride - 1) / run.stride * run.stride;
+}
+
+uint32_t rankset_step(const rankset *set, uint32_t rank, uint32_t *run) {
+    const struct run *own = set && *run < set->runs.count ? &set->runs.items[*run] : NULL;
+    if (!own || rank < own->first || rank > own->last) // the set has changed
+        return rankset_next(set, rank + 1);
+    if (rank < own->last)
+        return own->stride == 1 ? rank + 1 : rank + own->stride - (rank - own->first) % own->stride;
+    return ++*run < set->runs.count ? own[1].first : RANK_LIMIT;
 }
 
 bool rankset_has(const rankset *set, uint32_t rank) {

@@ -39,9 +39,12 @@ bool rankset_meets(const rankset *a, const rankset *b);
 bool rankset_equal(const rankset *a, const rankset *b);
 uint64_t rankset_hash(const rankset *set);
 
+// The member after `rank`, in constant time if `*run` is the index of its run. Keeps that true.
+uint32_t rankset_step(const rankset *set, uint32_t rank, uint32_t *run);
+
 #define RANKSET_EACH(rank, set) \
-    for (uint32_t rank = rankset_first(set); (rank) < RANK_LIMIT; \
-         (rank) = rankset_next(set, (rank) + 1))
+    for (uint32_t rank = rankset_first(set), rank##_run = 0; (rank) < RANK_LIMIT; \
+         (rank) = rankset_step(set, rank, &rank##_run))
 
 // The runs, for code that works on ranges. A run of one rank has stride 1.
 struct run {
@@ -56,6 +59,7 @@ void rankset_append(rankset **set, struct run run);
 bool rankset_parse(const char *text, uint32_t size, rankset **set, struct error *error);
 // "0-3,7" or "0-62:2". The caller frees it.
 char *rankset_format(const rankset *set);
+void rankset_write(const rankset *set, struct buffer *out);
 // The same without strides.
 char *rankset_format_plain(const rankset *set);
 // For people: at most about `width` characters, ending in "..." if ranks were left out.

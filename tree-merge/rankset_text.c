@@ -1,10 +1,9 @@
 // The text form of rank sets.
-#include <ctype.h>
 #include <string.h>
 
 #include "tree-merge/rankset.h"
 
-static bool skip(const char **text, const char *token) {
+static inline bool skip(const char **text, const char *token) {
     while (**text == ' ' || **text == '\t')
         ++*text;
     size_t length = 0;
@@ -16,13 +15,16 @@ static bool skip(const char **text, const char *token) {
 }
 
 // A number past the limit reads as the limit.
-static bool read_number(const char **text, uint32_t *number) {
+static inline bool read_number(const char **text, uint32_t *number) {
     skip(text, "");
-    if (!isdigit((unsigned char)**text))
-        return false;
-    for (*number = 0; isdigit((unsigned char)**text); ++*text)
-        *number = MIN(10 * *number + (**text - '0'), RANK_LIMIT);
-    return true;
+    const char *at = *text;
+    uint32_t value = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        value = MIN(10 * value + (*at - '0'), RANK_LIMIT);
+    bool found = at > *text;
+    *number = value;
+    *text = at;
+    return found;
 }
 
 // Returns what is wrong, or NULL.
@@ -85,39 +87,53 @@ bool rankset_parse(const char *text, uint32_t size, rankset **set, struct error 
     return true;
 }
 
-// Not printf: a set may have half a million runs.
-static void add_number(struct buffer *text, char separator, uint32_t number) {
-    char digits[12], *start = digits + sizeof digits;
-    do
-        *--start = (char)('0' + number % 10);
-    while (number /= 10);
-    if (text->size)
-        *--start = separator;
-    buffer_append(text, start, digits + sizeof digits - start);
+// Not printf: a set may have half a million runs. Returns the end.
+static char *spell(char *at, char separator, uint32_t number) {
+    *at++ = separator;
+    char *end = at + 1;
+    for (uint32_t bound = 10; bound <= number; bound *= 10)
+        end++;
+    for (char *digit = end; digit > at; number /= 10)
+        *--digit = (char)('0' + number % 10);
+    return end;
 }
 
-static void add_run(struct buffer *text, struct run run) {
-    add_number(text, ',', run.first);
+static void add_run(struct buffer *text, struct run run, bool first) {
+    enum { ROOM = 3 * sizeof ",16777215" };
+    buffer_grow(text, ROOM);
+    char *start = text->data + text->size, *end = spell(start, ',', run.first);
+    if (first)
+        memmove(start, start + 1, --end - start);
     if (run.last > run.first)
-        add_number(text, '-', run.last);
+        end = spell(end, '-', run.last);
     if (run.stride > 1)
-        add_number(text, ':', run.stride);
+        end = spell(end, ':', run.stride);
+    *end = '\0';
+    text->size += end - start;
 }
 
 // Strided runs of up to `spelled` ranks are spelled out. Stops soon after `width` characters.
-static char *format(const rankset *set, uint32_t spelled, size_t width) {
-    struct buffer text = {0};
-    size_t count;
+static void add_runs(struct buffer *text, const rankset *set, uint32_t spelled, size_t width) {
+    size_t count, start = text->size;
     const struct run *runs = rankset_runs(set, &count);
-    for (size_t i = 0; i < count && text.size <= width; i++) {
+    for (size_t i = 0; i < count && text->size - start <= width; i++) {
         struct run run = runs[i];
         if (run.stride == 1 || (run.last - run.first) / run.stride >= spelled)
-            add_run(&text, run);
+            add_run(text, run, text->size == start);
         else
             for (uint32_t rank = run.first; rank <= run.last; rank += run.stride)
-                add_number(&text, ',', rank);
+                add_run(text, (struct run){rank, rank, 1}, text->size == start);
     }
+}
+
+static char *format(const rankset *set, uint32_t spelled, size_t width) {
+    struct buffer text = {0};
+    add_runs(&text, set, spelled, width);
     return buffer_take(&text);
+}
+
+void rankset_write(const rankset *set, struct buffer *out) {
+    add_runs(out, set, 0, SIZE_MAX);
 }
 
 char *rankset_format(const rankset *set) {

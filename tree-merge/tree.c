@@ -46,7 +46,51 @@ struct frame *tree_frames(const struct tree *tree, node_id id) {
     return frames;
 }
 
+struct piled_end {
+    uint64_t place; // the node and the role
+    rankset *ranks;
+};
+
+void tree_add_ends(struct tree *tree, struct end_pile *pile, node_id id, enum role role,
+                   const rankset *ranks) {
+    rankset **ends = &tree_node(tree, id)->ends[role];
+    if (ranks && *ends)
+        *ARRAY_ADD(pile->ends) =
+            (struct piled_end){(uint64_t)id * ROLE_COUNT + role, rankset_share(ranks)};
+    else if (ranks)
+        *ends = rankset_share(ranks);
+}
+
+static int order_piled(const void *a, const void *b) {
+    return ORDER(((const struct piled_end *)a)->place, ((const struct piled_end *)b)->place);
+}
+
+void tree_settle_ends(struct tree *tree, struct end_pile *pile) {
+    ARRAY_SORT(pile->ends, order_piled);
+    AUTO_FREE rankset **sets = NEW(rankset *, pile->ends.count + 1);
+    for (size_t i = 0; i < pile->ends.count;) {
+        uint64_t place = pile->ends.items[i].place;
+        rankset **ends = &tree_node(tree, place / ROLE_COUNT)->ends[place % ROLE_COUNT];
+        size_t count = 0;
+        sets[count++] = *ends;
+        while (i < pile->ends.count && pile->ends.items[i].place == place)
+            sets[count++] = pile->ends.items[i++].ranks;
+        *ends = rankset_union(sets, count);
+        while (count)
+            rankset_release(&sets[--count]);
+    }
+    free(pile->ends.items);
+    *pile = (struct end_pile){0};
+}
+
 node_id *tree_merge(struct tree *tree, const struct tree *other) {
+    struct end_pile pile = {0};
+    node_id *moved = tree_merge_piled(tree, &pile, other);
+    tree_settle_ends(tree, &pile);
+    return moved;
+}
+
+node_id *tree_merge_piled(struct tree *tree, struct end_pile *pile, const struct tree *other) {
     node_id *moved = NEW(node_id, other->nodes.count);
     for (node_id id = 0; id < other->nodes.count; id++) {
         const struct node *node = tree_node(other, id);
@@ -54,7 +98,7 @@ node_id *tree_merge(struct tree *tree, const struct tree *other) {
             moved[id] = tree_child(tree, moved[node->parent], &node->frame);
         weight_merge(&tree_node(tree, moved[id])->weight, &node->weight);
         for (enum role role = 0; role < ROLE_COUNT; role++)
-            rankset_join(&tree_node(tree, moved[id])->ends[role], node->ends[role]);
+            tree_add_ends(tree, pile, moved[id], role, node->ends[role]);
     }
     return moved;
 }
@@ -120,7 +164,8 @@ static int order_siblings(const void *left, const void *right) {
 // Gives a node its ranks and size, and its children their positions relative to it.
 static void place_children(struct layout *layout, const struct tree *tree, node_id id,
                            struct sibling *children, size_t count) {
-    qsort(children, count, sizeof *children, order_siblings);
+    if (count > 1)
+        qsort(children, count, sizeof *children, order_siblings);
     AUTO_FREE rankset **sets = NEW(rankset *, count + ROLE_COUNT);
     struct placed *placed = &layout->of[id];
     placed->size = 1;

@@ -85,6 +85,7 @@ void view_init(struct view *view, const struct tree *source, struct view_options
     tree_init(&view->tree);
     view->shown_as = NEW(node_id, count);
     AUTO_FREE node_id *copied = NEW(node_id, draft.nodes.count);
+    struct end_pile pile = {0};
     for (node_id id = 0; id < count; id++)
         for (enum role role = 0; role < ROLE_COUNT; role++) {
             const rankset *ends = tree_node(source, id)->ends[role];
@@ -95,8 +96,9 @@ void view_init(struct view *view, const struct tree *source, struct view_options
             if (!ranks)
                 continue;
             node_id shown = copy_path(&view->tree, &draft, copied, trails[id].shown);
-            rankset_join(&tree_node(&view->tree, shown)->ends[role], ranks);
+            tree_add_ends(&view->tree, &pile, shown, role, ranks);
         }
+    tree_settle_ends(&view->tree, &pile);
     for (node_id id = 0; id < count; id++)
         view->shown_as[id] = copied[trails[id].shown];
 }

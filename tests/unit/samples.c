@@ -75,10 +75,34 @@ static void add_failure(struct report *report, uint32_t rank, node_id node, stru
     failure->source = intern(PICK(dice, texts));
 }
 
+// Peers are near and tallies are small, so that channels meet and often balance.
+static void add_facts(struct report *report, uint32_t rank, struct dice *dice) {
+    AUTO(fact_builder_release) struct fact_builder builder = {.facts = &report->facts};
+    rankset_add(&report->traits[TRAIT_RECORDED], rank);
+    for (uint32_t peer = rank - MIN(rank, 2); peer < MIN(rank + 3, JOB_SIZE); peer++)
+        for (enum fact_kind kind = FACT_SENT; kind <= FACT_POSTED; kind++) {
+            struct fact tally = {.kind = kind, .tally = roll(dice, 3)};
+            fact_set_peer(&tally, rank, peer);
+            if (tally.tally)
+                fact_builder_add(&builder, &tally, rank);
+        }
+    struct fact wait = {.kind = FACT_SEND + roll(dice, 2),
+                        .group = FACT_WORLD,
+                        .tag = (int32_t)roll(dice, 2),
+                        .call = intern("MPI_Wait"),
+                        .any = roll(dice, 2)};
+    fact_set_peer(&wait, rank, (rank + 1) % JOB_SIZE);
+    fact_builder_add(&builder, &wait, rank);
+}
+
 static void add_rank(struct report *report, uint32_t rank, struct dice *dice) {
     *ARRAY_ADD(report->hosts) = (struct host){.name = intern_format("n%u", roll(dice, 5)),
                                               .ranks = rankset_range(rank, rank + 1)};
-    rankset_add(&report->traits[roll(dice, TRAIT_COUNT)], rank);
+    enum trait trait = roll(dice, TRAIT_COUNT);
+    if (trait != TRAIT_PROFILED)
+        rankset_add(&report->traits[trait], rank);
+    if (roll(dice, 4))
+        add_facts(report, rank, dice);
     if (roll(dice, 8) == 0)
         return;
     struct process *process = ARRAY_ADD(report->processes);
@@ -102,13 +126,42 @@ struct report *sample_part(struct dice *dice, uint64_t job_seed) {
     report->time = roll(dice, 4) * SECOND;
     for (uint32_t count = roll(dice, JOB_SIZE / 2); count > 0; count--) {
         uint32_t rank = roll(dice, JOB_SIZE);
-        add_rank(report, rank, &(struct dice){hash_mix(job_seed, rank)});
+        if (!report_host_of(report, rank))
+            add_rank(report, rank, &(struct dice){hash_mix(job_seed, rank)});
     }
     for (uint32_t count = roll(dice, 3); count > 0; count--) {
         struct module *module = ARRAY_ADD(report->modules);
         module->path = intern_format("/lib/%u.so", roll(dice, 3));
         module->build_id = roll(dice, 2) ? intern("c0ffee") : NULL;
         report_note(report, "Note %u.", roll(dice, 4));
+    }
+    report_tidy(report);
+    return report;
+}
+
+static void add_samples(struct report *report, uint32_t rank, struct dice *dice) {
+    static const char *const stacks[] = {"main@a.c:1 f@a.c:5", "main@a.c:2 MPI_Recv"};
+    struct weight weight = weight_of(1 + roll(dice, 3), rank);
+    node_id id = add_stack(report, ROLE_LEAD, phrase_format("%u", rank).text, PICK(dice, stacks));
+    *ARRAY_ADD(report->profile.measures) =
+        (struct measure){.kind = MEASURE_FUNCTION,
+                         .name = tree_node(&report->tree, id)->frame.function,
+                         .weight = weight};
+    for (; id != ROOT; id = tree_node(&report->tree, id)->parent)
+        weight_merge(&tree_node(&report->tree, id)->weight, &weight);
+    weight_merge(&tree_node(&report->tree, ROOT)->weight, &weight);
+}
+
+struct report *sample_profile(struct dice *dice, uint32_t host, uint32_t hosts) {
+    struct report *report = report_create();
+    report->size = JOB_SIZE;
+    report->trigger = TRIGGER_PROFILE;
+    report->profile.interval = 10 * MILLISECOND;
+    report->profile.duration = roll(dice, 4) * SECOND;
+    for (uint32_t rank = host; rank < JOB_SIZE; rank += hosts) {
+        add_host(report, phrase_format("n%u", host).text, phrase_format("%u", rank).text);
+        rankset_add(&report->traits[TRAIT_PROFILED], rank);
+        add_samples(report, rank, dice);
     }
     report_tidy(report);
     return report;

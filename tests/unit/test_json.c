@@ -80,6 +80,37 @@ static void ignores_unknown_fields_and_escapes_text(void **state) {
     assert_text(report->notes.items[0], "\\x1b[2J");
 }
 
+static void decodes_every_escape_and_skips_every_kind_of_value(void **state) {
+    AUTO_REPORT struct report *report = read_quoted(
+        HEAD_AND_ROOT "'later' : [ -0.5e+3, 99999999999999999999, null, false, [[]], '}\\\\' ] ,"
+                      "'notes': ['\\'\\/\\u00e9\\u20ac\\ud83d\\ude00\\t\\ud83d']}\r\n",
+        NULL);
+    require(report && report->notes.count == 1);
+    assert_text(report->notes.items[0], "\"/é€😀\\x09\\xed\\xa0\\xbd");
+}
+
+static void refuses_what_is_not_json(void **state) {
+    const char *values[] = {"01",        "1.",        "-",     "1e",     "nul",
+                            "[1,]",      "[1 2]",     "{'a'}", "{1: 2}", "'\\x'",
+                            "'\\u12g4'", "'\\u0000'", "[1}",   "1}",     repeated("[", 100000)};
+    for (ROWS(value, values)) {
+        struct error error;
+        assert_null(read_quoted(keep(text_format(HEAD_AND_ROOT "'later': %s }", *value)), &error));
+        assert_contains(error.text, "line 1 is not valid JSON");
+    }
+}
+
+static void says_when_a_file_is_cut_short(void **state) {
+    AUTO_REPORT struct report *report = sample_crash();
+    const char *text = json_of(report);
+    for (size_t size = 0; size < strlen(text) - 1; size++) {
+        AUTO_FREE char *start = memory_copy(text, size);
+        struct error error;
+        assert_null(report_read_json(start, size, &error));
+        assert_contains(error.text, "cut short");
+    }
+}
+
 static void says_what_is_wrong_with_a_file(void **state) {
     static const struct {
         const char *text, *problem;
@@ -132,6 +163,9 @@ int main(void) {
         cmocka_unit_test(parts_survive_packing),
         cmocka_unit_test(reads_the_minimal_report),
         cmocka_unit_test(ignores_unknown_fields_and_escapes_text),
+        cmocka_unit_test(decodes_every_escape_and_skips_every_kind_of_value),
+        cmocka_unit_test(refuses_what_is_not_json),
+        cmocka_unit_test(says_when_a_file_is_cut_short),
         cmocka_unit_test(says_what_is_wrong_with_a_file),
         cmocka_unit_test(refuses_a_tree_that_is_too_deep),
         cmocka_unit_test(refuses_a_part_that_is_cut_anywhere),

@@ -51,6 +51,23 @@ static void is_idempotent(void **state) {
     }
 }
 
+static void profiles_of_different_hosts_obey_the_same_laws(void **state) {
+    struct dice dice = {4};
+    for (int job = 0; job < ROUNDS; job++) {
+        AUTO_REPORT struct report *a = sample_profile(&dice, 0, 3);
+        AUTO_REPORT struct report *b = sample_profile(&dice, 1, 3);
+        AUTO_REPORT struct report *c = sample_profile(&dice, 2, 3);
+        AUTO_REPORT struct report *ab = sum(a, b);
+        AUTO_REPORT struct report *cb = sum(c, b);
+        AUTO_REPORT struct report *ab_c = sum(ab, c);
+        AUTO_REPORT struct report *cb_a = sum(cb, a);
+        assert_text(json_of(ab_c), json_of(cb_a));
+        assert_int_equal(tree_node(&ab_c->tree, ROOT)->weight.ranks, ab_c->size);
+        report_merge(cb_a, b);
+        assert_text(json_of(cb_a), json_of(ab_c));
+    }
+}
+
 static struct report *failed_part(const char *rank, const char *cause, uint64_t offset) {
     struct report *part = report_create();
     part->size = 4;
@@ -92,6 +109,7 @@ int main(void) {
         cmocka_unit_test(is_commutative),
         cmocka_unit_test(is_associative),
         cmocka_unit_test(is_idempotent),
+        cmocka_unit_test(profiles_of_different_hosts_obey_the_same_laws),
         cmocka_unit_test(joins_failures_on_one_line_and_speaks_for_the_lowest_rank),
         cmocka_unit_test(drops_the_verdict),
     };

@@ -1,6 +1,7 @@
 // Rank sets, checked against a plain bitmap.
 #include "tests/unit/dice.h"
 #include "tests/unit/support.h"
+#include "tree-merge/rankset_bitmap.h"
 
 enum { SPAN = 600, ROUNDS = 500 };
 
@@ -44,9 +45,14 @@ static void check(const rankset *set, const struct bitmap *bits) {
             count++;
         }
     assert_int_equal(rankset_count(set), count);
+    RANKSET_EACH (rank, set) {
+        assert_true(bits->has[rank]);
+        count--;
+    }
+    assert_int_equal(count, 0);
     assert_int_equal(rankset_first(set), next);
     assert_int_equal(rankset_last(set), last);
-    assert_int_equal(set == NULL, count == 0);
+    assert_int_equal(set == NULL, plain == NULL);
     assert_true(rankset_equal(set, plain));
     assert_int_equal(rankset_hash(set), rankset_hash(plain));
 }
@@ -65,7 +71,10 @@ static void operations_agree_with_a_bitmap(void **state) {
         AUTO_RANKSET rankset *all = rankset_union((rankset *[]){a, NULL, b, a}, 4);
         AUTO_RANKSET rankset *common = rankset_intersection(a, b);
         AUTO_RANKSET rankset *rest = rankset_difference(a, b);
+        AUTO_RANKSET rankset *marked =
+            a || b ? rankset_union_by_bitmap((rankset *[]){a, b}, 2) : NULL;
         check(all, &either);
+        check(marked, &either);
         check(common, &both);
         check(rest, &only);
         assert_int_equal(rankset_meets(a, b), common != NULL);

@@ -2,6 +2,7 @@
 #include "gather/exchange_memory.h"
 #include "gather/reduction.h"
 #include "tests/unit/support.h"
+#include "tree-merge/part_limits.h"
 
 // The clock counts ticks.
 enum { BEGIN = 10, END = 100, NEVER = END + 1, INCIDENT = 1 };
@@ -122,6 +123,91 @@ static void the_children_behind_a_damaged_part_are_collected(void **state) {
     assert_text(result.missing, "1");
 }
 
+// Host 1 of 2 delivers `part`, and the result is what host 0 makes of it.
+static struct report *delivered(struct report *part) {
+    AUTO(memory_store_release) struct memory_store store = {0};
+    struct agent agents[2];
+    for (uint32_t host = 0; host < 2; host++) {
+        memory_exchange_init(&agents[host].memory, &store, 2, host);
+        reduction_init(&agents[host].reduction, &agents[host].memory.exchange, host, INCIDENT,
+                       (struct schedule){BEGIN, END, 2});
+    }
+    report_tidy(part);
+    assert_true(reduction_deliver(&agents[1].reduction, part));
+    assert_true(reduction_step(&agents[0].reduction, 0));
+    struct report *report = report_create();
+    reduction_finish(&agents[0].reduction, report);
+    reduction_release(&agents[0].reduction);
+    reduction_release(&agents[1].reduction);
+    return report;
+}
+
+static struct report *part_of_a_huge_job(void) {
+    struct report *part = report_create();
+    part->size = 1 << 20;
+    add_host(part, "n2", "0-99");
+    add_stack(part, ROLE_LEAD, "0-59,61-99", "main@a.c:1 MPI_Barrier");
+    add_stack(part, ROLE_LEAD, "60", "main@a.c:2");
+    part->traits[TRAIT_RECORDED] = ranks_of("0-99");
+    return part;
+}
+
+static void a_huge_job_keeps_the_processes_that_stand_out(void **state) {
+    AUTO_REPORT struct report *part = part_of_a_huge_job();
+    for (uint32_t rank = 0; rank < 100; rank++)
+        *ARRAY_ADD(part->processes) = (struct process){.rank = rank, .hwm = rank == 90};
+    part->traits[TRAIT_STOPPED] = ranks_of("70");
+    *ARRAY_ADD(part->failures) = (struct failure){.ranks = ranks_of("80")};
+    AUTO_REPORT struct report *report = delivered(part);
+    AUTO_RANKSET rankset *kept = NULL;
+    ARRAY_EACH (process, report->processes)
+        rankset_add(&kept, process->rank);
+    assert_ranks(kept, "0-7,60-90:10");
+    assert_contains(json_of(report), "keep their pids");
+}
+
+static void stacks_that_are_cut_keep_their_ranks_and_their_call(void **state) {
+    AUTO_REPORT struct report *part = report_create();
+    part->size = 1 << 20;
+    add_host(part, "n2", "0-4999");
+    for (uint32_t rank = 0; rank < 4999; rank++)
+        add_stack(part, ROLE_LEAD, phrase_format("%u", rank).text,
+                  phrase_format("main@a.c:%u MPI_Recv", rank + 1).text);
+    add_stack(part, ROLE_LEAD, "4999", "main@a.c:9999 culprit@a.c:7");
+    AUTO_REPORT struct report *report = delivered(part);
+    AUTO_RANKSET rankset *ranks = tree_ranks(&report->tree);
+    struct frame stump[] = {frame_of(FRAME_TRUNCATED), frame_of("MPI_Recv")};
+    node_id end = tree_path(&report->tree, stump, 2);
+    assert_ranks(ranks, "0-4999");
+    assert_ranks(tree_node(&report->tree, end)->ends[ROLE_LEAD], "2047-4998");
+    assert_contains(json_of(report), "culprit");
+    assert_contains(json_of(report), "too many different stacks");
+}
+
+static struct report *delivered_with_facts(enum fact_kind kind, int32_t count) {
+    AUTO_REPORT struct report *part = part_of_a_huge_job();
+    for (int32_t i = 0; i < count; i++)
+        *ARRAY_ADD(part->facts) = (struct fact){.kind = kind,
+                                                .form = PEER_OFFSET,
+                                                .peer = 1000 + i,
+                                                .call = intern("MPI_Waitall"),
+                                                .ranks = ranks_of("5")};
+    return delivered(part);
+}
+
+static void ranks_whose_facts_are_cut_prove_nothing(void **state) {
+    AUTO_REPORT struct report *whole = delivered_with_facts(FACT_SENT, TALLY_FLOOR);
+    AUTO_REPORT struct report *inexact = delivered_with_facts(FACT_SENT, TALLY_FLOOR + 1);
+    AUTO_REPORT struct report *unrecorded = delivered_with_facts(FACT_RECEIVE, FACT_FLOOR + 1);
+    assert_int_equal(whole->facts.count, TALLY_FLOOR);
+    assert_int_equal(whole->notes.count, 0);
+    assert_int_equal(inexact->facts.count + unrecorded->facts.count, 0);
+    assert_ranks(inexact->traits[TRAIT_INEXACT], "5");
+    assert_contains(json_of(inexact), "counts of messages were dropped");
+    assert_null(unrecorded->traits[TRAIT_RECORDED]);
+    assert_contains(json_of(unrecorded), "too varied");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_whole_job_waits_for_no_deadline),
@@ -130,6 +216,9 @@ int main(void) {
         cmocka_unit_test(a_late_parent_is_merged_with_the_children_already_taken),
         cmocka_unit_test(a_late_leaf_counts_until_its_parent_has_delivered),
         cmocka_unit_test(the_children_behind_a_damaged_part_are_collected),
+        cmocka_unit_test(a_huge_job_keeps_the_processes_that_stand_out),
+        cmocka_unit_test(stacks_that_are_cut_keep_their_ranks_and_their_call),
+        cmocka_unit_test(ranks_whose_facts_are_cut_prove_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
