@@ -1,5 +1,1 @@
-foreach page : ['atp-run.1', 'atp-dump.1', 'atpview.1', 'atp-gdb.1', 'atp.3', 'atp.7']
-  if fs.exists(page)
-    install_man(page)
-  endif
-endforeach
+install_man('atp-run.1', 'atp-dump.1', 'atpview.1', 'atp-gdb.1', 'atp.3', 'atp.7')

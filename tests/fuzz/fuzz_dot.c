@@ -70,7 +70,7 @@ static void try_round_trips(const struct report *report) {
 static void try_browsing(const struct report *report) {
     AUTO(browser_release) struct browser browser;
     browser_init(&browser, report, (struct view_options){0});
-    for (unsigned kind = 0; kind < SCENE_KINDS; kind++) {
+    for (unsigned kind = 0; kind < 4 * (THREADS_ALL + 1); kind++) {
         browser_fold_all(&browser, kind & 1);
         browser_step_stack(&browser, kind & 2);
         browser_step_rank(&browser, kind & 1);
