@@ -2,6 +2,7 @@
 
 #include "gather/reduction.h"
 #include "tree-merge/json.h"
+#include "tree-merge/part_limits.h"
 
 // The steps of a round, in percent of its time. Normally all is over long before the first.
 enum {
@@ -87,6 +88,7 @@ static struct phrase own_stray(const struct gathering *work) {
 static void put_stray(struct gathering *work) {
     AUTO(buffer_release) struct buffer packed = {0};
     work->part->transport = MAX(work->part->transport, TRANSPORT_DIRECTORY);
+    report_apply_limits(work->part);
     report_pack(work->part, &packed);
     job_dir_put(work->dir, own_stray(work).text, &packed, FILE_ONCE);
     work->strayed = true;

@@ -16,14 +16,16 @@ __thread struct recorder_thread atp_recorder_thread;
 static __typeof__(atp_recorder_bind) *bind_wrapper;
 
 struct route {
-    void *_Atomic target;
+    void *volatile target; // threads that race to fill it in write the same
     const char *name;
 };
 
 HIDDEN __attribute__((used)) void *route_resolve(struct route *route, const void *caller) {
     int saved = errno;
     void *next = mpi_symbol_or_die(route->name, caller);
-    route->target = bind_wrapper ? bind_wrapper(route->name, next) : next;
+    void *target = bind_wrapper ? bind_wrapper(route->name, next) : next;
+    atomic_thread_fence(memory_order_release);
+    route->target = target;
     errno = saved;
     return route->target;
 }

@@ -120,15 +120,16 @@ struct timing {
     } instances[INSTANCE_LIMIT];
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads a cache line apart
 struct records {
     _Atomic uint32_t lanes_used, groups_used;
     _Atomic uint64_t laneless; // calls completed by threads that got no lane
     bool recording;            // otherwise calls are only counted
     _Atomic bool inexact;      // some message is in no tally
-    struct peer peers[PEER_LIMIT];
     struct lane lanes[LANE_LIMIT];
-    struct group groups[GROUP_LIMIT];
     _Atomic uint64_t request_keys[REQUEST_LIMIT] __attribute__((aligned(64))); // 0 if free
+    struct peer peers[PEER_LIMIT];
+    struct group groups[GROUP_LIMIT];
     struct operation requests[REQUEST_LIMIT];
     struct timing timing;
 };

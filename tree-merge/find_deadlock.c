@@ -70,6 +70,53 @@ static bool explain_tags(const struct wait_graph *graph, uint32_t rank, const st
     return true;
 }
 
+// A rank takes its tag from anyone, and is offered only others. Senders that are a step ahead may
+// be among them, so the rarest tag is the likeliest mistake.
+static bool explain_offers(const struct knot *knot, uint32_t rank, struct finding *finding) {
+    enum { TAG_LIMIT = 8 };
+    const struct fact *wanted = edge_fact(knot->graph, first_edge(knot->graph, rank));
+    struct offer {
+        int32_t tag;
+        rankset *senders;
+    } offers[TAG_LIMIT] = {0}, *rarest = offers;
+    if (wanted->kind != FACT_RECEIVE || wanted->form != PEER_ANY || wanted->tag == FACT_ANY_TAG)
+        return false;
+    RANKSET_EACH (sender, knot->ranks) {
+        const struct fact *send = send_to(knot->graph, sender, rank);
+        struct offer *offer = offers;
+        while (send && offer < offers + TAG_LIMIT - 1 && offer->senders && offer->tag != send->tag)
+            offer++;
+        if (send && send->tag != wanted->tag) {
+            offer->tag = send->tag;
+            rankset_add(&offer->senders, sender);
+        }
+    }
+    for (struct offer *offer = offers; offer < offers + TAG_LIMIT && offer->senders; offer++)
+        rarest = rankset_count(offer->senders) < rankset_count(rarest->senders) ? offer : rarest;
+    bool found = rarest->senders != NULL;
+    if (found) {
+        buffer_format(
+            &finding->text,
+            "Rank %u waits for tag %d from any rank, in %s%s, but %s %s sending it tag %d.", rank,
+            wanted->tag, wanted->call, fact_site_phrase(wanted).text,
+            ranks_phrase(rarest->senders).text, agree(rarest->senders, "is", "are"), rarest->tag);
+        rankset_add(&finding->suspects, rank);
+        rankset_join(&finding->suspects, rarest->senders);
+        finding->doubt = "the deadlock is certain, but any sender could have ended it";
+    }
+    for (struct offer *offer = offers; offer < offers + TAG_LIMIT; offer++)
+        rankset_release(&offer->senders);
+    return found;
+}
+
+// Each look at the offers goes through the whole knot, so only the first such rank gets one.
+static bool find_wrong_offer(const struct knot *knot, struct finding *finding) {
+    RANKSET_EACH (rank, knot->ranks)
+        if (edge_fact(knot->graph, first_edge(knot->graph, rank))->form == PEER_ANY)
+            return explain_offers(knot, rank, finding);
+    return false;
+}
+
 static bool find_wrong_tag(const struct knot *knot, struct finding *finding) {
     for (int ahead = 0; ahead < 2; ahead++)
         RANKSET_EACH (rank, knot->ranks)
@@ -146,6 +193,10 @@ static void word_cycle(const struct knot *knot, struct buffer *out) {
         lowest = MIN(lowest, at);
         length += at < graph->ranks;
     }
+    if (length == 1 && rankset_count(knot->ranks) > 1) { // it waits for any rank, itself included
+        buffer_format(out, "%s wait for each other", ranks_phrase(knot->ranks).text);
+        return;
+    }
     uint32_t position = 0;
     for (node = lowest; position < length; node = first_edge(graph, node)->to) {
         if (node >= graph->ranks)
@@ -192,7 +243,8 @@ static void explain_cycle(const struct knot *knot, struct finding *finding) {
 }
 
 static void explain_knot(const struct knot *knot, struct finding *finding) {
-    if (!find_wrong_tag(knot, finding) && !find_split(knot, finding))
+    if (!find_wrong_tag(knot, finding) && !find_wrong_offer(knot, finding) &&
+        !find_split(knot, finding))
         explain_cycle(knot, finding);
 }
 
@@ -215,6 +267,7 @@ bool find_deadlock(const struct wait_graph *graph, struct finding *finding) {
         buffer_add(&finding->text, i ? "" : own.text.data);
         buffer_release(&own.text);
         blamed[i] = own.suspects;
+        finding->doubt = own.doubt ? own.doubt : finding->doubt;
     }
     finding->suspects = rankset_union(blamed, ids.count);
     for (size_t i = 0; i < ids.count; i++) {

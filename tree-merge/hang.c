@@ -12,7 +12,7 @@ static void add_crowds(const struct report *report, const rankset *except,
 }
 
 // A rank that cannot run holds up whoever needs it, whatever its records say.
-static bool find_stuck(const struct wait_graph *graph, struct finding *finding) {
+static bool find_stuck(struct wait_graph *graph, struct finding *finding) {
     static const struct {
         enum trait trait;
         const char *state;
@@ -35,13 +35,15 @@ static bool find_stuck(const struct wait_graph *graph, struct finding *finding) 
                       activity_phrase(report, ranks).text);
         finding->doubt = ways[i].trait == TRAIT_UNINTERRUPTIBLE ? "its I/O may only be slow" : NULL;
     }
-    if (finding->suspects)
+    if (finding->suspects) {
+        wait_graph_init(graph, report);
         finding_add_waiters(graph, finding);
+    }
     rankset_release(&finding->witnesses);
     return finding->suspects != NULL;
 }
 
-static bool find_moving(const struct wait_graph *graph, struct finding *finding) {
+static bool find_moving(struct wait_graph *graph, struct finding *finding) {
     const struct report *report = graph->report;
     AUTO_RANKSET rankset *moving = rankset_share(report->traits[TRAIT_PROGRESSING]);
     // Without counters, only a rank that gets from one MPI call to another shows progress.
@@ -67,7 +69,7 @@ static bool find_moving(const struct wait_graph *graph, struct finding *finding)
     return true;
 }
 
-static bool find_silent(const struct wait_graph *graph, struct finding *finding) {
+static bool find_silent(struct wait_graph *graph, struct finding *finding) {
     const struct report *report = graph->report;
     AUTO_RANKSET rankset *silent = report_missing(report);
     rankset_remove(&silent, report->traits[TRAIT_DENIED]);
@@ -81,9 +83,11 @@ static bool find_silent(const struct wait_graph *graph, struct finding *finding)
     return true;
 }
 
-static bool find_in_records(const struct wait_graph *graph, struct finding *finding) {
+static bool find_in_records(struct wait_graph *graph, struct finding *finding) {
     AUTO_RANKSET rankset *unrecorded = tree_ranks(&graph->report->tree);
     rankset_remove(&unrecorded, graph->report->traits[TRAIT_RECORDED]);
+    if (!unrecorded)
+        wait_graph_init(graph, graph->report);
     bool mismatch = !unrecorded && find_mismatch(graph, finding);
     if (unrecorded || !(mismatch || find_deadlock(graph, finding) || find_roots(graph, finding)))
         return false;
@@ -96,7 +100,7 @@ static bool find_in_records(const struct wait_graph *graph, struct finding *find
 }
 
 // Ranks outside MPI while the others wait in it, or else the few that wait in an odd place.
-static bool find_in_stacks(const struct wait_graph *graph, struct finding *finding) {
+static bool find_in_stacks(struct wait_graph *graph, struct finding *finding) {
     const struct report *report = graph->report;
     AUTO(crowds_release) crowd_list crowds = crowds_find(report, NULL);
     AUTO_RANKSET rankset *inside = NULL;
@@ -148,12 +152,12 @@ static const char *word_evidence(const struct report *report, const struct findi
                          standstill.text);
 }
 
+// The graph is built by the finder that needs it, since that takes long in a large job.
 void hang_judge(struct report *report) {
-    static bool (*const finders[])(const struct wait_graph *, struct finding *) = {
+    static bool (*const finders[])(struct wait_graph *, struct finding *) = {
         find_stuck, find_moving, find_silent, find_in_records, find_in_stacks};
-    AUTO(wait_graph_release) struct wait_graph graph;
+    AUTO(wait_graph_release) struct wait_graph graph = {.report = report};
     struct finding finding = {0};
-    wait_graph_init(&graph, report);
     for (size_t i = 0; i < COUNT_OF(finders) && !finders[i](&graph, &finding); i++)
         continue;
 

@@ -15,6 +15,10 @@ struct builder {
     uint32_t *first_wait, *waits; // facts by rank
     uint32_t *meeting_of;         // by fact: the node that it leads to, or 0
     ARRAY(rankset *) absent;      // by meeting
+    struct lead {
+        uint32_t to;
+        enum likelihood weight;
+    } * leads; // of the rank that is being connected, which has each fact at most once
 };
 
 // Turns counts, kept one place up, into the start of each rank's entries.
@@ -34,22 +38,23 @@ static void index_facts(struct builder *builder) {
             RANKSET_EACH (rank, fact->ranks)
                 (fact_is_wait(fact) ? builder->first_wait : graph->first_balance)[rank + 2]++;
     builder->waits = NEW(uint32_t, add_up(builder->first_wait, graph->ranks));
-    graph->balances = NEW(struct balance, add_up(graph->first_balance, graph->ranks));
+    graph->balances = NEW(uint32_t, add_up(graph->first_balance, graph->ranks));
     ARRAY_EACH (fact, *facts) {
         if (fact_is_wait(fact))
             RANKSET_EACH (rank, fact->ranks)
                 builder->waits[builder->first_wait[rank + 1]++] = fact - facts->items;
         if (fact->kind == FACT_BALANCE)
             RANKSET_EACH (rank, fact->ranks)
-                graph->balances[graph->first_balance[rank + 1]++] =
-                    (struct balance){fact_peer(fact, rank), fact->tally};
+                graph->balances[graph->first_balance[rank + 1]++] = fact - facts->items;
     }
 }
 
 uint64_t wait_graph_balance(const struct wait_graph *graph, uint32_t receiver, uint32_t sender) {
-    for (uint32_t i = graph->first_balance[receiver]; i < graph->first_balance[receiver + 1]; i++)
-        if (graph->balances[i].sender == sender)
-            return graph->balances[i].tally;
+    for (uint32_t i = graph->first_balance[receiver]; i < graph->first_balance[receiver + 1]; i++) {
+        const struct fact *balance = &graph->report->facts.items[graph->balances[i]];
+        if (fact_peer(balance, receiver) == sender)
+            return balance->tally;
+    }
     return 0;
 }
 
@@ -87,7 +92,7 @@ static void find_meetings(struct builder *builder) {
                             ? graph->nodes - 1
                             : add_meeting(builder, fact->group, number);
         rankset_join(&graph->meetings.items[node - graph->ranks].waiting, fact->ranks);
-        if (builder->absent.items[node - graph->ranks])
+        if (builder->absent.count && builder->absent.items[node - graph->ranks])
             builder->meeting_of[fact - facts->items] = node;
     }
 }
@@ -132,23 +137,24 @@ static enum likelihood weigh(const struct builder *builder, uint32_t index, uint
 static void connect_rank(struct builder *builder, uint32_t rank) {
     struct wait_graph *graph = builder->graph;
     const struct fact *facts = graph->report->facts.items;
-    uint32_t begin = builder->first_wait[rank], end = builder->first_wait[rank + 1], to;
+    uint32_t begin = builder->first_wait[rank], end = builder->first_wait[rank + 1];
     unsigned counts[SURE + 1] = {0};
     enum likelihood top = MATCHED;
     bool any = false, hazy = false, opaque = false;
     for (uint32_t i = begin; i < end; i++) {
         const struct fact *fact = &facts[builder->waits[i]];
-        enum likelihood weight = weigh(builder, builder->waits[i], rank, &to);
-        counts[weight]++;
-        top = MAX(top, weight);
+        struct lead *lead = &builder->leads[i - begin];
+        lead->weight = weigh(builder, builder->waits[i], rank, &lead->to);
+        counts[lead->weight]++;
+        top = MAX(top, lead->weight);
         any |= fact->any;
         hazy |= fact->polls;
         opaque |= fact->kind == FACT_OPAQUE;
     }
     for (uint32_t i = begin; i < end; i++) {
-        enum likelihood weight = weigh(builder, builder->waits[i], rank, &to);
-        if (weight != MATCHED && (any || weight == top))
-            *ARRAY_ADD(graph->edges) = (struct edge){to, builder->waits[i]};
+        struct lead lead = builder->leads[i - begin];
+        if (lead.weight != MATCHED && (any || lead.weight == top))
+            *ARRAY_ADD(graph->edges) = (struct edge){lead.to, builder->waits[i]};
     }
     bool clear = !opaque && !counts[FAINT] && top == LIKELY;
     bool sure = any ? !counts[MATCHED] && !counts[FAINT] : top == SURE || clear;
@@ -160,7 +166,8 @@ static void connect_rank(struct builder *builder, uint32_t rank) {
 
 void wait_graph_init(struct wait_graph *graph, const struct report *report) {
     *graph = (struct wait_graph){.report = report, .ranks = report->size, .nodes = report->size};
-    struct builder builder = {.graph = graph};
+    AUTO_FREE struct lead *leads = NEW(struct lead, report->facts.count);
+    struct builder builder = {.graph = graph, .leads = leads};
     index_facts(&builder);
     find_meetings(&builder);
     graph->first = NEW(uint32_t, graph->nodes + 1);

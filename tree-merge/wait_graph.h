@@ -28,10 +28,7 @@ struct wait_graph {
     rankset *unsure;                // their edges are a best guess
 
     uint32_t *first_balance; // by receiver, like `first`
-    struct balance {
-        uint32_t sender;
-        uint64_t tally;
-    } * balances;
+    uint32_t *balances;      // indices in the facts
 };
 
 void wait_graph_init(struct wait_graph *graph, const struct report *report);

@@ -16,7 +16,7 @@ static nanos read_elapsed(const char *text) {
     const char *dash = strchr(text, '-');
     nanos time = 0;
     duration_parse(dash ? dash + 1 : text, SECOND, &time, NULL);
-    return time + (dash ? MIN(strtoul(text, NULL, 10), 10000) * 86400 * SECOND : 0);
+    return time + (dash ? MIN(strtol(text, NULL, 10), 10000) * 86400 * SECOND : 0);
 }
 
 static bool has_job(listing_list steps, const char *job) {

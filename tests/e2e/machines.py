@@ -186,7 +186,8 @@ class Machine:
             shutil.copytree(self.prefix, copy, symlinks=True)
             (self.work / "var").chmod(0o777)
         return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups", "env",
-                f"PATH={copy}/bin:/usr/bin:/bin", f"HOME={self.work}/var", f"TMPDIR={self.work}/var"]
+                f"PATH={copy}/bin:/usr/bin:/bin", f"HOME={self.work}/var",
+                f"TMPDIR={self.work}/var"]
 
     def kill(self, name, *pids):
         self.run("sh", "-c", f"kill -s {name} {' '.join(map(str, pids))}")

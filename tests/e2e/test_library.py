@@ -49,7 +49,8 @@ def test_the_same_check_finds_unsafe_calls(prefix):
 
 def test_exports_only_its_own_names_and_wrappers(prefix):
     table = output("nm", "-D", "--defined-only", prefix / "lib" / "libatp.so")
-    wrapped = (r"atp_\w+|P?MPI_\w+|mpi_\w+_|PMIx_Abort|abort|sigaction|(bsd_|sysv_|__sysv_)?signal|sigset|sigignore"
+    wrapped = (r"atp_\w+|P?MPI_\w+|mpi_\w+_|PMIx_Abort|abort"
+               r"|sigaction|(bsd_|sysv_|__sysv_)?signal|sigset|sigignore"
                r"|pthread_create|_?[eE]xit")
     names = [line.split()[-1] for line in table.splitlines()]
     assert "MPI_Init" in names

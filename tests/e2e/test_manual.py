@@ -8,7 +8,7 @@ import pytest
 
 def page(prefix, name):
     shown = subprocess.run(["man", "--warnings", "-l", *prefix.glob(f"share/man/*/{name}")],
-                           env={"MANWIDTH": "200", "LC_ALL": "C", "PATH": "/usr/bin"},
+                           env={"MANWIDTH": "200", "LC_ALL": "C.UTF-8", "PATH": "/usr/bin"},
                            capture_output=True, text=True, check=True)
     assert shown.stderr == ""
     return shown.stdout

@@ -119,6 +119,21 @@ static void a_wait_for_any_is_no_deadlock_while_one_could_answer(void **state) {
     expect(report, "2", true, "Rank 0 waits for any rank's messages");
 }
 
+static void the_rarest_of_the_wrong_tags_is_a_guess(void **state) {
+    AUTO_REPORT struct report *report = job(4, "");
+    add(report, "0",
+        (struct fact){.kind = FACT_RECEIVE,
+                      .form = PEER_ANY,
+                      .tag = 5,
+                      .group = FACT_WORLD,
+                      .unposted = true,
+                      .call = intern("MPI_Recv")});
+    waits(report, FACT_SEND, "1", -1, 6);
+    waits(report, FACT_SEND, "2", -2, 99);
+    waits(report, FACT_SEND, "3", -3, 6);
+    expect(report, "0,2", false, "but rank 2 is sending it tag 99.");
+}
+
 static void roots_must_match(void **state) {
     AUTO_REPORT struct report *report = job(4, "");
     joins(report, "0-2", "MPI_Bcast", 0);
@@ -170,6 +185,7 @@ int main(void) {
         cmocka_unit_test(those_behind_a_cycle_are_not_in_it),
         cmocka_unit_test(every_cycle_is_blamed),
         cmocka_unit_test(a_wait_for_any_is_no_deadlock_while_one_could_answer),
+        cmocka_unit_test(the_rarest_of_the_wrong_tags_is_a_guess),
         cmocka_unit_test(roots_must_match),
         cmocka_unit_test(finalize_counts_as_a_collective),
         cmocka_unit_test(a_collective_that_all_have_reached_has_no_suspect),
