@@ -126,9 +126,10 @@ void finding_add_waiters(const struct wait_graph *graph, struct finding *finding
         rankset_join(&finding->witnesses, party->ranks);
         rankset_release(&party->ranks);
     }
-    if (rest)
-        buffer_format(&finding->text, ", and the other %u wait%s behind", rankset_count(rest),
-                      agree(rest, "s", ""));
+    if (rankset_count(rest) == 1)
+        buffer_format(&finding->text, ", and rank %u waits behind", rankset_first(rest));
+    else if (rest)
+        buffer_format(&finding->text, ", and the other %u wait behind", rankset_count(rest));
     buffer_add(&finding->text, !rest                                   ? "."
                                : rankset_count(finding->witnesses) > 1 ? " them."
                                                                        : " it.");

@@ -122,10 +122,13 @@ static bool find_in_stacks(struct wait_graph *graph, struct finding *finding) {
         buffer_add(&finding->text, "No rank waits in MPI.");
     }
     add_crowds(report, finding->suspects, finding);
-    finding->doubt =
-        report->traits[TRAIT_RECORDED]
-            ? "the MPI records show no rank that others wait for, so this goes by stacks"
-            : "there are no MPI records, which need atp-run, so this goes by stacks and samples";
+    if (!report->traits[TRAIT_RECORDED])
+        finding->doubt =
+            "there are no MPI records, which need atp-run, so this goes by stacks and samples";
+    else if (finding->suspects)
+        finding->doubt = "the MPI records do not say who waits for whom, so this goes by stacks";
+    else
+        finding->doubt = "the MPI records show no rank that others wait for";
     return true;
 }
 
