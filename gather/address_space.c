@@ -19,21 +19,31 @@ static ARRAY(struct known_file {
 static ARRAY(struct site *) sites;
 static struct lookup sites_by_address;
 
+// Not strtoull, which would take a tenth of a snapshot's time.
+static uint64_t read_hex(char *text, char **end) {
+    uint64_t number = 0;
+    for (text += *text == ' '; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f');
+         text++)
+        number = number << 4 | (*text <= '9' ? *text - '0' : *text - 'a' + 10);
+    *end = text;
+    return number;
+}
+
 // Reads "start-end rwxp offset major:minor inode path" and returns the next line.
 static char *parse_mapping(char *line, struct mapping *mapping) {
     char *end = strchrnul(line, '\n'), *next = *end ? end + 1 : end;
     *end = '\0';
     mapping->path = "";
-    mapping->start = strtoull(line, &line, 16);
+    mapping->start = read_hex(line, &line);
     if (end - line < 20)
         return next;
-    mapping->end = strtoull(line + 1, &line, 16);
+    mapping->end = read_hex(line + 1, &line);
     mapping->readable = line[1] == 'r';
     mapping->writable = line[2] == 'w';
     mapping->executable = line[3] == 'x';
-    mapping->offset = strtoull(line + 5, &line, 16);
-    mapping->device = strtoull(line, &line, 16) << 32;
-    mapping->device |= strtoull(line + 1, &line, 16);
+    mapping->offset = read_hex(line + 5, &line);
+    mapping->device = read_hex(line, &line) << 32;
+    mapping->device |= read_hex(line + 1, &line);
     mapping->inode = strtoull(line, &line, 10);
     mapping->path = line + strspn(line, " ");
     return next;

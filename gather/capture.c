@@ -161,7 +161,19 @@ struct batch {
     nanos deadline;
 };
 
-// A thread must get a CPU to stop, so all are asked first and then taken as they come.
+// Takes the threads that have stopped by now. Returns false if no other is awaited.
+static bool take_ready(const struct batch *batch) {
+    int status;
+    pid_t tid;
+    while ((tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG)) > 0)
+        for (size_t i = 0; WIFSTOPPED(status) && i < batch->count; i++)
+            if (batch->requests[i].capture->tid == tid)
+                take_stopped(&batch->requests[i], status);
+    return tid == 0;
+}
+
+// A thread must get a CPU to stop, so none is waited for before all are asked. One that has
+// stopped goes first, so that its pause does not grow with the number of ranks.
 static void *trace_batch(void *argument) {
     const struct batch *batch = argument;
     for (size_t i = 0; i < batch->count; i++) {
@@ -170,20 +182,14 @@ static void *trace_batch(void *argument) {
             ptrace(PTRACE_INTERRUPT, capture->tid, NULL, NULL);
         else
             capture->denied = errno != ESRCH;
+        take_ready(batch);
     }
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
-    int status;
-    for (pid_t tid; (tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG)) >= 0;) {
+    while (take_ready(batch) && clock_now() < batch->deadline) {
         struct timespec left = clock_span(MIN(batch->deadline - clock_now(), 10 * MILLISECOND));
-        if (tid == 0 && clock_now() >= batch->deadline)
-            break;
-        if (tid == 0)
-            sigtimedwait(&child_signal, NULL, &left);
-        for (size_t i = 0; tid && WIFSTOPPED(status) && i < batch->count; i++)
-            if (batch->requests[i].capture->tid == tid)
-                take_stopped(&batch->requests[i], status);
+        sigtimedwait(&child_signal, NULL, &left);
     }
     return NULL;
 }

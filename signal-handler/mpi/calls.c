@@ -35,7 +35,7 @@ struct lane *calls_take_lane(void) {
     return atp_recorder_thread.lane = &spare_lane;
 }
 
-void call_leave(struct lane *lane) {
+ALWAYS_INLINE void call_leave(struct lane *lane) {
     bool failed = lane_newest(lane)->failed;
     if (lane->entered)
         timing_add(lane, lane_newest(lane));
@@ -46,8 +46,8 @@ void call_leave(struct lane *lane) {
     atp_recorder_thread.frame = atp_recorder_thread.fortran_site = 0;
 }
 
-void message_describe(struct operation *operation, enum operation_kind kind, uint64_t bytes,
-                      int rank, int tag, MPI_Comm comm) {
+ALWAYS_INLINE void message_describe(struct operation *operation, enum operation_kind kind,
+                                    uint64_t bytes, int rank, int tag, MPI_Comm comm) {
     if (rank == MPI_PROC_NULL || !abi.recording)
         return;
     operation->kind = kind;
@@ -57,7 +57,7 @@ void message_describe(struct operation *operation, enum operation_kind kind, uin
     operation->tag = tag == MPI_ANY_TAG ? ANY_TAG : tag;
 }
 
-static struct peer *find_peer(uint32_t rank) {
+static ALWAYS_INLINE struct peer *find_peer(uint32_t rank) {
     enum { PROBES = 16, STEP = 37 };
     for (uint32_t at = rank + rank / PEER_LIMIT, i = 0; i < PROBES; i++, at += STEP) {
         struct peer *peer = &abi.records->peers[at % PEER_LIMIT];
@@ -70,7 +70,8 @@ static struct peer *find_peer(uint32_t rank) {
     return NULL;
 }
 
-static void tally(const struct operation *operation, int32_t rank, int32_t tag, int sign) {
+static ALWAYS_INLINE void tally(const struct operation *operation, int32_t rank, int32_t tag,
+                                int sign) {
     struct peer *peer = rank >= 0 && operation->group != NO_GROUP ? find_peer(rank) : NULL;
     if (!peer) {
         atomic_store_explicit(&abi.records->inexact, true, memory_order_relaxed);
@@ -84,7 +85,7 @@ static void tally(const struct operation *operation, int32_t rank, int32_t tag, 
         count_up(sum, mark);
 }
 
-void message_post(struct operation *operation, int sign) {
+ALWAYS_INLINE void message_post(struct operation *operation, int sign) {
     if (operation->kind != OPERATION_SEND && operation->kind != OPERATION_RECEIVE)
         return;
     bool wild = operation->peer == ANY_RANK || operation->tag == ANY_TAG;

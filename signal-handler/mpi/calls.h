@@ -7,10 +7,12 @@
 
 #pragma GCC visibility push(hidden)
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 bool calls_start(void);
 
 // Gives the calling thread a lane. Past LANE_LIMIT threads it gets one that nobody reads.
-struct lane *calls_take_lane(void);
+struct lane *calls_take_lane(void) __attribute__((cold));
 
 static inline struct operation *lane_newest(struct lane *lane) {
     return &lane->ring[lane->newest % RING_SIZE];
@@ -24,18 +26,21 @@ static inline void count_up(_Atomic uint64_t *counter, uint64_t amount) {
 
 // Returns NULL for a call that MPI or another tool makes inside a recorded one. That is told by
 // the depth of the stack, so that an error handler which throws does not end the recording.
-static inline struct lane *call_enter(enum mpi_call call, uintptr_t site, uintptr_t frame) {
+static ALWAYS_INLINE struct lane *call_enter(enum mpi_call call, uintptr_t site, uintptr_t frame) {
     struct recorder_thread *thread = &atp_recorder_thread;
     if (frame < thread->frame)
         return NULL;
-    thread->frame = frame;
     struct lane *lane = thread->lane ? thread->lane : calls_take_lane();
+    bool timed = atomic_load_explicit(&abi.records->timing.on, memory_order_relaxed);
     site = thread->fortran_site ? thread->fortran_site : site;
-    lane->newest += !lane_newest(lane)->failed; // a polling loop must not fill the ring
-    *lane_newest(lane) =
+    uint32_t newest = lane->newest;
+    if (!lane_newest(lane)->failed) // a polling loop must not fill the ring
+        lane->newest = ++newest;
+    thread->frame = frame;
+    lane->ring[newest % RING_SIZE] =
         (struct operation){.site = site, .peer = NO_RANK, .call = call, .group = NO_GROUP};
     atomic_store_explicit(&lane->inside, true, memory_order_release);
-    if (atomic_load_explicit(&abi.records->timing.on, memory_order_relaxed))
+    if (__builtin_expect(timed, false))
         lane->entered = clock_now();
     return lane;
 }

@@ -8,7 +8,8 @@ foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
       dependencies: [mpi.partial_dependency(compile_args: true, includes: true), threads],
       include_directories: root,
       link_with: libatp,
-      link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
+      c_args: '-flto', # so that a wrapper's usual path is one function
+      link_args: ['-flto', '-Wl,-z,now', '-Wl,-z,nodelete'],
       gnu_symbol_visibility: 'hidden',
       install: true,
       install_dir: private_dir)

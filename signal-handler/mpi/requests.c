@@ -24,14 +24,17 @@ static uint32_t window_of(uint64_t key) {
     return hash_mix(0, key) % (REQUEST_LIMIT / WINDOW) * WINDOW;
 }
 
-static uint16_t find_in_window(uint32_t first, uint64_t key) {
-    for (uint32_t at = first; at < first + WINDOW; at++)
-        if (load_key(at) == key)
-            return at;
+// Unrolled, and with the table's address read once: atomic loads would have it read each time.
+static ALWAYS_INLINE uint16_t find_in_window(uint32_t first, uint64_t key) {
+    _Atomic uint64_t *keys = &abi.records->request_keys[first];
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < WINDOW; i++)
+        if (atomic_load_explicit(&keys[i], memory_order_relaxed) == key)
+            return first + i;
     return NO_REQUEST;
 }
 
-static uint16_t find(MPI_Request request) {
+static ALWAYS_INLINE uint16_t find(MPI_Request request) {
     return find_in_window(window_of(key_of(request)), key_of(request));
 }
 
@@ -168,7 +171,7 @@ void requests_complete(struct lane *lane, const struct completion *completion, i
     lane_newest(lane)->failed = result == MPI_SUCCESS && !completed;
     for (int i = 0; i < completed; i++)
         retire(lane, completion->indices ? completion->indices[i] : i, completion->statuses, i);
-    for (uint32_t i = 0; i < lane->awaited_count; i++)
+    for (uint32_t i = 0; completed < completion->count && i < lane->awaited_count; i++)
         if (lane->awaited[i] != NO_REQUEST)
             store_key(lane->awaited[i], load_key(lane->awaited[i]) & ~AWAITED);
     if (result != MPI_SUCCESS)
