@@ -256,8 +256,10 @@ uint32_t rankset_next(const rankset *set, uint32_t rank) {
 }
 
 uint32_t rankset_step(const rankset *set, uint32_t rank, uint32_t *run) {
-    const struct run *own = set && *run < set->runs.count ? &set->runs.items[*run] : NULL;
-    if (!own || rank < own->first || rank > own->last) // the set has changed
+    if (!set || *run >= set->runs.count)
+        return rankset_next(set, rank + 1);
+    const struct run *own = &set->runs.items[*run];
+    if (rank < own->first || rank > own->last) // the set has changed
         return rankset_next(set, rank + 1);
     if (rank < own->last)
         return own->stride == 1 ? rank + 1 : rank + own->stride - (rank - own->first) % own->stride;

@@ -1,0 +1,116 @@
+"""What ATP costs a job in which nothing goes wrong."""
+
+import os
+import re
+import shutil
+import statistics
+import time
+from functools import partial
+from pathlib import Path
+
+from figures import Figure, Figures, excess, in_rounds, median_of
+from harness import (PROGRAMS, Bench, Command, Usage, children, cpu_seconds, megabytes, read,
+                     status_field)
+
+MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+RANKS = 2
+STARTS: dict[str, Command] = {
+    "bare": [], "atp": ["atp-run"], "unrecorded": ["atp-run", "--record=0"],
+    "profile": ["atp-run", "--profile"]}
+
+
+def compare(bench: Bench, job: Command, variants: str, rounds: int) -> dict[str, list[Usage]]:
+    bench.run_job(["atp-run", *job])  # fills the page cache
+    return in_rounds(bench.runs(rounds), {name: partial(bench.run_job, [*STARTS[name], *job])
+                                          for name in variants.split()})
+
+
+def seconds(runs: list[Usage]) -> list[float]:
+    return [run.seconds for run in runs]
+
+
+def cpu(runs: list[Usage]) -> list[float]:
+    return [run.cpu for run in runs]
+
+
+def start_and_exit(bench: Bench) -> Figures:
+    """MPI_Init and MPI_Finalize on 16 ranks"""
+    program = bench.compile(PROGRAMS / "start.c")
+    runs = compare(bench, ["mpirun", "-np", 16, program], "bare atp", 30)
+    yield median_of("without ATP", seconds(runs["bare"]), "s")
+    yield excess("time added by ATP", seconds(runs["atp"]), seconds(runs["bare"]), at_most=5)
+
+
+def sampled_shares(bench: Bench, job: Command) -> Figures:
+    """Paired runs cannot resolve small costs on a noisy machine, and one run under perf can."""
+    if not shutil.which("perf"):
+        return
+    bench.run_job(["perf", "record", "-qN", "-e", "cpu-clock", "-F", 5000, "-o", "perf.data",
+                   "atp-run", *job])
+    script = bench.run(["perf", "script", "-i", "perf.data", "-F", "comm,ip,dso"])
+    samples = script.output.splitlines()
+    for name, mark in (("all of ATP", "atp-agent|atp-run|libatp"), ("  the recorder", "libatp-")):
+        own = sum(bool(re.search(mark, sample)) for sample in samples)
+        yield Figure(f"{name}: share of {len(samples):,} perf samples", 100 * own / len(samples),
+                     "%", at_most=1)
+
+
+def lammps_job(bench: Bench, steps: int) -> Command:
+    script = re.sub(r"(?m)^run\s.*", f"thermo_modify flush yes\nrun {steps}", read(MELT))
+    (bench.work / "in.melt").write_text(script)
+    return ["mpirun", "-np", RANKS, "lmp", "-in", "in.melt", "-screen", "none", "-log",
+            "/dev/stdout"]
+
+
+def loop_times(runs: list[Usage]) -> list[float]:
+    return [float(re.findall(r"Loop time of (\S+)", run.output)[0]) for run in runs]
+
+
+def lammps(bench: Bench) -> Figures:
+    """LAMMPS's melt on 2 ranks: bare, with ATP, without the recorder, and profiled"""
+    job = lammps_job(bench, 1500)
+    runs = compare(bench, job, "bare atp unrecorded profile", 20)
+    yield median_of("CPU time without ATP", cpu(runs["bare"]), "s")
+    yield excess("CPU time added by ATP", cpu(runs["atp"]), cpu(runs["bare"]), at_most=1)
+    yield excess("CPU time added by the recorder", cpu(runs["atp"]), cpu(runs["unrecorded"]),
+                 at_most=1)
+    yield excess("time added by --profile to the steps", loop_times(runs["profile"]),
+                 loop_times(runs["bare"]), at_most=3)
+    yield excess("  to the whole run, with its report", seconds(runs["profile"]),
+                 seconds(runs["bare"]))
+    yield from sampled_shares(bench, job)
+
+
+def hpcc(bench: Bench) -> Figures:
+    """HPCC on 2 ranks"""
+    text = re.sub(r"(?m)^\d+(?= +Ns)", "600", read(HPCC_INPUT))
+    (bench.work / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+(?= +Ps)", "1", text))
+    job: Command = ["mpirun", "-np", RANKS, "hpcc"]
+    runs = compare(bench, job, "bare atp", 15)
+    yield median_of("CPU time without ATP", cpu(runs["bare"]), "s")
+    yield excess("CPU time added by ATP", cpu(runs["atp"]), cpu(runs["bare"]), at_most=1)
+    yield from sampled_shares(bench, job)
+
+
+def rank_mean(launcher: int, field: str) -> float:
+    return statistics.mean(status_field(pid, field) for pid in children(launcher, "lmp"))
+
+
+def idle(bench: Bench) -> Figures:
+    """memory and threads of LAMMPS's ranks, and the agent before any incident"""
+    job, span, ready = lammps_job(bench, 10**8), 10, " 100 "
+    with bench.running(job, ready) as launcher:
+        resident, threads = rank_mean(launcher, "VmRSS"), rank_mean(launcher, "Threads")
+    with bench.running(["atp-run", "--ignore-sigterm=1", *job], ready) as launcher:
+        yield Figure("resident memory added to a rank",
+                     megabytes(rank_mean(launcher, "VmRSS") - resident), "MB", at_most=1)
+        yield Figure("threads added to a rank", rank_mean(launcher, "Threads") - threads, "",
+                     at_most=0)
+        (agent,) = children(os.getpid(), "atp-agent")
+        before = cpu_seconds(agent)
+        time.sleep(span)
+        yield Figure("agent's CPU time", 100 * (cpu_seconds(agent) - before) / span, "% of a core",
+                     at_most=0.1)
+        yield Figure("agent's resident memory", megabytes(status_field(agent, "VmRSS")), "MB",
+                     at_most=10)
