@@ -29,8 +29,9 @@ bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat) {
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
     uint64_t fields[53] = {0}; // numbered as in proc(5)
     char *cursor = close + 3;
-    for (size_t i = 4; i < COUNT_OF(fields); i++)
-        fields[i] = strtoull(cursor, &cursor, 10);
+    for (size_t i = 4; i < COUNT_OF(fields) && *cursor == ' '; i++)
+        for (cursor++; *cursor > ' '; cursor++) // none of those that are wanted is negative
+            fields[i] = 10 * fields[i] + (*cursor - '0');
     stat->parent = (pid_t)fields[4];
     stat->threads = fields[20];
     stat->start = fields[22];

@@ -101,6 +101,12 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
     return true;
 }
 
+// Where no core is spare, a look delays one rank, and with it all that wait for that one. So looks
+// take at most a quarter of a core at first, and a 64th once half a minute has given many samples.
+static nanos shortest_period(nanos cost, nanos elapsed) {
+    return cost * MIN(4 + 2 * (elapsed / SECOND), 64);
+}
+
 nanos profiler_look(struct profiler *profiler) {
     nanos now = clock_now(), cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     bool survey = now >= profiler->last_survey + SURVEY_INTERVAL, any_left = false;
@@ -116,13 +122,13 @@ nanos profiler_look(struct profiler *profiler) {
     profiler->looks = looks;
     profiler->last_look = any_left ? now : profiler->last_look;
 
-    // A look falls anywhere in its interval, so that it cannot keep step with a loop. With many
-    // ranks the looks grow rarer, so that they never take more than a quarter of a core.
+    // A look falls anywhere in its interval, so that it cannot keep step with a loop.
     profiler->dice = hash_mix(profiler->dice, looks);
     nanos due = profiler->start + (nanos)looks * profiler->interval +
                 (nanos)(profiler->dice % profiler->interval);
     nanos cost = MIN(clock_read(CLOCK_PROCESS_CPUTIME_ID) - cpu_before, 50 * MILLISECOND);
-    return any_left ? MAX(due, now + (survey ? 0 : 4 * cost)) : 0;
+    return any_left ? MAX(due, now + (survey ? 0 : shortest_period(cost, now - profiler->start)))
+                    : 0;
 }
 
 void profiler_report(struct profiler *profiler, struct report *report) {

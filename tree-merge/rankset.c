@@ -52,6 +52,8 @@ static inline void append_rank(rankset *set, uint32_t rank) {
                rank - last->first == last->first - last[-1].first) {
         last[-1] = (struct run){last[-1].first, rank, rank - last->first};
         set->runs.count--;
+    } else if (last && count & (count - 1)) { // there is room: see array_extend
+        set->runs.items[set->runs.count++] = (struct run){rank, rank, 1};
     } else {
         *ARRAY_ADD(set->runs) = (struct run){rank, rank, 1};
     }
@@ -71,7 +73,7 @@ static void append_run(rankset *target, struct run run) {
 }
 
 void rankset_append(rankset **set, struct run run) {
-    append_run(make_writable(set), run);
+    append_run(*set && (*set)->references == 1 ? *set : make_writable(set), run);
 }
 
 rankset *rankset_range(uint32_t first, uint32_t end) {
