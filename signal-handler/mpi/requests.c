@@ -118,7 +118,7 @@ static bool await_one(struct lane *lane, int position, MPI_Request request) {
     return false;
 }
 
-MPI_Status *requests_await(struct lane *lane, struct completion *completion) {
+static MPI_Status *await_all(struct lane *lane, struct completion *completion) {
     static __thread MPI_Status own_statuses[AWAITED_LIMIT];
     bool needs_status = false;
     int count = completion->requests ? MAX(completion->count, 0) : 0;
@@ -166,7 +166,7 @@ static int count_completed(const struct completion *completion) {
     return completion->indices ? *completion->indices != MPI_UNDEFINED : completion->count;
 }
 
-void requests_complete(struct lane *lane, const struct completion *completion, int result) {
+static void complete_all(struct lane *lane, const struct completion *completion, int result) {
     int completed = result == MPI_SUCCESS ? count_completed(completion) : 0;
     lane_newest(lane)->failed = result == MPI_SUCCESS && !completed;
     for (int i = 0; i < completed; i++)
@@ -176,4 +176,41 @@ void requests_complete(struct lane *lane, const struct completion *completion, i
             store_key(lane->awaited[i], load_key(lane->awaited[i]) & ~AWAITED);
     if (result != MPI_SUCCESS)
         abi.records->inexact = true;
+}
+
+// Most tests find nothing, so a test only copies its handles, which MPI may overwrite, and looks
+// them up if it succeeds. That is not safe where another thread could be given a freed handle.
+enum { TESTED_LIMIT = 16 };
+static MPI_Request tested[TESTED_LIMIT];
+static MPI_Status tested_statuses[TESTED_LIMIT];
+
+static bool is_short_test(const struct completion *completion) {
+    return completion->flag && completion->requests && !abi.threaded &&
+           (unsigned)completion->count <= TESTED_LIMIT;
+}
+
+ALWAYS_INLINE MPI_Status *requests_await(struct lane *lane, struct completion *completion) {
+    if (!is_short_test(completion))
+        return await_all(lane, completion);
+    for (int i = 0; i < completion->count; i++)
+        tested[i] = completion->requests[i];
+    if (completion->statuses == MPI_STATUSES_IGNORE && abi.recording)
+        completion->statuses = tested_statuses;
+    return completion->statuses;
+}
+
+static void complete_tested(struct lane *lane, struct completion completion, int result) {
+    completion.requests = tested;
+    await_all(lane, &completion);
+    complete_all(lane, &completion, result);
+}
+
+ALWAYS_INLINE void requests_complete(struct lane *lane, const struct completion *completion,
+                                     int result) {
+    if (!is_short_test(completion))
+        complete_all(lane, completion, result);
+    else if (result == MPI_SUCCESS && !*completion->flag)
+        lane_newest(lane)->failed = true;
+    else
+        complete_tested(lane, *completion, result);
 }

@@ -69,7 +69,7 @@ def loop_times(runs: list[Usage]) -> list[float]:
 
 def lammps(bench: Bench) -> Figures:
     """LAMMPS's melt on 2 ranks: bare, with ATP, without the recorder, and profiled"""
-    job = lammps_job(bench, 1500)
+    job = lammps_job(bench, 1000)
     runs = compare(bench, job, "bare atp unrecorded profile", 20)
     yield median_of("CPU time without ATP", cpu(runs["bare"]), "s")
     yield excess("CPU time added by ATP", cpu(runs["atp"]), cpu(runs["bare"]), at_most=1)

@@ -18,6 +18,13 @@ static void probe(void) {
     MPI_Iprobe(0, 7, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
+static MPI_Request pending;
+
+static void test(void) {
+    int done;
+    MPI_Test(&pending, &done, MPI_STATUS_IGNORE);
+}
+
 static void reduce(void) {
     double own = 1, sum;
     MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
@@ -41,6 +48,10 @@ int main(int argc, char **argv) {
     printf("Irecv+Isend+Waitall %f\n", best_time(message_to_self, 3));
     printf("Iprobe %f\n", best_time(probe, 1));
     printf("Allreduce %f\n", best_time(reduce, 1));
+    MPI_Irecv(&level, 1, MPI_INT, 0, 8, MPI_COMM_WORLD, &pending);
+    printf("Test %f\n", best_time(test, 1));
+    MPI_Cancel(&pending);
+    MPI_Wait(&pending, MPI_STATUS_IGNORE);
     MPI_Finalize();
     return 0;
 }
