@@ -5,7 +5,7 @@ simulation = declare_dependency(
 
 executable('simulate', 'simulation/simulate.c', dependencies: simulation)
 executable('stop-time', 'stop_time.c', dependencies: gather,
-  link_args: '-Wl,--wrap=ptrace')
+  link_args: '-Wl,--wrap=ptrace,--wrap=waitpid')
 
 if cmocka.found()
   test('simulation',

@@ -2,8 +2,9 @@
 //
 //   stop-time LOOKS PID...
 //
-// It runs the agent's sampler with ptrace wrapped by the linker, and prints a line for each stop:
-// the nanoseconds from asking the thread to stop until letting it go.
+// It runs the agent's sampler with two calls wrapped by the linker, and prints a line for each
+// stop: the nanoseconds from when the thread was last known not to have stopped until it was let
+// go.
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
@@ -13,11 +14,21 @@
 
 static ARRAY(struct stop {
     pid_t tid;
-    nanos asked, released;
+    nanos asked, length;
 }) stops;
+static __thread nanos none_stopped; // each batch has a thread, and so a clock, of its own
 
 long real_ptrace(int request, pid_t tid, void *address, void *data) __asm__("__real_ptrace");
 long timed_ptrace(int request, pid_t tid, void *address, void *data) __asm__("__wrap_ptrace");
+pid_t real_waitpid(pid_t pid, int *status, int options) __asm__("__real_waitpid");
+pid_t timed_waitpid(pid_t pid, int *status, int options) __asm__("__wrap_waitpid");
+
+pid_t timed_waitpid(pid_t pid, int *status, int options) {
+    nanos before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    pid_t found = real_waitpid(pid, status, options);
+    none_stopped = found ? none_stopped : before;
+    return found;
+}
 
 long timed_ptrace(int request, pid_t tid, void *address, void *data) {
     if (request == PTRACE_INTERRUPT)
@@ -25,8 +36,8 @@ long timed_ptrace(int request, pid_t tid, void *address, void *data) {
     long result = real_ptrace(request, tid, address, data);
     if (request == PTRACE_DETACH)
         ARRAY_EACH (stop, stops)
-            if (stop->tid == tid && !stop->released)
-                stop->released = clock_read(CLOCK_THREAD_CPUTIME_ID);
+            if (stop->tid == tid && !stop->length)
+                stop->length = clock_read(CLOCK_THREAD_CPUTIME_ID) - MAX(stop->asked, none_stopped);
     return result;
 }
 
@@ -51,8 +62,8 @@ int main(int argc, char **argv) {
     for (; looks; looks--, stops.count = 0) {
         sampler_look(ranks, count);
         ARRAY_EACH (stop, stops)
-            if (stop->released)
-                printf("%" PRId64 "\n", stop->released - stop->asked);
+            if (stop->length)
+                printf("%" PRId64 "\n", stop->length);
     }
     for (size_t i = 0; i < count; i++)
         sampled_rank_release(&ranks[i]);
