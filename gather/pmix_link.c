@@ -197,7 +197,9 @@ void pmix_link_serve(int socket, pid_t pid, uint64_t start) {
         if (running && watched[0].revents && !serve_one(pid))
             watched[0].fd = -1;
     }
-    if (link_state.connected)
+    // Open MPI 4 prints a warning if its answer crosses its own end, and does not mind a client
+    // that just leaves. Slurm does.
+    if (link_state.connected && !getenv("OMPI_MCA_orte_hnp_uri"))
         pmix.Finalize(NULL, 0);
     _exit(EXIT_SUCCESS);
 }

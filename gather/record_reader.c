@@ -124,12 +124,13 @@ static bool is_poll(const struct operation *operation) {
            text_among(record_call_name(operation->call), "MPI_Test* MPI_Iprobe MPI_Improbe");
 }
 
-static void add_lane(const struct reader *reader, const struct lane *lane, bool shares_rank) {
+static void add_lane(const struct reader *reader, const struct lane *lane, bool shares_rank,
+                     bool may_be_freed) {
     struct operation now = lane->ring[lane->newest % RING_SIZE];
     struct fact manner = {.call = record_call_name(now.call),
                           .site = site_of(reader, now.site),
                           .any = shares_rank || now.kind == OPERATION_WAIT_ANY,
-                          .polls = shares_rank};
+                          .polls = shares_rank || may_be_freed};
     if (is_poll(&now))
         add_polled(reader, &now, manner);
     else if (now.kind == OPERATION_WAIT_ALL || now.kind == OPERATION_WAIT_ANY)
@@ -166,6 +167,14 @@ static bool has_busy_thread(const struct reader *reader, uint32_t lanes, bool po
     return false;
 }
 
+// Any thread of the user's might yet make the call that the others wait for.
+static bool has_free_thread(const struct reader *reader) {
+    ARRAY_EACH (thread, reader->rank->threads)
+        if (reader->records->threaded && thread->bearing.in_user_code && !thread->bearing.in_mpi)
+            return true;
+    return false;
+}
+
 static bool add_waits(const struct reader *reader, bool polls) {
     uint32_t lanes = MIN(reader->records->lanes_used, LANE_LIMIT), waiting = 0;
     for (uint32_t i = 0; i < lanes; i++)
@@ -174,7 +183,7 @@ static bool add_waits(const struct reader *reader, bool polls) {
         return false;
     for (uint32_t i = 0; i < lanes; i++)
         if (lane_waits(reader, &reader->records->lanes[i], polls))
-            add_lane(reader, &reader->records->lanes[i], waiting > 1);
+            add_lane(reader, &reader->records->lanes[i], waiting > 1, has_free_thread(reader));
     return true;
 }
 

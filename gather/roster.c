@@ -37,6 +37,12 @@ static bool keeps_its_place(const struct member *member, pid_t newcomer) {
            proc_is_running(member->target.pid, member->target.start);
 }
 
+// The process hands its slot in again when it calls MPI_Init or fails.
+static void refuse(struct slot *slot) {
+    slot->refused = true;
+    futex_post(&slot->released, 1);
+}
+
 void roster_admit(struct roster *roster, pid_t pid, int slot_descriptor) {
     struct slot *slot = map_slot(slot_descriptor);
     if (!slot)
@@ -47,13 +53,13 @@ void roster_admit(struct roster *roster, pid_t pid, int slot_descriptor) {
     }
     struct member *member = find_member(roster, slot->launch.rank);
     if (slot->launch.rank >= roster->launch.size || (member && keeps_its_place(member, pid))) {
-        futex_post(&slot->released, 1);
+        refuse(slot);
         munmap(slot, sizeof *slot);
         return;
     }
     if (member) {
         if (member->target.pid != pid)
-            futex_post(&member->target.slot->released, 1);
+            refuse(member->target.slot);
         munmap(member->target.slot, sizeof *slot);
         descriptor_release(&member->watch);
     } else {
@@ -80,7 +86,7 @@ static bool is_being_killed(const struct member *member) {
 static void note_departure(const struct roster *roster, struct member *member) {
     const struct slot *slot = member->target.slot;
     member->gone = true;
-    if (slot->exited || slot->stage != STAGE_NONE || slot->termination.count ||
+    if (slot->exited || slot->stage != STAGE_NONE || slot_was_terminated(slot, WINDING_DOWN) ||
         (slot->phase != PHASE_IN_INIT && slot->phase != PHASE_RUNNING))
         return;
     member->vanished = clock_wall();

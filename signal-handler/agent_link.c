@@ -159,6 +159,10 @@ static bool send_slot(int link) {
 
 bool agent_link_ensure(void) {
 
+    if (atomic_exchange(&rank.slot->refused, false)) {
+        rank.slot->released = 0;
+        joined_as = 0;
+    }
     int link = connect_or_start();
     if (link < 0) // a rank that is out of descriptors can still signal the agent that it knows
         return joined_as == rank.pid && kill(agent_pid, 0) == 0;
@@ -191,8 +195,8 @@ void agent_link_notify(struct notice *notice, nanos patience) {
     notice->count++;
     agent_link_wake();
     for (nanos deadline = clock_now() + patience;
-         notice->heard == heard && clock_now() < deadline;) {
-        futex_wait(&notice->heard, heard, MIN(200 * MILLISECOND, deadline - clock_now()));
+         notice->heard == heard && !rank.slot->refused && clock_now() < deadline;) {
+        futex_wait(&notice->heard, heard, MIN(50 * MILLISECOND, deadline - clock_now()));
         if (notice->heard != heard || !agent_link_is_alive())
             break;
         agent_link_wake();

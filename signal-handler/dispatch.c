@@ -33,8 +33,7 @@ bool dispatch_report_pending(void) {
     return true;
 }
 
-// These are also used to ask for a checkpoint, so a handler that takes long or exits is no crash.
-static bool is_warning(int signal) {
+bool dispatch_is_warning(int signal) {
     return signal == SIGXCPU || signal == SIGXFSZ || termination_is_signal(signal);
 }
 
@@ -55,7 +54,7 @@ static void call_handler(const struct sigaction *action, siginfo_t *info, uconte
                          int saved_errno) {
     volatile uint64_t canary = CANARY;
     bool outermost = !is_in_handler(context->uc_mcontext.gregs[REG_RSP]) &&
-                     !is_warning(info->si_signo) && rank_is_active();
+                     !dispatch_is_warning(info->si_signo) && rank_is_active();
     if (outermost) {
         uint64_t here = (uintptr_t)&canary, base = (uintptr_t)context->uc_stack.ss_sp;
         fault_from_signal(&pending.fault, info, context);

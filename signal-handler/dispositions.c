@@ -4,7 +4,6 @@
 
 #include "signal-handler/dispatch.h"
 #include "signal-handler/rank.h"
-#include "signal-handler/termination.h"
 
 static const int caught_signals[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGABRT, SIGTRAP,
                                      SIGSYS,  SIGXCPU, SIGXFSZ, SIGTERM, SIGINT};
@@ -42,7 +41,7 @@ static int install(int signal, const struct sigaction *action) {
     if (action->sa_handler != SIG_IGN) {
         ours.sa_sigaction = dispatch_signal;
         // A handler that writes a checkpoint may need all of the thread's own stack.
-        int stack = termination_is_signal(signal) && action->sa_handler != SIG_DFL ? 0 : SA_ONSTACK;
+        int stack = dispatch_is_warning(signal) && action->sa_handler != SIG_DFL ? 0 : SA_ONSTACK;
         ours.sa_flags = (int)((ours.sa_flags | SA_SIGINFO | stack) & ~SA_RESETHAND);
     }
     table[signal].copies[!table[signal].current] = *action;

@@ -7,13 +7,13 @@
 #include "signal-handler/dispatch.h"
 #include "signal-handler/failure.h"
 #include "signal-handler/rank.h"
-#include "signal-handler/termination.h"
 
 static void (*next_exit)(int), (*next_bare_exit)(int);
 
-// A rank that leaves because it was told to has not failed.
-static bool is_leaving_early(void) {
-    return rank_is_active() && rank.slot->phase == PHASE_RUNNING && !termination_is_under_way();
+// A rank that leaves because it was told to has not failed, however long its checkpoint took.
+static bool is_leaving_early(int status) {
+    return rank_is_active() && rank.slot->phase == PHASE_RUNNING &&
+           !slot_was_terminated(rank.slot, status ? WINDING_DOWN : 3600 * SECOND);
 }
 
 // Async-signal-safe.
@@ -24,7 +24,7 @@ static void before_exit(void) {
 
 static void at_last(int way, int status) {
     before_exit();
-    if (is_leaving_early())
+    if (is_leaving_early(status))
         failure_report_deed(TRIGGER_EXIT, way, status, NULL);
     if (rank_is_active())
         rank.slot->exited = true;
@@ -32,7 +32,7 @@ static void at_last(int way, int status) {
 
 // This runs after the application's exit handlers and destructors, which may call MPI_Finalize.
 static void during_exit(int status, void *unused) {
-    if (is_leaving_early())
+    if (is_leaving_early(status))
         fcloseall(); // only flushes, as exit is about to: the launcher may not let it get there
     at_last(WAY_EXIT, status);
     if (rank.slot->phase == PHASE_BEFORE_MPI)

@@ -9,7 +9,6 @@
 #include "signal-handler/mpi_routes.h"
 #include "signal-handler/mpi_symbols.h"
 #include "signal-handler/rank.h"
-#include "signal-handler/termination.h"
 #include <errno.h>
 
 static bool advance(enum phase from, enum phase to) {
@@ -39,7 +38,8 @@ static int leave_init(bool outermost, int result) {
 #define NEXT(name) ((__typeof__(name) *)mpi_symbol_or_die(#name, __builtin_return_address(0)))
 
 static void before_abort(int way, int code, const char *message) {
-    if (rank_is_active() && !dispatch_report_pending() && !termination_is_under_way())
+    if (rank_is_active() && !dispatch_report_pending() &&
+        !slot_was_terminated(rank.slot, WINDING_DOWN))
         failure_report_deed(TRIGGER_ABORT, way, code, message);
 }
 

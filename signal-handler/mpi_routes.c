@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/text.h"
+#include "signal-handler/imports.h"
 #include "signal-handler/mpi/recorder.h"
 #include "signal-handler/mpi_phases.h"
 #include "signal-handler/mpi_symbols.h"
@@ -23,6 +25,8 @@ struct route {
 HIDDEN __attribute__((used)) void *route_resolve(struct route *route, const void *caller) {
     int saved = errno;
     void *next = mpi_symbol_or_die(route->name, caller);
+    if (rank.slot->phase == PHASE_BEFORE_MPI) // it uses sessions, so no recorder will start
+        rank.slot->counted = false;
     void *target = bind_wrapper ? bind_wrapper(route->name, next) : next;
     atomic_thread_fence(memory_order_release);
     route->target = target;
@@ -64,11 +68,36 @@ FUNCTION("route_first_call",
     ROUTE(mpi_##fortran##_, NOTE_SITE) \
     ROUTE(mpi_##fortran##_f08_, NOTE_SITE) \
     ROUTE(mpi_##fortran##_f08ts_, NOTE_SITE)
+// Programs probe for MPI 4's functions with weak references, so those must not be exported.
+#define UNLISTED_ROUTE(name) \
+    HIDDEN struct route route_##name \
+        __attribute__((used, section("atp_routes"))) = {route_first_call, #name}; \
+    HIDDEN void enter_##name(void); \
+    FUNCTION("enter_" #name, \
+             ".hidden enter_" #name "\nlea route_" #name "(%rip), %r11\njmp *(%r11)\n")
 #define SIZED(name, fortran, ...) \
     CALL(name, fortran) \
-    ROUTE(MPI_##name##_c, "") \
-    ROUTE(PMPI_##name##_c, "")
+    UNLISTED_ROUTE(MPI_##name##_c) \
+    UNLISTED_ROUTE(PMPI_##name##_c)
 #include "signal-handler/mpi/calls.def"
+#undef CALL
+#undef SIZED
+
+static void *large_count_entry(const char *name) {
+    static const struct {
+        const char *name;
+        void (*entry)(void);
+    } entries[] = {
+#define CALL(...)
+#define SIZED(name, ...) \
+    {"MPI_" #name "_c", enter_MPI_##name##_c}, {"PMPI_" #name "_c", enter_PMPI_##name##_c},
+#include "signal-handler/mpi/calls.def"
+    };
+    for (size_t i = 0; text_ends(name, "_c") && i < sizeof entries / sizeof *entries; i++)
+        if (strcmp(name, entries[i].name) == 0)
+            return entries[i].entry;
+    return NULL;
+}
 
 HIDDEN extern struct route first_route[] __asm__("__start_atp_routes");
 HIDDEN extern struct route end_of_routes[] __asm__("__stop_atp_routes");
@@ -98,6 +127,8 @@ bool mpi_routes_start_recorder(void) {
     host.records->recording &= bind_wrapper != NULL;
     for (struct route *route = first_route; route != end_of_routes; route++)
         route->target = route_first_call;
+    if (bind_wrapper && strcmp(abi, "mpich") == 0 && find("PMPI_Send_c"))
+        imports_redirect(large_count_entry);
     dlerror();
     errno = saved;
     return bind_wrapper != NULL;

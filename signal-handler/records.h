@@ -123,7 +123,8 @@ struct timing {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads a cache line apart
 struct records {
     _Atomic uint32_t lanes_used, groups_used;
-    _Atomic uint64_t laneless; // calls completed by threads that got no lane
+    _Atomic uint64_t laneless; // progress that no lane counts
+    bool threaded;             // several threads may be in MPI at once
     bool recording;            // otherwise calls are only counted
     _Atomic bool inexact;      // some message is in no tally
     struct lane lanes[LANE_LIMIT];

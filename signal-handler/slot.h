@@ -78,7 +78,8 @@ struct slot {
     struct launch launch;
     uint64_t entry; // the program's entry point, which tells where it was loaded
     _Atomic uint32_t phase;
-    _Atomic bool exited; // by exit() or its relatives
+    _Atomic bool refused; // the agent takes another process for this rank
+    _Atomic bool exited;  // by exit() or its relatives
 
     // The rank's first failure.
     _Atomic uint32_t stage;
@@ -95,10 +96,11 @@ struct slot {
         struct fault fault;
     } handling;
 
-    struct notice termination; // SIGTERM or SIGINT
-    struct notice dump;        // atp_dump()
-    struct notice ending;      // a profiled rank has finalized MPI or, without MPI, is exiting
-    _Atomic bool profiled;     // set by the agent
+    struct notice termination;   // SIGTERM or SIGINT
+    _Atomic nanos terminated_at; // the last of those, by the monotonic clock
+    struct notice dump;          // atp_dump()
+    struct notice ending;        // a profiled rank has finalized MPI or, without MPI, is exiting
+    _Atomic bool profiled;       // set by the agent
 
     _Atomic uint32_t parked; // a futex: the rank waits before main until the agent clears it
 
@@ -112,6 +114,13 @@ struct slot {
     _Atomic uint64_t own_progress; // atp_progress()
     struct records records;        // last, since its pages stay untouched until they are needed
 };
+
+// For this long after SIGTERM, whatever ends a rank is taken for that signal's doing.
+#define WINDING_DOWN (60 * SECOND)
+
+static inline bool slot_was_terminated(const struct slot *slot, nanos within) {
+    return slot->terminated_at && clock_now() < slot->terminated_at + within;
+}
 
 // Changes whenever the rank gets something done.
 static inline uint64_t slot_progress(const struct slot *slot) {

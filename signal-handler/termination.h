@@ -10,6 +10,3 @@ static inline bool termination_is_signal(int signal) {
 
 // Tells the agent. If the signal is `fatal`, also gives it a moment to take the stacks.
 void termination_announce(bool fatal);
-
-// Whether such a signal came lately, so that leaving without MPI_Finalize is no failure.
-bool termination_is_under_way(void);

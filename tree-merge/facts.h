@@ -38,9 +38,9 @@ struct fact {
     uint64_t group, number, bytes, tally;
     const char *call, *site, *name; // interned
     bool any;                       // one of the rank's waits is enough to let it go on
-    bool polls;                     // it tests in a loop, and may have other things to do
-    bool unposted;                  // the receive is not in the tally
-    bool crowded;                   // the rank has other receives from that peer pending
+    bool polls;    // it tests in a loop or has other threads, so it may go on regardless
+    bool unposted; // the receive is not in the tally
+    bool crowded;  // the rank has other receives from that peer pending
     rankset *ranks;
 };
 typedef ARRAY(struct fact) fact_list;

@@ -69,7 +69,7 @@ __attribute__((visibility("default"))) bool atp_recorder_start(const struct reco
     if (!(abi.self && abi.no_comm && abi.no_request && abi.no_type ABI_FUNCTIONS(LOAD)) ||
         abi.Query_thread(&level) != MPI_SUCCESS || !calls_start())
         return false;
-    abi.threaded = level == MPI_THREAD_MULTIPLE;
+    abi.records->threaded = abi.threaded = level == MPI_THREAD_MULTIPLE;
     if (abi.recording)
         groups_start();
     watch_errors(host);

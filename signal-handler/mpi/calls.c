@@ -35,7 +35,22 @@ struct lane *calls_take_lane(void) {
     return atp_recorder_thread.lane = &spare_lane;
 }
 
-ALWAYS_INLINE void call_leave(struct lane *lane) {
+ALWAYS_INLINE static bool may_poll(enum mpi_call call) {
+    return call == CALL_Iprobe || call == CALL_Improbe || call == CALL_Win_test ||
+           (call >= CALL_Wait && call <= CALL_Request_get_status);
+}
+
+// In case the old return address has survived, such calls still count as progress.
+bool call_is_nested(enum mpi_call call) {
+    const struct recorder_thread *thread = &atp_recorder_thread;
+    if (((const uintptr_t *)thread->frame)[1] != thread->return_address)
+        return false;
+    if (!may_poll(call))
+        count_up(&abi.records->laneless, 1);
+    return true;
+}
+
+void call_leave(struct lane *lane) {
     bool failed = lane_newest(lane)->failed;
     if (lane->entered)
         timing_add(lane, lane_newest(lane));

@@ -24,12 +24,16 @@ static inline void count_up(_Atomic uint64_t *counter, uint64_t amount) {
     atomic_store_explicit(counter, before + amount, memory_order_relaxed);
 }
 
-// Returns NULL for a call that MPI or another tool makes inside a recorded one. That is told by
-// the depth of the stack, so that an error handler which throws does not end the recording.
+// Whether a wrapper is in progress further up the stack. An error handler may have left it by
+// longjmp or an exception, and then its return address is soon overwritten.
+bool call_is_nested(enum mpi_call call) __attribute__((cold));
+
+// Returns NULL for a call that MPI or another tool makes inside a recorded one.
 static ALWAYS_INLINE struct lane *call_enter(enum mpi_call call, uintptr_t site, uintptr_t frame) {
     struct recorder_thread *thread = &atp_recorder_thread;
-    if (frame < thread->frame)
+    if (frame < thread->frame && call_is_nested(call))
         return NULL;
+    thread->return_address = site;
     struct lane *lane = thread->lane ? thread->lane : calls_take_lane();
     bool timed = atomic_load_explicit(&abi.records->timing.on, memory_order_relaxed);
     site = thread->fortran_site ? thread->fortran_site : site;

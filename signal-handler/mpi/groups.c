@@ -105,12 +105,18 @@ struct survey {
     uint64_t shape; // the same on all members, and different for the parts of one split
 };
 
-static uint64_t shape_of(MPI_Group ranks, int count) {
-    uint64_t shape = hash_mix(count, world_rank(ranks, 0));
-    return hash_mix(hash_mix(shape, world_rank(ranks, count / 2)), world_rank(ranks, count - 1));
+// The parts of one split have no member in common, so one member tells them apart. Groups that
+// are made apart may overlap in any way.
+enum { NO_SHAPE = 0, ONE_MEMBER = 1, MANY_MEMBERS = 1024 };
+
+static uint64_t shape_of(MPI_Group ranks, int count, int members) {
+    uint64_t shape = count;
+    for (int rank = 0; members && rank < count; rank += (count + members - 1) / members)
+        shape = hash_mix(hash_mix(shape, rank), world_rank(ranks, rank));
+    return shape;
 }
 
-static struct survey survey(MPI_Comm comm, bool with_shape) {
+static struct survey survey(MPI_Comm comm, int shape_members) {
     struct survey found = {.members.key = KEY(comm)};
     struct membership *members = &found.members;
     int inter = 0;
@@ -123,7 +129,7 @@ static struct survey survey(MPI_Comm comm, bool with_shape) {
         (side ? abi.Comm_remote_group : abi.Comm_group)(comm, &members->ranks);
         abi.Group_size(members->ranks, &members->count);
         found.size += members->count;
-        found.shape += with_shape ? shape_of(members->ranks, members->count) : 0;
+        found.shape += shape_of(members->ranks, members->count, shape_members);
     }
     return found;
 }
@@ -138,10 +144,10 @@ void groups_name(uint16_t group, const char *name) {
 }
 
 void groups_start(void) {
-    struct survey world = survey(abi.world, false);
+    struct survey world = survey(abi.world, NO_SHAPE);
     world.members.is_world = true;
     groups_name(insert(world.members, WORLD_ID, world.size), "MPI_COMM_WORLD");
-    struct survey self = survey(abi.self, true);
+    struct survey self = survey(abi.self, ONE_MEMBER);
     groups_name(insert(self.members, self.shape, 1), "MPI_COMM_SELF");
 }
 
@@ -149,7 +155,7 @@ void groups_add_copy(const struct operation *made_by, MPI_Comm parent, uint64_t 
                      const char *name) {
     if (made_by->group == NO_GROUP)
         return;
-    struct survey found = survey(parent, false);
+    struct survey found = survey(parent, NO_SHAPE);
     found.members.key = key;
     found.members.is_world = memberships[made_by->group].is_world;
     const char *slash = name ? strrchr(name, '/') : NULL;
@@ -159,7 +165,7 @@ void groups_add_copy(const struct operation *made_by, MPI_Comm parent, uint64_t 
 void groups_add_part(const struct operation *made_by, MPI_Comm made) {
     if (made_by->group == NO_GROUP || made == abi.no_comm)
         return;
-    struct survey found = survey(made, true);
+    struct survey found = survey(made, ONE_MEMBER);
     insert(found.members, hash_mix(id_from(made_by), found.shape), found.size);
 }
 
@@ -180,7 +186,7 @@ static uint64_t count_origin(uint64_t origin) {
 void groups_add_apart(MPI_Comm made, int tag) {
     if (!abi.recording || made == abi.no_comm)
         return;
-    struct survey found = survey(made, true);
+    struct survey found = survey(made, MANY_MEMBERS);
     uint64_t origin = hash_mix(found.shape, tag);
     insert(found.members, hash_mix(origin, count_origin(origin)), found.size);
 }
