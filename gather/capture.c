@@ -110,31 +110,13 @@ void capture_peek(struct capture *capture, const struct address_space *space) {
         (blocked ? resumes_unnoticed(capture) : capture->state == 'S' && !capture->denied);
 }
 
-// A running thread may enter one of these calls just before it is stopped. They have done
-// nothing yet, so they can start again.
-static void undo_interruption(pid_t tid, struct user_regs_struct *saved) {
-    static const long calls[] = {SYS_epoll_wait,
-                                 SYS_epoll_pwait,
-                                 SYS_rt_sigtimedwait,
-                                 SYS_semop,
-                                 SYS_semtimedop,
-                                 SYS_io_getevents,
-                                 SYS_recvfrom,
-                                 SYS_recvmsg,
-                                 SYS_read,
-                                 SYS_readv,
-                                 SYS_accept,
-                                 SYS_accept4,
-                                 SYS_sendto,
-                                 SYS_sendmsg,
-                                 SYS_write,
-                                 SYS_writev,
-                                 441 /* epoll_pwait2 */};
-    for (size_t i = 0; (long)saved->rax == -EINTR && i < COUNT_OF(calls); i++)
-        if ((long)saved->orig_rax == calls[i]) {
-            saved->rax = -ERESTARTNOHAND;
-            ptrace(PTRACE_SETREGS, tid, NULL, saved);
-        }
+// Such a call has done nothing yet, except for these two.
+void capture_undo_interruption(pid_t tid, struct user_regs_struct registers) {
+    long call = (long)registers.orig_rax;
+    if ((long)registers.rax != -EINTR || call < 0 || call == SYS_close || call == SYS_connect)
+        return;
+    registers.rax = -ERESTARTNOHAND;
+    ptrace(PTRACE_SETREGS, tid, NULL, &registers);
 }
 
 static void take_stopped(const struct stop_request *request, int status) {
@@ -144,7 +126,7 @@ static void take_stopped(const struct stop_request *request, int status) {
     long signal = status >> 16 ? 0 : WSTOPSIG(status);
     if (ptrace(PTRACE_GETREGS, capture->tid, NULL, &r) == 0) {
         if (!signal && WSTOPSIG(status) == SIGTRAP)
-            undo_interruption(capture->tid, &r);
+            capture_undo_interruption(capture->tid, r);
         capture->registers =
             (struct registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
                                 r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},

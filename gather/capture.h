@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gather/unwind.h"
+#include <sys/user.h>
 
 struct capture {
     pid_t pid, tid;
@@ -30,5 +31,9 @@ struct stop_request {
     const struct address_space *space;
 };
 void capture_stop(const struct stop_request *requests, size_t count, nanos deadline);
+
+// A running thread may enter a call such as epoll_wait just before ptrace stops it. This has the
+// call start again rather than fail with EINTR.
+void capture_undo_interruption(pid_t tid, struct user_regs_struct registers);
 
 void capture_release(struct capture *capture);

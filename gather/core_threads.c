@@ -32,24 +32,13 @@ static bool add_new_threads(struct core *core) {
     return core->threads.count > before;
 }
 
-// A running thread may enter a call such as epoll_wait just before it is stopped. That has done
-// nothing yet, so it can start again.
-static void undo_interruption(pid_t tid, struct user_regs_struct registers) {
-    enum { ERESTARTNOHAND = 514 }; // from the kernel's private errno.h
-    long call = (long)registers.orig_rax;
-    if ((long)registers.rax != -EINTR || call < 0 || call == SYS_close || call == SYS_connect)
-        return;
-    registers.rax = -ERESTARTNOHAND;
-    ptrace(PTRACE_SETREGS, tid, NULL, &registers);
-}
-
 static void take_stopped(struct core_thread *thread, int status) {
     pid_t tid = thread->capture.tid;
     thread->hold = STOPPED;
     thread->signal = status >> 16 ? 0 : WSTOPSIG(status);
     if (ptrace(PTRACE_GETREGS, tid, NULL, &thread->registers) == 0 && !thread->signal &&
         WSTOPSIG(status) == SIGTRAP)
-        undo_interruption(tid, thread->registers);
+        capture_undo_interruption(tid, thread->registers);
     thread->xstate = (struct iovec){NEW(uint8_t, XSTATE_LIMIT), XSTATE_LIMIT};
     if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &thread->xstate) != 0)
         thread->xstate.iov_len = ptrace(PTRACE_GETFPREGS, tid, NULL, thread->xstate.iov_base) == 0

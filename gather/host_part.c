@@ -25,7 +25,8 @@ struct report *host_part_roll(const struct roster *roster, const struct bell *be
 static bool is_getting_on(const struct roster *roster, const struct bell *bell,
                           const struct settings *settings) {
     if (bell->trigger == TRIGGER_TERMINATED)
-        return roster_alive(roster) && !pulse_has_stalled(roster);
+        return pulse_idle(roster) != NOT_COUNTED ? !pulse_has_stalled(roster)
+                                                 : roster_alive(roster);
     return pulse_idle(roster) < settings->hang_timeout;
 }
 

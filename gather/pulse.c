@@ -5,6 +5,8 @@
 
 // A longer gap between two pulses means that the agent was suspended along with its job.
 #define SUSPENSION (3 * SECOND)
+// MPI may take this long to start, whatever the job's timeout.
+#define STARTING_TIME (10 * SECOND)
 #define OOM_INTERVAL (10 * SECOND)
 
 static uint64_t count_oom_kills(void) {
@@ -100,10 +102,13 @@ nanos pulse_idle(const struct roster *roster) {
     nanos idle = NOT_COUNTED;
     ARRAY_EACH (member, roster->members) {
         const struct slot *slot = member->target.slot;
-        if (member->gone || (!slot->counted && slot->phase == PHASE_BEFORE_MPI))
+        if ((member->gone && !slot->terminated_at) ||
+            (!slot->counted && slot->phase == PHASE_BEFORE_MPI))
             continue;
         bool visible = slot->counted && slot->phase != PHASE_FINALIZED && !slot->parked;
-        idle = MIN(idle, visible ? pulse_member_idle(member) : 0);
+        bool starting = slot->phase < PHASE_RUNNING && !slot->own_progress &&
+                        pulse_member_idle(member) < STARTING_TIME;
+        idle = MIN(idle, visible && !starting ? pulse_member_idle(member) : 0);
     }
     return idle;
 }

@@ -74,28 +74,17 @@ static void add_memory(const struct rank_profile *profile, struct process *proce
         rankset_add(&report->traits[TRAIT_GROWING], process->rank);
 }
 
-static const char *name_of(const struct frame *frame) {
-    struct frame function = frame ? frame_function(*frame) : (struct frame){0};
-    return intern(frame_name(&function).text);
-}
-
 static void measure_stack(const struct tree *tree, node_id end, struct weight weight,
                           struct process *process, struct profile *own) {
-    struct whereabouts where = whereabouts_of(tree, end);
-    enum area area = where.in_mpi ? AREA_MPI : where.call || !where.site ? AREA_OTHER : AREA_USER;
-    const char *name = name_of(where.call ? where.call : where.site);
-    process->samples[area] += weight.sum;
+    struct measure line = measure_of_stack(tree, end);
+    line.weight = weight;
+    process->samples[line.area] += weight.sum;
     *ARRAY_ADD(own->measures) =
-        (struct measure){.kind = MEASURE_AREA, .area = area, .weight = weight};
-    *ARRAY_ADD(own->measures) =
-        (struct measure){.kind = MEASURE_FUNCTION, .area = area, .name = name, .weight = weight};
-    if (where.site)
-        *ARRAY_ADD(own->measures) = (struct measure){
-            .kind = MEASURE_LINE,
-            .area = area,
-            .name = name,
-            .weight = weight,
-            .place = where.site->line ? intern(frame_place(where.site).text) : name_of(where.site)};
+        (struct measure){.kind = MEASURE_AREA, .area = line.area, .weight = weight};
+    *ARRAY_ADD(own->measures) = (struct measure){
+        .kind = MEASURE_FUNCTION, .area = line.area, .name = line.name, .weight = weight};
+    if (line.place)
+        *ARRAY_ADD(own->measures) = line;
 }
 
 static void add_stacks(const struct rank_profile *profile, const node_id *moved,

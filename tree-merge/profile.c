@@ -1,6 +1,8 @@
 #include "tree-merge/profile.h"
 
 #include "common/text.h"
+#include "tree-merge/intern.h"
+#include "tree-merge/view.h"
 
 const char *measure_kind_name(enum measure_kind kind) {
     static const char *const names[MEASURE_KIND_COUNT] = {"area",     "function", "line",   "call",
@@ -11,6 +13,22 @@ const char *measure_kind_name(enum measure_kind kind) {
 const char *area_name(enum area area) {
     static const char *const names[AREA_COUNT] = {"user", "mpi", "other"};
     return names[area];
+}
+
+const char *measure_name(const struct frame *frame) {
+    struct frame function = frame ? frame_function(*frame) : (struct frame){0};
+    return intern(frame_name(&function).text);
+}
+
+struct measure measure_of_stack(const struct tree *tree, node_id end) {
+    struct whereabouts where = whereabouts_of(tree, end);
+    struct measure line = {.kind = MEASURE_LINE,
+                           .name = measure_name(where.call ? where.call : where.site)};
+    line.area = where.in_mpi ? AREA_MPI : where.call || !where.site ? AREA_OTHER : AREA_USER;
+    if (where.site)
+        line.place =
+            where.site->line ? intern(frame_place(where.site).text) : measure_name(where.site);
+    return line;
 }
 
 static int order_measures(const void *left, const void *right) {

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "tree-merge/tree.h"
 #include "tree-merge/weight.h"
 #include <stdbool.h>
 
@@ -41,6 +42,13 @@ struct profile {
     nanos duration, interval; // a sample stands for `interval`
     ARRAY(struct measure) measures;
 };
+
+// What a function is called in a measure. Interned.
+const char *measure_name(const struct frame *frame);
+
+// The line that a stack counts for, without its weight. It has no `place` if the stack has no user
+// code. Its function is the same without the place.
+struct measure measure_of_stack(const struct tree *tree, node_id end);
 
 // Sorts the measures by kind and joins equal ones. With `one_rank` they are that rank's, and
 // their amounts add up before they count as its weight.

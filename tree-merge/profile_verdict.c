@@ -82,6 +82,7 @@ static double excess(const struct measure *measure, uint32_t ranks) {
 
 struct losses {
     const struct measure *uneven, *busiest, *mpi_line;
+    double unevenness;       // the excess of the rank that has the most user code in all
     double in_mpi, starting; // samples of the mean rank; the second are not in the first
 };
 
@@ -102,6 +103,9 @@ static struct losses find_losses(const struct profile *profile, uint32_t ranks) 
         if (measure->kind == MEASURE_AREA && measure->area == AREA_MPI)
             losses.in_mpi = (double)measure->weight.sum / ranks;
     }
+    ARRAY_EACH (measure, profile->measures)
+        if (measure->kind == MEASURE_AREA && measure->area == AREA_USER)
+            losses.unevenness = excess(measure, ranks);
     losses.in_mpi -= losses.starting;
     return losses;
 }
@@ -122,7 +126,8 @@ void profile_judge(struct report *report) {
     double uneven = excess(losses.uneven, ranks);
     complete_minima(report);
     // Imbalance shows up as time in MPI too, and is named if it explains much of that.
-    if (losses.uneven && uneven >= 0.05 * run && uneven >= 0.4 * losses.in_mpi) {
+    if (losses.uneven && uneven >= 0.05 * run &&
+        MAX(uneven, losses.unevenness) >= losses.in_mpi / 3) {
         const struct weight *weight = &losses.uneven->weight;
         rankset_add(&report->suspects, weight->max_rank);
         report->verdict = intern_format(

@@ -7,7 +7,8 @@
 #include "tree-merge/rankset.h"
 #include "tree-merge/weight.h"
 
-// Each rank has one lead thread: the one that failed, else the one in MPI, else the main thread.
+// Each rank has one lead thread: the one that failed, else the main thread or, if that only waits
+// for other threads, the one in MPI.
 enum role { ROLE_LEAD, ROLE_OTHER, ROLE_COUNT };
 
 typedef uint32_t node_id;

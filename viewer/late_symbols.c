@@ -67,8 +67,8 @@ static size_t move_stacks(struct report *report, const struct tree *old, node_id
         for (enum role role = 0; role < ROLE_COUNT; role++)
             rankset_join(&tree_node(&report->tree, moved[id])->ends[role], node->ends[role]);
         if (frames.count && !node->frame.function && node->weight.sum)
-            *ARRAY_ADD(*renamings) = (struct renaming){ledger_function_name(&node->frame),
-                                                       ledger_function_name(frames.items)};
+            *ARRAY_ADD(*renamings) =
+                (struct renaming){measure_name(&node->frame), measure_name(frames.items)};
         resolved += frames.count > 0;
         free(frames.items);
     }

@@ -60,7 +60,8 @@ def test_killing_the_snapshot_leaves_no_rank_stopped(host, build, wrapper):
     agents = len(host.processes("atp-agent"))
     dump = host.start("atp-dump", "--hang", "--samples=10000", "--interval=1ms", job.pid)
     wait_for(lambda: len(host.processes("atp-agent")) > agents, "the sampling")
-    host.kill("KILL", *host.processes("atp-agent"), dump.pid)
+    victims = " ".join(map(str, [*host.processes("atp-agent"), dump.pid]))
+    host.run("sh", "-c", f"kill -s KILL {victims}", status=None)  # one may end with another
     host.go()
     assert job.wait() == 0
 

@@ -30,9 +30,10 @@ def test_stalled_job_is_reported(cluster, build, name):
     job = stall(machine, build, launcher)
     cancel(machine, job, launcher)
     report = machine.report()
-    assert report["trigger"] == "terminated" and 1 in report.within("await_go")
+    assert report["trigger"] == "terminated"
     # Open MPI 5 kills a quarter of a second later, which a busy machine can miss.
-    assert name == "openmpi5" or (report["missing"], report.suspects) == ("", {1})
+    if name != "openmpi5":
+        assert (report["missing"], report.suspects, report.within("await_go")) == ("", {1}, {1})
 
 
 @pytest.mark.parametrize("name, way", [(name, "all_move") for name in Launcher.NAMES]

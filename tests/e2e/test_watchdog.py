@@ -28,6 +28,12 @@ def test_case(cluster, build, name, private):
     machine.assert_tidy()
 
 
+def test_hang_before_init(cluster, build):
+    machine = cluster()
+    assert waiting(machine, build, "before_init", wrapper=WATCHED).wait() != 0
+    assert machine.report().suspects == {1} and machine.report()["idle_us"] >= 10e6
+
+
 def test_failing_polls_are_no_progress(cluster, build):
     machine = cluster()
     assert waiting(machine, build, "polls", wrapper=WATCHED).wait() != 0

@@ -3,11 +3,6 @@
 #include "tree-merge/intern.h"
 #include "tree-merge/view.h"
 
-const char *ledger_function_name(const struct frame *frame) {
-    struct frame function = frame ? frame_function(*frame) : (struct frame){0};
-    return intern(frame_name(&function).text);
-}
-
 static uint64_t hash_measure(const struct measure *measure) {
     return hash_mix(hash_mix(hash_mix(measure->kind, measure->area), (uintptr_t)measure->name),
                     (uintptr_t)measure->place);
@@ -26,18 +21,12 @@ static const struct measure *find_measure(const struct profile *profile, const s
 
 static void link_measures(struct ledger *ledger, const struct lookup *index, node_id id) {
     const struct report *report = ledger->report;
-    struct whereabouts where = whereabouts_of(&report->tree, id);
-    struct measure key = {.kind = MEASURE_FUNCTION,
-                          .area = where.call || !where.site ? AREA_OTHER : AREA_USER,
-                          .name = ledger_function_name(where.call ? where.call : where.site)};
-    key.area = where.in_mpi ? AREA_MPI : key.area;
+    struct measure key = measure_of_stack(&report->tree, id);
+    if (key.place)
+        ledger->of[id].line = find_measure(&report->profile, index, &key);
+    key.kind = MEASURE_FUNCTION;
+    key.place = NULL;
     ledger->of[id].function = find_measure(&report->profile, index, &key);
-    if (!where.site)
-        return;
-    key.kind = MEASURE_LINE;
-    key.place =
-        where.site->line ? intern(frame_place(where.site).text) : ledger_function_name(where.site);
-    ledger->of[id].line = find_measure(&report->profile, index, &key);
 }
 
 // In and under a node.

@@ -26,9 +26,6 @@ void ledger_release(struct ledger *ledger);
 uint64_t ledger_samples(const struct ledger *ledger, node_id id, const rankset *only,
                         bool *estimated);
 
-// What the measures of a profile call a frame's function. It is interned.
-const char *ledger_function_name(const struct frame *frame);
-
 // Where nodes were merged for good, `min` and `max` are only bounds, and `min_rank` is not known.
 static inline bool node_has_extremes(const struct node *node) {
     return node->weight.ranks && node->weight.min_rank < RANK_LIMIT;
