@@ -134,6 +134,13 @@ static void the_rarest_of_the_wrong_tags_is_a_guess(void **state) {
     expect(report, "0,2", false, "but rank 2 is sending it tag 99.");
 }
 
+static void who_is_wrong_about_a_missing_message_is_a_guess(void **state) {
+    AUTO_REPORT struct report *report = job(4, "");
+    joins(report, "0-2", "MPI_Barrier", -1);
+    waits(report, FACT_RECEIVE, "3", -1, 0);
+    expect(report, "3", false, "rank 3 waits in MPI_Recv at a.c:5 for a message from rank 2");
+}
+
 static void roots_must_match(void **state) {
     AUTO_REPORT struct report *report = job(4, "");
     joins(report, "0-2", "MPI_Bcast", 0);
@@ -186,6 +193,7 @@ int main(void) {
         cmocka_unit_test(every_cycle_is_blamed),
         cmocka_unit_test(a_wait_for_any_is_no_deadlock_while_one_could_answer),
         cmocka_unit_test(the_rarest_of_the_wrong_tags_is_a_guess),
+        cmocka_unit_test(who_is_wrong_about_a_missing_message_is_a_guess),
         cmocka_unit_test(roots_must_match),
         cmocka_unit_test(finalize_counts_as_a_collective),
         cmocka_unit_test(a_collective_that_all_have_reached_has_no_suspect),
