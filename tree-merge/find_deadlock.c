@@ -1,5 +1,7 @@
 #include "tree-merge/finding.h"
 
+#define ANY_SENDER "the deadlock is certain, but any one sender could have ended it"
+
 struct knot {
     const struct wait_graph *graph;
     const uint32_t *knot_of;
@@ -102,7 +104,7 @@ static bool explain_offers(const struct knot *knot, uint32_t rank, struct findin
             ranks_phrase(rarest->senders).text, agree(rarest->senders, "is", "are"), rarest->tag);
         rankset_add(&finding->suspects, rank);
         rankset_join(&finding->suspects, rarest->senders);
-        finding->doubt = "the deadlock is certain, but any sender could have ended it";
+        finding->doubt = ANY_SENDER;
     }
     for (struct offer *offer = offers; offer < offers + TAG_LIMIT; offer++)
         rankset_release(&offer->senders);
@@ -235,6 +237,8 @@ static void explain_cycle(const struct knot *knot, struct finding *finding) {
         alike &=
             fact->kind == first->kind && fact->call == first->call && fact->site == first->site;
         same_size &= fact->bytes == first->bytes;
+        if (fact->form == PEER_ANY)
+            finding->doubt = ANY_SENDER;
     }
     rankset_join(&finding->suspects, knot->ranks);
     buffer_add(&finding->text, "Deadlock: ");
@@ -256,7 +260,10 @@ static void explain_cycle(const struct knot *knot, struct finding *finding) {
 }
 
 static void explain_knot(const struct knot *knot, struct finding *finding) {
-    if (!find_wrong_tag(knot, finding) && !find_wrong_offer(knot, finding) &&
+    // A rank that has finished early explains why only other tags are on offer.
+    const struct meeting *meeting = main_meeting(knot);
+    bool left_early = meeting && 2 * rankset_count(meeting->waiting) < meeting->size;
+    if (!find_wrong_tag(knot, finding) && (left_early || !find_wrong_offer(knot, finding)) &&
         !find_split(knot, finding))
         explain_cycle(knot, finding);
 }
