@@ -30,7 +30,7 @@ USUAL, OTHER = ("{}:{}".format(*line_of(PATTERNS, f"{kind} collective"))
 def test_pattern(cluster, build, words, suspects, text):
     machine = cluster()
     machine.start("atp-run", *mpirun(machine), build(PATTERNS), *words.split()).until("fault")
-    report = snapshot(machine, until=lambda report: report.proven and report["idle_us"] > 1e6)
+    report = snapshot(machine, until=lambda report: report.proven and report.get("idle_us", 0) > 1e6)
     assert report.suspects == ranks(suspects) and text in report.text
 
 
@@ -40,8 +40,9 @@ def test_pattern(cluster, build, words, suspects, text):
 def test_groups_are_the_same_on_all_members(host, build, compiler, launch, name):
     size = 3 if name == "merged" or compiler == "mpicc" else 2  # MPICH spins without yielding
     host.start("atp-run", *launch, "-np", size, build("programs/tour.c", compiler=compiler), name)
-    report = snapshot(host, until=lambda report: f"'{name}'" in report.text and report.proven)
-    assert report.suspects == ({0} if size == 3 else {0, 1})
+    report = snapshot(host, until=lambda report: f"'{name}'" in report.text
+                      and report.get("idle_us", 0) > 1e6)
+    assert (report.suspects, report.proven) == (({0}, True) if size == 3 else ({0, 1}, False))
     assert not report.activity("inexact")
     assert "balance" not in {record["kind"] for record in report["records"]}
 
@@ -50,7 +51,7 @@ def test_rank_with_one_thread_in_mpi_can_be_the_culprit(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "threads")
     report = snapshot(machine, until=lambda report: report.suspects == {1}
-                      and report["idle_us"] > 1e6)
+                      and report.get("idle_us", 0) > 1e6)
     assert "it sleeps in await_go" in report.text
     machine.go()
     assert job.wait() == 0
@@ -61,7 +62,7 @@ def test_rank_that_sleeps_in_a_handler_inside_mpi(cluster, build):
     job = waiting(machine, build, "all_move", wrapper=[
         "atp-run"], extra=["-x", f"LD_PRELOAD={build('programs/stall.c', '-shared', '-fPIC')}"])
     machine.kill("USR2", job.rank_pid(3))
-    assert snapshot(machine, until=lambda report: report["idle_us"] > 1e6).suspects == {3}
+    assert snapshot(machine, until=lambda report: report.get("idle_us", 0) > 1e6).suspects == {3}
 
 
 def test_suspects_that_share_a_host(cluster, build):
