@@ -30,7 +30,8 @@ USUAL, OTHER = ("{}:{}".format(*line_of(PATTERNS, f"{kind} collective"))
 def test_pattern(cluster, build, words, suspects, text):
     machine = cluster()
     machine.start("atp-run", *mpirun(machine), build(PATTERNS), *words.split()).until("fault")
-    report = snapshot(machine, until=lambda report: report.proven and report.get("idle_us", 0) > 1e6)
+    report = snapshot(machine, until=lambda report: report.proven
+                      and report.get("idle_us", 0) > 1e6)
     assert report.suspects == ranks(suspects) and text in report.text
 
 
