@@ -93,6 +93,18 @@ static void add_members(struct report *part, const struct roster *roster) {
     report_tidy(part);
 }
 
+// Ranks that lose their connections while the job is being terminated have not failed.
+static void drop_aftershocks(struct report *part) {
+    size_t kept = 0;
+    ARRAY_EACH (failure, part->failures)
+        if (failure->trigger == TRIGGER_CRASH)
+            part->failures.items[kept++] = *failure;
+        else
+            rankset_release(&failure->ranks);
+    part->failures.count = kept;
+    part->trigger = kept ? TRIGGER_CRASH : TRIGGER_TERMINATED;
+}
+
 struct report *host_part_take(const struct roster *roster, const struct bell *bell,
                               const struct settings *settings) {
     struct report *part = host_part_roll(roster, bell);
@@ -121,6 +133,8 @@ struct report *host_part_take(const struct roster *roster, const struct bell *be
     if (part->idle != NOT_COUNTED && part->traits[TRAIT_PROGRESSING])
         part->idle = 0;
     add_members(part, roster);
+    if (bell->trigger == TRIGGER_TERMINATED)
+        drop_aftershocks(part);
     ARRAY_EACH (member, roster->members)
         host_core_write_live(bell, settings, &member->target, deadline, part);
     return part;

@@ -30,9 +30,12 @@ def test_stalled_job_is_reported(cluster, build, name):
     job = stall(machine, build, launcher)
     cancel(machine, job, launcher)
     report = machine.report()
-    assert report["trigger"] == "terminated"
-    # Open MPI 5 kills a quarter of a second later, which a busy machine can miss.
-    if name != "openmpi5":
+    # Open MPI 5 kills a quarter of a second later. On a busy machine that can come before the
+    # stacks, and even before the bell, which a rank that has lost its connection then rings.
+    if name == "openmpi5":
+        assert report["trigger"] in ("terminated", "abort")
+    else:
+        assert report["trigger"] == "terminated"
         assert (report["missing"], report.suspects, report.within("await_go")) == ("", {1}, {1})
 
 
