@@ -64,7 +64,8 @@ static struct fact describe(const struct reader *reader, const struct operation 
 }
 
 static bool is_pending(const struct records *records, uint32_t at) {
-    return at < REQUEST_LIMIT && records->request_keys[at] && records->requests[at].active;
+    return at < REQUEST_LIMIT && records->request_keys[at] &&
+           !(records->requests[at].state & REQUEST_IDLE);
 }
 
 // Whether the rank has a receive from the same peer that `lane` does not wait for.
@@ -126,7 +127,7 @@ static bool is_poll(const struct operation *operation) {
 
 static void add_lane(const struct reader *reader, const struct lane *lane, bool shares_rank,
                      bool may_be_freed) {
-    struct operation now = lane->ring[lane->newest % RING_SIZE];
+    struct operation now = *lane_newest(lane);
     struct fact manner = {.call = record_call_name(now.call),
                           .site = site_of(reader, now.site),
                           .any = shares_rank || now.kind == OPERATION_WAIT_ANY,
@@ -151,8 +152,8 @@ static bool is_diverted(const struct reader *reader, const struct lane *lane) {
 }
 
 static bool lane_waits(const struct reader *reader, const struct lane *lane, bool polls) {
-    return lane->tid && ((lane->inside && !is_diverted(reader, lane)) ||
-                         (polls && is_poll(&lane->ring[lane->newest % RING_SIZE])));
+    return lane->tid &&
+           ((lane->frame && !is_diverted(reader, lane)) || (polls && is_poll(lane_newest(lane))));
 }
 
 // A thread that uses MPI but is doing something else may yet release the ones that wait, unless
@@ -188,8 +189,9 @@ static bool add_waits(const struct reader *reader, bool polls) {
 }
 
 static void add_recent(const struct reader *reader, const struct lane *lane) {
-    for (uint32_t age = 0; age < MIN(lane->newest + 1, RING_SIZE); age++) {
-        const struct operation *operation = &lane->ring[(lane->newest - age) % RING_SIZE];
+    uint64_t calls = lane_calls(lane);
+    for (uint32_t age = 0; age < MIN(calls, RING_SIZE); age++) {
+        const struct operation *operation = &lane->ring[(calls - 1 - age) % RING_SIZE];
         struct fact fact = describe(reader, operation);
         fact.kind = FACT_RECENT;
         fact.number = age;
@@ -218,11 +220,14 @@ static void add_group(const struct reader *reader, const struct group *group) {
     }
 }
 
-static void add_tallies(const struct reader *reader, const struct peer *peer) {
-    struct fact sent = {.kind = FACT_SENT, .tally = peer->sent},
-                posted = {.kind = FACT_POSTED, .tally = peer->posted};
-    fact_set_peer(&sent, reader->rank->target.rank, peer->key - 1);
-    fact_set_peer(&posted, reader->rank->target.rank, peer->key - 1);
+static void add_tallies(const struct reader *reader, uint32_t at, uint32_t peer) {
+    struct fact sent = {.kind = FACT_SENT}, posted = {.kind = FACT_POSTED};
+    for (uint32_t i = 0; i < MIN(reader->records->lanes_used, LANE_LIMIT); i++) {
+        sent.tally += reader->records->lanes[i].tallies[at].sent;
+        posted.tally += reader->records->lanes[i].tallies[at].posted;
+    }
+    fact_set_peer(&sent, reader->rank->target.rank, peer);
+    fact_set_peer(&posted, reader->rank->target.rank, peer);
     if (sent.tally)
         add(reader, sent);
     if (posted.tally)
@@ -261,9 +266,11 @@ void record_read(struct report *report, struct fact_builder *builder, struct sam
     for (uint32_t i = 0; i < MIN(records->groups_used, GROUP_LIMIT); i++)
         if (records->groups[i].size > 1)
             add_group(&reader, &records->groups[i]);
-    for (const struct peer *peer = records->peers; peer < records->peers + PEER_LIMIT; peer++)
-        if (peer->key && peer->key <= reader.job_size)
-            add_tallies(&reader, peer);
+    for (uint32_t at = 0; at < PEER_LIMIT; at++) {
+        uint32_t peer = records->peers[at] - 1;
+        if (peer < reader.job_size)
+            add_tallies(&reader, at, peer);
+    }
     bool waits = add_waits(&reader, polls);
     if (phase >= PHASE_IN_FINALIZE)
         add_phase(&reader, "MPI_Finalize", FACT_WORLD, records->groups[0].collectives + 1,
@@ -274,11 +281,11 @@ void record_read(struct report *report, struct fact_builder *builder, struct sam
 
 const char *record_last_call(const struct slot *slot, const struct target *twin, bool *unfinished) {
     const struct lane *lane = &slot->records.lanes[0];
-    const struct operation *last = &lane->ring[lane->newest % RING_SIZE];
+    const struct operation *last = lane_newest(lane);
     AUTO(address_space_release) struct address_space space = {0};
     if (!slot->records.recording || !last->call)
         return NULL;
-    *unfinished = lane->inside;
+    *unfinished = lane->frame;
     const char *site = NULL;
     if (twin && address_space_open(&space, twin->pid)) {
         uint64_t address = last->site - slot->entry + twin->slot->entry;

@@ -1,5 +1,6 @@
 // The flight recorder's part of the slot. The rank writes it without locks and never waits for a
-// reader, so a reader can trust only what stays the same between two looks.
+// reader, so a reader can trust only what stays the same between two looks. Words with one writer
+// are volatile rather than atomic, which compiles to half the instructions.
 #pragma once
 
 #include <stdatomic.h>
@@ -19,11 +20,12 @@ enum mpi_call {
 };
 
 enum {
-    LANE_LIMIT = 64,      // threads that use MPI at one time
-    RING_SIZE = 8,        // recent calls of each
-    AWAITED_LIMIT = 480,  // requests of one call
-    REQUEST_LIMIT = 2048, // pending requests
-    GROUP_LIMIT = 512,    // communicators, files and windows
+    LANE_LIMIT = 64,     // threads that use MPI at one time
+    RING_SIZE = 8,       // recent calls of each
+    AWAITED_LIMIT = 480, // requests of one call
+    REQUEST_BITS = 11,
+    REQUEST_LIMIT = 1 << REQUEST_BITS, // pending requests
+    GROUP_LIMIT = 512,                 // communicators, files and windows
     PEER_LIMIT = 512,
     HISTORY_SIZE = 4, // recent collectives of each group
 };
@@ -49,37 +51,9 @@ struct operation {
     uint8_t kind;
     bool unposted; // a receive or probe that is not in its peer's tally
     bool failed;   // a test or probe that found nothing
-    bool persistent : 1, active : 1;
+    uint8_t state; // of a request
 };
-
-// One thread's calls.
-struct lane {
-    _Atomic pid_t tid;       // 0 if the lane is free
-    _Atomic uint32_t inside; // the newest call is in progress
-    _Atomic uint64_t completed, failed_polls;
-    int64_t entered; // the clock at the start of that call while calls are timed, else 0
-    uint32_t newest; // modulo RING_SIZE
-    uint32_t awaited_count;
-    bool awaits_unknown; // there are requests besides those in `awaited`
-    struct operation ring[RING_SIZE];
-    struct operation send; // the other half of MPI_Sendrecv; its call is CALL_NONE otherwise
-    uint16_t awaited[AWAITED_LIMIT];
-} __attribute__((aligned(64)));
-
-// Ranks that call collectives together: a communicator, a file or a window.
-struct group {
-    uint64_t id; // the same on all members; 0 if unused
-    uint64_t collectives;
-    uint32_t size;
-    bool freed;
-    char name[43];
-    struct {
-        uint64_t site;
-        int32_t root;
-        uint16_t call;
-    } history[HISTORY_SIZE]; // by number, modulo HISTORY_SIZE
-};
-enum { WORLD_ID = 1 };
+enum { REQUEST_PERSISTENT = 1, REQUEST_IDLE = 2, REQUEST_CANCELLED = 4 }; // idle: not started
 
 // A tally sums message_mark() over messages. So the difference between what a rank has sent and
 // what its peer has posted receives for is 0 if they match. Its low half counts the unmatched,
@@ -88,10 +62,49 @@ static inline uint64_t message_mark(uint64_t group_id, int32_t tag) {
     return ((group_id >> 8) + (uint32_t)tag) << 32 | 1;
 }
 
-struct peer {
-    _Atomic uint32_t key; // its rank plus 1
-    _Atomic uint64_t sent, posted;
+// One thread's calls. A call is kept in the ring at the count of those completed before it, so a
+// polling loop does not fill the ring.
+struct lane {
+    _Atomic pid_t tid; // 0 if the lane is free
+    uint32_t awaited_count;
+    volatile uintptr_t frame; // of the wrapper in progress, or 0
+    uintptr_t return_address; // which lies above that frame while the wrapper runs
+    volatile uint64_t completed, failed_polls;
+    int64_t entered; // the clock at the start of that call while calls are timed, else 0
+    bool needs_account;
+    bool awaits_unknown; // there are requests besides those in `awaited`
+    struct operation ring[RING_SIZE];
+    struct operation send; // the other half of MPI_Sendrecv; its call is CALL_NONE otherwise
+    uint16_t awaited[AWAITED_LIMIT];
+    struct tally {
+        uint64_t sent, posted;
+    } tallies[PEER_LIMIT + 1]; // under the indices of `peers`; a rank's are the sums over its lanes
+} __attribute__((aligned(64)));
+
+// How many calls have been in the ring.
+static inline uint64_t lane_calls(const struct lane *lane) {
+    uint64_t completed = lane->completed;
+    return completed + (lane->frame || lane->ring[completed % RING_SIZE].failed);
+}
+
+static inline const struct operation *lane_newest(const struct lane *lane) {
+    return &lane->ring[(lane_calls(lane) - 1) % RING_SIZE];
+}
+
+// Ranks that call collectives together: a communicator, a file or a window.
+struct group {
+    uint64_t id; // the same on all members; 0 if unused
+    uint64_t collectives;
+    uint32_t size;
+    bool freed;
+    char name[43];
+    struct past_collective {
+        uint64_t site;
+        int32_t root;
+        uint16_t call;
+    } history[HISTORY_SIZE]; // by number, modulo HISTORY_SIZE
 };
+enum { WORLD_ID = 1 };
 
 // For profiles: totals by call and call site, and the times of some single collectives.
 enum { TOTAL_LIMIT = 1024, TOTAL_CLASSES = 8, INSTANCE_LIMIT = 512, CALL_BITS = 9 };
@@ -110,7 +123,7 @@ static inline uint64_t key_site(uint64_t key) {
 }
 
 struct timing {
-    _Atomic bool on;
+    volatile bool on;
     uint32_t instance_count, rarity; // one collective in 2^rarity is kept
     struct call_total {
         _Atomic uint64_t key, time, bytes, sizes[TOTAL_CLASSES];
@@ -126,10 +139,11 @@ struct records {
     _Atomic uint64_t laneless; // progress that no lane counts
     bool threaded;             // several threads may be in MPI at once
     bool recording;            // otherwise calls are only counted
-    _Atomic bool inexact;      // some message is in no tally
+    volatile bool inexact;     // some message is in no tally
     struct lane lanes[LANE_LIMIT];
-    _Atomic uint64_t request_keys[REQUEST_LIMIT] __attribute__((aligned(64))); // 0 if free
-    struct peer peers[PEER_LIMIT];
+    // These two are claimed by compare-and-swap.
+    volatile uint64_t request_keys[REQUEST_LIMIT] __attribute__((aligned(64))); // 0 if free
+    volatile uint32_t peers[PEER_LIMIT];                                        // ranks plus 1
     struct group groups[GROUP_LIMIT];
     struct operation requests[REQUEST_LIMIT];
     struct timing timing;

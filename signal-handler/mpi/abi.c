@@ -1,14 +1,13 @@
 #include "signal-handler/mpi/abi.h"
 
-#include "signal-handler/mpi/calls.h"
-#include "signal-handler/mpi/groups.h"
 #include <stdio.h>
+
+#include "signal-handler/mpi/calls.h"
+#include "signal-handler/mpi/sizes.h"
 
 struct abi abi;
 
 #ifdef OPEN_MPI
-
-#define CONSTANT(name, symbol) host->find(#symbol)
 
 // Open MPI's fatal errors pass through PMIx_Abort, which libatp wraps.
 static void watch_errors(const struct recorder_host *host) {
@@ -18,8 +17,6 @@ void abi_hide_handler(MPI_Errhandler *handler) {
 }
 
 #else
-
-#define CONSTANT(name, symbol) name
 
 static void (*report_error)(int code);
 static MPI_Errhandler stand_in = MPI_ERRHANDLER_NULL;
@@ -60,18 +57,21 @@ void abi_hide_handler(MPI_Errhandler *handler) {
 __attribute__((visibility("default"))) bool atp_recorder_start(const struct recorder_host *host) {
     abi.records = host->records;
     abi.recording = host->records->recording;
-    abi.world = CONSTANT(MPI_COMM_WORLD, ompi_mpi_comm_world);
-    abi.self = CONSTANT(MPI_COMM_SELF, ompi_mpi_comm_self);
-    abi.no_comm = CONSTANT(MPI_COMM_NULL, ompi_mpi_comm_null);
-    abi.no_request = CONSTANT(MPI_REQUEST_NULL, ompi_request_null);
-    abi.no_type = CONSTANT(MPI_DATATYPE_NULL, ompi_mpi_datatype_null);
+    abi.world = ABI_CONSTANT(MPI_COMM_WORLD, ompi_mpi_comm_world);
+    abi.self = ABI_CONSTANT(MPI_COMM_SELF, ompi_mpi_comm_self);
+    abi.no_comm = ABI_CONSTANT(MPI_COMM_NULL, ompi_mpi_comm_null);
+    abi.no_request = ABI_CONSTANT(MPI_REQUEST_NULL, ompi_request_null);
+    abi.empty_request = ABI_CONSTANT(MPI_REQUEST_NULL, ompi_request_empty);
+    abi.no_type = ABI_CONSTANT(MPI_DATATYPE_NULL, ompi_mpi_datatype_null);
     int level;
     if (!(abi.self && abi.no_comm && abi.no_request && abi.no_type ABI_FUNCTIONS(LOAD)) ||
         abi.Query_thread(&level) != MPI_SUCCESS || !calls_start())
         return false;
     abi.records->threaded = abi.threaded = level == MPI_THREAD_MULTIPLE;
-    if (abi.recording)
+    if (abi.recording) {
         groups_start();
+        sizes_start(host);
+    }
     watch_errors(host);
     return true;
 }

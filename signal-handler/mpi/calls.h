@@ -1,66 +1,91 @@
-// Recording one call: entering and leaving it, its messages and its collectives. The usual path
-// takes no lock, makes no system call and allocates nothing.
+// Entering and leaving one call, and counting collectives. The usual path takes no lock, makes no
+// system call and allocates nothing. It is inlined whole, and all else is marked as rare, so that a
+// wrapper keeps MPI's arguments in their registers.
 #pragma once
 
-#include "common/clock.h"
-#include "signal-handler/mpi/abi.h"
+#include "signal-handler/mpi/groups.h"
 
 #pragma GCC visibility push(hidden)
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 bool calls_start(void);
 
 // Gives the calling thread a lane. Past LANE_LIMIT threads it gets one that nobody reads.
-struct lane *calls_take_lane(void) __attribute__((cold));
-
-static inline struct operation *lane_newest(struct lane *lane) {
-    return &lane->ring[lane->newest % RING_SIZE];
-}
-
-// Only the owner writes these, so no atomic addition is needed.
-static inline void count_up(_Atomic uint64_t *counter, uint64_t amount) {
-    uint64_t before = atomic_load_explicit(counter, memory_order_relaxed);
-    atomic_store_explicit(counter, before + amount, memory_order_relaxed);
-}
+RARE struct lane *calls_take_lane(void);
 
 // Whether a wrapper is in progress further up the stack. An error handler may have left it by
 // longjmp or an exception, and then its return address is soon overwritten.
-bool call_is_nested(enum mpi_call call) __attribute__((cold));
+RARE bool call_is_nested(const struct lane *lane, enum mpi_call call);
 
 // Returns NULL for a call that MPI or another tool makes inside a recorded one.
-static ALWAYS_INLINE struct lane *call_enter(enum mpi_call call, uintptr_t site, uintptr_t frame) {
-    struct recorder_thread *thread = &atp_recorder_thread;
-    if (frame < thread->frame && call_is_nested(call))
-        return NULL;
-    thread->return_address = site;
-    struct lane *lane = thread->lane ? thread->lane : calls_take_lane();
-    bool timed = atomic_load_explicit(&abi.records->timing.on, memory_order_relaxed);
-    site = thread->fortran_site ? thread->fortran_site : site;
-    uint32_t newest = lane->newest;
-    if (!lane_newest(lane)->failed) // a polling loop must not fill the ring
-        lane->newest = ++newest;
-    thread->frame = frame;
-    lane->ring[newest % RING_SIZE] =
-        (struct operation){.site = site, .peer = NO_RANK, .call = call, .group = NO_GROUP};
-    atomic_store_explicit(&lane->inside, true, memory_order_release);
-    if (__builtin_expect(timed, false))
-        lane->entered = clock_now();
-    return lane;
+static ALWAYS_INLINE struct lane *call_find_lane(enum mpi_call call, uintptr_t frame) {
+    struct lane *lane = atp_recorder_thread.lane ? atp_recorder_thread.lane : calls_take_lane();
+    return frame < lane->frame && call_is_nested(lane, call) ? NULL : lane;
 }
 
-void call_leave(struct lane *lane);
+// Field by field, which takes fewer stores than a compound literal.
+static ALWAYS_INLINE void operation_clear(struct operation *operation, enum mpi_call call,
+                                          uintptr_t site) {
+    operation->site = site;
+    operation->bytes = operation->number = 0;
+    operation->peer = NO_RANK;
+    operation->tag = 0;
+    operation->call = call;
+    operation->group = NO_GROUP;
+    operation->kind = OPERATION_LOCAL;
+    operation->unposted = operation->failed = false;
+    operation->state = 0;
+}
 
-// Describes a message in `operation`.
-void message_describe(struct operation *operation, enum operation_kind kind, uint64_t bytes,
-                      int rank, int tag, MPI_Comm comm);
+RARE void call_start_clock(struct lane *lane);
 
-// Adds it to its peer's tally, or with -1 takes it out. A receive with a wildcard has to wait
-// until it is known what it got, and is marked `unposted`.
-void message_post(struct operation *operation, int sign);
-void message_post_late(const struct operation *operation, const MPI_Status *status);
+// Returns the call's record.
+static ALWAYS_INLINE struct operation *call_enter(struct lane *lane, enum mpi_call call,
+                                                  uintptr_t site, uintptr_t frame) {
+    struct operation *now = &lane->ring[lane->completed % RING_SIZE];
+    __asm__("" : "+r"(now)); // or the compiler works the address out again for each field
+    lane->return_address = site;
+    site = atp_recorder_thread.fortran_site ? atp_recorder_thread.fortran_site : site;
+    operation_clear(now, call, site);
+    atomic_signal_fence(memory_order_release);
+    lane->frame = frame;
+    if (abi.records->timing.on)
+        call_start_clock(lane);
+    return now;
+}
 
-// Counts a collective in its group.
-void collective_begin(struct operation *operation, uint64_t key, int root);
+// For a call that is timed, or whose lane nobody reads.
+RARE void call_account(struct lane *lane, const struct operation *now);
+
+static ALWAYS_INLINE void call_leave(struct lane *lane, struct operation *now, bool failed) {
+    if (failed)
+        now->failed = true;
+    if (lane->needs_account)
+        call_account(lane, now);
+    lane->frame = 0; // first, or an old call would seem to be in progress
+    if (failed)
+        lane->failed_polls++;
+    else
+        lane->completed++;
+    atp_recorder_thread.fortran_site = 0;
+}
+
+// Counts a collective in its group, which it returns.
+static ALWAYS_INLINE uint16_t collective_begin(struct operation *now, uint64_t key, int root) {
+    uint16_t index = group_of(key);
+    now->kind = OPERATION_COLLECTIVE;
+    if (index == NO_GROUP)
+        return NO_GROUP;
+    // The two sides of an intercommunicator name the root differently.
+    int32_t peer = root >= 0 && !memberships[index].is_inter ? group_peer(index, root) : NO_RANK;
+    struct group *group = &abi.records->groups[index];
+    uint64_t number = group->collectives + 1;
+    group->history[number % HISTORY_SIZE] = (struct past_collective){now->site, peer, now->call};
+    now->group = index;
+    now->peer = peer;
+    now->number = number;
+    atomic_signal_fence(memory_order_release);
+    group->collectives = number;
+    return index;
+}
 
 #pragma GCC visibility pop

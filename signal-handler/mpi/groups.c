@@ -7,29 +7,29 @@
 
 #include "common/lookup.h"
 
-enum { BUCKETS = 256, BUCKET_SIZE = 8, ORIGIN_LIMIT = 256 };
+enum { ORIGIN_LIMIT = 256 };
 
 struct membership memberships[GROUP_LIMIT];
-static _Atomic uint16_t buckets[BUCKETS][BUCKET_SIZE]; // indices plus 1
+volatile uint16_t group_buckets[1 << BUCKET_BITS][BUCKET_SIZE];
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 
-static _Atomic uint16_t *bucket_of(uint64_t key) {
-    return buckets[hash_mix(0, key) % BUCKETS];
+static volatile uint16_t *bucket_of(uint64_t key) {
+    return group_buckets[key_place(key, BUCKET_BITS)];
 }
 
-static _Atomic uint16_t *find_cell(uint64_t key) {
-    _Atomic uint16_t *bucket = bucket_of(key);
+static volatile uint16_t *find_cell(uint64_t key) {
+    volatile uint16_t *bucket = bucket_of(key);
     for (int i = 0; i < BUCKET_SIZE; i++) {
         uint16_t entry = bucket[i];
-        if (entry && memberships[entry - 1].key == key)
+        if (entry && memberships[entry].key == key)
             return &bucket[i];
     }
     return NULL;
 }
 
 uint16_t groups_search(uint64_t key) {
-    _Atomic uint16_t *cell = find_cell(key);
-    return cell ? *cell - 1 : NO_GROUP;
+    volatile uint16_t *cell = find_cell(key);
+    return cell ? *cell : NO_GROUP;
 }
 
 static int32_t world_rank(MPI_Group ranks, int rank) {
@@ -40,18 +40,13 @@ static int32_t world_rank(MPI_Group ranks, int rank) {
 
 // Translating all ranks at once would take Open MPI the square of their number.
 int32_t groups_translate(uint16_t group, int rank) {
-    if (rank == MPI_ANY_SOURCE)
-        return ANY_RANK;
-    struct membership *members = group == NO_GROUP ? NULL : &memberships[group];
-    if (!members || !members->translated || rank < 0 || rank >= members->count)
-        return NO_RANK;
-    if (!members->translated[rank])
-        members->translated[rank] = world_rank(members->ranks, rank) + 1;
-    return members->translated[rank] - 1;
+    int32_t found = world_rank(memberships[group].ranks, rank);
+    memberships[group].translated[rank] = found + 1;
+    return found;
 }
 
-static void remove_locked(_Atomic uint16_t *cell) {
-    uint16_t group = *cell - 1;
+static void remove_locked(volatile uint16_t *cell) {
+    uint16_t group = *cell;
     *cell = 0;
     abi.records->groups[group].freed = true;
     abi.Group_free(&memberships[group].ranks);
@@ -61,7 +56,8 @@ static void remove_locked(_Atomic uint16_t *cell) {
 
 void groups_remove(uint16_t group) {
     pthread_mutex_lock(&changing);
-    _Atomic uint16_t *cell = group == NO_GROUP || !group ? NULL : find_cell(memberships[group].key);
+    volatile uint16_t *cell =
+        group == NO_GROUP || !group ? NULL : find_cell(memberships[group].key);
     if (cell)
         remove_locked(cell);
     pthread_mutex_unlock(&changing);
@@ -80,7 +76,7 @@ static uint16_t take_index(void) {
 
 static uint16_t insert(struct membership members, uint64_t id, uint32_t size) {
     pthread_mutex_lock(&changing);
-    _Atomic uint16_t *cell = find_cell(members.key);
+    volatile uint16_t *cell = find_cell(members.key);
     if (cell) // the handle was freed where we did not see it
         remove_locked(cell);
     cell = bucket_of(members.key);
@@ -90,10 +86,11 @@ static uint16_t insert(struct membership members, uint64_t id, uint32_t size) {
     if (group == NO_GROUP) {
         abi.Group_free(&members.ranks);
     } else {
-        members.translated = members.is_world ? NULL : calloc(members.count, sizeof(int32_t));
+        members.translated = members.untranslated ? NULL : calloc(members.count, sizeof(int32_t));
         memberships[group] = members;
         abi.records->groups[group] = (struct group){.id = id, .size = size};
-        *cell = group + 1;
+        atomic_thread_fence(memory_order_release);
+        *cell = group;
     }
     pthread_mutex_unlock(&changing);
     return group;
@@ -145,7 +142,7 @@ void groups_name(uint16_t group, const char *name) {
 
 void groups_start(void) {
     struct survey world = survey(abi.world, NO_SHAPE);
-    world.members.is_world = true;
+    world.members.untranslated = world.members.count;
     groups_name(insert(world.members, WORLD_ID, world.size), "MPI_COMM_WORLD");
     struct survey self = survey(abi.self, ONE_MEMBER);
     groups_name(insert(self.members, self.shape, 1), "MPI_COMM_SELF");
@@ -157,7 +154,7 @@ void groups_add_copy(const struct operation *made_by, MPI_Comm parent, uint64_t 
         return;
     struct survey found = survey(parent, NO_SHAPE);
     found.members.key = key;
-    found.members.is_world = memberships[made_by->group].is_world;
+    found.members.untranslated = memberships[made_by->group].untranslated;
     const char *slash = name ? strrchr(name, '/') : NULL;
     groups_name(insert(found.members, id_from(made_by), found.size), slash ? slash + 1 : name);
 }

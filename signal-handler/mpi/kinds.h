@@ -1,10 +1,9 @@
 // The words of calls.def. A kind of call has code that runs BEFORE it and AFTER it. That code
 // sees the call's parameters, the thread's `lane`, the call's record `now` and, after, `result`.
+// It sets `failed` for a poll that has found nothing.
 #pragma once
 
-#include "signal-handler/mpi/calls.h"
-#include "signal-handler/mpi/groups.h"
-#include "signal-handler/mpi/requests.h"
+#include "signal-handler/mpi/completion.h"
 
 // Parameters. COUNT and DISPLACEMENT depend on whether the call has large counts.
 #define TYPE_sbuf const void *
@@ -58,12 +57,11 @@
 #define TYPE_new_win MPI_Win *
 
 // Sizes. They read only the arguments that the standard makes significant on this rank.
-#define MEMBERS memberships[now->group]
-#define DATA abi_bytes(count, type)
+#define MEMBERS memberships[group_index]
+#define DATA size_of(count, type)
 #define OWN(list) (list)[MEMBERS.own]
-#define GIVEN(in_place) (sbuf == MPI_IN_PLACE ? abi_bytes(in_place, rtype) : DATA)
-#define TAKEN(in_place) \
-    (rbuf == MPI_IN_PLACE ? abi_bytes(in_place, type) : abi_bytes(rcount, rtype))
+#define GIVEN(in_place) (sbuf == MPI_IN_PLACE ? size_of(in_place, rtype) : DATA)
+#define TAKEN(in_place) (rbuf == MPI_IN_PLACE ? size_of(in_place, type) : size_of(rcount, rtype))
 #define TO_EACH(bytes) (MEMBERS.count * (bytes))
 #define OVER_MEMBERS(list, term) \
     ({ \
@@ -72,11 +70,11 @@
             sum += (term); \
         sum; \
     })
-#define SUM(list, of) abi_bytes(OVER_MEMBERS(list, (list)[i]), of)
+#define SUM(list, of) size_of(OVER_MEMBERS(list, (list)[i]), of)
 #define SUM_GIVEN (sbuf == MPI_IN_PLACE ? SUM(rcounts, rtype) : SUM(counts, type))
 #define SUM_TYPED \
-    (sbuf == MPI_IN_PLACE ? OVER_MEMBERS(rcounts && rtypes, abi_bytes(rcounts[i], rtypes[i])) \
-                          : OVER_MEMBERS(counts && types, abi_bytes(counts[i], types[i])))
+    (sbuf == MPI_IN_PLACE ? OVER_MEMBERS(rcounts && rtypes, size_of(rcounts[i], rtypes[i])) \
+                          : OVER_MEMBERS(counts && types, size_of(counts[i], types[i])))
 
 #define IF_DONE(action) \
     if (result == MPI_SUCCESS) \
@@ -85,26 +83,26 @@
 #define BEFORE_LOCAL(size) now->bytes = (size)
 #define AFTER_LOCAL(size)
 #define BEFORE_POLL
-#define AFTER_POLL IF_DONE(now->failed = !*flag)
+#define AFTER_POLL IF_DONE(failed = !*flag)
 #define BEFORE_HANDLER
 #define AFTER_HANDLER IF_DONE(abi_hide_handler(handler))
 
-#define BEFORE_SEND_INIT message_describe(now, OPERATION_SEND, DATA, dest, tag, comm)
+#define BEFORE_SEND_INIT \
+    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_SEND, count, type, dest, tag, comm)
 #define AFTER_SEND_INIT \
-    IF_DONE(request_add(*request, now, true)); \
+    IF_DONE(request_keep(*request, now, true)); \
     now->bytes = 0
 #define BEFORE_SEND \
-    BEFORE_SEND_INIT; \
-    message_post(now, 1)
+    message_begin(lane, now, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, comm)
 #define AFTER_SEND
 #define BEFORE_ISEND BEFORE_SEND
-#define AFTER_ISEND IF_DONE(request_add(*request, now, false))
+#define AFTER_ISEND IF_DONE(request_add(*request, now))
 
-#define BEFORE_RECV_INIT message_describe(now, OPERATION_RECEIVE, DATA, source, tag, comm)
+#define BEFORE_RECV_INIT \
+    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_RECEIVE, count, type, source, tag, comm)
 #define AFTER_RECV_INIT AFTER_SEND_INIT
 #define BEFORE_IRECV \
-    BEFORE_RECV_INIT; \
-    message_post(now, 1)
+    message_begin(lane, now, MESSAGE_POSTED, OPERATION_RECEIVE, count, type, source, tag, comm)
 #define AFTER_IRECV AFTER_ISEND
 #define NEED_STATUS \
     MPI_Status own_status; \
@@ -114,14 +112,14 @@
     NEED_STATUS
 #define AFTER_RECV \
     if (now->unposted) \
-    message_post_late(now, result == MPI_SUCCESS ? status : NULL)
+    message_post_late(lane, now, result == MPI_SUCCESS ? status : NULL)
 
 #define BEFORE_SENDRECV(taken, taken_type) \
-    lane->send = *now; \
-    message_describe(&lane->send, OPERATION_SEND, DATA, dest, tag, comm); \
-    message_post(&lane->send, 1); \
-    message_describe(now, OPERATION_RECEIVE, abi_bytes(taken, taken_type), source, rtag, comm); \
-    message_post(now, 1); \
+    operation_clear(&lane->send, now->call, 0); \
+    message_begin(lane, &lane->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, \
+                  comm); \
+    message_begin(lane, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, taken_type, source, rtag, \
+                  comm); \
     NEED_STATUS
 #define AFTER_SENDRECV(taken, taken_type) \
     AFTER_RECV; \
@@ -131,28 +129,40 @@
 // A matched probe takes the message, so it is the one that counts as the receive.
 #define BEFORE_PROBE(found, takes) \
     const int *has_found = found; \
-    message_describe(now, OPERATION_RECEIVE, 0, source, tag, comm); \
+    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_RECEIVE, 0, abi.no_type, source, tag, \
+                  comm); \
     now->unposted = true; \
     NEED_STATUS
 #define AFTER_PROBE(found, takes) \
-    IF_DONE(now->failed = has_found && !*has_found); \
-    if ((takes) && !now->failed) \
+    IF_DONE(failed = has_found && !*has_found); \
+    if ((takes) && !failed) \
     AFTER_RECV
 
-#define BEFORE_START(how_many) now->bytes = requests_start(how_many, request)
+#define BEFORE_START(how_many) now->bytes = requests_start(lane, how_many, request)
 #define AFTER_START(how_many)
 #define BEFORE_COMPLETE(how_many, found, listed, list) \
-    struct completion completion = {how_many, request, found, listed, list, status, false}; \
-    status = requests_await(lane, &completion)
-#define AFTER_COMPLETE(...) requests_complete(lane, &completion, result)
+    struct completion_room room; \
+    struct completion completion = {.count = (how_many), \
+                                    .requests = request, \
+                                    .flag = (found), \
+                                    .done = (listed), \
+                                    .indices = (list), \
+                                    .statuses = status, \
+                                    .is_test = IS_GIVEN(found), \
+                                    .picks = IS_GIVEN(list), \
+                                    .picks_many = IS_GIVEN(listed)}; \
+    completion_begin(lane, now, &completion, &room); \
+    status = completion.statuses
+#define IS_GIVEN(argument) _Generic(argument, int * : true, default : false)
+#define AFTER_COMPLETE(...) failed = completion_end(lane, now, &completion, &room, result)
 #define BEFORE_FORGET request_forget(request ? *request : abi.no_request)
 #define AFTER_FORGET
-#define BEFORE_CANCEL request_cancel(request ? *request : abi.no_request)
+#define BEFORE_CANCEL request_cancel(lane, request ? *request : abi.no_request)
 #define AFTER_CANCEL
 
 #define BEFORE_COLLECTIVE(rank, size) \
-    collective_begin(now, KEY(comm), rank); \
-    now->bytes = now->group == NO_GROUP || MEMBERS.is_inter ? 0 : (size)
+    uint16_t group_index = collective_begin(now, KEY(comm), rank); \
+    now->bytes = group_index == NO_GROUP || MEMBERS.is_inter ? 0 : (size)
 #define AFTER_COLLECTIVE(...)
 #define BEFORE_ICOLLECTIVE BEFORE_COLLECTIVE
 #define AFTER_ICOLLECTIVE(...) AFTER_ISEND

@@ -4,12 +4,12 @@ foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
   mpi = dependency(package, required: abi == 'openmpi', include_type: 'system')
   if mpi.found()
     shared_library('atp-' + abi,
-      'abi.c', 'calls.c', 'groups.c', 'requests.c', 'timing.c', 'wrappers.c',
+      'abi.c', 'calls.c', 'completion.c', 'groups.c', 'messages.c', 'requests.c', 'sizes.c',
+      'timing.c', 'wrappers.c',
       dependencies: [mpi.partial_dependency(compile_args: true, includes: true), threads],
       include_directories: root,
       link_with: libatp,
-      c_args: '-flto', # so that a wrapper's usual path is one function
-      link_args: ['-flto', '-Wl,-z,now', '-Wl,-z,nodelete'],
+      link_args: [ '-Wl,-z,now', '-Wl,-z,nodelete'],
       gnu_symbol_visibility: 'hidden',
       install: true,
       install_dir: private_dir)

@@ -5,9 +5,8 @@
 
 // Per thread, and kept in libatp, whose thread-local storage is sure to be static.
 struct recorder_thread {
-    uintptr_t fortran_site;   // set on the way into MPI's Fortran binding
-    uintptr_t frame;          // of the wrapper in progress, or 0
-    uintptr_t return_address; // which lies above that frame while the wrapper runs
+    uintptr_t fortran_site; // set on the way into MPI's Fortran binding
+
     struct lane *lane;
 };
 extern __thread struct recorder_thread atp_recorder_thread

@@ -1,5 +1,6 @@
 #include "signal-handler/mpi/timing.h"
 
+#include "common/clock.h"
 #include "common/lookup.h"
 #include "common/memory.h"
 #include "signal-handler/mpi/calls.h"
@@ -20,7 +21,8 @@ static void add_to(_Atomic uint64_t *sum, uint64_t amount) {
     if (abi.threaded)
         atomic_fetch_add_explicit(sum, amount, memory_order_relaxed);
     else
-        count_up(sum, amount);
+        atomic_store_explicit(sum, atomic_load_explicit(sum, memory_order_relaxed) + amount,
+                              memory_order_relaxed);
 }
 
 // Nobody leaves these before everybody has come.

@@ -5,6 +5,11 @@
 #include "common/memory.h"
 #include "signal-handler/mpi/kinds.h"
 
+// GCC takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an array without room.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
 // "TYPE_a a, TYPE_b b" from "a, b".
 #define P1(a) TYPE_##a a
 #define P2(a, ...) P1(a), P1(__VA_ARGS__)
@@ -26,15 +31,17 @@
 #define WRAPPER(function, call, kind, ...) \
     static __typeof__(function) *next_##function; \
     static int wrap_##function(PARAMETERS(__VA_ARGS__)) { \
-        struct lane *lane = call_enter(call, (uintptr_t)__builtin_return_address(0), \
-                                       (uintptr_t)__builtin_frame_address(0)); \
+        uintptr_t frame = (uintptr_t)__builtin_frame_address(0); \
+        struct lane *lane = call_find_lane(call, frame); \
         if (!lane) \
             return next_##function(__VA_ARGS__); \
-        struct operation *now __attribute__((unused)) = lane_newest(lane); \
+        struct operation *now = \
+            call_enter(lane, call, (uintptr_t)__builtin_return_address(0), frame); \
+        bool failed = false; \
         BEFORE_##kind; \
         int result = next_##function(__VA_ARGS__); \
         AFTER_##kind; \
-        call_leave(lane); \
+        call_leave(lane, now, failed); \
         return result; \
     }
 

@@ -9,6 +9,7 @@ import pytest
 from machines import TESTS, Report, ranks, wait_for
 
 LAMMPS_MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+BOTH_ABIS = [("mpicc", "mpirun"), ("mpicc.mpich", "mpiexec.mpich")]
 
 
 def mpirun(machine, size=6):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from jobs import lammps, line_of
+from jobs import BOTH_ABIS, lammps, line_of
 from machines import TESTS, Report, read, wait_for
 
 WORKLOAD = "programs/workload.c"
@@ -49,6 +49,14 @@ def test_running_job(cluster, wrapper):
         assert 0 < report["nodes"][0]["max"] <= 202
         assert bool(report.measures("call", "MPI_Send")) == bool(wrapper)
     assert job.running and job.err == ""
+
+
+@pytest.mark.parametrize("compiler, launch", BOTH_ABIS)
+def test_bytes_are_exact_for_every_type(host, build, compiler, launch):
+    job = host.run("atp-run", "--profile", launch, "-np", 2,
+                   build("programs/traffic.c", compiler=compiler), 1)
+    (call,) = host.report().measures("call", "MPI_Sendrecv")
+    assert call["count"] == 20 and job.out.count(f"{call['bytes'] // 2} bytes") == 2
 
 
 def test_crash_during_a_profile_is_reported(cluster, build):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs import line_of, mpirun, snapshot, waiting
+from jobs import BOTH_ABIS, line_of, mpirun, snapshot, waiting
 from machines import ranks
 
 PATTERNS = "programs/patterns.c"
@@ -46,6 +46,21 @@ def test_groups_are_the_same_on_all_members(host, build, compiler, launch, name)
     assert (report.suspects, report.proven) == (({0}, True) if size == 3 else ({0, 1}, False))
     assert not report.activity("inexact")
     assert "balance" not in {record["kind"] for record in report["records"]}
+
+
+@pytest.mark.parametrize("compiler, launch", BOTH_ABIS)
+@pytest.mark.parametrize("threads", [1, 3, 70])
+def test_tallies_cancel_however_messages_complete(host, build, compiler, launch, threads):
+    program = build("programs/traffic.c", compiler=compiler)
+    host.start("atp-run", launch, "-np", 2, program, threads, "hang").until("done", 2)
+    report = snapshot(host, until=lambda report: report.get("idle_us", 0) > 1e6)
+    assert report.suspects == {1}
+    if threads > 64:
+        assert report.activity("inexact") == {0, 1}
+    else:
+        assert not report.activity("inexact") and "(tag 999)" in report.text
+        assert [record["ranks"] for record in report["records"]
+                if record["kind"] == "balance"] == ["0"]
 
 
 def test_rank_with_one_thread_in_mpi_can_be_the_culprit(cluster, build):

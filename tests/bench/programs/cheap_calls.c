@@ -3,22 +3,61 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { BATCHES = 200, TURNS = 500 };
+enum { BATCHES = 1000, TURNS = 500 };
 
-static void message_to_self(void) {
-    int sent = 1, received;
+static int sent = 1, received;
+static MPI_Comm part;
+static MPI_Datatype derived;
+static MPI_Request pending, persistent[2];
+
+static void exchange(MPI_Comm comm, MPI_Datatype type, int source) {
     MPI_Request requests[2];
-    MPI_Irecv(&received, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, &requests[0]);
-    MPI_Isend(&sent, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, &requests[1]);
+    MPI_Irecv(&received, 1, type, source, 7, comm, &requests[0]);
+    MPI_Isend(&sent, 1, type, 0, 7, comm, &requests[1]);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+static void exchange_plainly(void) {
+    exchange(MPI_COMM_WORLD, MPI_INT, 0);
+}
+
+static void exchange_with_any(void) {
+    exchange(MPI_COMM_WORLD, MPI_INT, MPI_ANY_SOURCE);
+}
+
+static void exchange_in_part(void) {
+    exchange(part, derived, 0);
+}
+
+// Unlike a small MPI_Isend, this one's request is not complete at once.
+static void exchange_synchronously(void) {
+    MPI_Request requests[2];
+    MPI_Issend(&sent, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(&received, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, &requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+static void start_and_wait(void) {
+    MPI_Start(&persistent[0]);
+    MPI_Start(&persistent[1]);
+    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it does not know MPI_Start
+    MPI_Waitall(2, persistent, MPI_STATUSES_IGNORE);
+}
+
+static void send_and_receive(void) {
+    MPI_Send(&sent, 1, MPI_INT, 0, 7, MPI_COMM_WORLD);
+    MPI_Recv(&received, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void send_receive(void) {
+    MPI_Sendrecv(&sent, 1, MPI_INT, 0, 7, &received, 1, MPI_INT, 0, 7, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
 }
 
 static void probe(void) {
     int found;
     MPI_Iprobe(0, 7, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
-
-static MPI_Request pending;
 
 static void test(void) {
     int done;
@@ -30,26 +69,45 @@ static void reduce(void) {
     MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
-static double best_time(void (*turn)(void), int calls) {
-    double best = 1;
-    for (int batch = 0; batch < BATCHES; batch++) {
-        double start = MPI_Wtime();
-        for (int i = 0; i < TURNS; i++)
-            turn();
-        double time = MPI_Wtime() - start;
-        best = time < best ? time : best;
-    }
-    return best * 1e9 / TURNS / calls;
+static struct kind {
+    const char *name;
+    void (*turn)(void);
+    int calls;
+    double best;
+} kinds[] = {{"Irecv+Isend+Waitall", exchange_plainly, 3, 1},
+             {"same,ANY_SOURCE", exchange_with_any, 3, 1},
+             {"same,split,derived", exchange_in_part, 3, 1},
+             {"Irecv+Issend+Waitall", exchange_synchronously, 3, 1},
+             {"Start+Start+Waitall", start_and_wait, 3, 1},
+             {"Send+Recv", send_and_receive, 2, 1},
+             {"Sendrecv", send_receive, 1, 1},
+             {"Iprobe", probe, 1, 1},
+             {"Allreduce", reduce, 1, 1},
+             {"Test", test, 1, 1}};
+enum { KINDS = sizeof kinds / sizeof *kinds };
+
+static void run_batch(struct kind *kind) {
+    double start = MPI_Wtime();
+    for (int i = 0; i < TURNS; i++)
+        kind->turn();
+    double time = (MPI_Wtime() - start) / TURNS / kind->calls;
+    kind->best = time < kind->best ? time : kind->best;
 }
 
 int main(int argc, char **argv) {
     int level;
     MPI_Init_thread(&argc, &argv, argc > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
-    printf("Irecv+Isend+Waitall %f\n", best_time(message_to_self, 3));
-    printf("Iprobe %f\n", best_time(probe, 1));
-    printf("Allreduce %f\n", best_time(reduce, 1));
-    MPI_Irecv(&level, 1, MPI_INT, 0, 8, MPI_COMM_WORLD, &pending);
-    printf("Test %f\n", best_time(test, 1));
+    MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &part);
+    MPI_Type_contiguous(1, MPI_INT, &derived);
+    MPI_Type_commit(&derived);
+    MPI_Recv_init(&received, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, &persistent[0]);
+    MPI_Send_init(&sent, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, &persistent[1]);
+    MPI_Irecv(&level, 1, MPI_INT, 0, 8, MPI_COMM_SELF, &pending);
+    // The kinds take turns, so that a slow spell of the machine spoils no kind's every batch.
+    for (int batch = 0; batch < BATCHES * KINDS; batch++)
+        run_batch(&kinds[batch % KINDS]);
+    for (int i = 0; i < KINDS; i++)
+        printf("%s %f\n", kinds[i].name, kinds[i].best * 1e9);
     MPI_Cancel(&pending);
     MPI_Wait(&pending, MPI_STATUS_IGNORE);
     MPI_Finalize();
