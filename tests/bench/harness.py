@@ -58,10 +58,10 @@ def cpu_seconds(pid: int) -> float:
     return int(read(f"/proc/{pid}/schedstat").split()[0]) / 1e9
 
 
-def children(pid: int, name: str) -> list[int]:
+def children(pid: int, name: str = "") -> list[int]:
     pids = [int(word) for path in Path(f"/proc/{pid}/task").glob("*/children")
             for word in read(path).split()]
-    return [child for child in pids if read(f"/proc/{child}/comm") == f"{name}\n"]
+    return [child for child in pids if name in ("", read(f"/proc/{child}/comm").strip())]
 
 
 def wait_for(condition: Callable[[], object], what: str) -> None:

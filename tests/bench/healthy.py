@@ -11,6 +11,7 @@ from pathlib import Path
 from figures import Figure, Figures, excess, in_rounds, median_of
 from harness import (PROGRAMS, Bench, Command, Usage, children, cpu_seconds, megabytes, read,
                      status_field)
+from turns import paired
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
@@ -20,10 +21,10 @@ STARTS: dict[str, Command] = {
     "profile": ["atp-run", "--profile"]}
 
 
-def compare(bench: Bench, job: Command, variants: str, rounds: int) -> dict[str, list[Usage]]:
+def compare(bench: Bench, job: Command, rounds: int) -> dict[str, list[Usage]]:
     bench.run_job(["atp-run", *job])  # fills the page cache
     return in_rounds(bench.runs(rounds), {name: partial(bench.run_job, [*STARTS[name], *job])
-                                          for name in variants.split()})
+                                          for name in ("bare", "atp")})
 
 
 def seconds(runs: list[Usage]) -> list[float]:
@@ -37,7 +38,7 @@ def cpu(runs: list[Usage]) -> list[float]:
 def start_and_exit(bench: Bench) -> Figures:
     """MPI_Init and MPI_Finalize on 16 ranks"""
     program = bench.compile(PROGRAMS / "start.c")
-    runs = compare(bench, ["mpirun", "-np", 16, program], "bare atp", 30)
+    runs = compare(bench, ["mpirun", "-np", 16, program], 30)
     yield median_of("without ATP", seconds(runs["bare"]), "s")
     yield excess("time added by ATP", seconds(runs["atp"]), seconds(runs["bare"]), at_most=5)
 
@@ -63,22 +64,17 @@ def lammps_job(bench: Bench, steps: int) -> Command:
             "/dev/stdout"]
 
 
-def loop_times(runs: list[Usage]) -> list[float]:
-    return [float(re.findall(r"Loop time of (\S+)", run.output)[0]) for run in runs]
-
-
 def lammps(bench: Bench) -> Figures:
-    """LAMMPS's melt on 2 ranks: bare, with ATP, without the recorder, and profiled"""
-    job = lammps_job(bench, 1000)
-    runs = compare(bench, job, "bare atp unrecorded profile", 20)
-    yield median_of("CPU time without ATP", cpu(runs["bare"]), "s")
-    yield excess("CPU time added by ATP", cpu(runs["atp"]), cpu(runs["bare"]), at_most=1)
-    yield excess("CPU time added by the recorder", cpu(runs["atp"]), cpu(runs["unrecorded"]),
-                 at_most=1)
-    yield excess("time added by --profile to the steps", loop_times(runs["profile"]),
-                 loop_times(runs["bare"]), at_most=3)
-    yield excess("  to the whole run, with its report", seconds(runs["profile"]),
-                 seconds(runs["bare"]))
+    """the steps of LAMMPS's melt on 2 ranks, in pairs of runs that take turns"""
+    job = lammps_job(bench, 2000)
+    for name, first, second, at_most in (("nothing, as a control", "bare", "bare", None),
+                                         ("ATP", "atp", "bare", 1),
+                                         ("the recorder", "atp", "unrecorded", 1),
+                                         ("--profile", "profile", "bare", 3)):
+        runs, peers = paired(bench, bench.runs(10), [*STARTS[first], *job], [*STARTS[second], *job],
+                             ("Step", "Loop time"))
+        yield excess(f"time added by {name}", seconds(runs), seconds(peers), at_most)
+        yield excess("  CPU time", cpu(runs), cpu(peers), at_most)
     yield from sampled_shares(bench, job)
 
 
@@ -87,7 +83,7 @@ def hpcc(bench: Bench) -> Figures:
     text = re.sub(r"(?m)^\d+(?= +Ns)", "600", read(HPCC_INPUT))
     (bench.work / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+(?= +Ps)", "1", text))
     job: Command = ["mpirun", "-np", RANKS, "hpcc"]
-    runs = compare(bench, job, "bare atp", 15)
+    runs = compare(bench, job, 15)
     yield median_of("CPU time without ATP", cpu(runs["bare"]), "s")
     yield excess("CPU time added by ATP", cpu(runs["atp"]), cpu(runs["bare"]), at_most=1)
     yield from sampled_shares(bench, job)
