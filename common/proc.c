@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "common/files.h"
@@ -35,7 +36,9 @@ bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat) {
     stat->parent = (pid_t)fields[4];
     stat->threads = fields[20];
     stat->start = fields[22];
+    stat->size = fields[23];
     stat->rss_pages = fields[24];
+    stat->cpu = (unsigned)fields[39];
     stat->exit_status = (int)fields[52];
     return true;
 }
@@ -91,4 +94,11 @@ const char *proc_host_name(void) {
     if (!name[0] && gethostname(name, sizeof name - 1) == 0 && name[strspn(name, "0123456789.")])
         name[strcspn(name, ".")] = '\0';
     return name;
+}
+
+bool proc_has_idle_cpu(void) {
+    char text[128]; // "0.20 0.18 0.12 RUNNING/THREADS PID"
+    file_peek("/proc/loadavg", text, sizeof text);
+    const char *word = memrchr(text, ' ', strcspn(text, "/"));
+    return word && strtol(word, NULL, 10) <= get_nprocs();
 }

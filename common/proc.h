@@ -11,9 +11,10 @@ struct proc_stat {
     char name[16];
     char state; // R, S, D, T, t, Z...
     pid_t parent;
+    unsigned cpu;   // that it last ran on
     uint64_t start; // in ticks since boot; with the pid, it names a process for good
-    uint64_t threads, rss_pages;
-    int exit_status; // as from wait(), once the process is a zombie
+    uint64_t threads, size, rss_pages; // size: of the address space, in bytes
+    int exit_status;                   // as from wait(), once the process is a zombie
 };
 
 // These allocate nothing.
@@ -36,3 +37,6 @@ pid_t *proc_list(const char *directory);
 
 // This host's name, without its domain.
 const char *proc_host_name(void);
+
+// Whether this host has fewer threads that want to run than CPUs, apart from the caller.
+bool proc_has_idle_cpu(void);

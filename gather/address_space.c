@@ -80,11 +80,14 @@ const struct mapping *address_space_mapping(const struct address_space *space, u
     return NULL;
 }
 
-const struct mapping *address_space_file(const struct address_space *space, const char *names) {
+const struct mapping *address_space_file(struct address_space *space, const char *names) {
+    if (names == space->sought)
+        return space->found;
+    space->sought = names;
     ARRAY_EACH (mapping, space->mappings)
         if (mapping->inode && text_among(text_basename(mapping->path), names))
-            return mapping;
-    return NULL;
+            return space->found = mapping;
+    return space->found = NULL;
 }
 
 // The path may name another file by now. map_files leads to the mapped one but needs privileges;

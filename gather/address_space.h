@@ -17,6 +17,8 @@ struct address_space {
     pid_t pid;
     char *text;
     ARRAY(struct mapping) mappings;
+    const char *sought; // the last `names` of address_space_file(), and its answer
+    const struct mapping *found;
 };
 
 // An address in a binary.
@@ -33,8 +35,9 @@ bool address_space_open(struct address_space *space, pid_t pid);
 void address_space_release(struct address_space *space);
 
 const struct mapping *address_space_mapping(const struct address_space *space, uint64_t address);
-// The first mapped file whose name is among `names` (text_among), or NULL.
-const struct mapping *address_space_file(const struct address_space *space, const char *names);
+// The first mapped file whose name is among `names` (text_among), or NULL. `names` must be a
+// constant.
+const struct mapping *address_space_file(struct address_space *space, const char *names);
 struct binary *address_space_binary(struct address_space *space, const struct mapping *mapping);
 // NULL if the address is in no file's code. Sites live until the process ends.
 struct site *address_space_site(struct address_space *space, uint64_t address);

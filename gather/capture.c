@@ -1,6 +1,7 @@
 #include "gather/capture.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -25,6 +26,8 @@ static void copy_stack(struct capture *capture, const struct address_space *spac
     const struct mapping *mapping = address_space_mapping(space, sp);
     uint64_t start = mapping ? MAX(sp - RED_ZONE, mapping->start) : sp;
     size_t size = mapping ? MIN(mapping->end - start, COPY_LIMIT) : COPY_LIMIT;
+    if (capture->top > sp)
+        size = MIN(size, capture->top - start);
     uint8_t *bytes = memory_resize(capture->stack.bytes, size, 1);
     capture->stack =
         (struct stack_copy){start, process_read(capture->tid, start, bytes, size), bytes};
@@ -72,9 +75,13 @@ static bool parse_call(char *text, struct capture *capture) {
     return capture->registers.value[REGISTER_SP] != 0;
 }
 
+static struct phrase call_path(const struct capture *capture) {
+    return phrase_format("/proc/%d/task/%d/syscall", capture->pid, capture->tid);
+}
+
 // The copy counts only if the thread is in the same call before and after it.
 static void peek_once(struct capture *capture, const struct address_space *space) {
-    struct phrase path = phrase_format("/proc/%d/task/%d/syscall", capture->pid, capture->tid);
+    struct phrase path = call_path(capture);
     char before[256], after[256];
     if (file_peek(path.text, before, sizeof before) < 0) {
         capture->denied = errno == EPERM || errno == EACCES;
@@ -99,6 +106,7 @@ void capture_peek(struct capture *capture, const struct address_space *space) {
         bool exists =
             proc_thread_stat(capture->pid, capture->tid, &stat) && !strchr("ZX", stat.state);
         capture->state = (char)(exists ? stat.state : 0);
+        capture->cpu = exists ? stat.cpu : 0;
         if (exists && capture->state != 'R')
             peek_once(capture, space);
         if (!exists || capture->state == 'R')
@@ -108,6 +116,25 @@ void capture_peek(struct capture *capture, const struct address_space *space) {
     capture->may_stop =
         capture->state == 'R' || capture->state == 'T' ||
         (blocked ? resumes_unnoticed(capture) : capture->state == 'S' && !capture->denied);
+}
+
+void capture_peek_again(struct capture *capture, const struct address_space *space, int *watch) {
+    enum { DESCRIPTOR_LIMIT = 512 }; // half of the usual, so that binaries can still be opened
+    char first = 0;
+    if (*watch < 0)
+        *watch = open(call_path(capture).text, O_RDONLY | O_CLOEXEC);
+    bool runs = *watch >= 0 && pread(*watch, &first, 1, 0) == 1 && first == 'r'; // "running"
+    if (*watch >= DESCRIPTOR_LIMIT)
+        descriptor_release(watch);
+    if (!runs) {
+        capture_peek(capture, space);
+        return;
+    }
+    capture->result = CAPTURE_NOTHING;
+    capture->call = -1;
+    capture->state = 'R';
+    capture->denied = false;
+    capture->may_stop = true;
 }
 
 // Such a call has done nothing yet, except for these two.
@@ -137,6 +164,14 @@ static void take_stopped(const struct stop_request *request, int status) {
     ptrace(PTRACE_DETACH, capture->tid, NULL, signal);
 }
 
+// A tracer is a thread of its own. A tracee that has not stopped cannot be detached, but the
+// kernel lets it go when its tracer ends.
+static __thread struct tracer {
+    bool (*turn)(void *state);
+    void *state;
+    bool goes_on, has_stragglers;
+} * tracer;
+
 struct batch {
     const struct stop_request *requests;
     size_t count;
@@ -156,7 +191,7 @@ static bool take_ready(const struct batch *batch) {
 
 // A thread must get a CPU to stop, so none is waited for before all are asked. One that has
 // stopped goes first, so that its pause does not grow with the number of ranks.
-static void *trace_batch(void *argument) {
+static bool trace_batch(void *argument) {
     const struct batch *batch = argument;
     for (size_t i = 0; i < batch->count; i++) {
         struct capture *capture = batch->requests[i].capture;
@@ -169,23 +204,37 @@ static void *trace_batch(void *argument) {
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
-    while (take_ready(batch) && clock_now() < batch->deadline) {
+    while ((tracer->has_stragglers = take_ready(batch)) && clock_now() < batch->deadline) {
         struct timespec left = clock_span(MIN(batch->deadline - clock_now(), 10 * MILLISECOND));
         sigtimedwait(&child_signal, NULL, &left);
     }
+    return false;
+}
+
+static void *take_turns(void *argument) {
+    tracer = argument;
+    while (tracer->goes_on && !tracer->has_stragglers)
+        tracer->goes_on = tracer->turn(tracer->state);
     return NULL;
 }
 
-// The tracer is a thread of its own. A tracee that has not stopped cannot be detached, but the
-// kernel lets it go when its tracer ends.
-void capture_stop(const struct stop_request *requests, size_t count, nanos deadline) {
-    struct batch batch = {requests, count, deadline};
+void capture_as_tracer(bool (*turn)(void *state), void *state) {
+    struct tracer own = {turn, state, true, false};
     sigset_t child_signal, previous;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &child_signal, &previous);
-    pthread_t tracer;
-    if (count && pthread_create(&tracer, NULL, trace_batch, &batch) == 0)
-        pthread_join(tracer, NULL);
+    for (pthread_t thread; own.goes_on && pthread_create(&thread, NULL, take_turns, &own) == 0;) {
+        pthread_join(thread, NULL);
+        own.has_stragglers = false;
+    }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+void capture_stop(const struct stop_request *requests, size_t count, nanos deadline) {
+    struct batch batch = {requests, count, deadline};
+    if (count && tracer)
+        trace_batch(&batch);
+    else if (count)
+        capture_as_tracer(trace_batch, &batch);
 }

@@ -1,5 +1,7 @@
 #include "gather/lone_snapshot.h"
 
+#include <sys/sysinfo.h>
+
 #include "common/proc.h"
 #include "common/settings.h"
 #include "gather/bell.h"
@@ -10,12 +12,24 @@
 #include "tree-merge/intern.h"
 #include "tree-merge/json.h"
 
+struct schedule {
+    struct profiler *profiler;
+    nanos due, end;
+};
+
+static bool take_turn(void *state) {
+    struct schedule *schedule = state;
+    clock_pause(schedule->due - clock_now());
+    schedule->due = profiler_look(schedule->profiler);
+    return schedule->due && schedule->due < schedule->end;
+}
+
 static void profile(struct report *part, target_list ranks, const struct bell *bell) {
-    struct profiler *profiler =
-        profiler_create(ranks.items, ranks.count, MAX(bell->interval, MILLISECOND));
-    for (nanos end = clock_now() + bell->duration, due;
-         (due = profiler_look(profiler)) && due < end;)
-        clock_pause(due - clock_now());
+    struct profiler *profiler = profiler_create(
+        ranks.items, ranks.count,
+        pace_start(MAX(bell->interval, MILLISECOND), false, ranks.count, get_nprocs()));
+    capture_as_tracer(take_turn,
+                      &(struct schedule){profiler, clock_now(), clock_now() + bell->duration});
     profiler_report(profiler, part);
     profiler_destroy(profiler);
 }

@@ -35,6 +35,7 @@ gather = declare_dependency(
     'listing.c',
     'lone_snapshot.c',
     'ordered_unwind.c',
+    'pace.c',
     'pmix_link.c',
     'post.c',
     'profiler.c',

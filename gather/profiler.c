@@ -1,12 +1,16 @@
 #include "gather/profiler.h"
 
+#include <sched.h>
+
 #include "common/proc.h"
 #include "gather/backtrace.h"
 #include "gather/rank_profile.h"
 #include "tree-merge/intern.h"
 
-// Threads, mappings and memory are read this often; the looks between take one thread's stack.
+// Threads and memory are read this often; the looks between take one thread's stack. Mappings are
+// read with them if the rank's size has changed, or else now and then.
 #define SURVEY_INTERVAL (500 * MILLISECOND)
+enum { SURVEYS_PER_MAPPING = 10 };
 enum { NODE_LIMIT = 200000 };
 
 struct profiler {
@@ -14,19 +18,29 @@ struct profiler {
     struct sampled_rank *ranks;
     struct rank_profile *profiles;
     struct report *seen; // holds the tree and the modules
-    nanos start, interval, last_look, last_survey;
-    uint64_t looks, dice; // intervals that have been counted
+    struct pace pace;
+    struct group_state {
+        nanos last_survey;
+        uint64_t samples;
+        bool shares_cpu; // at that survey no CPU was idle
+        bool over;       // no rank is left
+    } * groups;
+    size_t groups_left;
+    nanos last_look, cpu_time;
+    cpu_set_t cpus; // that this process may use
+    bool pinned;
 };
 
-struct profiler *profiler_create(const struct target *targets, size_t count, nanos interval) {
+struct profiler *profiler_create(const struct target *targets, size_t count, struct pace pace) {
     struct profiler *profiler = NEW(struct profiler, 1);
     *profiler = (struct profiler){.count = count,
                                   .ranks = NEW(struct sampled_rank, count),
                                   .profiles = NEW(struct rank_profile, count),
                                   .seen = report_create(),
-                                  .start = clock_now(),
-                                  .interval = interval,
-                                  .dice = getpid()};
+                                  .pace = pace,
+                                  .groups = NEW(struct group_state, pace.groups),
+                                  .groups_left = pace.groups};
+    sched_getaffinity(0, sizeof profiler->cpus, &profiler->cpus);
     for (size_t i = 0; i < count; i++) {
         profiler->ranks[i].target = targets[i];
         profiler->ranks[i].gentle = true;
@@ -49,6 +63,7 @@ void profiler_destroy(struct profiler *profiler) {
     report_destroy(&profiler->seen);
     free(profiler->ranks);
     free(profiler->profiles);
+    free(profiler->groups);
     free(profiler);
 }
 
@@ -94,49 +109,77 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
         tree->nodes.count < NODE_LIMIT
             ? backtrace_add(profiler->seen, &rank->space, &thread->trace)
             : tree_child(tree, ROOT, &(struct frame){.function = intern("[too many stacks]")});
-    if (end != ROOT)
+    if (end != ROOT && samples)
         rank_profile_count(&profiler->profiles[index], end, samples);
     if (!thread->trace.complete) // perhaps in a library that was loaded since the survey
-        rank->followed = 0;
+        rank->mapped_size = rank->followed = 0;
     return true;
 }
 
-// Where no core is spare, a look delays one rank, and with it all that wait for that one. So looks
-// take at most a quarter of a core at first, and a 64th once half a minute has given many samples.
-static nanos shortest_period(nanos cost, nanos elapsed) {
-    return cost * MIN(4 + 2 * (elapsed / SECOND), 64);
+static void prepare_survey(struct sampled_rank *rank, struct rank_profile *profile) {
+    rank->followed = 0;
+    if (profile->weighings % SURVEYS_PER_MAPPING == 0)
+        rank->mapped_size = 0;
+    rank_profile_weigh(profile, &rank->target);
+}
+
+// Returns whether any of the group's ranks is left.
+static bool look_at_group(struct profiler *profiler, struct pace_turn turn, nanos now) {
+    struct group_state *group = &profiler->groups[turn.first];
+    size_t first = turn.first, count = turn.count;
+    uint64_t samples = pace_samples(&profiler->pace) - group->samples;
+    bool survey = now >= group->last_survey + SURVEY_INTERVAL, any_left = false;
+    if (survey) {
+        group->last_survey = now;
+        group->shares_cpu = count == 1 && !proc_has_idle_cpu();
+    }
+    group->samples += samples;
+    for (size_t i = first; survey && i < first + count; i++)
+        prepare_survey(&profiler->ranks[i], &profiler->profiles[i]);
+    sampler_look(profiler->ranks + first, count);
+    for (size_t i = first; i < first + count; i++)
+        any_left |= count_rank(profiler, i, samples);
+    return any_left;
+}
+
+// Where the sampler must take a CPU from some rank, it takes that of the rank that it will look at,
+// which then stands still from the first instant. Otherwise it might run on to wait for the other.
+static void approach(struct profiler *profiler, struct pace_turn turn) {
+    const struct sampled_thread *thread = choose_thread(&profiler->ranks[turn.first]);
+    bool pins = profiler->groups[turn.first].shares_cpu && thread && thread->capture.state == 'R';
+    cpu_set_t cpus = profiler->cpus;
+    if (pins) {
+        CPU_ZERO(&cpus);
+        CPU_SET(thread->capture.cpu, &cpus);
+    }
+    if (pins || profiler->pinned)
+        sched_setaffinity(0, sizeof cpus, &cpus);
+    profiler->pinned = pins;
 }
 
 nanos profiler_look(struct profiler *profiler) {
-    nanos now = clock_now(), cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    bool survey = now >= profiler->last_survey + SURVEY_INTERVAL, any_left = false;
-    uint64_t looks = (now - profiler->start) / profiler->interval + 1;
-    profiler->last_survey = survey ? now : profiler->last_survey;
-    for (size_t i = 0; survey && i < profiler->count; i++) {
-        profiler->ranks[i].followed = 0;
-        rank_profile_weigh(&profiler->profiles[i], &profiler->ranks[i].target);
+    nanos now = clock_now(), cpu_before = profiler->cpu_time;
+    struct pace_turn turn = pace_turn(&profiler->pace);
+    struct group_state *group = &profiler->groups[turn.first];
+    if (!group->over && look_at_group(profiler, turn, now)) {
+        profiler->last_look = now;
+    } else if (!group->over) {
+        group->over = true;
+        profiler->groups_left--;
     }
-    sampler_look(profiler->ranks, profiler->count);
-    for (size_t i = 0; i < profiler->count; i++)
-        any_left |= count_rank(profiler, i, looks - profiler->looks);
-    profiler->looks = looks;
-    profiler->last_look = any_left ? now : profiler->last_look;
-
-    // A look falls anywhere in its interval, so that it cannot keep step with a loop.
-    profiler->dice = hash_mix(profiler->dice, looks);
-    nanos due = profiler->start + (nanos)looks * profiler->interval +
-                (nanos)(profiler->dice % profiler->interval);
-    nanos cost = MIN(clock_read(CLOCK_PROCESS_CPUTIME_ID) - cpu_before, 50 * MILLISECOND);
-    return any_left ? MAX(due, now + (survey ? 0 : shortest_period(cost, now - profiler->start)))
-                    : 0;
+    profiler->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    nanos due = pace_next(&profiler->pace, now, profiler->cpu_time - cpu_before);
+    approach(profiler, pace_turn(&profiler->pace));
+    return profiler->groups_left ? due : 0;
 }
 
 void profiler_report(struct profiler *profiler, struct report *report) {
     struct host host = {.name = intern(proc_host_name())};
     AUTO_FREE node_id *moved = tree_merge(&report->tree, &profiler->seen->tree);
     report->trigger = TRIGGER_PROFILE;
-    report->profile.interval = profiler->interval;
-    report->profile.duration = MAX(profiler->last_look - profiler->start, 0);
+    report->profile.interval = profiler->pace.interval;
+    report->profile.looks = profiler->pace.looks / profiler->pace.groups;
+    report->profile.duration = MAX(profiler->last_look - profiler->pace.start, 0);
     ARRAY_EACH (module, profiler->seen->modules)
         *ARRAY_ADD(report->modules) = *module;
     for (size_t i = 0; i < profiler->count; i++) {

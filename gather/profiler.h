@@ -1,6 +1,7 @@
 // A profile of a host's ranks: the sampler's looks, many times a second, counted in one tree.
 #pragma once
 
+#include "gather/pace.h"
 #include "gather/sampler.h"
 #include "tree-merge/report.h"
 
@@ -9,11 +10,11 @@
 struct profiler;
 
 // Also has the ranks under ATP start timing their MPI calls, until it is destroyed.
-struct profiler *profiler_create(const struct target *targets, size_t count, nanos interval);
+struct profiler *profiler_create(const struct target *targets, size_t count, struct pace pace);
 void profiler_destroy(struct profiler *profiler);
 
-// Takes one look, which stands for all intervals since the last. Returns when the next is due,
-// or 0 if no rank is left.
+// Looks at the ranks whose turn it is, best from within capture_as_tracer(). Returns when the next
+// look is due, or 0 if no rank is left.
 nanos profiler_look(struct profiler *profiler);
 
 // Adds this host, and all that has been seen so far, to the report.

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sysinfo.h>
 
 #include "gather/channel.h"
 #include "gather/profiler.h"
@@ -34,28 +35,42 @@ static void set_timing(const struct roster *roster, bool on) {
         member->target.slot->records.timing.on = on;
 }
 
+struct service {
+    struct profiling_desk *desk;
+    const struct roster *roster;
+    struct profiler *profiler;
+    nanos interval, due, end; // nothing is due once the profile is complete
+};
+
+static bool take_turn(void *state) {
+    struct service *service = state;
+    struct profiling_desk *desk = service->desk;
+    futex_wait(&desk->asked, desk->answered, service->due ? service->due - clock_now() : SECOND);
+    if (desk->asked != desk->answered)
+        answer(desk, service->profiler, service->roster->launch.size);
+    if (service->due && clock_now() >= service->due) {
+        desk->looking = true;
+        service->due = clock_now() >= service->end ? 0
+                       : desk->paused              ? clock_now() + service->interval
+                                                   : profiler_look(service->profiler);
+        desk->looking = false;
+        if (!service->due)
+            set_timing(service->roster, false);
+    }
+    return clock_now() < service->end + KEEPING_TIME;
+}
+
 __attribute__((noreturn)) static void serve(const struct profiling *profiling,
                                             const struct roster *roster, nanos interval) {
-    struct profiling_desk *desk = profiling->desk;
     AUTO_FREE struct target *targets = NEW(struct target, roster->members.count);
     for (size_t i = 0; i < roster->members.count; i++)
         targets[i] = roster->members.items[i].target;
-    struct profiler *profiler = profiler_create(targets, roster->members.count, interval);
+    struct profiler *profiler = profiler_create(
+        targets, roster->members.count,
+        pace_start(interval, !profiling->duration, roster->members.count, get_nprocs()));
     nanos end = profiling->duration ? clock_now() + profiling->duration : INT64_MAX - KEEPING_TIME;
-    for (nanos due = clock_now(); clock_now() < end + KEEPING_TIME;) {
-        futex_wait(&desk->asked, desk->answered, due ? due - clock_now() : SECOND);
-        if (desk->asked != desk->answered)
-            answer(desk, profiler, roster->launch.size);
-        if (!due || clock_now() < due)
-            continue;
-        desk->looking = true;
-        due = clock_now() >= end ? 0
-              : desk->paused     ? clock_now() + interval
-                                 : profiler_look(profiler);
-        desk->looking = false;
-        if (!due)
-            set_timing(roster, false);
-    }
+    capture_as_tracer(take_turn, &(struct service){profiling->desk, roster, profiler, interval,
+                                                   clock_now(), end});
     _exit(EXIT_SUCCESS);
 }
 

@@ -9,20 +9,43 @@
 
 typedef ARRAY(struct stop_request) stop_list;
 
-void sampled_rank_release(struct sampled_rank *rank) {
+static void forget_threads(struct sampled_rank *rank) {
     ARRAY_EACH (thread, rank->threads)
         capture_release(&thread->capture);
     memory_release(&rank->threads.items);
     rank->threads.count = 0;
+    descriptor_release(&(int){rank->watch - 1});
+    rank->watch = 0;
+}
+
+void sampled_rank_release(struct sampled_rank *rank) {
+    forget_threads(rank);
     address_space_release(&rank->space);
 }
 
-// Returns false if the rank is gone. After pthread_exit in main, only other threads have mappings.
+// After pthread_exit in main, only other threads have mappings.
+static bool read_mappings(struct sampled_rank *rank, const pid_t *tids) {
+    struct address_space space = {0};
+    for (const pid_t *tid = tids; *tid && !address_space_open(&space, *tid); tid++) {
+        rank->denied = errno == EACCES || errno == EPERM;
+        address_space_release(&space);
+    }
+    if (!space.mappings.count)
+        return false;
+    address_space_release(&rank->space);
+    rank->space = space;
+    return true;
+}
+
+// Returns false if the rank is gone.
 static bool list_threads(struct sampled_rank *rank) {
     pid_t pid = rank->target.pid;
     ARRAY_EACH (thread, rank->threads)
         if (thread->capture.tid == rank->followed) {
-            rank->threads.items[0].capture = (struct capture){.pid = pid, .tid = rank->followed};
+            rank->threads.items[0].capture = (struct capture){.pid = pid,
+                                                              .tid = rank->followed,
+                                                              .cpu = thread->capture.cpu,
+                                                              .top = thread->trace.top};
             rank->threads.items[0].trace.depth = 0;
             rank->threads.items[0].trace.complete = false;
             rank->threads.count = 1;
@@ -32,15 +55,11 @@ static bool list_threads(struct sampled_rank *rank) {
     if (!proc_stat(pid, &stat) || stat.start != rank->target.start)
         return false;
     AUTO_FREE pid_t *tids = proc_list(proc_path(pid, "task").text);
-    struct address_space space = {0};
-    for (pid_t *tid = tids; *tid && !address_space_open(&space, *tid); tid++) {
-        rank->denied = errno == EACCES || errno == EPERM;
-        address_space_release(&space);
-    }
-    if (!space.mappings.count)
+    bool unchanged = rank->gentle && stat.size && stat.size == rank->mapped_size;
+    if (!unchanged && !read_mappings(rank, tids))
         return false;
-    sampled_rank_release(rank);
-    rank->space = space;
+    rank->mapped_size = stat.size;
+    forget_threads(rank);
     for (pid_t *tid = tids; *tid; tid++)
         ARRAY_ADD(rank->threads)->capture = (struct capture){.pid = pid, .tid = *tid};
     return true;
@@ -85,8 +104,13 @@ static void stop_all(stop_list *stops) {
 }
 
 static void take_stacks(struct sampled_rank *rank) {
+    int watch = rank->watch - 1;
     ARRAY_EACH (thread, rank->threads)
-        capture_peek(&thread->capture, &rank->space);
+        if (thread->capture.tid == rank->followed)
+            capture_peek_again(&thread->capture, &rank->space, &watch);
+        else
+            capture_peek(&thread->capture, &rank->space);
+    rank->watch = watch + 1;
 }
 
 static bool may_stop(const struct sampled_rank *rank, const struct capture *capture) {
@@ -100,7 +124,8 @@ static void finish_rank(struct sampled_rank *rank) {
             take_own_trace(rank, thread);
         else if (!thread->trace.complete)
             unwind_thread(rank, thread, true);
-        thread->bearing = backtrace_bearing(&rank->space, &thread->trace);
+        if (thread->capture.tid != rank->followed)
+            thread->bearing = backtrace_bearing(&rank->space, &thread->trace);
         rank->denied |= thread->capture.denied && !thread->trace.depth;
         capture_release(&thread->capture);
     }

@@ -23,9 +23,11 @@ struct sampled_rank {
     struct target target;
     struct address_space space;
     ARRAY(struct sampled_thread) threads; // empty if the process is gone
+    uint64_t mapped_size; // the process's size when `space` was read; 0 has it read again
     bool denied;
     bool gentle;    // never stop a thread that is blocked
     pid_t followed; // if set, only this thread is looked at, with the mappings of the last look
+    int watch;      // of capture_peek_again(), plus 1
 };
 
 // Takes all stacks first, and unwinds them afterwards. A rank that has gone keeps its last look.

@@ -5,6 +5,7 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
+#include "common/lookup.h"
 #include "tree-merge/intern.h"
 
 bool symbol_table_load(struct symbol_table *table, Elf *elf, uint32_t type) {
@@ -51,8 +52,8 @@ static void consider(const struct symbol_table *table, const Elf64_Sym *symbol, 
 }
 
 static int order_symbols(const void *left, const void *right) {
-    const Elf64_Sym *a = *(const Elf64_Sym *const *)left, *b = *(const Elf64_Sym *const *)right;
-    return a->st_value != b->st_value ? ORDER(a->st_value, b->st_value) : ORDER(a, b);
+    const struct symbol_span *a = left, *b = right;
+    return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->symbol, b->symbol);
 }
 
 static void search_sorted(const struct symbol_table *table, uint64_t address,
@@ -61,21 +62,24 @@ static void search_sorted(const struct symbol_table *table, uint64_t address,
     size_t low = 0;
     for (size_t high = table->sorted.count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (table->sorted.items[middle]->st_value <= address)
+        if (table->sorted.items[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
     }
     for (size_t i = low - MIN(low, NEIGHBOURS); i < low; i++)
-        consider(table, table->sorted.items[i], address, best);
+        if (address < table->sorted.items[i].end)
+            consider(table, table->sorted.items[i].symbol, address, best);
 }
 
 const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
     enum { SCANS_PER_SORT = 64 }; // most files are asked about only a few addresses
     if (++table->searches == SCANS_PER_SORT) {
-        for (size_t i = 0; i < table->count; i++)
-            if (is_function(table, &table->symbols[i]))
-                *ARRAY_ADD(table->sorted) = &table->symbols[i];
+        for (const Elf64_Sym *symbol = table->symbols; symbol < table->symbols + table->count;
+             symbol++)
+            if (is_function(table, symbol))
+                *ARRAY_ADD(table->sorted) = (struct symbol_span){
+                    symbol->st_value, symbol->st_value + symbol->st_size, symbol};
         ARRAY_SORT(table->sorted, order_symbols);
     }
     const Elf64_Sym *best = NULL;
@@ -103,9 +107,7 @@ static const char *demangle_cxx(const char *name) {
     return intern(plain ? plain : name);
 }
 
-const char *symbol_readable(const char *symbol) {
-    if (!symbol || !*symbol)
-        return NULL;
+static const char *make_readable(const char *symbol) {
     AUTO_FREE char *name = text_copy(symbol);
     cut_suffixes(name);
     if (text_starts(name, "_Z"))
@@ -118,4 +120,17 @@ const char *symbol_readable(const char *symbol) {
         return intern_format("%.*s::%.*s", (int)(module_end - name), name,
                              (int)strlen(module_end) - 5, module_end + 4);
     return intern(name + text_starts(name, "PMPI_"));
+}
+
+// A profile meets many addresses in few functions, and demangling is slow.
+const char *symbol_readable(const char *symbol) {
+    static struct { const char *symbol, *readable; } recent[256];
+    if (!symbol || !*symbol)
+        return NULL;
+    symbol = intern(symbol);
+    __auto_type entry = &recent[hash_mix(0, (uintptr_t)symbol) % COUNT_OF(recent)];
+    if (entry->symbol != symbol)
+        entry->readable = make_readable(symbol);
+    entry->symbol = symbol;
+    return entry->readable;
 }

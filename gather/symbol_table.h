@@ -12,7 +12,11 @@ struct symbol_table {
     const char *names;
     size_t names_size;
     unsigned searches;
-    ARRAY(const Elf64_Sym *) sorted; // made once the table has been searched often
+    ARRAY(struct symbol_span {
+        uint64_t start, end;
+        const Elf64_Sym *symbol;
+    })
+    sorted; // made once the table has been searched often
 };
 
 // Reads the section of type SHT_SYMTAB or SHT_DYNSYM. False if `elf` is NULL or has none.

@@ -62,6 +62,8 @@ void write_profile(const struct profile *profile, struct buffer *out) {
     buffer_add(out, "{");
     put_number(out, "duration_us", profile->duration / 1000);
     put_number(out, "interval_us", profile->interval / 1000);
+    if (profile->looks)
+        put_number(out, "looks", profile->looks);
     buffer_add(out, "}");
     open_list(out, "measures");
     ARRAY_EACH (measure, profile->measures) {
@@ -96,5 +98,6 @@ void read_profile(struct reader *reader, const struct fields *document) {
     AUTO_FIELDS heading = get_object(reader, document, "profile");
     reader->report->profile.duration = get_time(reader, &heading, "duration_us");
     reader->report->profile.interval = get_time(reader, &heading, "interval_us");
+    reader->report->profile.looks = get_number(reader, &heading, "looks", AMOUNT_LIMIT);
     read_list(reader, document, "measures", read_measure);
 }

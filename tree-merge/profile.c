@@ -69,6 +69,8 @@ void profile_tidy(struct profile *profile, bool one_rank) {
 
 void profile_append(struct profile *profile, const struct profile *other) {
     profile->duration = MAX(profile->duration, other->duration);
+    if (other->looks && (!profile->looks || other->looks < profile->looks))
+        profile->looks = other->looks;
     profile->interval = MAX(profile->interval, other->interval);
     ARRAY_EACH (measure, other->measures)
         *ARRAY_ADD(profile->measures) = *measure;

@@ -40,6 +40,7 @@ struct measure {
 
 struct profile {
     nanos duration, interval; // a sample stands for `interval`
+    uint64_t looks; // the fewest that a host took; one may stand for several samples. 0: unknown
     ARRAY(struct measure) measures;
 };
 

@@ -39,7 +39,9 @@ static void write_functions(const struct page *page) {
     static const char *const titles[AREA_COUNT] = {"User code", "MPI", "Other"};
     measure_list areas = profile_ranking(page->profile, MEASURE_AREA);
     measure_list functions = profile_ranking(page->profile, MEASURE_FUNCTION);
-    buffer_format(page->out, " Share   Imbal  Slowest  (%.0f samples in %s)\n", page->samples,
+    uint64_t looks = page->profile->looks;
+    buffer_format(page->out, " Share   Imbal  Slowest  (%.0f %s in %s)\n",
+                  looks ? (double)looks : page->samples, looks ? "looks at each rank" : "samples",
                   duration_format(page->profile->duration).text);
     ARRAY_EACH (area, areas) {
         write_row(page, *area, titles[(*area)->area]);

@@ -80,6 +80,15 @@ static double excess(const struct measure *measure, uint32_t ranks) {
     return measure ? (double)measure->weight.max - (double)measure->weight.sum / ranks : 0;
 }
 
+// Among N like ranks, the one that is seen in a function most often lies about sqrt(2 ln N)
+// standard deviations above the mean by chance. This asks for a little more.
+static bool is_beyond_chance(const struct profile *profile, const struct measure *measure,
+                             uint32_t ranks, double run) {
+    double share = (double)measure->weight.sum / ranks / run, lead = excess(measure, ranks) / run;
+    double variance = share * (1 - share) / (profile->looks ? (double)profile->looks : run);
+    return lead * lead > variance * (4 + 1.4 * (31 - __builtin_clz(ranks)));
+}
+
 struct losses {
     const struct measure *uneven, *busiest, *mpi_line;
     double unevenness;       // the excess of the rank that has the most user code in all
@@ -127,6 +136,7 @@ void profile_judge(struct report *report) {
     complete_minima(report);
     // Imbalance shows up as time in MPI too, and is named if it explains much of that.
     if (losses.uneven && uneven >= 0.05 * run &&
+        is_beyond_chance(profile, losses.uneven, ranks, run) &&
         MAX(uneven, losses.unevenness) >= losses.in_mpi / 3) {
         const struct weight *weight = &losses.uneven->weight;
         rankset_add(&report->suspects, weight->max_rank);

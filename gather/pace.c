@@ -1,0 +1,52 @@
+#include "gather/pace.h"
+
+#include <unistd.h>
+
+#include "common/lookup.h"
+#include "common/memory.h"
+
+// Looks may take one part of a core in this many.
+enum { FIRST_PARTS = 4, LAST_PARTS = 80, ROUNDS_PER_PART = 8 };
+enum { WARMING_ROUNDS = 4 };
+
+struct pace pace_start(nanos interval, bool whole_run, size_t ranks, size_t cpus) {
+    return (struct pace){.start = clock_now(),
+                         .interval = interval,
+                         .whole_run = whole_run,
+                         .ranks = ranks,
+                         .groups = ranks && ranks <= cpus ? ranks : 1,
+                         .dice = getpid()};
+}
+
+// Each round begins with another group, or each would keep to one part of every interval.
+struct pace_turn pace_turn(const struct pace *pace) {
+    uint64_t offset = hash_mix(hash_mix(pace->dice, 1), pace->looks / pace->groups) % pace->groups;
+    return (struct pace_turn){(pace->looks + offset) % pace->groups, pace->ranks / pace->groups};
+}
+
+uint64_t pace_samples(const struct pace *pace) {
+    return pace->round_start / pace->interval + 1;
+}
+
+// A look that has to read a binary takes far longer, and must not leave a gap as much longer.
+static void note_cost(struct pace *pace, nanos cost) {
+    if (pace->looks >= WARMING_ROUNDS * pace->groups)
+        pace->cost += (MIN(cost, 4 * pace->cost + 16) - pace->cost) / 16;
+    else
+        pace->cost = pace->looks ? MIN(pace->cost, cost) : cost;
+}
+
+// A look falls anywhere in its span of time, so that it cannot keep step with a loop.
+nanos pace_next(struct pace *pace, nanos began, nanos cost) {
+    note_cost(pace, cost);
+    uint64_t rounds = ++pace->looks / pace->groups;
+    uint64_t parts = FIRST_PARTS + rounds / (pace->whole_run ? 1 : ROUNDS_PER_PART);
+    nanos shortest = (pace->interval - 1) / (nanos)pace->groups + 1;
+    nanos span = MAX(pace->looks == 1 ? 0 : pace->cost * (nanos)MIN(parts, LAST_PARTS), shortest);
+    // Spans that have passed are not made up for.
+    nanos from = MAX(pace->looks == 1 ? shortest : pace->span_end, began - pace->start - span);
+    pace->span_end = from + span;
+    if (pace->looks % pace->groups == 0)
+        pace->round_start = from;
+    return pace->start + from + (nanos)(hash_mix(hash_mix(pace->dice, pace->looks), 0) % span);
+}

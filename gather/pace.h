@@ -1,0 +1,38 @@
+// When a profile looks at the ranks, and at which.
+//
+// Where no core is spare, a look delays one rank, and with it all that wait for that one. So looks
+// grow rarer until they take an 80th of a core: soon in a profile of a whole run, and only once
+// there are many in one of a short while. And a look takes only one rank, since others would be
+// found waiting for the delayed one.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/clock.h"
+
+struct pace {
+    nanos start, interval; // a sample stands for `interval`, and no rank is looked at more often
+    bool whole_run;
+    size_t ranks, groups; // the groups take turns, and have one rank each or all
+    uint64_t dice;
+    uint64_t looks;              // so far, at all groups together
+    nanos cost;                  // of a usual look
+    nanos round_start, span_end; // since `start`; a round has a span for each group's look
+};
+
+// For a profile that starts now. Ranks that outnumber the CPUs are all in one group: each must wait
+// for a CPU to be stopped, and they can do that together.
+struct pace pace_start(nanos interval, bool whole_run, size_t ranks, size_t cpus);
+
+// The ranks of the next look.
+struct pace_turn {
+    size_t first, count; // the first also numbers the group
+};
+struct pace_turn pace_turn(const struct pace *pace);
+
+// The samples that a rank should have after this round. A look stands for those that it lacks.
+uint64_t pace_samples(const struct pace *pace);
+
+// Counts a look that began at that time and took that CPU time. Returns when the next is due.
+nanos pace_next(struct pace *pace, nanos began, nanos cost);
