@@ -1,6 +1,7 @@
 #include "common/launch.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/files.h"
@@ -114,4 +115,15 @@ void launch_identify(char *const *environment, pid_t pid, struct launch *launch)
         launch->key = hash_mix(hash_mix(launch->key, pid), stat.start);
     }
     name_job(environment, launch);
+}
+
+struct launch_origin launch_origin(const char *value) {
+    struct launch_origin origin = {0};
+    const char *colon = value ? strchr(value, ':') : NULL;
+    long pid = colon ? strtol(colon + 1, NULL, 10) : 0;
+    if (pid > 0 && pid <= INT32_MAX) {
+        snprintf(origin.host, sizeof origin.host, "%.*s", (int)(colon - value), value);
+        origin.pid = (pid_t)pid;
+    }
+    return origin;
 }

@@ -28,6 +28,12 @@ bool launch_is_wrapper(const char *name);  // shells, and tools that only run an
 
 // Set by atp-run to "HOST:PID:NONCE" when it wraps a launcher or script.
 #define LAUNCH_VARIABLE "ATP_LAUNCH"
+// What such a value, which may be NULL, says. The pid is 0 if it says nothing.
+struct launch_origin {
+    char host[65];
+    pid_t pid;
+};
+struct launch_origin launch_origin(const char *value);
 // Set by atp-run to its pid: the command that it runs is a rank even if it never uses MPI.
 #define COMMAND_VARIABLE "ATP_COMMAND_PID"
 // Set by a rank to its pid, which tells its children that they are not ranks.

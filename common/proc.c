@@ -96,6 +96,15 @@ const char *proc_host_name(void) {
     return name;
 }
 
+bool proc_memory(pid_t pid, uint64_t *resident, uint64_t *size) {
+    char text[256], *rest;
+    if (file_peek(pid ? proc_path(pid, "statm").text : "/proc/self/statm", text, sizeof text) <= 0)
+        return false;
+    *size = strtoull(text, &rest, 10) * getpagesize();
+    *resident = strtoull(rest, NULL, 10) * getpagesize();
+    return true;
+}
+
 bool proc_has_idle_cpu(void) {
     char text[128]; // "0.20 0.18 0.12 RUNNING/THREADS PID"
     file_peek("/proc/loadavg", text, sizeof text);

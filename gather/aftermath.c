@@ -18,12 +18,10 @@ static void follow_failure(struct aftermath *aftermath, const struct incident *i
     bool held = hold_time && result->reported && incident->bell.trigger != TRIGGER_KILLED;
     aftermath->held_until = held ? clock_now() + hold_time : 0;
     aftermath->failed_until = clock_now() + (held ? hold_time : 0) + QUIET_TIME;
-    if (held || (result->first && !result->first_rank))
+    if (held || result->first == FIRST_UNKNOWN)
         return;
-    AUTO_RANKSET rankset *first =
-        result->first_rank ? rankset_range(result->first_rank - 1, result->first_rank) : NULL;
-    if (first)
-        roster_release_failing(incident->roster, first);
+    if (result->first == FIRST_HERE)
+        roster_release_failing(incident->roster, result->first_rank);
     aftermath->first_dies_until = clock_now() + HEAD_START;
 }
 
@@ -55,7 +53,7 @@ void aftermath_tend(struct aftermath *aftermath, struct roster *roster) {
     aftermath->doomed = false;
     const struct member *failing = roster_failing(roster);
     if (failing && !aftermath_is_news(aftermath, failing->target.slot->fault.trigger))
-        roster_release_failing(roster, NULL);
+        roster_release_failing(roster, ALL_RANKS);
     stuck_handlers_end(roster);
 }
 

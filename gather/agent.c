@@ -35,7 +35,7 @@ struct agent {
 
 static void open_incident(struct agent *agent, struct bell bell, bool rang, int client) {
     struct incident_result *result = agent->incident.result;
-    *result = (struct incident_result){.first = true};
+    *result = (struct incident_result){0};
     agent->incident = (struct incident){bell,
                                         rang,
                                         &agent->post,

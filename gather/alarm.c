@@ -28,7 +28,7 @@ static bool check_failure(const struct alarms *alarms, struct bell *bell) {
     // The first host's ranks have been ended, and this one has only lost its connections to them.
     if (member && member->target.slot->fault.trigger != TRIGGER_CRASH &&
         member->phase == PHASE_RUNNING && post_is_closed(alarms->post)) {
-        roster_release_failing(alarms->roster, NULL);
+        roster_release_failing(alarms->roster, ALL_RANKS);
         return false;
     }
     const struct slot *slot = member ? member->target.slot : NULL;
@@ -108,8 +108,10 @@ static struct bell bell_for_living_job(const struct alarms *alarms, enum trigger
 }
 
 static bool check_dump(const struct alarms *alarms, struct bell *bell) {
+    if (!count_open(alarms->roster, NOTICE(dump)))
+        return false;
     *bell = bell_for_living_job(alarms, TRIGGER_REQUEST);
-    return count_open(alarms->roster, NOTICE(dump));
+    return true;
 }
 
 static void mark_profiled(const struct roster *roster, bool profiled) {
@@ -126,9 +128,11 @@ static bool check_profile(struct alarms *alarms, struct bell *bell) {
     size_t ending = count_open(roster, NOTICE(ending));
     if (!alarms->profiling.pid || (ending && post_is_closed(alarms->post)))
         answer_all(roster, NOTICE(ending));
+    if (!alarms->profiling.pid || !roster_has(roster, 0) || !ending ||
+        ending < roster_alive(roster))
+        return false;
     *bell = bell_for(alarms, TRIGGER_PROFILE, alarms->post->listening != NULL);
-    return alarms->profiling.pid && roster_has(roster, 0) && ending &&
-           ending >= roster_alive(roster);
+    return true;
 }
 
 static bool check_watchdog(const struct alarms *alarms, struct bell *bell) {

@@ -1,10 +1,10 @@
 #include "gather/bell.h"
 
-#include <jansson.h>
 #include <unistd.h>
 
 #include "common/memory.h"
 #include "gather/exchange.h"
+#include "gather/message.h"
 #include "tree-merge/intern.h"
 
 struct bell bell_make(enum trigger trigger, nanos budget) {
@@ -21,59 +21,41 @@ nanos bell_own_work(const struct bell *bell) {
     return bell->cores ? MAX(sampling, bell->budget * 8 / 10) : sampling;
 }
 
-static void encode(json_t *object, struct buffer *out) {
-    AUTO_FREE char *text = json_dumps(object, JSON_COMPACT);
-    buffer_add(out, text ? text : "");
-    json_decref(object);
-}
-
 void bell_encode(const struct bell *bell, struct buffer *out) {
-    encode(json_pack("{si sI ss sI sI sb si si sI si sb sb sb ss* ss* sI}", "number", bell->number,
-                     "nonce", (json_int_t)bell->nonce, "trigger", trigger_name(bell->trigger),
-                     "time", (json_int_t)bell->time, "budget", (json_int_t)bell->budget, "pmix",
-                     bell->via_pmix, "collector", bell->collector, "samples", bell->samples,
-                     "interval", (json_int_t)bell->interval, "purpose", bell->purpose, "if_stalled",
-                     bell->if_stalled, "kill", bell->kill, "by_agent", bell->by_agent, "cores",
-                     bell->cores, "core_directory", bell->core_directory, "duration",
-                     (json_int_t)bell->duration),
-           out);
-}
-
-// What is missing counts as 0, so that atp-dump can talk to the agents of another version.
-static json_int_t number_in(json_t *object, const char *key, json_int_t limit) {
-    json_int_t number = json_integer_value(json_object_get(object, key));
-    return MAX(0, MIN(number, limit));
-}
-
-static bool flag_in(json_t *object, const char *key) {
-    return json_is_true(json_object_get(object, key));
-}
-
-static const char *text_in(json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
+    message_write(json_pack("{si sI ss sI sI sb si si sI si sb sb sb ss* ss* sI}", "number",
+                            bell->number, "nonce", (json_int_t)bell->nonce, "trigger",
+                            trigger_name(bell->trigger), "time", (json_int_t)bell->time, "budget",
+                            (json_int_t)bell->budget, "pmix", bell->via_pmix, "collector",
+                            bell->collector, "samples", bell->samples, "interval",
+                            (json_int_t)bell->interval, "purpose", bell->purpose, "if_stalled",
+                            bell->if_stalled, "kill", bell->kill, "by_agent", bell->by_agent,
+                            "cores", bell->cores, "core_directory", bell->core_directory,
+                            "duration", (json_int_t)bell->duration),
+                  out);
 }
 
 bool bell_decode(const struct buffer *text, struct bell *bell) {
     json_t *object = json_loadb(text->data, text->size, 0, NULL);
     enum trigger trigger;
-    bool valid = text_in(object, "trigger") && trigger_parse(text_in(object, "trigger"), &trigger);
+    bool valid =
+        message_text(object, "trigger") && trigger_parse(message_text(object, "trigger"), &trigger);
     if (valid)
-        *bell = (struct bell){.purpose = number_in(object, "purpose", PURPOSE_COUNT - 1),
-                              .number = number_in(object, "number", INT32_MAX),
-                              .nonce = number_in(object, "nonce", INT64_MAX),
+        *bell = (struct bell){.purpose = message_number(object, "purpose", PURPOSE_COUNT - 1),
+                              .number = message_number(object, "number", INT32_MAX),
+                              .nonce = message_number(object, "nonce", INT64_MAX),
                               .trigger = trigger,
-                              .time = number_in(object, "time", INT64_MAX / 2),
-                              .budget = number_in(object, "budget", INT64_MAX / 100),
-                              .via_pmix = flag_in(object, "pmix"),
-                              .collector = number_in(object, "collector", RANK_LIMIT),
-                              .samples = number_in(object, "samples", INT32_MAX),
-                              .interval = number_in(object, "interval", 3600 * SECOND),
-                              .duration = number_in(object, "duration", INT64_MAX / 100),
-                              .if_stalled = flag_in(object, "if_stalled"),
-                              .kill = flag_in(object, "kill"),
-                              .by_agent = flag_in(object, "by_agent"),
-                              .cores = intern(text_in(object, "cores")),
-                              .core_directory = intern(text_in(object, "core_directory"))};
+                              .time = message_number(object, "time", INT64_MAX / 2),
+                              .budget = message_number(object, "budget", INT64_MAX / 100),
+                              .via_pmix = message_flag(object, "pmix"),
+                              .collector = message_number(object, "collector", RANK_LIMIT),
+                              .samples = message_number(object, "samples", INT32_MAX),
+                              .interval = message_number(object, "interval", 3600 * SECOND),
+                              .duration = message_number(object, "duration", INT64_MAX / 100),
+                              .if_stalled = message_flag(object, "if_stalled"),
+                              .kill = message_flag(object, "kill"),
+                              .by_agent = message_flag(object, "by_agent"),
+                              .cores = intern(message_text(object, "cores")),
+                              .core_directory = intern(message_text(object, "core_directory"))};
     json_decref(object);
     return valid;
 }
@@ -97,21 +79,21 @@ void outcome_encode(const struct outcome *outcome, struct buffer *out) {
     AUTO_FREE char *uncollected = rankset_format(outcome->uncollected);
     AUTO_FREE char *first = rankset_format(outcome->first);
     AUTO_FREE char *cores = rankset_format(outcome->cores);
-    encode(json_pack("{ss ss ss sb sb sI}", "uncollected", uncollected, "first", first, "cores",
-                     cores, "reported", outcome->reported, "kill", outcome->kill, "idle",
-                     (json_int_t)outcome->idle),
-           out);
+    message_write(json_pack("{ss ss ss sb sb sI}", "uncollected", uncollected, "first", first,
+                            "cores", cores, "reported", outcome->reported, "kill", outcome->kill,
+                            "idle", (json_int_t)outcome->idle),
+                  out);
 }
 
 static bool ranks_in(json_t *object, const char *key, rankset **ranks) {
-    return text_in(object, key) && rankset_parse(text_in(object, key), 0, ranks, NULL);
+    return message_text(object, key) && rankset_parse(message_text(object, key), 0, ranks, NULL);
 }
 
 bool outcome_decode(const struct buffer *text, struct outcome *outcome) {
     json_t *object = json_loadb(text->data, text->size, 0, NULL);
-    *outcome = (struct outcome){.reported = flag_in(object, "reported"),
-                                .kill = flag_in(object, "kill"),
-                                .idle = number_in(object, "idle", INT64_MAX)};
+    *outcome = (struct outcome){.reported = message_flag(object, "reported"),
+                                .kill = message_flag(object, "kill"),
+                                .idle = message_number(object, "idle", INT64_MAX)};
     bool valid = ranks_in(object, "uncollected", &outcome->uncollected) &&
                  ranks_in(object, "first", &outcome->first) &&
                  ranks_in(object, "cores", &outcome->cores);

@@ -8,12 +8,12 @@ static void tell_agent(const struct incident *incident, const struct outcome *ou
     struct incident_result result = {.reported = outcome->reported,
                                      .kill = outcome->kill,
                                      .complete = !outcome->uncollected,
-                                     .first = !outcome->first,
+                                     .first = outcome->first ? FIRST_ELSEWHERE : FIRST_UNKNOWN,
                                      .idle = outcome->idle};
     ARRAY_EACH (member, incident->roster->members)
-        if (!result.first_rank && rankset_has(outcome->first, member->target.rank)) {
-            result.first = true;
-            result.first_rank = member->target.rank + 1;
+        if (result.first != FIRST_HERE && rankset_has(outcome->first, member->target.rank)) {
+            result.first = FIRST_HERE;
+            result.first_rank = member->target.rank;
         }
     *incident->result = result;
 }

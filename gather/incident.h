@@ -10,9 +10,9 @@
 struct incident_result {
     bool reported, kill;
     bool complete; // every rank was accounted for
-    bool first;    // the job's first failure is on this host, or may be
     nanos idle;
-    uint32_t first_rank; // the lowest of those failures that is here, plus 1
+    enum { FIRST_UNKNOWN, FIRST_ELSEWHERE, FIRST_HERE } first; // where the job failed first
+    uint32_t first_rank; // the lowest of those failures, if here
 };
 
 struct incident {

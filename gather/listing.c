@@ -1,8 +1,8 @@
 #include "gather/listing.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
+#include "gather/message.h"
 #include "tree-merge/intern.h"
 
 // The nearest launcher above a rank, or else the rank itself if it is the whole job.
@@ -24,9 +24,9 @@ static bool count_hosts(const struct roster *roster, uint64_t *hosts) {
 
 void listing_describe(const struct roster *roster, struct buffer *out) {
     const struct launch *launch = &roster->launch;
-    const char *mark = getenv(LAUNCH_VARIABLE), *colon = mark ? strchr(mark, ':') : NULL;
+    struct launch_origin origin = launch_origin(getenv(LAUNCH_VARIABLE));
     const char *host = intern(proc_host_name());
-    const char *launcher_host = colon ? intern_format("%.*s", (int)(colon - mark), mark) : host;
+    const char *launcher_host = origin.pid ? intern(origin.host) : host;
     uint64_t hosts;
     bool hosts_known = count_hosts(roster, &hosts);
     json_t *object = json_pack(
@@ -35,11 +35,8 @@ void listing_describe(const struct roster *roster, struct buffer *out) {
         launch->size, "command", roster->members.items[0].command, "hosts", (int)hosts,
         "hosts_known", hosts_known, "pmix", roster_prefers_pmix(roster), "started",
         (json_int_t)roster->started, "host", host, "launcher_host", launcher_host, "launchers",
-        colon ? (int)strtol(colon + 1, NULL, 10) : 0,
-        launcher_host == host ? launcher_above(roster) : 0);
-    AUTO_FREE char *text = json_dumps(object, JSON_COMPACT);
-    buffer_add(out, text ? text : "");
-    json_decref(object);
+        origin.pid, launcher_host == host ? launcher_above(roster) : 0);
+    message_write(object, out);
 }
 
 bool listing_publish(const struct job_dir *dir, const struct roster *roster) {
@@ -49,26 +46,23 @@ bool listing_publish(const struct job_dir *dir, const struct roster *roster) {
 }
 
 static const char *text_in(json_t *object, const char *key) {
-    const char *text = intern(json_string_value(json_object_get(object, key)));
-    return text ? text : "";
-}
-
-static json_int_t number_in(json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
+    return intern(message_text(object, key) ? message_text(object, key) : "");
 }
 
 bool listing_decode(const struct buffer *text, struct listing *listing) {
     json_t *object = json_loadb(text->data, text->size, 0, NULL);
-    *listing = (struct listing){.launch = {.key = number_in(object, "key"),
-                                           .launcher = number_in(object, "launcher"),
-                                           .size = number_in(object, "size")},
-                                .command = text_in(object, "command"),
-                                .hosts = number_in(object, "hosts"),
-                                .hosts_known = json_is_true(json_object_get(object, "hosts_known")),
-                                .via_pmix = json_is_true(json_object_get(object, "pmix")),
-                                .started = MAX(number_in(object, "started"), 0),
-                                .host = text_in(object, "host"),
-                                .launcher_host = text_in(object, "launcher_host")};
+    // The key has all 64 bits, and so may be written as a negative number.
+    *listing =
+        (struct listing){.launch = {.key = json_integer_value(json_object_get(object, "key")),
+                                    .launcher = message_number(object, "launcher", LAUNCHER_SLURM),
+                                    .size = message_number(object, "size", INT32_MAX)},
+                         .command = text_in(object, "command"),
+                         .hosts = message_number(object, "hosts", RANK_LIMIT),
+                         .hosts_known = message_flag(object, "hosts_known"),
+                         .via_pmix = message_flag(object, "pmix"),
+                         .started = message_number(object, "started", INT64_MAX),
+                         .host = text_in(object, "host"),
+                         .launcher_host = text_in(object, "launcher_host")};
     struct launch *launch = &listing->launch;
     snprintf(launch->id, sizeof launch->id, "%s", text_in(object, "id"));
     snprintf(launch->slurm_id, sizeof launch->slurm_id, "%s", text_in(object, "slurm_id"));

@@ -34,6 +34,7 @@ gather = declare_dependency(
     'job_dir.c',
     'listing.c',
     'lone_snapshot.c',
+    'message.c',
     'ordered_unwind.c',
     'pace.c',
     'pmix_link.c',

@@ -13,7 +13,7 @@ static bool would_not_notice(const struct capture *capture) {
     return capture->state == 'R' || untimed_futex || text_ends(place, "pipe_read");
 }
 
-static bool hears_order(pid_t tid) {
+bool thread_hears_orders(pid_t tid) {
     char status[4096];
     file_peek(proc_path(tid, "status").text, status, sizeof status);
     uint64_t heard =
@@ -39,7 +39,7 @@ void ordered_unwind(struct sampled_rank *rank, bool urgent) {
     ARRAY_EACH (thread, rank->threads) {
         const struct capture *capture = &thread->capture;
         if (thread->trace.depth || !capture->denied || !strchr("RS", capture->state) ||
-            !(urgent || would_not_notice(capture)) || !hears_order(capture->tid))
+            !(urgent || would_not_notice(capture)) || !thread_hears_orders(capture->tid))
             continue;
         if (!ask(slot, capture))
             return; // it may still answer, and there is one trace to answer in

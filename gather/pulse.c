@@ -26,14 +26,10 @@ static void weigh(struct roster *roster) {
     for (size_t i = 0; i < MIN(roster->members.count, AT_ONCE); i++) {
         struct member *member =
             &roster->members.items[roster->pulse.next_weighed++ % roster->members.count];
-        char text[256], *rest;
-        if (member->gone ||
-            file_peek(proc_path(member->target.pid, "statm").text, text, sizeof text) <= 0)
-            continue;
-        uint64_t size = strtoull(text, &rest, 10) * (getpagesize() >> 10);
-        if (size) { // a dying process has none
-            member->size = size;
-            member->rss = strtoull(rest, NULL, 10) * (getpagesize() >> 10);
+        uint64_t resident, size; // a dying process has none
+        if (!member->gone && proc_memory(member->target.pid, &resident, &size) && size) {
+            member->size = size >> 10;
+            member->rss = resident >> 10;
         }
     }
 }

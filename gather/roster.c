@@ -169,9 +169,9 @@ struct member *roster_failing(const struct roster *roster) {
     return NULL;
 }
 
-void roster_release_failing(struct roster *roster, const rankset *only) {
+void roster_release_failing(struct roster *roster, uint32_t only) {
     ARRAY_EACH (member, roster->members)
-        if (is_failing(member) && (!only || rankset_has(only, member->target.rank))) {
+        if (is_failing(member) && (only == ALL_RANKS || only == member->target.rank)) {
             member->dealt_with = true;
             futex_post(&member->target.slot->released, 1);
         }
@@ -212,13 +212,12 @@ static int borrow_stderr(pid_t pid) {
 
 // The process that atp-run became, if it runs on this host and still carries the same mark.
 static pid_t local_launcher(void) {
-    const char *mark = getenv(LAUNCH_VARIABLE), *colon = mark ? strchr(mark, ':') : NULL;
-    if (!colon ||
-        strcmp(phrase_format("%.*s", (int)(colon - mark), mark).text, proc_host_name()) != 0)
+    const char *mark = getenv(LAUNCH_VARIABLE);
+    struct launch_origin origin = launch_origin(mark);
+    if (!origin.pid || strcmp(origin.host, proc_host_name()) != 0)
         return 0;
-    pid_t pid = (pid_t)strtol(colon + 1, NULL, 10);
-    AUTO_FREE char **environment = proc_strings(pid, "environ");
-    return text_order(environment_get(environment, LAUNCH_VARIABLE), mark) == 0 ? pid : 0;
+    AUTO_FREE char **environment = proc_strings(origin.pid, "environ");
+    return text_order(environment_get(environment, LAUNCH_VARIABLE), mark) == 0 ? origin.pid : 0;
 }
 
 int roster_borrow_stderr(const struct roster *roster, bool ending) {

@@ -67,8 +67,9 @@ bool roster_prefers_pmix(const struct roster *roster);
 
 // A member that waits for its failure to be reported, or NULL.
 struct member *roster_failing(const struct roster *roster);
-// Lets those members die: with `only`, just the ones that are in it.
-void roster_release_failing(struct roster *roster, const rankset *only);
+// Lets those members die, or `only` one rank.
+enum { ALL_RANKS = RANK_LIMIT };
+void roster_release_failing(struct roster *roster, uint32_t only);
 
 // Opens the users' own programs and libraries, so that they can still be read if they are rebuilt
 // or deleted. Returns false while the job is too young to be worth it.

@@ -1,7 +1,7 @@
 #include "gather/stuck_handler.h"
 
-#include "common/files.h"
 #include "common/proc.h"
+#include "gather/ordered_unwind.h"
 
 // A handler that waits for a lock is taken for deadlocked soon: typically it has called malloc,
 // whose lock the faulting code holds. One that waits for anything else may be at work, as Julia's
@@ -78,11 +78,7 @@ void stuck_handlers_end(struct roster *roster) {
         member->deadlocked = false;
         if (!proc_is_running(target->pid, target->start))
             continue;
-        char status[4096];
-        file_peek(proc_path(target->slot->fault.tid, "status").text, status, sizeof status);
-        uint64_t heard =
-            proc_status_field(status, "SigCgt", 16) & ~proc_status_field(status, "SigBlk", 16);
-        if (heard >> (ORDER_SIGNAL - 1) & 1)
+        if (thread_hears_orders(target->slot->fault.tid))
             sigqueue(target->pid, ORDER_SIGNAL, (union sigval){.sival_int = ORDER_DIE});
         else
             kill(target->pid, SIGKILL);

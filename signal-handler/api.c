@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/files.h"
+#include "common/proc.h"
 #include "signal-handler/agent_link.h"
 #include "signal-handler/rank.h"
 
@@ -26,14 +26,13 @@ void atp_dump(void) {
 }
 
 int atp_memory(long long *resident, long long *size) {
-    char text[256], *rest;
-    if (file_peek("/proc/self/statm", text, sizeof text) <= 0)
+    uint64_t own_resident, own_size;
+    if (!proc_memory(0, &own_resident, &own_size))
         return -1;
-    long long pages = strtoll(text, &rest, 10);
     if (size)
-        *size = pages * getpagesize();
+        *size = (long long)own_size;
     if (resident)
-        *resident = strtoll(rest, NULL, 10) * getpagesize();
+        *resident = (long long)own_resident;
     return 0;
 }
 

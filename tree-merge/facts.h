@@ -53,6 +53,8 @@ static inline bool fact_is_tally(const struct fact *fact) {
     return fact->kind == FACT_SENT || fact->kind == FACT_POSTED;
 }
 
+bool fact_is_finalize(const struct fact *fact);
+
 void fact_set_peer(struct fact *fact, uint32_t rank, uint32_t peer);
 // The peer of one of the fact's ranks; RANK_LIMIT or more if it is no single rank.
 static inline uint32_t fact_peer(const struct fact *fact, uint32_t rank) {

@@ -155,10 +155,6 @@ static bool leads_into(const struct wait_graph *graph, uint32_t node, const rank
     return false;
 }
 
-static bool is_finalize(const struct fact *wait) {
-    return text_order(wait->call, "MPI_Finalize") == 0;
-}
-
 // Some ranks are in a collective, and the rest wait for them elsewhere. The smaller side is wrong.
 static bool find_split(const struct knot *knot, struct finding *finding) {
     const struct wait_graph *graph = knot->graph;
@@ -179,9 +175,9 @@ static bool find_split(const struct knot *knot, struct finding *finding) {
     // Numbers do not settle who is wrong if a message is missing, or members are still on their
     // way.
     if (majority > 0 ? elsewhere->kind != FACT_JOIN && elsewhere->form != PEER_ANY
-                     : !is_finalize(here))
+                     : !fact_is_finalize(here))
         finding->doubt = "the deadlock is certain, but either side may be at fault";
-    if (is_finalize(elsewhere) && rankset_count(stragglers) <= rankset_count(meeting->waiting))
+    if (fact_is_finalize(elsewhere) && rankset_count(stragglers) <= rankset_count(meeting->waiting))
         majority = 1;
     if (majority >= 0)
         rankset_join(&finding->suspects, stragglers);

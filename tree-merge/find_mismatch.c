@@ -37,10 +37,6 @@ static camp_list take_camps(const struct fact **at, const struct fact *end) {
     return camps;
 }
 
-static bool is_finalize(const struct camp *camp) {
-    return text_order(camp->fact->call, "MPI_Finalize") == 0;
-}
-
 static struct phrase ordinal(uint64_t number) {
     static const char *const endings[] = {"th", "st", "nd", "rd"};
     return phrase_format("%" PRIu64 "%s", number,
@@ -51,7 +47,7 @@ static void word_finalize(const struct camp *few, const struct camp *many, struc
     uint64_t number = few->fact->number;
     struct phrase before =
         phrase_format("%" PRIu64 " collective%s", number - 1, number == 2 ? "" : "s");
-    if (is_finalize(few))
+    if (fact_is_finalize(few->fact))
         buffer_format(out, "%s %s in MPI_Finalize after %s; the others wait in their %s, %s%s.",
                       ranks_subject(few->ranks).text, agree(few->ranks, "is", "are"), before.text,
                       ordinal(number).text, many->fact->call, fact_site_phrase(many->fact).text);
@@ -65,7 +61,7 @@ static void word_finalize(const struct camp *few, const struct camp *many, struc
 static void word_mismatch(const struct report *report, camp_list camps, struct buffer *out) {
     enum { NAMED = 3 };
     const struct camp *few = camps.items, *many = &camps.items[camps.count - 1];
-    if (camps.count == 2 && (is_finalize(few) || is_finalize(many))) {
+    if (camps.count == 2 && (fact_is_finalize(few->fact) || fact_is_finalize(many->fact))) {
         word_finalize(few, many, out);
         return;
     }
@@ -86,8 +82,9 @@ static void word_mismatch(const struct report *report, camp_list camps, struct b
 // Members that are still at work side with the collective rather than with MPI_Finalize.
 static bool blame_early_finish(const struct meeting *meeting, camp_list camps,
                                struct finding *finding) {
-    struct camp *camp = camps.items + (camps.count == 2 && is_finalize(&camps.items[1]));
-    if (camps.count != 2 || !is_finalize(camp) || 2 * rankset_count(camp->ranks) >= meeting->size)
+    struct camp *camp = camps.items + (camps.count == 2 && fact_is_finalize(camps.items[1].fact));
+    if (camps.count != 2 || !fact_is_finalize(camp->fact) ||
+        2 * rankset_count(camp->ranks) >= meeting->size)
         return false;
     struct camp early = *camp;
     *camp = camps.items[0];

@@ -69,6 +69,15 @@ static void knows_programs_by_name(void **state) {
     assert_false(launch_is_wrapper("shallow_water"));
 }
 
+static void the_mark_of_atp_run_names_its_host_and_pid(void **state) {
+    struct launch_origin origin = launch_origin("login-2:4711:99");
+    assert_text(origin.host, "login-2");
+    assert_int_equal(origin.pid, 4711);
+    const char *broken[] = {NULL, "", "login", "login:", "login:-1:9", "login:99999999999:9"};
+    for (size_t i = 0; i < COUNT_OF(broken); i++)
+        assert_int_equal(launch_origin(broken[i]).pid, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_of_one_launch_share_a_key),
@@ -76,6 +85,7 @@ int main(void) {
         cmocka_unit_test(the_innermost_launcher_counts),
         cmocka_unit_test(anything_else_is_a_job_of_its_own),
         cmocka_unit_test(knows_programs_by_name),
+        cmocka_unit_test(the_mark_of_atp_run_names_its_host_and_pid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
