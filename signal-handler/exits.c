@@ -1,7 +1,9 @@
 #include "signal-handler/exits.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "signal-handler/agent_link.h"
 #include "signal-handler/dispatch.h"
@@ -30,13 +32,36 @@ static void at_last(int way, int status) {
         rank.slot->exited = true;
 }
 
+// Many programs close their standard error in an exit handler, before their profile is printed.
+static struct {
+    int copy;
+    struct stat file;
+} kept_stderr = {.copy = -1};
+
+void exits_keep_stderr(void) {
+    enum { OUT_OF_THE_WAY = 200 };
+    if (fstat(STDERR_FILENO, &kept_stderr.file) == 0)
+        kept_stderr.copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY);
+}
+
+// The program may have closed the copy too, and used its number again.
+static void restore_stderr(void) {
+    struct stat file;
+    if (kept_stderr.copy >= 0 && fcntl(STDERR_FILENO, F_GETFD) < 0 &&
+        fstat(kept_stderr.copy, &file) == 0 && file.st_dev == kept_stderr.file.st_dev &&
+        file.st_ino == kept_stderr.file.st_ino)
+        dup2(kept_stderr.copy, STDERR_FILENO);
+}
+
 // This runs after the application's exit handlers and destructors, which may call MPI_Finalize.
 static void during_exit(int status, void *unused) {
     if (is_leaving_early(status))
         fcloseall(); // only flushes, as exit is about to: the launcher may not let it get there
     at_last(WAY_EXIT, status);
-    if (rank.slot->phase == PHASE_BEFORE_MPI)
+    if (rank.slot->phase == PHASE_BEFORE_MPI) {
+        restore_stderr();
         agent_link_end_profile();
+    }
 }
 
 // Its status cannot be seen from here, so the agent is told only that the rank did not vanish.
@@ -49,6 +74,7 @@ static void during_quick_exit(void) {
 void exits_prepare(void) {
     next_exit = rank_next_symbol("exit");
     next_bare_exit = rank_next_symbol("_exit");
+
     on_exit(during_exit, NULL);
     at_quick_exit(during_quick_exit);
 }

@@ -2,3 +2,6 @@
 #pragma once
 
 void exits_prepare(void);
+
+// For a profiled program without MPI, whose summary is printed after its exit handlers.
+void exits_keep_stderr(void);

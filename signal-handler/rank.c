@@ -127,6 +127,8 @@ __attribute__((constructor)) static void rank_start(void) {
             if (!valid)
                 warn_of_setting(&error);
             rank.slot->counted = rank_next_symbol("PMPI_Init") != NULL;
+            if (rank.settings.profile && !rank.slot->counted)
+                exits_keep_stderr();
             rank.slot->parked = rank.settings.hold_at_start && !getenv(RANK_VARIABLE);
             join();
             if (rank.slot->parked)

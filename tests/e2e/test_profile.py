@@ -72,6 +72,10 @@ def test_program_without_mpi(host):
     assert ": profile" in job.err and host.report().measures("area")[0]["area"] == "other"
 
 
+def test_program_that_closes_its_standard_error(host):
+    assert ": profile" in host.run("atp-run", "--profile", "sleep", 1).err
+
+
 def test_report_from_before_profiles_still_opens(host):
     stored = TESTS / "reports" / "crash-version-1.json"
     again = json.loads(host.run("atpview", "--format=json", stored).out)
