@@ -116,12 +116,17 @@ static void add_run(struct buffer *text, struct run run, bool first) {
 static void add_runs(struct buffer *text, const rankset *set, uint32_t spelled, size_t width) {
     size_t count, start = text->size;
     const struct run *runs = rankset_runs(set, &count);
+    bool takes_last = false; // this run begins with the last rank of the one before
     for (size_t i = 0; i < count && text->size - start <= width; i++) {
         struct run run = runs[i];
-        if (run.stride == 1 || (run.last - run.first) / run.stride >= spelled)
+        run.first -= takes_last;
+        bool whole = run.stride == 1 || (run.last - run.first) / run.stride >= spelled;
+        takes_last =
+            !whole && i + 1 < count && runs[i + 1].stride == 1 && runs[i + 1].first == run.last + 1;
+        if (whole)
             add_run(text, run, text->size == start);
         else
-            for (uint32_t rank = run.first; rank <= run.last; rank += run.stride)
+            for (uint32_t rank = run.first; rank + takes_last <= run.last; rank += run.stride)
                 add_run(text, (struct run){rank, rank, 1}, text->size == start);
     }
 }

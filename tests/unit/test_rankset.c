@@ -154,6 +154,8 @@ static void a_phrase_is_cut_between_ranks(void **state) {
     AUTO_RANKSET rankset *set = ranks_of("1,3,5,100-200,1000-2000");
     assert_text(rankset_phrase(set, 40).text, "1,3,5,100-200,1000-2000");
     assert_text(rankset_phrase(set, 12).text, "1,3,5,...");
+    AUTO_RANKSET rankset *touching = ranks_of("0,2,4,5,6,8");
+    assert_text(rankset_phrase(touching, 40).text, "0,2,4-6,8");
 }
 
 int main(void) {
