@@ -53,6 +53,11 @@ static inline bool fact_is_tally(const struct fact *fact) {
     return fact->kind == FACT_SENT || fact->kind == FACT_POSTED;
 }
 
+// The tag of the one message in a tally, if that was sent in `group`.
+static inline uint32_t tally_tag(uint64_t tally, uint64_t group) {
+    return (uint32_t)((tally >> 32) - (group >> 8));
+}
+
 bool fact_is_finalize(const struct fact *fact);
 
 void fact_set_peer(struct fact *fact, uint32_t rank, uint32_t peer);

@@ -1,17 +1,6 @@
-#include "tree-merge/finding.h"
+#include "tree-merge/wrong_tags.h"
 
-#define ANY_SENDER "the deadlock is certain, but any one sender could have ended it"
-
-struct knot {
-    const struct wait_graph *graph;
-    const uint32_t *knot_of;
-    uint32_t id;
-    rankset *ranks;
-};
-
-static const struct edge *first_edge(const struct wait_graph *graph, uint32_t node) {
-    return &graph->edges.items[graph->first[node]];
-}
+#define EITHER_SIDE "the deadlock is certain, but either side may be at fault"
 
 static struct phrase tag_phrase(const struct fact *fact) {
     return fact->tag == FACT_ANY_TAG ? phrase_format("any tag")
@@ -31,101 +20,6 @@ static struct phrase wait_phrase(const struct wait_graph *graph, uint32_t rank) 
     else if (fact->kind == FACT_JOIN && fact->group != FACT_WORLD)
         what = phrase_format(" on %s", group_phrase(graph->report, fact->group).text);
     return phrase_format("in %s%s%s", fact->call, fact_site_phrase(fact).text, what.text);
-}
-
-static const struct fact *send_to(const struct wait_graph *graph, uint32_t sender,
-                                  uint32_t receiver) {
-    EDGES_EACH (edge, graph, sender)
-        if (edge->to == receiver && edge_fact(graph, edge)->kind == FACT_SEND)
-            return edge_fact(graph, edge);
-    return NULL;
-}
-
-// With as many messages sent as asked for, the tallies differ by the difference of the tags,
-// unless the communicator is another. A sender that has run `ahead` hides that, but a rank that
-// waits for nothing else cannot have been sent what it wants.
-static bool explain_tags(const struct wait_graph *graph, uint32_t rank, const struct edge *edge,
-                         bool ahead, struct finding *finding) {
-    enum { LARGEST_LIKELY_TAG = 1 << 20 };
-    const struct fact *wanted = edge_fact(graph, edge);
-    if (wanted->kind != FACT_RECEIVE || wanted->unposted || edge->to >= graph->ranks)
-        return false;
-    uint64_t tally = wait_graph_balance(graph, rank, edge->to);
-    bool alone = graph->first[rank + 1] == graph->first[rank] + 1;
-    if (!tally || (ahead ? (int32_t)tally < 0 || !alone : (int32_t)tally != 0))
-        return false;
-    const struct fact *offered = send_to(graph, edge->to, rank);
-    offered = offered && (offered->tag != wanted->tag || offered->group != wanted->group) ? offered
-                                                                                          : NULL;
-    uint32_t tag = offered ? (uint32_t)offered->tag : wanted->tag + (uint32_t)(tally >> 32);
-    buffer_format(&finding->text, "Rank %u waits for tag %d from rank %u, which %s it ", rank,
-                  wanted->tag, edge->to, offered ? "is sending" : "has sent");
-    if (ahead && !offered)
-        buffer_add(&finding->text, "only messages with other tags or communicators.");
-    else if (offered ? offered->group == wanted->group : tag < LARGEST_LIKELY_TAG)
-        buffer_format(&finding->text, "tag %u.", tag);
-    else
-        buffer_add(&finding->text, "a message on another communicator.");
-    buffer_format(&finding->text, " It is in %s%s.", wanted->call, fact_site_phrase(wanted).text);
-    rankset_add(&finding->suspects, rank);
-    rankset_add(&finding->suspects, edge->to);
-    return true;
-}
-
-// A rank takes its tag from anyone, and is offered only others. Senders that are a step ahead may
-// be among them, so the rarest tag is the likeliest mistake.
-static bool explain_offers(const struct knot *knot, uint32_t rank, struct finding *finding) {
-    enum { TAG_LIMIT = 8 };
-    const struct fact *wanted = edge_fact(knot->graph, first_edge(knot->graph, rank));
-    struct offer {
-        int32_t tag;
-        rankset *senders;
-    } offers[TAG_LIMIT] = {0}, *rarest = offers;
-    if (wanted->kind != FACT_RECEIVE || wanted->form != PEER_ANY || wanted->tag == FACT_ANY_TAG)
-        return false;
-    RANKSET_EACH (sender, knot->ranks) {
-        const struct fact *send = send_to(knot->graph, sender, rank);
-        struct offer *offer = offers;
-        while (send && offer < offers + TAG_LIMIT - 1 && offer->senders && offer->tag != send->tag)
-            offer++;
-        if (send && send->tag != wanted->tag) {
-            offer->tag = send->tag;
-            rankset_add(&offer->senders, sender);
-        }
-    }
-    for (struct offer *offer = offers; offer < offers + TAG_LIMIT && offer->senders; offer++)
-        rarest = rankset_count(offer->senders) < rankset_count(rarest->senders) ? offer : rarest;
-    bool found = rarest->senders != NULL;
-    if (found) {
-        buffer_format(
-            &finding->text,
-            "Rank %u waits for tag %d from any rank, in %s%s, but %s %s sending it tag %d.", rank,
-            wanted->tag, wanted->call, fact_site_phrase(wanted).text,
-            ranks_phrase(rarest->senders).text, agree(rarest->senders, "is", "are"), rarest->tag);
-        rankset_add(&finding->suspects, rank);
-        rankset_join(&finding->suspects, rarest->senders);
-        finding->doubt = ANY_SENDER;
-    }
-    for (struct offer *offer = offers; offer < offers + TAG_LIMIT; offer++)
-        rankset_release(&offer->senders);
-    return found;
-}
-
-// Each look at the offers goes through the whole knot, so only the first such rank gets one.
-static bool find_wrong_offer(const struct knot *knot, struct finding *finding) {
-    RANKSET_EACH (rank, knot->ranks)
-        if (edge_fact(knot->graph, first_edge(knot->graph, rank))->form == PEER_ANY)
-            return explain_offers(knot, rank, finding);
-    return false;
-}
-
-static bool find_wrong_tag(const struct knot *knot, struct finding *finding) {
-    for (int ahead = 0; ahead < 2; ahead++)
-        RANKSET_EACH (rank, knot->ranks)
-            EDGES_EACH (edge, knot->graph, rank)
-                if (explain_tags(knot->graph, rank, edge, ahead, finding))
-                    return true;
-    return false;
 }
 
 static uint32_t dissenters(const struct meeting *meeting) {
@@ -155,6 +49,25 @@ static bool leads_into(const struct wait_graph *graph, uint32_t node, const rank
     return false;
 }
 
+static bool has_unreceived(const struct wait_graph *graph, uint32_t rank) {
+    for (uint32_t i = graph->first_balance[rank]; i < graph->first_balance[rank + 1]; i++)
+        if ((int32_t)graph->report->facts.items[graph->balances[i]].tally > 0)
+            return true;
+    return false;
+}
+
+// One rank has finished too soon if that explains two things, which otherwise take two mistakes:
+// several wait for it, or it has neither sent nor received its messages.
+static bool has_deserted(const struct wait_graph *graph, const rankset *finished,
+                         const rankset *stragglers) {
+    uint32_t rank = rankset_first(finished);
+    bool owes_message = false;
+    EDGES_EACH (edge, graph, rankset_first(stragglers))
+        owes_message |= edge->to == rank && edge_fact(graph, edge)->kind == FACT_RECEIVE;
+    return rankset_count(finished) == 1 &&
+           (rankset_count(stragglers) > 1 || (owes_message && has_unreceived(graph, rank)));
+}
+
 // Some ranks are in a collective, and the rest wait for them elsewhere. The smaller side is wrong.
 static bool find_split(const struct knot *knot, struct finding *finding) {
     const struct wait_graph *graph = knot->graph;
@@ -176,9 +89,16 @@ static bool find_split(const struct knot *knot, struct finding *finding) {
     // way.
     if (majority > 0 ? elsewhere->kind != FACT_JOIN && elsewhere->form != PEER_ANY
                      : !fact_is_finalize(here))
-        finding->doubt = "the deadlock is certain, but either side may be at fault";
+        finding->doubt = EITHER_SIDE;
     if (fact_is_finalize(elsewhere) && rankset_count(stragglers) <= rankset_count(meeting->waiting))
         majority = 1;
+    if (majority >= 0 && fact_is_finalize(here) && elsewhere->kind != FACT_JOIN &&
+        has_deserted(graph, inside, stragglers)) {
+        majority = -1;
+        finding->doubt = EITHER_SIDE;
+        buffer_format(&finding->text, "Rank %u has gone to MPI_Finalize too soon. ",
+                      rankset_first(inside));
+    }
     if (majority >= 0)
         rankset_join(&finding->suspects, stragglers);
     if (majority <= 0)

@@ -36,4 +36,5 @@ tree_merge = declare_dependency(
     'view.c',
     'wait_graph.c',
     'wording.c',
+    'wrong_tags.c',
     dependencies: tree_merge_needs))

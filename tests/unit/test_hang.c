@@ -134,6 +134,43 @@ static void the_rarest_of_the_wrong_tags_is_a_guess(void **state) {
     expect(report, "0,2", false, "but rank 2 is sending it tag 99.");
 }
 
+static void a_buffered_wrong_tag_is_read_from_the_tally(void **state) {
+    enum { GROUP = 0x12345678 };
+    AUTO_REPORT struct report *report = job(4, "");
+    add(report, "0-3", (struct fact){.kind = FACT_MEMBER, .group = GROUP, .number = 4});
+    add(report, "0",
+        (struct fact){.kind = FACT_RECEIVE,
+                      .form = PEER_ANY,
+                      .tag = 5,
+                      .group = GROUP,
+                      .unposted = true,
+                      .call = intern("MPI_Recv")});
+    for (int rank = 1; rank < 4; rank++) {
+        struct phrase own = phrase_format("%d", rank);
+        waits(report, FACT_RECEIVE, own.text, -rank, 0);
+        add(report, own.text,
+            (struct fact){.kind = FACT_SENT,
+                          .form = PEER_OFFSET,
+                          .peer = -rank,
+                          .tally = message_mark(GROUP, rank == 2 ? 99 : 6)});
+    }
+    expect(report, "0,2", false, "but rank 2 has sent it tag 99.");
+}
+
+static void a_finished_rank_is_blamed_if_that_explains_two_things(void **state) {
+    for (int things = 1; things <= 3; things++) {
+        AUTO_REPORT struct report *report = job(7, "");
+        joins(report, things == 3 ? "0-4" : "0-5", "MPI_Finalize", -1);
+        waits(report, FACT_RECEIVE, "6", -4, 0);
+        if (things == 2)
+            tally(report, FACT_SENT, "6", -4, 0);
+        if (things == 3)
+            waits(report, FACT_SEND, "5", -3, 0);
+        expect(report, things > 1 ? "2" : "6", false,
+               things > 1 ? "Rank 2 has gone to" : "rank 6 waits");
+    }
+}
+
 static void who_is_wrong_about_a_missing_message_is_a_guess(void **state) {
     AUTO_REPORT struct report *report = job(4, "");
     joins(report, "0-2", "MPI_Barrier", -1);
@@ -194,6 +231,8 @@ int main(void) {
         cmocka_unit_test(a_wait_for_any_is_no_deadlock_while_one_could_answer),
         cmocka_unit_test(the_rarest_of_the_wrong_tags_is_a_guess),
         cmocka_unit_test(who_is_wrong_about_a_missing_message_is_a_guess),
+        cmocka_unit_test(a_buffered_wrong_tag_is_read_from_the_tally),
+        cmocka_unit_test(a_finished_rank_is_blamed_if_that_explains_two_things),
         cmocka_unit_test(roots_must_match),
         cmocka_unit_test(finalize_counts_as_a_collective),
         cmocka_unit_test(a_collective_that_all_have_reached_has_no_suspect),
