@@ -36,17 +36,29 @@ static void note_cost(struct pace *pace, nanos cost) {
         pace->cost = pace->looks ? MIN(pace->cost, cost) : cost;
 }
 
+static nanos shortest_span(const struct pace *pace) {
+    return (pace->interval - 1) / (nanos)pace->groups + 1;
+}
+
+// The first look opens every binary, and says nothing of the next.
+static nanos next_span(const struct pace *pace) {
+    uint64_t rounds = pace->looks / pace->groups;
+    uint64_t parts = FIRST_PARTS + rounds / (pace->whole_run ? 1 : ROUNDS_PER_PART);
+    nanos affordable = pace->looks > 1 ? pace->cost * (nanos)MIN(parts, LAST_PARTS) : 0;
+    nanos shortest = shortest_span(pace);
+    return MAX(affordable, shortest);
+}
+
 // A look falls anywhere in its span of time, so that it cannot keep step with a loop.
 nanos pace_next(struct pace *pace, nanos began, nanos cost) {
     note_cost(pace, cost);
-    uint64_t rounds = ++pace->looks / pace->groups;
-    uint64_t parts = FIRST_PARTS + rounds / (pace->whole_run ? 1 : ROUNDS_PER_PART);
-    nanos shortest = (pace->interval - 1) / (nanos)pace->groups + 1;
-    nanos span = MAX(pace->looks == 1 ? 0 : pace->cost * (nanos)MIN(parts, LAST_PARTS), shortest);
-    // Spans that have passed are not made up for.
-    nanos from = MAX(pace->looks == 1 ? shortest : pace->span_end, began - pace->start - span);
+    if (!pace->looks++)
+        pace->span_end = shortest_span(pace);
+    nanos span = next_span(pace);
+    nanos from = MAX(pace->span_end, began - pace->start - span); // lost time is not made up for
     pace->span_end = from + span;
     if (pace->looks % pace->groups == 0)
         pace->round_start = from;
-    return pace->start + from + (nanos)(hash_mix(hash_mix(pace->dice, pace->looks), 0) % span);
+    double place = (double)(uint32_t)hash_mix(hash_mix(pace->dice, pace->looks), 0) / 0x1p32;
+    return pace->start + from + (nanos)(place * (double)span);
 }

@@ -63,7 +63,7 @@ void write_profile(const struct profile *profile, struct buffer *out) {
     put_number(out, "duration_us", profile->duration / 1000);
     put_number(out, "interval_us", profile->interval / 1000);
     if (profile->looks)
-        put_number(out, "looks", profile->looks);
+        put_number(out, "looks", (int64_t)profile->looks);
     buffer_add(out, "}");
     open_list(out, "measures");
     ARRAY_EACH (measure, profile->measures) {

@@ -17,7 +17,8 @@ struct outcome {
 static struct outcome run(bool whole_run, size_t ranks, nanos cost, nanos duration) {
     struct pace pace = pace_start(INTERVAL, whole_run, ranks, 128);
     struct outcome outcome = {0};
-    pace.start = pace.dice = 0;
+    pace.start = 0;
+    pace.dice = 7;
     for (nanos now = 0; now < duration;
          now = pace_next(&pace, now, pace.looks % 100 ? cost : 100 * cost)) {
         struct pace_turn turn = pace_turn(&pace);
