@@ -138,7 +138,7 @@ static void add_lane(const struct reader *reader, const struct lane *lane, bool 
         add_awaited(reader, lane, manner);
     else
         add_wait(reader, NULL, &now, manner);
-    if (lane->send.call && lane->send.kind == OPERATION_SEND)
+    if (lane->send.kind == OPERATION_SEND)
         add_wait(reader, NULL, &lane->send, manner);
 }
 

@@ -74,7 +74,7 @@ struct lane {
     bool needs_account;
     bool awaits_unknown; // there are requests besides those in `awaited`
     struct operation ring[RING_SIZE];
-    struct operation send; // the other half of MPI_Sendrecv; its call is CALL_NONE otherwise
+    struct operation send; // the other half of MPI_Sendrecv; otherwise OPERATION_LOCAL
     uint16_t awaited[AWAITED_LIMIT];
     struct tally {
         uint64_t sent, posted;

@@ -115,16 +115,19 @@
     message_post_late(lane, now, result == MPI_SUCCESS ? status : NULL)
 
 #define BEFORE_SENDRECV(taken, taken_type) \
-    operation_clear(&lane->send, now->call, 0); \
-    message_begin(lane, &lane->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, \
-                  comm); \
-    message_begin(lane, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, taken_type, source, rtag, \
-                  comm); \
+    if (LIKELY(abi.recording)) { \
+        uint16_t group_index = group_find(KEY(comm)); \
+        lane->send.bytes = 0; \
+        message_note(lane, &lane->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, \
+                     group_index); \
+        message_note(lane, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, taken_type, source, \
+                     rtag, group_index); \
+    } \
     NEED_STATUS
 #define AFTER_SENDRECV(taken, taken_type) \
     AFTER_RECV; \
     now->bytes = lane->send.bytes; \
-    lane->send.call = CALL_NONE
+    lane->send.kind = OPERATION_LOCAL
 
 // A matched probe takes the message, so it is the one that counts as the receive.
 #define BEFORE_PROBE(found, takes) \

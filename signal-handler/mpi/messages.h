@@ -32,14 +32,13 @@ enum message_stage { MESSAGE_PREPARED, MESSAGE_POSTED };
 
 // Describes a message in `operation`, and tallies it if it is posted. A receive with a wildcard has
 // to wait until it is known what it got, and is marked `unposted`.
-static ALWAYS_INLINE void message_begin(struct lane *lane, struct operation *operation,
-                                        enum message_stage stage, enum operation_kind kind,
-                                        MPI_Count count, MPI_Datatype type, int rank, int tag,
-                                        MPI_Comm comm) {
-    if (!LIKELY(abi.recording && rank != MPI_PROC_NULL))
+static ALWAYS_INLINE void message_note(struct lane *lane, struct operation *operation,
+                                       enum message_stage stage, enum operation_kind kind,
+                                       MPI_Count count, MPI_Datatype type, int rank, int tag,
+                                       uint16_t group) {
+    if (!LIKELY(rank != MPI_PROC_NULL))
         return;
     operation->bytes = size_find(count, type);
-    uint16_t group = group_find(KEY(comm));
     int32_t peer = group_peer(group, rank);
     operation->peer = peer;
     operation->tag = tag == MPI_ANY_TAG ? ANY_TAG : tag;
@@ -51,6 +50,14 @@ static ALWAYS_INLINE void message_begin(struct lane *lane, struct operation *ope
         operation->unposted = true;
     else
         message_tally(lane, kind, group, peer, tag, 1);
+}
+
+static ALWAYS_INLINE void message_begin(struct lane *lane, struct operation *operation,
+                                        enum message_stage stage, enum operation_kind kind,
+                                        MPI_Count count, MPI_Datatype type, int rank, int tag,
+                                        MPI_Comm comm) {
+    if (LIKELY(abi.recording))
+        message_note(lane, operation, stage, kind, count, type, rank, tag, group_find(KEY(comm)));
 }
 
 // Tallies a message that was described earlier, or with -1 takes it out again.
