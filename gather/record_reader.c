@@ -120,9 +120,11 @@ static void add_polled(const struct reader *reader, const struct operation *last
     add_wait(reader, NULL, last, manner);
 }
 
-static bool is_poll(const struct operation *operation) {
-    return operation->failed ||
-           text_among(record_call_name(operation->call), "MPI_Test* MPI_Iprobe MPI_Improbe");
+// The name comes first: in a polling loop it holds still.
+static bool is_poll(const struct lane *lane, const struct operation *newest) {
+    return text_among(record_call_name(newest->call),
+                      "MPI_Test* MPI_Iprobe MPI_Improbe MPI_Win_test MPI_Request_get_status") ||
+           (!lane->frame && lane_has_failed(lane));
 }
 
 static void add_lane(const struct reader *reader, const struct lane *lane, bool shares_rank,
@@ -132,7 +134,7 @@ static void add_lane(const struct reader *reader, const struct lane *lane, bool 
                           .site = site_of(reader, now.site),
                           .any = shares_rank || now.kind == OPERATION_WAIT_ANY,
                           .polls = shares_rank || may_be_freed};
-    if (is_poll(&now))
+    if (is_poll(lane, &now))
         add_polled(reader, &now, manner);
     else if (now.kind == OPERATION_WAIT_ALL || now.kind == OPERATION_WAIT_ANY)
         add_awaited(reader, lane, manner);
@@ -152,8 +154,8 @@ static bool is_diverted(const struct reader *reader, const struct lane *lane) {
 }
 
 static bool lane_waits(const struct reader *reader, const struct lane *lane, bool polls) {
-    return lane->tid &&
-           ((lane->frame && !is_diverted(reader, lane)) || (polls && is_poll(lane_newest(lane))));
+    return lane->tid && ((lane->frame && !is_diverted(reader, lane)) ||
+                         (polls && is_poll(lane, lane_newest(lane))));
 }
 
 // A thread that uses MPI but is doing something else may yet release the ones that wait, unless

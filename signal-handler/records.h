@@ -50,7 +50,6 @@ struct operation {
     uint16_t call, group;
     uint8_t kind;
     bool unposted; // a receive or probe that is not in its peer's tally
-    bool failed;   // a test or probe that found nothing
     uint8_t state; // of a request
 };
 enum { REQUEST_PERSISTENT = 1, REQUEST_IDLE = 2, REQUEST_CANCELLED = 4 }; // idle: not started
@@ -63,18 +62,21 @@ static inline uint64_t message_mark(uint64_t group_id, int32_t tag) {
 }
 
 // One thread's calls. A call is kept in the ring at the count of those completed before it, so a
-// polling loop does not fill the ring.
+// polling loop does not fill the ring. Such a loop rewrites its record and `frame` all the time,
+// but never changes `polled` or `probe`.
 struct lane {
     _Atomic pid_t tid; // 0 if the lane is free
     uint32_t awaited_count;
     volatile uintptr_t frame; // of the wrapper in progress, or 0
     uintptr_t return_address; // which lies above that frame while the wrapper runs
     volatile uint64_t completed, failed_polls;
-    int64_t entered; // the clock at the start of that call while calls are timed, else 0
+    volatile uint64_t polled; // 1 more than `completed` was when a poll last found nothing
+    int64_t entered;          // the clock at the start of that call while calls are timed, else 0
     bool needs_account;
     bool awaits_unknown; // there are requests besides those in `awaited`
     struct operation ring[RING_SIZE];
-    struct operation send; // the other half of MPI_Sendrecv; otherwise OPERATION_LOCAL
+    struct operation send;  // the other half of MPI_Sendrecv; otherwise OPERATION_LOCAL
+    struct operation probe; // the last that found nothing
     uint16_t awaited[AWAITED_LIMIT];
     struct tally {
         uint64_t sent, posted;
@@ -84,11 +86,18 @@ struct lane {
 // How many calls have been in the ring.
 static inline uint64_t lane_calls(const struct lane *lane) {
     uint64_t completed = lane->completed;
-    return completed + (lane->frame || lane->ring[completed % RING_SIZE].failed);
+    return completed + (lane->polled == completed + 1 || lane->frame);
+}
+
+// Whether the last call that returned was a poll that found nothing.
+static inline bool lane_has_failed(const struct lane *lane) {
+    return lane->polled == lane->completed + 1;
 }
 
 static inline const struct operation *lane_newest(const struct lane *lane) {
-    return &lane->ring[(lane_calls(lane) - 1) % RING_SIZE];
+    const struct operation *newest = &lane->ring[(lane_calls(lane) - 1) % RING_SIZE];
+    bool repeats_probe = newest->call == lane->probe.call && newest->site == lane->probe.site;
+    return lane_has_failed(lane) && repeats_probe ? &lane->probe : newest;
 }
 
 // Ranks that call collectives together: a communicator, a file or a window.

@@ -9,11 +9,11 @@ const char *fact_kind_name(enum fact_kind kind) {
     return names[kind];
 }
 
-// Rank 0 is often a master, and then the same for all.
 bool fact_is_finalize(const struct fact *fact) {
     return text_order(fact->call, "MPI_Finalize") == 0;
 }
 
+// Rank 0 is often a master, and then the same for all.
 void fact_set_peer(struct fact *fact, uint32_t rank, uint32_t peer) {
     fact->form = peer ? PEER_OFFSET : PEER_RANK;
     fact->peer = peer ? (int32_t)(peer - rank) : 0;

@@ -44,9 +44,11 @@ static bool may_poll(enum mpi_call call) {
 }
 
 // In case the old return address has survived, such calls still count as progress.
-bool call_is_nested(const struct lane *lane, enum mpi_call call) {
-    if (((const uintptr_t *)lane->frame)[1] != lane->return_address)
+bool call_is_nested(const struct lane *lane, enum mpi_call call, uintptr_t frame) {
+    if (frame >= lane->frame || ((const uintptr_t *)lane->frame)[1] != lane->return_address) {
+        abi.records->inexact = true;
         return false;
+    }
     if (!may_poll(call))
         abi.records->laneless++;
     return true;
@@ -57,11 +59,11 @@ void call_start_clock(struct lane *lane) {
     lane->entered = clock_now();
 }
 
-void call_account(struct lane *lane, const struct operation *now) {
+void call_account(struct lane *lane, const struct operation *now, bool failed) {
     bool is_spare = !atomic_load_explicit(&lane->tid, memory_order_relaxed);
     if (lane->entered)
         timing_add(lane, now);
-    if (is_spare && !now->failed)
+    if (is_spare && !failed)
         abi.records->laneless++;
     lane->needs_account = is_spare;
 }

@@ -13,13 +13,14 @@ bool calls_start(void);
 RARE struct lane *calls_take_lane(void);
 
 // Whether a wrapper is in progress further up the stack. An error handler may have left it by
-// longjmp or an exception, and then its return address is soon overwritten.
-RARE bool call_is_nested(const struct lane *lane, enum mpi_call call);
+// longjmp or an exception, and then its return address is soon overwritten. Or it is on the stack
+// of another user-level thread. In both cases the new call takes its record.
+RARE bool call_is_nested(const struct lane *lane, enum mpi_call call, uintptr_t frame);
 
 // Returns NULL for a call that MPI or another tool makes inside a recorded one.
 static ALWAYS_INLINE struct lane *call_find_lane(enum mpi_call call, uintptr_t frame) {
     struct lane *lane = atp_recorder_thread.lane ? atp_recorder_thread.lane : calls_take_lane();
-    return frame < lane->frame && call_is_nested(lane, call) ? NULL : lane;
+    return lane->frame && call_is_nested(lane, call, frame) ? NULL : lane;
 }
 
 // Field by field, which takes fewer stores than a compound literal.
@@ -32,7 +33,7 @@ static ALWAYS_INLINE void operation_clear(struct operation *operation, enum mpi_
     operation->call = call;
     operation->group = NO_GROUP;
     operation->kind = OPERATION_LOCAL;
-    operation->unposted = operation->failed = false;
+    operation->unposted = false;
     operation->state = 0;
 }
 
@@ -54,13 +55,13 @@ static ALWAYS_INLINE struct operation *call_enter(struct lane *lane, enum mpi_ca
 }
 
 // For a call that is timed, or whose lane nobody reads.
-RARE void call_account(struct lane *lane, const struct operation *now);
+RARE void call_account(struct lane *lane, const struct operation *now, bool failed);
 
 static ALWAYS_INLINE void call_leave(struct lane *lane, struct operation *now, bool failed) {
     if (failed)
-        now->failed = true;
+        lane->polled = lane->completed + 1;
     if (lane->needs_account)
-        call_account(lane, now);
+        call_account(lane, now, failed);
     lane->frame = 0; // first, or an old call would seem to be in progress
     if (failed)
         lane->failed_polls++;

@@ -138,7 +138,9 @@
     NEED_STATUS
 #define AFTER_PROBE(found, takes) \
     IF_DONE(failed = has_found && !*has_found); \
-    if ((takes) && !failed) \
+    if (failed) \
+        lane->probe = *now; \
+    else if (takes) \
     AFTER_RECV
 
 #define BEFORE_START(how_many) now->bytes = requests_start(lane, how_many, request)

@@ -63,6 +63,20 @@ def test_tallies_cancel_however_messages_complete(host, build, compiler, launch,
                 if record["kind"] == "balance"] == ["0"]
 
 
+@pytest.mark.parametrize("way, call", [("tests", "MPI_Test"), ("probes", "MPI_Iprobe")])
+def test_every_look_finds_a_polling_rank_in_its_poll(host, build, way, call):
+    host.start("atp-run", "mpirun", "-np", 2, "--mca", "mpi_yield_when_idle", 0,
+               build("programs/waits.c", "-O1"), way).until("ready", 2)
+    snapshot(host, until=lambda report: report.get("idle_us", 0) > 1e6)
+    for _ in range(30):
+        report = snapshot(host, "--samples=2", "--interval=20ms", until=lambda report: any(
+            process["rank"] == 0 and process.get("cpu_percent", 0) > 10
+            for process in report["processes"]))
+        waits = {(record["call"], record["tag"]) for record in report["records"]
+                 if record["kind"] == "receive"}
+        assert waits == {(call, 5)} and report.suspects == {1}
+
+
 def test_rank_with_one_thread_in_mpi_can_be_the_culprit(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "threads")

@@ -94,7 +94,7 @@ static void kernel(void) {
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void polls(void) {
+static void poll_for_word(bool by_probe) {
     int word = 0, done = 0;
     MPI_Request request;
     if (rank == 1) {
@@ -104,12 +104,24 @@ static void polls(void) {
                 MPI_Send(&word, 1, MPI_INT, peer, 5, MPI_COMM_WORLD);
         return;
     }
-    while (rank % 2 && !done)
+    while (by_probe && !done)
         MPI_Iprobe(1, 5, MPI_COMM_WORLD, &done, MPI_STATUS_IGNORE);
     MPI_Irecv(&word, 1, MPI_INT, 1, 5, MPI_COMM_WORLD, &request);
     for (done = 0; !done;)
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void polls(void) {
+    poll_for_word(rank % 2);
+}
+
+static void tests(void) {
+    poll_for_word(false);
+}
+
+static void probes(void) {
+    poll_for_word(true);
 }
 
 // Only the last rank gets anything done.
@@ -179,9 +191,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*function)(void);
-    } ways[] = {WAY(calls),          WAY(one),   WAY(finalize),    WAY(leave),
-                WAY(kernel),         WAY(polls), WAY(last_moves),  WAY(all_move),
-                WAY(tells_progress), WAY(dumps), WAY(checkpoints), WAY(threads)};
+    } ways[] = {WAY(calls),       WAY(one),        WAY(finalize), WAY(leave),          WAY(kernel),
+                WAY(polls),       WAY(last_moves), WAY(all_move), WAY(tells_progress), WAY(dumps),
+                WAY(checkpoints), WAY(threads),    WAY(tests),    WAY(probes)};
     const char *early = getenv("OMPI_COMM_WORLD_RANK");
     if (strcmp(argv[1], "before_init") == 0 && early && (say("ready"), strcmp(early, "1") == 0))
         await_go();
