@@ -45,11 +45,21 @@ void exits_keep_stderr(void) {
 }
 
 // The program may have closed the copy too, and used its number again.
-static void restore_stderr(void) {
+static bool has_kept_stderr(void) {
     struct stat file;
-    if (kept_stderr.copy >= 0 && fcntl(STDERR_FILENO, F_GETFD) < 0 &&
-        fstat(kept_stderr.copy, &file) == 0 && file.st_dev == kept_stderr.file.st_dev &&
-        file.st_ino == kept_stderr.file.st_ino)
+    return kept_stderr.copy >= 0 && fstat(kept_stderr.copy, &file) == 0 &&
+           file.st_dev == kept_stderr.file.st_dev && file.st_ino == kept_stderr.file.st_ino;
+}
+
+// A daemon that held the copy would keep a pipeline from ending.
+void exits_after_fork(void) {
+    if (has_kept_stderr())
+        close(kept_stderr.copy);
+    kept_stderr.copy = -1;
+}
+
+static void restore_stderr(void) {
+    if (has_kept_stderr() && fcntl(STDERR_FILENO, F_GETFD) < 0)
         dup2(kept_stderr.copy, STDERR_FILENO);
 }
 

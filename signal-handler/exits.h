@@ -5,3 +5,4 @@ void exits_prepare(void);
 
 // For a profiled program without MPI, whose summary is printed after its exit handlers.
 void exits_keep_stderr(void);
+void exits_after_fork(void);

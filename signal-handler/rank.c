@@ -74,6 +74,7 @@ static void after_fork(void) {
     if (map_private_slot(rank.slot) != MAP_FAILED)
         rank.slot->launch = launch;
     dispositions_after_fork();
+    exits_after_fork();
     errno = saved;
 }
 

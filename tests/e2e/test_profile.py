@@ -76,6 +76,12 @@ def test_program_that_closes_its_standard_error(host):
     assert ": profile" in host.run("atp-run", "--profile", "sleep", 1).err
 
 
+def test_forked_child_has_only_the_descriptors_that_it_would_have(host):
+    script = "import os; print(os.listdir('/proc/self/fd')) if os.fork() == 0 else os.wait()"
+    program = ["/usr/bin/python3", "-c", script]
+    assert host.run("atp-run", "--profile", *program).out == host.run(*program).out
+
+
 def test_report_from_before_profiles_still_opens(host):
     stored = TESTS / "reports" / "crash-version-1.json"
     again = json.loads(host.run("atpview", "--format=json", stored).out)
