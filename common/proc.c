@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/sysinfo.h>
@@ -103,6 +104,11 @@ bool proc_memory(pid_t pid, uint64_t *resident, uint64_t *size) {
     *size = strtoull(text, &rest, 10) * getpagesize();
     *resident = strtoull(rest, NULL, 10) * getpagesize();
     return true;
+}
+
+size_t proc_usable_cpus(void) {
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : get_nprocs();
 }
 
 bool proc_has_idle_cpu(void) {

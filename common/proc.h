@@ -41,5 +41,8 @@ const char *proc_host_name(void);
 // A process's VmRSS and VmSize in bytes; with pid 0, the caller's. Allocates nothing.
 bool proc_memory(pid_t pid, uint64_t *resident, uint64_t *size);
 
+// How many CPUs the caller may run on.
+size_t proc_usable_cpus(void);
+
 // Whether this host has fewer threads that want to run than CPUs, apart from the caller.
 bool proc_has_idle_cpu(void);

@@ -1,7 +1,5 @@
 #include "gather/lone_snapshot.h"
 
-#include <sys/sysinfo.h>
-
 #include "common/proc.h"
 #include "common/settings.h"
 #include "gather/bell.h"
@@ -27,7 +25,7 @@ static bool take_turn(void *state) {
 static void profile(struct report *part, target_list ranks, const struct bell *bell) {
     struct profiler *profiler = profiler_create(
         ranks.items, ranks.count,
-        pace_start(MAX(bell->interval, MILLISECOND), false, ranks.count, get_nprocs()));
+        pace_start(MAX(bell->interval, MILLISECOND), false, ranks.count, proc_usable_cpus()));
     capture_as_tracer(take_turn,
                       &(struct schedule){profiler, clock_now(), clock_now() + bell->duration});
     profiler_report(profiler, part);

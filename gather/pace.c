@@ -6,8 +6,8 @@
 #include "common/memory.h"
 
 // Looks may take one part of a core in this many.
-enum { FIRST_PARTS = 4, LAST_PARTS = 80, ROUNDS_PER_PART = 8 };
-enum { WARMING_ROUNDS = 4 };
+enum { FIRST_PARTS = 4, LAST_PARTS = 100, ROUNDS_PER_PART = 8 };
+enum { WARMING_ROUNDS = 4, INSTALMENTS = 128 };
 
 struct pace pace_start(nanos interval, bool whole_run, size_t ranks, size_t cpus) {
     return (struct pace){.start = clock_now(),
@@ -28,12 +28,17 @@ uint64_t pace_samples(const struct pace *pace) {
     return pace->round_start / pace->interval + 1;
 }
 
-// A look that has to read a binary takes far longer, and must not leave a gap as much longer.
+// A look that reads a binary or many threads takes far longer. It must not leave a gap as much
+// longer, so it is paid for in instalments. Only the first rounds, which open every binary, are
+// free.
 static void note_cost(struct pace *pace, nanos cost) {
-    if (pace->looks >= WARMING_ROUNDS * pace->groups)
-        pace->cost += (MIN(cost, 4 * pace->cost + 16) - pace->cost) / 16;
-    else
+    if (pace->looks < WARMING_ROUNDS * pace->groups) {
         pace->cost = pace->looks ? MIN(pace->cost, cost) : cost;
+        return;
+    }
+    nanos usual = MIN(cost, 4 * pace->cost + 16);
+    pace->cost += (usual - pace->cost) / 16;
+    pace->owed += cost - usual - pace->owed / INSTALMENTS;
 }
 
 static nanos shortest_span(const struct pace *pace) {
@@ -44,7 +49,8 @@ static nanos shortest_span(const struct pace *pace) {
 static nanos next_span(const struct pace *pace) {
     uint64_t rounds = pace->looks / pace->groups;
     uint64_t parts = FIRST_PARTS + rounds / (pace->whole_run ? 1 : ROUNDS_PER_PART);
-    nanos affordable = pace->looks > 1 ? pace->cost * (nanos)MIN(parts, LAST_PARTS) : 0;
+    nanos cost = pace->cost + pace->owed / INSTALMENTS;
+    nanos affordable = pace->looks > 1 ? cost * (nanos)MIN(parts, LAST_PARTS) : 0;
     nanos shortest = shortest_span(pace);
     return MAX(affordable, shortest);
 }

@@ -1,7 +1,7 @@
 // When a profile looks at the ranks, and at which.
 //
 // Where no core is spare, a look delays one rank, and with it all that wait for that one. So looks
-// grow rarer until they take an 80th of a core: soon in a profile of a whole run, and only once
+// grow rarer until they take 1% of a core: soon in a profile of a whole run, and only once
 // there are many in one of a short while. And a look takes only one rank, since others would be
 // found waiting for the delayed one.
 #pragma once
@@ -18,6 +18,7 @@ struct pace {
     uint64_t dice;
     uint64_t looks;              // so far, at all groups together
     nanos cost;                  // of a usual look
+    nanos owed;                  // by looks that were much dearer
     nanos round_start, span_end; // since `start`; a round has a span for each group's look
 };
 

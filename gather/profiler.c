@@ -26,6 +26,7 @@ struct profiler {
         bool over;       // no rank is left
     } * groups;
     size_t groups_left;
+    uint64_t samples; // of the group that has the most
     nanos last_look, cpu_time;
     cpu_set_t cpus; // that this process may use
     bool pinned;
@@ -123,6 +124,15 @@ static void prepare_survey(struct sampled_rank *rank, struct rank_profile *profi
     rank_profile_weigh(profile, &rank->target);
 }
 
+// A job that fills its cpuset has none, however idle the rest of the host is.
+static bool has_spare_cpu(const struct profiler *profiler) {
+    int running = 0;
+    for (size_t i = 0; i < profiler->count; i++)
+        ARRAY_EACH (thread, profiler->ranks[i].threads)
+            running += thread->capture.state == 'R';
+    return running < CPU_COUNT(&profiler->cpus) && proc_has_idle_cpu();
+}
+
 // Returns whether any of the group's ranks is left.
 static bool look_at_group(struct profiler *profiler, struct pace_turn turn, nanos now) {
     struct group_state *group = &profiler->groups[turn.first];
@@ -131,15 +141,27 @@ static bool look_at_group(struct profiler *profiler, struct pace_turn turn, nano
     bool survey = now >= group->last_survey + SURVEY_INTERVAL, any_left = false;
     if (survey) {
         group->last_survey = now;
-        group->shares_cpu = count == 1 && !proc_has_idle_cpu();
+        group->shares_cpu = count == 1 && !has_spare_cpu(profiler);
     }
-    group->samples += samples;
     for (size_t i = first; survey && i < first + count; i++)
         prepare_survey(&profiler->ranks[i], &profiler->profiles[i]);
     sampler_look(profiler->ranks + first, count);
     for (size_t i = first; i < first + count; i++)
         any_left |= count_rank(profiler, i, samples);
+    group->samples += any_left ? samples : 0;
+    profiler->samples = MAX(profiler->samples, group->samples);
     return any_left;
+}
+
+// When a profile or the job ends within a round, the ranks whose turn had not come would seem to
+// have done less. So their last look stands for that round too.
+static void catch_up(struct profiler *profiler, size_t rank) {
+    struct group_state *group = &profiler->groups[rank];
+    struct rank_profile *profile = &profiler->profiles[rank];
+    if (!group->over && profile->last != ROOT && group->samples < profiler->samples) {
+        rank_profile_count(profile, profile->last, profiler->samples - group->samples);
+        group->samples = profiler->samples;
+    }
 }
 
 // Where the sampler must take a CPU from some rank, it takes that of the rank that it will look at,
@@ -164,6 +186,7 @@ nanos profiler_look(struct profiler *profiler) {
     if (!group->over && look_at_group(profiler, turn, now)) {
         profiler->last_look = now;
     } else if (!group->over) {
+        catch_up(profiler, turn.first);
         group->over = true;
         profiler->groups_left--;
     }
@@ -178,7 +201,9 @@ void profiler_report(struct profiler *profiler, struct report *report) {
     AUTO_FREE node_id *moved = tree_merge(&report->tree, &profiler->seen->tree);
     report->trigger = TRIGGER_PROFILE;
     report->profile.interval = profiler->pace.interval;
-    report->profile.looks = profiler->pace.looks / profiler->pace.groups;
+    report->profile.looks = MAX(profiler->pace.looks / profiler->pace.groups, 1);
+    for (size_t i = 0; i < profiler->pace.groups; i++)
+        catch_up(profiler, i);
     report->profile.duration = MAX(profiler->last_look - profiler->pace.start, 0);
     ARRAY_EACH (module, profiler->seen->modules)
         *ARRAY_ADD(report->modules) = *module;

@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/sysinfo.h>
 
+#include "common/proc.h"
 #include "gather/channel.h"
 #include "gather/profiler.h"
 #include "tree-merge/json.h"
@@ -67,7 +67,7 @@ __attribute__((noreturn)) static void serve(const struct profiling *profiling,
         targets[i] = roster->members.items[i].target;
     struct profiler *profiler = profiler_create(
         targets, roster->members.count,
-        pace_start(interval, !profiling->duration, roster->members.count, get_nprocs()));
+        pace_start(interval, !profiling->duration, roster->members.count, proc_usable_cpus()));
     nanos end = profiling->duration ? clock_now() + profiling->duration : INT64_MAX - KEEPING_TIME;
     capture_as_tracer(take_turn, &(struct service){profiling->desk, roster, profiler, interval,
                                                    clock_now(), end});

@@ -9,6 +9,7 @@
 _Static_assert((int)TOTAL_CLASSES == SIZE_CLASSES, "reports use the recorder's classes");
 
 void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samples) {
+    profile->last = end;
     for (size_t cursor = 0, at;
          profile->stacks.count && lookup_next(&profile->by_end, hash_mix(0, end), &cursor, &at);)
         if (profile->stacks.items[at].end == end) {

@@ -12,6 +12,7 @@ struct rank_profile {
     })
     stacks;
     struct lookup by_end;
+    node_id last; // the end of the stack that was counted last, or ROOT
 
     // Memory in KiB. When the series is full, every second reading goes.
     struct reading {

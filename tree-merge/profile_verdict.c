@@ -135,9 +135,9 @@ void profile_judge(struct report *report) {
     double uneven = excess(losses.uneven, ranks);
     complete_minima(report);
     // Imbalance shows up as time in MPI too, and is named if it explains much of that.
-    if (losses.uneven && uneven >= 0.05 * run &&
-        is_beyond_chance(profile, losses.uneven, ranks, run) &&
-        MAX(uneven, losses.unevenness) >= losses.in_mpi / 3) {
+    bool seems_uneven = losses.uneven && uneven >= 0.05 * run &&
+                        MAX(uneven, losses.unevenness) >= losses.in_mpi / 3;
+    if (seems_uneven && is_beyond_chance(profile, losses.uneven, ranks, run)) {
         const struct weight *weight = &losses.uneven->weight;
         rankset_add(&report->suspects, weight->max_rank);
         report->verdict = intern_format(
@@ -158,9 +158,14 @@ void profile_judge(struct report *report) {
             known(losses.mpi_line->name), known(losses.mpi_line->place));
     } else if (losses.busiest && run > 0) {
         report->verdict = intern_format(
-            "Little is lost to MPI or imbalance. The most time, %.0f%%, goes to %s.",
+            "Little is lost to MPI%s. The most time, %.0f%%, goes to %s.",
+            seems_uneven ? "" : " or imbalance",
             100 * (double)losses.busiest->weight.sum / ranks / run, known(losses.busiest->name));
     } else {
         report->verdict = intern("The run was too short for any sample.");
     }
+    if (seems_uneven && !report->suspects)
+        report->verdict = intern_format(
+            "%s The ranks differ in %s, but it takes a longer profile to tell that from chance.",
+            report->verdict, known(losses.uneven->name));
 }

@@ -19,10 +19,10 @@ static struct outcome run(bool whole_run, size_t ranks, nanos cost, nanos durati
     struct outcome outcome = {0};
     pace.start = 0;
     pace.dice = 7;
-    for (nanos now = 0; now < duration;
-         now = pace_next(&pace, now, pace.looks % 100 ? cost : 100 * cost)) {
+    for (nanos now = 0, spent; now < duration; now = pace_next(&pace, now, spent)) {
         struct pace_turn turn = pace_turn(&pace);
-        outcome.spent += cost;
+        spent = pace.looks % 100 == 99 ? 100 * cost : cost;
+        outcome.spent += spent;
         if (turn.first + turn.count < ranks)
             continue;
         uint64_t samples = pace_samples(&pace) - outcome.samples;
@@ -44,17 +44,17 @@ static void cheap_looks_come_once_an_interval_and_anywhere_in_it(void **state) {
 
 static void dear_looks_keep_to_their_share_and_lose_no_time(void **state) {
     struct outcome outcome = run(true, 1, MILLISECOND, 1000 * SECOND);
-    assert_in_range(outcome.spent, 1000 * SECOND / 90, 1000 * SECOND / 78);
+    assert_in_range(outcome.spent, 1000 * SECOND / 110, 1000 * SECOND / 95);
     assert_in_range(outcome.samples, 100000 - 2 * outcome.heaviest, 100000);
-    assert_in_range(outcome.heaviest, 8, 16);
+    assert_in_range(outcome.heaviest, 10, 30);
     assert_in_range(outcome.early_in_loop, 68000, 72000);
-    assert_in_range(run(true, 128, MILLISECOND / 5, 1000 * SECOND).spent, 1000 * SECOND / 90,
-                    1000 * SECOND / 75);
+    assert_in_range(run(true, 128, MILLISECOND / 5, 10000 * SECOND).spent, 10000 * SECOND / 110,
+                    10000 * SECOND / 95);
 }
 
 static void a_short_profile_gets_more_looks(void **state) {
     assert_in_range(run(true, 1, MILLISECOND, 5 * SECOND).looks, 80, 110);
-    assert_in_range(run(false, 1, MILLISECOND, 5 * SECOND).looks, 220, 260);
+    assert_in_range(run(false, 1, MILLISECOND, 5 * SECOND).looks, 190, 260);
 }
 
 static void ranks_that_outnumber_the_cpus_are_taken_together(void **state) {
@@ -75,7 +75,31 @@ static struct target start_waiting(uint32_t rank, const int leash[2]) {
     return (struct target){.rank = rank, .pid = pid, .start = stat.start};
 }
 
-static void every_group_is_profiled_until_the_last_rank_ends(void **state) {
+static void look(struct profiler *profiler, int times) {
+    for (int i = 0; i < times; i++) {
+        nanos due = profiler_look(profiler);
+        assert_true(due);
+        clock_pause(due - clock_now());
+    }
+}
+
+static uint64_t samples_of(const struct process *process) {
+    uint64_t samples = 0;
+    for (enum area area = 0; area < AREA_COUNT; area++)
+        samples += process->samples[area];
+    return samples;
+}
+
+static void assert_level(struct profiler *profiler, uint32_t first_living) {
+    AUTO_REPORT struct report *report = report_create();
+    profiler_report(profiler, report);
+    uint64_t level = samples_of(&report->processes.items[first_living]);
+    assert_true(level > report->profile.looks / 2);
+    ARRAY_EACH (process, report->processes)
+        assert_int_equal(samples_of(process), process->rank < first_living ? 0 : level);
+}
+
+static void ranks_have_equal_samples_wherever_in_a_round_the_end_comes(void **state) {
     enum { RANKS = 5, ROUNDS = 10 };
     struct target targets[RANKS];
     int leash[2];
@@ -88,26 +112,19 @@ static void every_group_is_profiled_until_the_last_rank_ends(void **state) {
         kill(targets[i].pid, SIGKILL);
         waitpid(targets[i].pid, NULL, 0);
     }
-    for (int i = 0; i < RANKS * ROUNDS; i++) {
-        nanos due = profiler_look(profiler);
-        assert_true(due);
-        clock_pause(due - clock_now());
+    look(profiler, RANKS * ROUNDS);
+    for (int i = 0; i < 4 * RANKS; i++) {
+        look(profiler, RANKS + 1);
+        assert_level(profiler, 2);
     }
-    AUTO_REPORT struct report *report = report_create();
-    profiler_report(profiler, report);
-    assert_int_equal(report->profile.looks, ROUNDS);
-    ARRAY_EACH (process, report->processes) {
-        uint64_t samples = 0;
-        for (enum area area = 0; area < AREA_COUNT; area++)
-            samples += process->samples[area];
-        assert_true(process->rank < 2 ? samples == 0 : samples >= ROUNDS / 2);
-    }
+    look(profiler, 3);
     close(leash[1]);
     while (wait(NULL) > 0)
         continue;
-    for (int i = 1; i < RANKS; i++)
+    for (int i = 1; i < 2 * RANKS; i++)
         profiler_look(profiler);
     assert_false(profiler_look(profiler));
+    assert_level(profiler, 2);
     profiler_destroy(profiler);
 }
 
@@ -117,7 +134,7 @@ int main(void) {
         cmocka_unit_test(dear_looks_keep_to_their_share_and_lose_no_time),
         cmocka_unit_test(a_short_profile_gets_more_looks),
         cmocka_unit_test(ranks_that_outnumber_the_cpus_are_taken_together),
-        cmocka_unit_test(every_group_is_profiled_until_the_last_rank_ends),
+        cmocka_unit_test(ranks_have_equal_samples_wherever_in_a_round_the_end_comes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -74,6 +74,8 @@ static void a_lead_that_few_looks_give_by_chance_names_no_rank(void **state) {
         }
         report_judge(report);
         assert_ranks(report->suspects, looks == 20 ? "" : "2");
+        assert_contains(report->verdict,
+                        looks == 20 ? "differ in solve, but it takes a longer" : "is imbalance");
         const char *json = json_of(report);
         AUTO_REPORT struct report *copy = report_read_json(json, strlen(json), NULL);
         require(copy);
