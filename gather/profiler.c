@@ -32,6 +32,23 @@ struct profiler {
     bool pinned;
 };
 
+// A sampler that has to wait for a CPU mostly gets it when the rank yields, which is in MPI. Since
+// Linux 6.12 a thread that asks for short slices takes its CPU as it wakes.
+static void ask_for_short_slices(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = MILLISECOND / 10;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 struct profiler *profiler_create(const struct target *targets, size_t count, struct pace pace) {
     struct profiler *profiler = NEW(struct profiler, 1);
     *profiler = (struct profiler){.count = count,
@@ -42,6 +59,7 @@ struct profiler *profiler_create(const struct target *targets, size_t count, str
                                   .groups = NEW(struct group_state, pace.groups),
                                   .groups_left = pace.groups};
     sched_getaffinity(0, sizeof profiler->cpus, &profiler->cpus);
+    ask_for_short_slices();
     for (size_t i = 0; i < count; i++) {
         profiler->ranks[i].target = targets[i];
         profiler->ranks[i].gentle = true;
