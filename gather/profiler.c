@@ -7,8 +7,9 @@
 #include "gather/rank_profile.h"
 #include "tree-merge/intern.h"
 
-// Threads and memory are read this often; the looks between take one thread's stack. Mappings are
-// read with them if the rank's size has changed, or else now and then.
+// A look takes one thread's stack, and this often it also reads the rank's memory use. Mappings are
+// read then if its size has changed, or else now and then. The other threads are read with them,
+// and whenever one of them might be the better choice.
 #define SURVEY_INTERVAL (500 * MILLISECOND)
 enum { SURVEYS_PER_MAPPING = 10 };
 enum { NODE_LIMIT = 200000 };
@@ -136,10 +137,13 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
 }
 
 static void prepare_survey(struct sampled_rank *rank, struct rank_profile *profile) {
-    rank->followed = 0;
+    const struct sampled_thread *thread = choose_thread(rank);
+    bool main_works = thread && thread->capture.tid == rank->target.pid &&
+                      thread->capture.state == 'R' && thread->bearing.in_user_code;
     if (profile->weighings % SURVEYS_PER_MAPPING == 0)
         rank->mapped_size = 0;
-    rank_profile_weigh(profile, &rank->target);
+    if (rank_profile_weigh(profile, &rank->target) != rank->mapped_size || !main_works)
+        rank->followed = 0;
 }
 
 // A job that fills its cpuset has none, however idle the rest of the host is.

@@ -20,14 +20,14 @@ void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samp
     *ARRAY_ADD(profile->stacks) = (struct stack_count){end, samples};
 }
 
-void rank_profile_weigh(struct rank_profile *profile, const struct target *target) {
+uint64_t rank_profile_weigh(struct rank_profile *profile, const struct target *target) {
     char status[4096];
     file_peek(proc_path(target->pid, "status").text, status, sizeof status);
     struct reading reading = {proc_status_field(status, "VmRSS", 10),
                               proc_status_field(status, "VmSize", 10)};
     profile->peak = MAX(profile->peak, proc_status_field(status, "VmHWM", 10));
     if (!reading.rss || profile->weighings++ % (1ULL << profile->thinning))
-        return;
+        return reading.size << 10;
     if (profile->reading_count == COUNT_OF(profile->readings)) {
         profile->reading_count /= 2;
         profile->thinning++;
@@ -35,6 +35,7 @@ void rank_profile_weigh(struct rank_profile *profile, const struct target *targe
             profile->readings[i] = profile->readings[2 * i];
     }
     profile->readings[profile->reading_count++] = reading;
+    return reading.size << 10;
 }
 
 static struct reading reading_at(const struct rank_profile *profile, uint32_t point) {

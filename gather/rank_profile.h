@@ -24,8 +24,8 @@ struct rank_profile {
 
 void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samples);
 
-// Reads the rank's memory use. Call it at even intervals.
-void rank_profile_weigh(struct rank_profile *profile, const struct target *target);
+// Reads the rank's memory use. Call it at even intervals. Returns its virtual size in bytes.
+uint64_t rank_profile_weigh(struct rank_profile *profile, const struct target *target);
 
 // Adds the rank's weights, measures and process. `moved` maps its nodes into the report's tree.
 void rank_profile_report(const struct rank_profile *profile, struct sampled_rank *rank,
