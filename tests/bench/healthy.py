@@ -66,16 +66,18 @@ def lammps_job(bench: Bench, steps: int) -> Command:
 
 def lammps(bench: Bench) -> Figures:
     """the steps of LAMMPS's melt on 2 ranks, in pairs of runs that take turns"""
-    job = lammps_job(bench, 2000)
-    for name, first, second, at_most in (("nothing, as a control", "bare", "bare", None),
-                                         ("ATP", "atp", "bare", 1),
-                                         ("the recorder", "atp", "unrecorded", 1),
-                                         ("--profile", "profile", "bare", 3)):
-        runs, peers = paired(bench, bench.runs(10), [*STARTS[first], *job], [*STARTS[second], *job],
-                             ("Step", "Loop time"))
+    for name, first, second, steps, rounds, at_most in (
+            ("nothing, as a control", "bare", "bare", 2000, 10, None),
+            ("ATP", "atp", "bare", 2000, 10, 1),
+            ("the recorder", "atp", "unrecorded", 2000, 10, 1),
+            ("--profile", "profile", "bare", 2000, 10, 3),
+            ("--profile to 10,000 steps", "profile", "bare", 10000, 3, 3)):
+        job = lammps_job(bench, steps)
+        runs, peers = paired(bench, bench.runs(rounds), [*STARTS[first], *job],
+                             [*STARTS[second], *job], ("Step", "Loop time"))
         yield excess(f"time added by {name}", seconds(runs), seconds(peers), at_most)
         yield excess("  CPU time", cpu(runs), cpu(peers), at_most)
-    yield from sampled_shares(bench, job)
+    yield from sampled_shares(bench, lammps_job(bench, 2000))
 
 
 def hpcc(bench: Bench) -> Figures:
