@@ -53,6 +53,11 @@ static inline bool fact_is_tally(const struct fact *fact) {
     return fact->kind == FACT_SENT || fact->kind == FACT_POSTED;
 }
 
+// The tally of a fact's one message.
+static inline uint64_t fact_tally(const struct fact *fact) {
+    return ((fact->group >> 8) + (uint32_t)fact->tag) << 32 | 1;
+}
+
 // The tag of the one message in a tally, if that was sent in `group`.
 static inline uint32_t tally_tag(uint64_t tally, uint64_t group) {
     return (uint32_t)((tally >> 32) - (group >> 8));

@@ -12,9 +12,8 @@ enum likelihood {
 
 struct builder {
     struct wait_graph *graph;
-    uint32_t *first_wait, *waits; // facts by rank
-    uint32_t *meeting_of;         // by fact: the node that it leads to, or 0
-    ARRAY(rankset *) absent;      // by meeting
+    uint32_t *meeting_of;    // by fact: the node that it leads to, or 0
+    ARRAY(rankset *) absent; // by meeting
     struct lead {
         uint32_t to;
         enum likelihood weight;
@@ -28,21 +27,20 @@ static uint32_t add_up(uint32_t *first, uint32_t ranks) {
     return first[ranks + 1];
 }
 
-static void index_facts(struct builder *builder) {
-    struct wait_graph *graph = builder->graph;
+static void index_facts(struct wait_graph *graph) {
     const fact_list *facts = &graph->report->facts;
-    builder->first_wait = NEW(uint32_t, graph->ranks + 2);
+    graph->first_wait = NEW(uint32_t, graph->ranks + 2);
     graph->first_balance = NEW(uint32_t, graph->ranks + 2);
     ARRAY_EACH (fact, *facts)
         if (fact_is_wait(fact) || fact->kind == FACT_BALANCE)
             RANKSET_EACH (rank, fact->ranks)
-                (fact_is_wait(fact) ? builder->first_wait : graph->first_balance)[rank + 2]++;
-    builder->waits = NEW(uint32_t, add_up(builder->first_wait, graph->ranks));
+                (fact_is_wait(fact) ? graph->first_wait : graph->first_balance)[rank + 2]++;
+    graph->waits = NEW(uint32_t, add_up(graph->first_wait, graph->ranks));
     graph->balances = NEW(uint32_t, add_up(graph->first_balance, graph->ranks));
     ARRAY_EACH (fact, *facts) {
         if (fact_is_wait(fact))
             RANKSET_EACH (rank, fact->ranks)
-                builder->waits[builder->first_wait[rank + 1]++] = fact - facts->items;
+                graph->waits[graph->first_wait[rank + 1]++] = fact - facts->items;
         if (fact->kind == FACT_BALANCE)
             RANKSET_EACH (rank, fact->ranks)
                 graph->balances[graph->first_balance[rank + 1]++] = fact - facts->items;
@@ -56,6 +54,19 @@ uint64_t wait_graph_balance(const struct wait_graph *graph, uint32_t receiver, u
             return balance->tally;
     }
     return 0;
+}
+
+uint64_t wait_graph_earlier_balance(const struct wait_graph *graph, uint32_t receiver,
+                                    uint32_t sender) {
+    uint64_t balance = wait_graph_balance(graph, receiver, sender), earlier = balance;
+    if ((int32_t)balance <= 0)
+        return balance;
+    for (uint32_t i = graph->first_wait[sender]; i < graph->first_wait[sender + 1]; i++) {
+        const struct fact *wait = &graph->report->facts.items[graph->waits[i]];
+        if (wait->kind == FACT_SEND && fact_peer(wait, sender) == receiver)
+            earlier -= fact_tally(wait);
+    }
+    return (int32_t)earlier ? balance : earlier;
 }
 
 static uint32_t add_meeting(struct builder *builder, uint64_t group, uint64_t number) {
@@ -97,8 +108,8 @@ static void find_meetings(struct builder *builder) {
     }
 }
 
-static bool is_waiting(const struct builder *builder, uint32_t rank) {
-    return builder->first_wait[rank] != builder->first_wait[rank + 1];
+static bool is_waiting(const struct wait_graph *graph, uint32_t rank) {
+    return graph->first_wait[rank] != graph->first_wait[rank + 1];
 }
 
 static enum likelihood weigh_message(const struct builder *builder, const struct fact *fact,
@@ -115,7 +126,10 @@ static enum likelihood weigh_message(const struct builder *builder, const struct
         return fact->crowded ? LIKELY : SURE;
     if (tally && (sending ? surplus >= 0 : surplus == fact->unposted))
         return LIKELY;
-    return (tally && !sending) || !is_waiting(builder, peer) ? FAINT : MATCHED;
+    if (tally && !sending &&
+        (fact->unposted || wait_graph_earlier_balance(builder->graph, rank, peer)))
+        return FAINT;
+    return is_waiting(builder->graph, peer) ? MATCHED : FAINT;
 }
 
 static enum likelihood weigh(const struct builder *builder, uint32_t index, uint32_t rank,
@@ -129,7 +143,7 @@ static enum likelihood weigh(const struct builder *builder, uint32_t index, uint
     if (fact->kind == FACT_JOIN || fact->kind == FACT_OPAQUE || *to >= builder->graph->ranks)
         return MATCHED;
     if (fact->kind == FACT_TARGET)
-        return is_waiting(builder, *to) ? MATCHED : FAINT;
+        return is_waiting(builder->graph, *to) ? MATCHED : FAINT;
     return weigh_message(builder, fact, rank, *to);
 }
 
@@ -137,14 +151,14 @@ static enum likelihood weigh(const struct builder *builder, uint32_t index, uint
 static void connect_rank(struct builder *builder, uint32_t rank) {
     struct wait_graph *graph = builder->graph;
     const struct fact *facts = graph->report->facts.items;
-    uint32_t begin = builder->first_wait[rank], end = builder->first_wait[rank + 1];
+    uint32_t begin = graph->first_wait[rank], end = graph->first_wait[rank + 1];
     unsigned counts[SURE + 1] = {0};
     enum likelihood top = MATCHED;
     bool any = false, hazy = false, opaque = false;
     for (uint32_t i = begin; i < end; i++) {
-        const struct fact *fact = &facts[builder->waits[i]];
+        const struct fact *fact = &facts[graph->waits[i]];
         struct lead *lead = &builder->leads[i - begin];
-        lead->weight = weigh(builder, builder->waits[i], rank, &lead->to);
+        lead->weight = weigh(builder, graph->waits[i], rank, &lead->to);
         counts[lead->weight]++;
         top = MAX(top, lead->weight);
         any |= fact->any;
@@ -154,7 +168,7 @@ static void connect_rank(struct builder *builder, uint32_t rank) {
     for (uint32_t i = begin; i < end; i++) {
         struct lead lead = builder->leads[i - begin];
         if (lead.weight != MATCHED && (any || lead.weight == top))
-            *ARRAY_ADD(graph->edges) = (struct edge){lead.to, builder->waits[i]};
+            *ARRAY_ADD(graph->edges) = (struct edge){lead.to, graph->waits[i]};
     }
     bool clear = !opaque && !counts[FAINT] && top == LIKELY;
     bool sure = any ? !counts[MATCHED] && !counts[FAINT] : top == SURE || clear;
@@ -168,7 +182,7 @@ void wait_graph_init(struct wait_graph *graph, const struct report *report) {
     *graph = (struct wait_graph){.report = report, .ranks = report->size, .nodes = report->size};
     AUTO_FREE struct lead *leads = NEW(struct lead, report->facts.count);
     struct builder builder = {.graph = graph, .leads = leads};
-    index_facts(&builder);
+    index_facts(graph);
     find_meetings(&builder);
     graph->first = NEW(uint32_t, graph->nodes + 1);
     for (uint32_t node = 0; node < graph->ranks; node++) {
@@ -183,8 +197,6 @@ void wait_graph_init(struct wait_graph *graph, const struct report *report) {
     }
     free(builder.absent.items);
     free(builder.meeting_of);
-    free(builder.first_wait);
-    free(builder.waits);
 }
 
 void wait_graph_release(struct wait_graph *graph) {
@@ -193,6 +205,8 @@ void wait_graph_release(struct wait_graph *graph) {
     free(graph->meetings.items);
     free(graph->edges.items);
     free(graph->first);
+    free(graph->first_wait);
+    free(graph->waits);
     free(graph->first_balance);
     free(graph->balances);
     rankset_release(&graph->waiting);

@@ -25,10 +25,15 @@ static bool explain_tags(const struct wait_graph *graph, uint32_t rank, const st
     const struct fact *offered = send_to(graph, edge->to, rank);
     offered = offered && (offered->tag != wanted->tag || offered->group != wanted->group) ? offered
                                                                                           : NULL;
+    uint64_t earlier = wait_graph_earlier_balance(graph, rank, edge->to);
+    if (earlier != tally) { // the message that should have matched went before those on offer
+        offered = NULL;
+        tally = earlier;
+    }
     uint32_t tag = offered ? (uint32_t)offered->tag : wanted->tag + (uint32_t)(tally >> 32);
     buffer_format(&finding->text, "Rank %u waits for tag %d from rank %u, which %s it ", rank,
                   wanted->tag, edge->to, offered ? "is sending" : "has sent");
-    if (ahead && !offered)
+    if ((int32_t)tally && !offered)
         buffer_add(&finding->text, "only messages with other tags or communicators.");
     else if (offered ? offered->group == wanted->group : tag < LARGEST_LIKELY_TAG)
         buffer_format(&finding->text, "tag %u.", tag);

@@ -35,6 +35,15 @@ def test_pattern(cluster, build, words, suspects, text):
     assert report.suspects == ranks(suspects) and text in report.text
 
 
+@pytest.mark.parametrize("style", ["waitall", "poll"])
+def test_wrong_tag_from_a_neighbour_that_has_run_ahead(cluster, build, style):
+    machine = cluster()
+    machine.start("atp-run", *mpirun(machine), build(PATTERNS), "halo", style, 1, "tag", 2,
+                  1).until("fault")
+    text = "Rank 1 waits for tag 1 from rank 2, which has sent it tag 999."
+    assert snapshot(machine, until=lambda report: text in report.text).suspects == {1, 2}
+
+
 @pytest.mark.parametrize("compiler, launch", [("mpicc", ["mpirun", "--mca", "osc", "pt2pt,sm"]),
                                               ("mpicc.mpich", ["mpiexec.mpich"])])
 @pytest.mark.parametrize("name", ["merged", "grouped", "tour.dat", "cells"])

@@ -90,6 +90,28 @@ static void a_matched_receive_is_no_edge(void **state) {
     expect(report, "2", true, "Rank 1 waits for its messages");
 }
 
+// Rank 1 is in step 2 of an exchange, and both of its neighbours have gone on to step 3.
+static void a_sender_that_is_ahead_does_not_hide_its_wrong_tag(void **state) {
+    AUTO_REPORT struct report *report = job(3, "");
+    for (int side = -1; side <= 1; side += 2) {
+        const char *neighbour = side < 0 ? "0" : "2";
+        waits(report, FACT_RECEIVE, "1", side, 2);
+        tally(report, FACT_SENT, neighbour, -side, side < 0 ? 2 : 999);
+        waits(report, FACT_SEND, neighbour, -side, 3);
+    }
+    expect(report, "1-2", false, "Rank 1 waits for tag 2 from rank 2, which has sent it tag 999.");
+}
+
+static void senders_that_are_ahead_are_not_waited_for(void **state) {
+    AUTO_REPORT struct report *report = job(4, "3");
+    waits(report, FACT_RECEIVE, "1", -1, 2);
+    tally(report, FACT_SENT, "0", 1, 2);
+    waits(report, FACT_SEND, "0", 1, 3);
+    waits(report, FACT_SEND, "1", 1, 2);
+    waits(report, FACT_RECEIVE, "2", 1, 1);
+    expect(report, "3", true, "Rank 2 waits for its messages (tag 1)");
+}
+
 static void those_behind_a_cycle_are_not_in_it(void **state) {
     AUTO_REPORT struct report *report = job(8, "");
     waits(report, FACT_SEND, "0-4", 1, 0);
@@ -226,6 +248,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_chain_leads_to_its_root),
         cmocka_unit_test(a_matched_receive_is_no_edge),
+        cmocka_unit_test(a_sender_that_is_ahead_does_not_hide_its_wrong_tag),
+        cmocka_unit_test(senders_that_are_ahead_are_not_waited_for),
         cmocka_unit_test(those_behind_a_cycle_are_not_in_it),
         cmocka_unit_test(every_cycle_is_blamed),
         cmocka_unit_test(a_wait_for_any_is_no_deadlock_while_one_could_answer),
