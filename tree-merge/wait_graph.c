@@ -57,8 +57,8 @@ uint64_t wait_graph_balance(const struct wait_graph *graph, uint32_t receiver, u
 }
 
 uint64_t wait_graph_earlier_balance(const struct wait_graph *graph, uint32_t receiver,
-                                    uint32_t sender) {
-    uint64_t balance = wait_graph_balance(graph, receiver, sender), earlier = balance;
+                                    uint32_t sender, uint64_t balance) {
+    uint64_t earlier = balance;
     if ((int32_t)balance <= 0)
         return balance;
     for (uint32_t i = graph->first_wait[sender]; i < graph->first_wait[sender + 1]; i++) {
@@ -127,7 +127,7 @@ static enum likelihood weigh_message(const struct builder *builder, const struct
     if (tally && (sending ? surplus >= 0 : surplus == fact->unposted))
         return LIKELY;
     if (tally && !sending &&
-        (fact->unposted || wait_graph_earlier_balance(builder->graph, rank, peer)))
+        (fact->unposted || wait_graph_earlier_balance(builder->graph, rank, peer, tally)))
         return FAINT;
     return is_waiting(builder->graph, peer) ? MATCHED : FAINT;
 }

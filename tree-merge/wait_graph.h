@@ -46,10 +46,10 @@ static inline const struct fact *edge_fact(const struct wait_graph *graph,
 // The tally of messages that are sent but not asked for (see records.h); 0 if all match.
 uint64_t wait_graph_balance(const struct wait_graph *graph, uint32_t receiver, uint32_t sender);
 
-// The same before the sender's present call, if that call's sends are just as many as the surplus.
-// A neighbour that is a step ahead then no longer hides whether the step before it matched.
+// That `balance` before the sender's present call, if the call's sends are just as many as the
+// surplus. A neighbour that is a step ahead then no longer hides whether the step before matched.
 uint64_t wait_graph_earlier_balance(const struct wait_graph *graph, uint32_t receiver,
-                                    uint32_t sender);
+                                    uint32_t sender, uint64_t balance);
 
 // A knot is a set of nodes that all lead to each other, and nowhere else. Returns for each node
 // the number of its knot, from 1, or 0. A node without edges is in none. The caller frees it.

@@ -25,7 +25,7 @@ static bool explain_tags(const struct wait_graph *graph, uint32_t rank, const st
     const struct fact *offered = send_to(graph, edge->to, rank);
     offered = offered && (offered->tag != wanted->tag || offered->group != wanted->group) ? offered
                                                                                           : NULL;
-    uint64_t earlier = wait_graph_earlier_balance(graph, rank, edge->to);
+    uint64_t earlier = wait_graph_earlier_balance(graph, rank, edge->to, tally);
     if (earlier != tally) { // the message that should have matched went before those on offer
         offered = NULL;
         tally = earlier;
