@@ -55,6 +55,7 @@ gather = declare_dependency(
     'symbol_table.c',
     'time_limit.c',
     'unwind.c',
+    'watch.c',
     'watchdog.c',
     dependencies: gather_needs))
 

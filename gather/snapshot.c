@@ -7,18 +7,9 @@
 #include "gather/cause.h"
 #include "gather/ordered_unwind.h"
 #include "gather/record_reader.h"
+#include "gather/watch.h"
 #include "tree-merge/intern.h"
 #include "tree-merge/view.h"
-
-// What changed about a rank from the first look to the last.
-struct watch {
-    unsigned looks;
-    uint64_t place;
-    uint64_t progress, failed_polls;
-    bool moved, ran, progressed, polled;
-    bool in_kernel; // in state D at every look
-    nanos first_time, first_cpu, last_time, last_cpu;
-};
 
 const char *snapshot_command(pid_t pid) {
     AUTO_FREE char **words = proc_strings(pid, "cmdline");
@@ -52,37 +43,23 @@ static const struct sampled_thread *lead_thread(const struct sampled_rank *rank)
 }
 
 static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
-    uint64_t place = 0;
-    ARRAY_EACH (thread, rank->threads)
-        if (thread->bearing.in_user_code) {
-            place += thread->bearing.place;
-            watch->ran |= thread->capture.state == 'R';
-        }
     clockid_t cpu_clock;
     if (clock_getcpuclockid(rank->target.pid, &cpu_clock) != 0)
         return;
-    watch->moved |= watch->looks && place != watch->place;
-    watch->place = place;
-    uint64_t progress = rank->target.slot ? slot_progress(rank->target.slot) : 0;
-    watch->progressed |= watch->looks && progress != watch->progress;
-    watch->progress = progress;
-    uint64_t failed_polls =
-        rank->target.slot ? records_failed_polls(&rank->target.slot->records) : 0;
-    watch->polled |= watch->looks && failed_polls != watch->failed_polls;
-    watch->failed_polls = failed_polls;
     const struct sampled_thread *lead = lead_thread(rank);
-    watch->in_kernel = (!watch->looks || watch->in_kernel) && lead && lead->capture.state == 'D';
-    watch->last_time = clock_now();
-    watch->last_cpu = clock_read(cpu_clock);
-    if (watch->looks++ == 0) {
-        watch->first_time = watch->last_time;
-        watch->first_cpu = watch->last_cpu;
+    struct sighting sighting = {.in_kernel = lead && lead->capture.state == 'D',
+                                .time = clock_now(),
+                                .cpu = clock_read(cpu_clock)};
+    ARRAY_EACH (thread, rank->threads)
+        if (thread->bearing.in_user_code) {
+            sighting.place += thread->bearing.place;
+            sighting.runnable |= thread->capture.state == 'R';
+        }
+    if (rank->target.slot) {
+        sighting.progress = slot_progress(rank->target.slot);
+        sighting.failed_polls = records_failed_polls(&rank->target.slot->records);
     }
-}
-
-static int cpu_percent(const struct watch *watch) {
-    nanos span = watch->last_time - watch->first_time;
-    return span > 0 ? (int)(100 * MAX(watch->last_cpu - watch->first_cpu, 0) / span) : -1;
+    watch_add(watch, sighting);
 }
 
 static void add_thread(struct report *report, struct process *process, struct sampled_rank *rank,
@@ -96,13 +73,9 @@ static void add_thread(struct report *report, struct process *process, struct sa
 
 static void add_traits(struct report *report, const struct sampled_rank *rank,
                        const struct process *process, const struct watch *watch) {
-    enum trait trait = process->state == 'T'                      ? TRAIT_STOPPED
-                       : process->state == 't'                    ? TRAIT_TRACED
-                       : watch->moved || watch->progressed        ? TRAIT_MOVING
-                       : watch->in_kernel                         ? TRAIT_UNINTERRUPTIBLE
-                       : watch->looks < 2                         ? TRAIT_COUNT
-                       : watch->ran || process->cpu_percent >= 20 ? TRAIT_SPINNING
-                                                                  : TRAIT_BLOCKED;
+    enum trait trait = process->state == 'T'   ? TRAIT_STOPPED
+                       : process->state == 't' ? TRAIT_TRACED
+                                               : watch_activity(watch);
     if (trait != TRAIT_COUNT && !has_failed(rank))
         rankset_add(&report->traits[trait], process->rank);
     if (watch->progressed)
@@ -147,7 +120,7 @@ static void add_rank(struct report *report, struct sampled_rank *rank, const str
     struct process process = {.rank = rank->target.rank,
                               .pid = rank->target.pid,
                               .start = rank->target.start,
-                              .cpu_percent = cpu_percent(watch)};
+                              .cpu_percent = watch_cpu_percent(watch)};
     const struct sampled_thread *lead = lead_thread(rank);
     if (lead) {
         process.state = lead->capture.state;

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
 
@@ -18,9 +19,14 @@ ALL = set(range(6))
 def test_snapshot_reads_as_designed_and_the_job_goes_on(cluster, build, private):
     machine = cluster(private=private)
     job = waiting(machine, build, "one")
-    snapshot(machine, job.pid, until=lambda report: report.proven)
-    dump = machine.run("atp-dump", "--hang")
-    report = machine.report()
+
+    def dump_of_sleeper():  # it wakes now and then
+        for directory in machine.reports():
+            shutil.rmtree(directory)
+        dump = machine.run("atp-dump", "--hang")
+        return dump if machine.report().proven and "usleep" in dump.out else None
+
+    dump, report = wait_for(dump_of_sleeper, "a proven verdict"), machine.report()
     assert (report["trigger"], report["transport"], report["missing"]) == ("request", "pmix", "")
     assert report.at(*line_of(WAITS, "barrier")) == ALL - {1}
     assert f"Rank 1 is not in MPI: it sleeps in await_go at waits.c:{line_of(WAITS, 'await')[1]}" \

@@ -89,9 +89,9 @@ def test_every_look_finds_a_polling_rank_in_its_poll(host, build, way, call):
 def test_rank_with_one_thread_in_mpi_can_be_the_culprit(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "threads")
-    report = snapshot(machine, until=lambda report: report.suspects == {1}
+    report = snapshot(machine, until=lambda report: "it sleeps in await_go" in report.text
                       and report.get("idle_us", 0) > 1e6)
-    assert "it sleeps in await_go" in report.text
+    assert report.suspects == {1}
     machine.go()
     assert job.wait() == 0
 

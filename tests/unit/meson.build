@@ -7,7 +7,8 @@ unit_support = static_library('unit-support', 'samples.c', 'support.c',
   dependencies: [tree_merge, cmocka])
 
 foreach topic : ['bell', 'cause', 'dot', 'duration', 'exchange', 'fold', 'hang', 'json', 'launch', 'merge',
-                 'names', 'pace', 'profile', 'rankset', 'reduction', 'settings', 'store', 'summary', 'text', 'view']
+                 'names', 'pace', 'profile', 'rankset', 'reduction', 'settings', 'store', 'summary', 'text', 'view',
+                 'watch']
   test(topic,
     executable('test_' + topic, 'test_' + topic + '.c',
       link_with: unit_support, dependencies: [gather, cmocka]),
