@@ -32,6 +32,9 @@ root = include_directories('.')
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 
+# Each folder's library names the ones below it, and tests/meson.build links it with those alone.
+layers = []
+
 subdir('common')
 subdir('tree-merge')
 subdir('signal-handler')
@@ -39,6 +42,4 @@ subdir('gather')
 subdir('viewer')
 subdir('debugger-glue')
 subdir('man')
-subdir('tests/unit')
-subdir('tests/fuzz')
-subdir('tests/bench')
+subdir('tests')

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/files.h"
-#include "common/lookup.h"
+#include "common/hash_index.h"
 #include "common/proc.h"
 
 bool launch_is_launcher(const char *name) {

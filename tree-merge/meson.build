@@ -1,40 +1,8 @@
-tree_merge_needs = [common, dependency('jansson'), dependency('libzstd')]
-
-tree_merge = declare_dependency(
-  dependencies: tree_merge_needs,
-  link_with: static_library('tree-merge',
-    'dot_write.c',
-    'facts.c',
-    'find_deadlock.c',
-    'find_mismatch.c',
-    'find_roots.c',
-    'frame.c',
-    'hang.c',
-    'intern.c',
-    'json_facts.c',
-    'json_in.c',
-    'json_out.c',
-    'json_profile.c',
-    'json_read.c',
-    'json_scan.c',
-    'json_write.c',
-    'knots.c',
-    'merge.c',
-    'outline.c',
-    'part_limits.c',
-    'profile.c',
-    'profile_summary.c',
-    'profile_verdict.c',
-    'rankset.c',
-    'rankset_bitmap.c',
-    'rankset_text.c',
-    'report.c',
-    'store.c',
-    'summary.c',
-    'tree.c',
-    'verdict.c',
-    'view.c',
-    'wait_graph.c',
-    'wording.c',
-    'wrong_tags.c',
-    dependencies: tree_merge_needs))
+# Lowest layer first.
+subdir('rankset')
+subdir('model')
+subdir('analysis')
+subdir('json')
+subdir('dot')
+subdir('render')
+subdir('storage')

@@ -4,15 +4,15 @@
 #include <unistd.h>
 
 #include "common/files.h"
-#include "tree-merge/dot.h"
-#include "tree-merge/formats/figure.h"
-#include "tree-merge/formats/folded.h"
-#include "tree-merge/formats/html.h"
-#include "tree-merge/json.h"
-#include "tree-merge/outline.h"
-#include "tree-merge/summary.h"
-#include "tree-merge/verdict.h"
-#include "tree-merge/wording.h"
+#include "tree-merge/analysis/verdict.h"
+#include "tree-merge/analysis/wording.h"
+#include "tree-merge/dot/dot.h"
+#include "tree-merge/json/json.h"
+#include "tree-merge/render/folded.h"
+#include "tree-merge/render/html.h"
+#include "tree-merge/render/print_view.h"
+#include "tree-merge/render/summary.h"
+#include "tree-merge/render/text_tree.h"
 
 // The summary's tables are of all ranks and have no frames to shape, so a tree follows them.
 static void write_profile(const struct report *report, struct view_options options,

@@ -1,7 +1,7 @@
 // The forms in which a report is printed instead of shown.
 #pragma once
 
-#include "viewer/subject.h"
+#include "viewer/model/report_source.h"
 
 struct export_format {
     const char *name;

@@ -1,55 +1,6 @@
-# The formats that only the viewer reads and writes.
-formats = declare_dependency(
-  dependencies: tree_merge,
-  link_with: static_library('formats',
-    '../tree-merge/formats/diff.c',
-    '../tree-merge/formats/dot_graph.c',
-    '../tree-merge/formats/dot_read.c',
-    '../tree-merge/formats/figure.c',
-    '../tree-merge/formats/folded.c',
-    '../tree-merge/formats/html.c',
-    '../tree-merge/formats/html_profile.c',
-    '../tree-merge/formats/ledger.c',
-    '../tree-merge/formats/load.c',
-    '../tree-merge/formats/markup.c',
-    '../tree-merge/formats/shares.c',
-    dependencies: tree_merge))
+# Lowest layer first.
+subdir('model')
+subdir('panes')
+subdir('ui')
 
-viewer_needs = [formats, gather, dependency('ncursesw')]
-
-viewer = declare_dependency(
-  dependencies: viewer_needs,
-  link_with: static_library('viewer',
-    'actions.c',
-    'actions_find.c',
-    'browser.c',
-    'callers.c',
-    'commands.c',
-    'details_profile.c',
-    'details_records.c',
-    'export.c',
-    'filter.c',
-    'follow.c',
-    'keys.c',
-    'late_symbols.c',
-    'late_weights.c',
-    'pane.c',
-    'pane_details.c',
-    'pane_moves.c',
-    'pane_source.c',
-    'pane_stacks.c',
-    'pane_texts.c',
-    'pane_tree.c',
-    'pen.c',
-    'prompt.c',
-    'scene.c',
-    'scene_cache.c',
-    'screen.c',
-    'search.c',
-    'sources.c',
-    'subject.c',
-    'terminal.c',
-    'viewer.c',
-    dependencies: viewer_needs))
-
-executable('atpview', 'atpview.c', dependencies: viewer, install: true)
+executable('atpview', 'export.c', 'main.c', dependencies: ui, install: true)

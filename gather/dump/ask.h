@@ -1,9 +1,9 @@
 // Getting a report of a running job.
 #pragma once
 
-#include "gather/bell.h"
-#include "gather/dump/jobs.h"
-#include "tree-merge/report.h"
+#include "gather/dump/job_list.h"
+#include "gather/protocol/request.h"
+#include "tree-merge/model/report.h"
 
 // Has the job's agents answer `bell`. Returns what they gave, or NULL.
 struct report *ask_agents(const struct job *job, const char *state_dir, struct bell bell,

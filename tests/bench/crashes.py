@@ -19,7 +19,7 @@ def start_job(hosts: int, output: Path) -> "subprocess.Popen[bytes]":
     with open("job.log", "w") as log:
         return subprocess.Popen(
             ["atp-run", f"--output-dir={output}", "mpirun", "--mca", "odls_base_sigkill_timeout",
-             "0", "-H", places, "-np", str(2 * hosts), "./steered", "order"],
+             "0", "-H", places, "-np", str(2 * hosts), "./remote_control", "order"],
             stdout=log, stderr=subprocess.PIPE)
 
 
@@ -84,7 +84,7 @@ def watch_one_host(hosts: int) -> list[float]:
 
 def in_cluster(bench: Bench, hosts: int, runs: int, private: bool = False) -> list[float]:
     """With no runs, it watches one host."""
-    bench.compile(ROOT / "tests/programs/steered.c")
+    bench.compile(ROOT / "tests/programs/remote_control.c")
     bench.run(["rm", "-rf", "var"])
     (bench.work / "var").mkdir()
     options = ["--private", "var"] * private

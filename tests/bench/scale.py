@@ -21,7 +21,7 @@ def report_directory(bench: Bench) -> Path:
 def simulate(bench: Bench, ranks: int, shape: str) -> dict[str, float]:
     """Also checks the verdict: it names the stalled rank, or in a hang the silent hosts."""
     shutil.rmtree(report_directory(bench), ignore_errors=True)
-    program = bench.build / "tests/bench/simulate"
+    program = bench.build / "tests/bench/simulation/simulate"
     costs: dict[str, float] = json.loads(bench.run([program, ".", ranks, *shape.split()]).output)
     report = json.loads(read(report_directory(bench) / "report.json"))
     blames_silent = "silent" in shape and "crash" not in shape

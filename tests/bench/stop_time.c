@@ -10,7 +10,7 @@
 #include <sys/ptrace.h>
 
 #include "common/proc.h"
-#include "gather/sampler.h"
+#include "gather/inspect/rank_capture.h"
 
 static ARRAY(struct stop {
     pid_t tid;

@@ -7,7 +7,7 @@ import pytest
 from jobs import Case, lammps, line_of, mpirun
 from machines import Report, ranks, read, wait_for
 
-STEERED = "programs/steered.c"
+REMOTE_CONTROL = "programs/remote_control.c"
 
 
 @pytest.mark.parametrize("private", [False, True], ids=["shared", "private"])
@@ -71,7 +71,7 @@ def test_lammps(cluster, hosts, fanout):
 
 def test_two_jobs_at_once_do_not_mix(cluster, build):
     machine = cluster()
-    jobs = [machine.start("atp-run", *mpirun(machine), build(STEERED), f"order{number}")
+    jobs = [machine.start("atp-run", *mpirun(machine), build(REMOTE_CONTROL), f"order{number}")
             for number in range(2)]
     pids = [{job.rank_pid(rank) for rank in range(6)} for job in jobs]
     for number in range(2):
@@ -86,9 +86,9 @@ def test_two_jobs_at_once_do_not_mix(cluster, build):
 def test_crash_after_finalize_accounts_for_every_rank(cluster, build):
     machine = cluster()
     (machine.work / "order").write_text("late 3\n")
-    machine.run("atp-run", *mpirun(machine), build(STEERED), "order", status=139)
+    machine.run("atp-run", *mpirun(machine), build(REMOTE_CONTROL), "order", status=139)
     report = machine.report()
-    assert report.at(*line_of(STEERED, "late crash")) == {3}
+    assert report.at(*line_of(REMOTE_CONTROL, "late crash")) == {3}
     listed = [report["nodes"][0]["ranks"], report["missing"], report.get("finished", "")]
     assert sorted(rank for text in listed for rank in ranks(text)) == list(range(6))
     machine.assert_tidy()
@@ -107,7 +107,7 @@ def test_job_without_mpi_is_gathered_through_the_directory(cluster, build):
 
 def test_unwritable_output_still_gives_the_summary(host, build):
     (host.work / "order").write_text("crash 1\n")
-    job = host.run("atp-run", "--output-dir=/dev/null/reports", "mpirun", "-np", 2, build(STEERED),
+    job = host.run("atp-run", "--output-dir=/dev/null/reports", "mpirun", "-np", 2, build(REMOTE_CONTROL),
                    "order", status=139)
     assert "Rank 1 (" in job.err
     assert "The report was not saved: cannot create /dev/null/reports: Not a directory" in job.err
@@ -116,6 +116,6 @@ def test_unwritable_output_still_gives_the_summary(host, build):
 def test_unwritable_state_directory_still_gives_a_whole_report(cluster, build):
     machine = cluster()
     (machine.work / "order").write_text("crash 3\n")
-    machine.run("atp-run", "--state-dir=/proc/none", *mpirun(machine), build(STEERED), "order",
+    machine.run("atp-run", "--state-dir=/proc/none", *mpirun(machine), build(REMOTE_CONTROL), "order",
                 status=139)
     assert (machine.report()["missing"], machine.report()["transport"]) == ("", "pmix")

@@ -21,7 +21,7 @@ def test_case(cluster, build, name, private):
 @pytest.mark.parametrize("private", [False, True], ids=["shared", "private"])
 def test_losing_the_agents_does_not_hold_up_the_job(cluster, build, signal, private):
     machine = cluster(private=private)
-    job = machine.start("atp-run", *mpirun(machine), build("programs/steered.c"), "order")
+    job = machine.start("atp-run", *mpirun(machine), build("programs/remote_control.c"), "order")
     job.until("pid", 6)
     # Without a shared directory each agent also has its link to PMIx.
     wait_for(lambda: len(machine.processes("atp-agent")) == 3, "the agents")

@@ -8,7 +8,7 @@ import pytest
 from jobs import Case, Launcher, line_of, mpirun, snapshot, waiting
 from machines import read, wait_for
 
-STEERED = "programs/steered.c"
+REMOTE_CONTROL = "programs/remote_control.c"
 OTHERS = Launcher.NAMES[1:]
 
 
@@ -80,10 +80,10 @@ def test_mpmd_behind_a_wrapper_script(cluster, build):
     script.write_text('#!/bin/sh\n/bin/date > /dev/null\n"$@"\nexit $?\n')
     script.chmod(0o755)
     (machine.work / "order").write_text("crash 4\n")
-    machine.run("atp-run", *mpirun(machine, 2), build(STEERED), "order", ":", "-H", machine.hosts,
-                "-np", 4, script, build(STEERED, "-O0"), "order", status=139)
+    machine.run("atp-run", *mpirun(machine, 2), build(REMOTE_CONTROL), "order", ":", "-H", machine.hosts,
+                "-np", 4, script, build(REMOTE_CONTROL, "-O0"), "order", status=139)
     report = machine.report()
-    assert (report.at(*line_of(STEERED, "crash")), report["missing"]) == ({4}, "")
+    assert (report.at(*line_of(REMOTE_CONTROL, "crash")), report["missing"]) == ({4}, "")
 
 
 def test_module(cluster, build, prefix):
@@ -91,7 +91,7 @@ def test_module(cluster, build, prefix):
     (machine.work / "order").write_text("crash 3\n")
     moved = shutil.copytree(prefix, machine.work / "moved here", symlinks=True)
     script = (f". /usr/share/modules/init/bash; module use '{moved}/share/modulefiles'; "
-              f"module load atp; type -p atp-dump; $0; srun -N3 -n6 -K {build(STEERED)} order")
+              f"module load atp; type -p atp-dump; $0; srun -N3 -n6 -K {build(REMOTE_CONTROL)} order")
     job = machine.run("bash", "-c", script, "true", status=None)
     assert f"{moved}/bin/atp-dump" in job.out and not machine.reports()
     machine.run("bash", "-c", script, "export ATP_ENABLED=1", status=None)

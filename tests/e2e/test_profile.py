@@ -61,7 +61,7 @@ def test_bytes_are_exact_for_every_type(host, build, compiler, launch):
 
 def test_crash_during_a_profile_is_reported(cluster, build):
     machine = cluster(hosts=2)
-    job = machine.start("atp-run", "--profile", *PAIR, build("programs/steered.c"), "order")
+    job = machine.start("atp-run", "--profile", *PAIR, build("programs/remote_control.c"), "order")
     (machine.work / "order").write_text("crash 1\n")
     assert job.wait() == 139
     assert (machine.report()["trigger"], machine.report()["missing"]) == ("crash", "")

@@ -5,7 +5,7 @@
 
 #include "common/files.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/dice.h"
+#include "tests/support/random.h"
 
 static struct buffer input;
 

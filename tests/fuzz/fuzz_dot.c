@@ -2,14 +2,14 @@
 #include <string.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tree-merge/dot.h"
-#include "tree-merge/formats/diff.h"
-#include "tree-merge/formats/folded.h"
-#include "tree-merge/formats/html.h"
-#include "tree-merge/formats/load.h"
-#include "tree-merge/json.h"
-#include "viewer/browser.h"
-#include "viewer/search.h"
+#include "tree-merge/analysis/diff.h"
+#include "tree-merge/dot/dot.h"
+#include "tree-merge/json/json.h"
+#include "tree-merge/render/folded.h"
+#include "tree-merge/render/html.h"
+#include "tree-merge/storage/report_load.h"
+#include "viewer/model/browser.h"
+#include "viewer/model/search.h"
 
 static const char current[] =
     "digraph G {\n node [shape=record,height=0.2];\n 0 [label=\"/\"];\n"

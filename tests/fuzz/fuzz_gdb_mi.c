@@ -1,10 +1,10 @@
 // Whatever gdb prints is read without harm, and reaches the terminal without control characters.
 #include <string.h>
 
-#include "debugger-glue/command.h"
-#include "debugger-glue/debugger.h"
-#include "debugger-glue/fold.h"
-#include "debugger-glue/mi.h"
+#include "debugger-glue/client/command.h"
+#include "debugger-glue/client/output_merge.h"
+#include "debugger-glue/gdb/mi.h"
+#include "debugger-glue/gdb/mi_session.h"
 #include "tests/fuzz/fuzz.h"
 
 const char *const fuzz_seeds[] = {

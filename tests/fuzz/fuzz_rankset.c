@@ -1,6 +1,6 @@
 // A text is refused with a reason, or gives a set that survives being written and read.
 #include "tests/fuzz/fuzz.h"
-#include "tree-merge/rankset.h"
+#include "tree-merge/rankset/rankset.h"
 
 const char *const fuzz_seeds[] = {"0-3,7", "[0-3, 7]",       "0..3", "0-62:2",
                                   "all",   "9,1-40:3,2-8,5", NULL};

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tree-merge/json.h"
-#include "tree-merge/summary.h"
-#include "tree-merge/verdict.h"
+#include "tree-merge/analysis/verdict.h"
+#include "tree-merge/json/json.h"
+#include "tree-merge/render/summary.h"
 
 #define HEAD(trigger) \
     "{\"format\":\"atp-report\",\"version\":1,\"job\":{\"size\":6},\"trigger\":\"" trigger "\"," \

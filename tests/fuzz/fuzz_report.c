@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tree-merge/dot.h"
-#include "tree-merge/json.h"
-#include "tree-merge/summary.h"
-#include "tree-merge/verdict.h"
+#include "tree-merge/analysis/verdict.h"
+#include "tree-merge/dot/dot.h"
+#include "tree-merge/json/json.h"
+#include "tree-merge/render/summary.h"
 
 static const char minimal[] =
     "{\"format\":\"atp-report\",\"version\":1,\"job\":{\"id\":\"4711\",\"size\":6},"

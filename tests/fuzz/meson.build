@@ -1,14 +1,20 @@
-fuzz_driver = static_library('fuzz-driver', 'driver.c', dependencies: common)
+fuzz_driver = static_library('fuzz_driver', 'driver.c', dependencies: common)
 
-foreach parser : ['bell', 'dot', 'duration', 'rankset', 'records', 'report']
+foreach parser, needs : {
+  'dot': ui,
+  'duration': common,
+  'gdb_mi': gdb_client,
+  'rankset': rankset,
+  'records': agent,
+  'report': ui,
+  'request': agent,
+}
   harness = 'fuzz_' + parser + '.c'
   test('fuzz_' + parser,
-    executable('fuzz_' + parser, harness, link_whole: fuzz_driver, dependencies: [gather, viewer]),
-    env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
-    suite: 'fuzz',
-    timeout: 120)
+    executable('fuzz_' + parser, harness, link_whole: fuzz_driver, dependencies: needs),
+    env: test_env, suite: 'fuzz', timeout: 120)
   if cc.get_id() == 'clang'
     executable('libfuzzer_' + parser, harness,
-      link_args: '-fsanitize=fuzzer', dependencies: [gather, viewer], build_by_default: false)
+      link_args: '-fsanitize=fuzzer', dependencies: needs, build_by_default: false)
   endif
 endforeach

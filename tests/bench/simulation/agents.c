@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "common/files.h"
-#include "gather/exchange_memory.h"
-#include "gather/reduction.h"
-#include "tree-merge/store.h"
-#include "tree-merge/verdict.h"
+#include "gather/transport/tree_reduce.h"
+#include "tests/support/kvs_memory.h"
+#include "tree-merge/analysis/verdict.h"
+#include "tree-merge/storage/report_dir.h"
 
 enum { FANOUT = 32, INCIDENT = 1, TICKS = 12 };
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "signal-handler/records.h"
-#include "tests/unit/dice.h"
-#include "tree-merge/intern.h"
+#include "signal-handler/shm/recorder_shm.h"
+#include "tests/support/random.h"
+#include "tree-merge/model/intern.h"
 
 #define PROGRAM "/home/user/stencil/bin/stencil"
 #define LIBC "/usr/lib/x86_64-linux-gnu/libc.so.6"

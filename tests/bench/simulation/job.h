@@ -5,7 +5,7 @@
 // path, and the place inside MPI's progress loop is random.
 #pragma once
 
-#include "tree-merge/report.h"
+#include "tree-merge/model/report.h"
 
 enum { RANKS_PER_HOST = 128 };
 

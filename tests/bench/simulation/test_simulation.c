@@ -1,9 +1,9 @@
 // What comes of simulated incidents. Their costs are the benchmark's business.
 #include "common/files.h"
 #include "tests/bench/simulation/agents.h"
-#include "tests/unit/support.h"
-#include "tree-merge/json.h"
-#include "tree-merge/part_limits.h"
+#include "tests/support/support.h"
+#include "tree-merge/json/json.h"
+#include "tree-merge/model/report_trim.h"
 
 static struct report *simulate(const char *scratch, struct job job) {
     struct costs costs;

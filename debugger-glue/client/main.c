@@ -1,0 +1,132 @@
+// atp-gdb: opens gdb on chosen ranks of a job, on whatever hosts they run.
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "debugger-glue/client/session.h"
+
+struct request {
+    enum { DEBUG, LAUNCH, RELEASE } action;
+    const char *report, *node;
+    struct session_options session;
+};
+
+static void print_help(void) {
+    puts("Usage: atp-gdb [OPTION...] [JOBID]\n"
+         "       atp-gdb [OPTION...] --report PATH [--node ID]\n"
+         "       atp-gdb --launch -- COMMAND...\n"
+         "       atp-gdb --release [JOBID]\n"
+         "Opens gdb on ranks of a job, on whatever hosts they run. One rank gives plain gdb.\n"
+         "Several give one prompt that prints equal answers once.\n\n"
+         "  --ranks SET     such as 0-3,7 or all; by default the suspects and one rank of\n"
+         "                  each distinct stack\n"
+         "  --report PATH   take the job from a report; ranks that have ended open as cores\n"
+         "  --node ID       open at the thread and frame of this node in report.json\n"
+         "  -ex COMMAND     run a command after attaching; may be repeated\n"
+         "  --batch         detach after those commands\n"
+         "  --launch        start a job, and hold every rank before main\n"
+         "  --release       end a job's hold\n"
+         "  --help, --version\n\n"
+         "ATP_GDB_BINARY picks the debugger, and ATP_RSH the way to other hosts. See atp-gdb(1).");
+}
+
+static void take_option(struct request *request, int option) {
+    switch (option) {
+    case 'r':
+        request->session.ranks = optarg;
+        break;
+    case 'p':
+        request->report = optarg;
+        break;
+    case 'n':
+        request->node = optarg;
+        break;
+    case 'x':
+        command_line_add(&request->session.commands, optarg);
+        break;
+    case 'b':
+        request->session.batch = true;
+        break;
+    case 'L':
+    case 'R':
+        if (request->action != DEBUG)
+            exit(complain(EXIT_USAGE, "give only one of --launch and --release"));
+        request->action = option == 'L' ? LAUNCH : RELEASE;
+        break;
+    case 'h':
+        print_help();
+        exit(EXIT_SUCCESS);
+    case 'V':
+        puts("atp-gdb " ATP_VERSION);
+        exit(EXIT_SUCCESS);
+    default:
+        exit(complain(EXIT_USAGE, "see atp-gdb --help"));
+    }
+}
+
+// As in gdb, one dash is enough. The command after --launch keeps its own options.
+static void read_options(struct request *request, int argc, char **argv) {
+    static const struct option options[] = {
+        {"ranks", required_argument, NULL, 'r'}, {"report", required_argument, NULL, 'p'},
+        {"node", required_argument, NULL, 'n'},  {"ex", required_argument, NULL, 'x'},
+        {"batch", no_argument, NULL, 'b'},       {"launch", no_argument, NULL, 'L'},
+        {"release", no_argument, NULL, 'R'},     {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},     {0}};
+    const char *order = argc > 1 && text_among(argv[1], "--launch -launch") ? "+" : "";
+    for (int option; (option = getopt_long_only(argc, argv, order, options, NULL)) != -1;)
+        take_option(request, option);
+}
+
+static const char *misuse(const struct request *request, int operands) {
+    const struct session_options *session = &request->session;
+    uint64_t node;
+    if (request->action != DEBUG && (request->report || request->node || session->ranks ||
+                                     session->commands.count || session->batch))
+        return "--launch and --release take no other options; attach with another atp-gdb";
+    if (request->action == LAUNCH)
+        return operands ? NULL : "no command given; try: atp-gdb --launch -- mpirun -np 4 ./app";
+    if (operands > !request->report)
+        return request->report ? "give a JOBID or --report, not both" : "give only one JOBID";
+    if (request->node && !request->report)
+        return "--node needs --report";
+    if (request->node && !text_number(request->node, INT64_MAX, &node))
+        return "--node takes the id of a node in report.json, which is a number";
+    return NULL;
+}
+
+static int become(const char *sibling, const char *option, char *const *operands) {
+    AUTO_FREE char *path = path_beside_program(sibling);
+    AUTO(command_line_release) command_line line = {0};
+    command_line_add(&line, path);
+    command_line_add(&line, option);
+    command_line_add(&line, "--");
+    for (; *operands; operands++)
+        command_line_add(&line, *operands);
+    execv(path, line.items);
+    return complain(EXIT_FAILURE, "cannot run %s: %s", path, strerror(errno));
+}
+
+static int debug(const struct request *request, const char *id) {
+    AUTO(job_release) struct job job = {0};
+    // No job id looks like the path of a report.
+    bool is_path =
+        id && (strchr(id, '/') || text_among(id, ". .. atp.*") || text_ends(id, ".json"));
+    const char *report = is_path ? id : request->report;
+    int status = report ? job_load(&job, report, request->node) : job_find(&job, id);
+    return status ? status : session_run(&job, &request->session);
+}
+
+int main(int argc, char **argv) {
+    struct request request = {0};
+    read_options(&request, argc, argv);
+    const char *mistake = misuse(&request, argc - optind);
+    int status = mistake                     ? complain(EXIT_USAGE, "%s", mistake)
+                 : request.action == LAUNCH  ? become("atp-run", "--hold-at-start=1", argv + optind)
+                 : request.action == RELEASE ? become("atp-dump", "--release", argv + optind)
+                                             : debug(&request, argv[optind]);
+    command_line_release(&request.session.commands);
+    return status;
+}

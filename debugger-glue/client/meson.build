@@ -1,0 +1,12 @@
+below = [gdb]
+layers += static_library('gdb_client',
+  'command.c',
+  'gdb_group.c',
+  'output_merge.c',
+  'where.c',
+  dependencies: below)
+gdb_client = declare_dependency(link_with: layers[-1], dependencies: below)
+
+# Only the prompt needs libedit, which compute nodes may lack.
+executable('atp-gdb', 'line_editor.c', 'main.c', 'prompt.c', 'session.c',
+  dependencies: [gdb_client, dependency('libedit')], install: true)

@@ -1,0 +1,150 @@
+#include "debugger-glue/gdb/frame_match.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/hash_index.h"
+
+enum { PAGE = 4096 };
+
+static bool is_name_character(char character) {
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+// Only a function's own identifier is spelt alike everywhere: "solve" of
+// "void grid::solve<3>(int) const", of "solve.constprop.0" and of Fortran's "solve_".
+static uint32_t hash_name(const char *name) {
+    const char *start = name, *end = name + strlen(name);
+    int depth = 0;
+    for (const char *at = name; *at && name[0] != '['; at++) {
+        bool opens_word = is_name_character(*at) && (at == name || !is_name_character(at[-1]));
+        if (depth == 0 && at > name && strchr("(.@", *at) && at[-1] != ':')
+            break;
+        if (depth == 0 && opens_word)
+            for (start = end = at; is_name_character(*end);)
+                end++;
+        depth += (strchr("<([{", *at) != NULL) - (depth && strchr(">)]}", *at));
+    }
+    start += text_starts(start, "PMPI_");
+    while (start < end && *start == '_')
+        start++;
+    while (start < end && end[-1] == '_')
+        end--;
+    return text_hash(start, end - start) | 1;
+}
+
+static struct landmark landmark_of(const struct frame *frame, uint64_t address) {
+    const char *file = frame->file && frame->line ? text_basename(frame->file) : NULL;
+    return (struct landmark){
+        .name = frame->function ? hash_name(frame->function) : 0,
+        .place = file ? hash_mix(text_hash(file, strlen(file)), frame->line) | 1 : 0,
+        .address = address ? address % PAGE + 1 : 0};
+}
+
+struct landmarks landmarks_make(const struct frame *frames, size_t count, size_t wanted) {
+    // Of a folded recursion the turn that was kept stands for the rest.
+    while (wanted && frames[wanted].omitted)
+        wanted--;
+    size_t outermost = wanted, innermost = wanted;
+    while (outermost && !frames[outermost - 1].omitted && wanted - outermost < STACK_LIMIT / 2)
+        outermost--;
+    while (innermost + 1 < count && !frames[innermost + 1].omitted &&
+           innermost - wanted < STACK_LIMIT / 2)
+        innermost++;
+    struct landmarks landmarks = {.wanted = innermost - wanted,
+                                  .outer = innermost + 1 < count && !outermost};
+    for (size_t i = innermost + 1; i-- > outermost;)
+        *ARRAY_ADD(landmarks.marks) = landmark_of(&frames[i], frames[i].offset);
+    return landmarks;
+}
+
+void landmarks_release(struct landmarks *landmarks) {
+    free(landmarks->marks.items);
+    *landmarks = (struct landmarks){0};
+}
+
+char *landmarks_format(const struct landmarks *landmarks) {
+    struct buffer text = {0};
+    buffer_format(&text, "%zu.%d", landmarks->wanted, landmarks->outer);
+    ARRAY_EACH (mark, landmarks->marks)
+        buffer_format(&text, ",%x.%x.%x", mark->name, mark->place, mark->address);
+    return buffer_take(&text);
+}
+
+struct landmarks landmarks_parse(const char *text) {
+    char *at;
+    struct landmarks landmarks = {.wanted = strtoul(text, &at, 10)};
+    landmarks.outer = *at == '.' && strtoul(at + 1, &at, 10);
+    while (*at == ',') {
+        struct landmark *mark = ARRAY_ADD(landmarks.marks);
+        mark->name = strtoul(at + 1, &at, 16);
+        mark->place = *at == '.' ? strtoul(at + 1, &at, 16) : 0;
+        mark->address = *at == '.' ? strtoul(at + 1, &at, 16) : 0;
+    }
+    if (*at || landmarks.wanted >= landmarks.marks.count)
+        landmarks_release(&landmarks);
+    return landmarks;
+}
+
+int landmarks_frame_count(const struct landmarks *landmarks) {
+    return landmarks->outer ? -GDB_STACK_LIMIT : GDB_STACK_LIMIT;
+}
+
+// A report has the address inside a call, and gdb the one after it.
+static unsigned likeness(const struct landmark *mark, const struct landmark *seen) {
+    bool same_address =
+        mark->address && seen->address && (seen->address - mark->address) % PAGE <= 1;
+    return 4 * (mark->place && mark->place == seen->place) +
+           3 * (mark->name && mark->name == seen->name) + 2 * same_address;
+}
+
+// Pairs the two lists in order so that they are most alike, as diff does, and returns the partner
+// of marks[wanted], or SIZE_MAX. Among equally good pairings it takes the earliest frames.
+static size_t align(const struct landmark *marks, size_t rows, const struct landmark *seen,
+                    size_t columns, size_t wanted) {
+    AUTO_FREE unsigned *best = NEW(unsigned, (rows + 1) * (columns + 1));
+#define BEST(row, column) best[(row) * (columns + 1) + (column)]
+    for (size_t row = rows; row-- > 0;)
+        for (size_t column = columns; column-- > 0;) {
+            unsigned paired = likeness(&marks[row], &seen[column]) + BEST(row + 1, column + 1);
+            unsigned apart = MAX(BEST(row + 1, column), BEST(row, column + 1));
+            BEST(row, column) = MAX(paired, apart);
+        }
+    for (size_t row = 0, column = 0; row <= wanted && column < columns;) {
+        unsigned score = likeness(&marks[row], &seen[column]);
+        bool paired = score && BEST(row, column) == score + BEST(row + 1, column + 1);
+        if (paired && row == wanted)
+            return column;
+        bool frame_is_extra = BEST(row, column) == BEST(row, column + 1);
+        row += paired || !frame_is_extra;
+        column += paired || frame_is_extra;
+    }
+#undef BEST
+    return SIZE_MAX;
+}
+
+// Outside a recursion both lists are read from their outer ends.
+static size_t reading_order(const struct landmarks *landmarks, size_t index, size_t count) {
+    return landmarks->outer ? count - 1 - index : index;
+}
+
+const struct gdb_frame *landmarks_find(const struct landmarks *landmarks, const gdb_stack *stack,
+                                       bool *moved) {
+    size_t rows = landmarks->marks.count, columns = stack->count;
+    *moved = false;
+    if (!rows || !columns)
+        return gdb_stack_user_frame(stack);
+    AUTO_FREE struct landmark *marks = NEW(struct landmark, rows);
+    AUTO_FREE struct landmark *seen = NEW(struct landmark, columns);
+    for (size_t i = 0; i < rows; i++)
+        marks[reading_order(landmarks, i, rows)] = landmarks->marks.items[i];
+    for (size_t i = 0; i < columns; i++)
+        seen[reading_order(landmarks, i, columns)] =
+            landmark_of(&stack->items[i].frame, stack->items[i].pc);
+    size_t at =
+        align(marks, rows, seen, columns, reading_order(landmarks, landmarks->wanted, rows));
+    *moved = at == SIZE_MAX;
+    return *moved ? gdb_stack_user_frame(stack)
+                  : &stack->items[reading_order(landmarks, at, columns)];
+}

@@ -1,0 +1,35 @@
+// Finds a frame of a report in the stack that gdb sees. The two differ: gdb names functions in
+// its own way, shows ATP's frames and tail calls, and may look at a later moment.
+#pragma once
+
+#include "debugger-glue/gdb/backtrace_parse.h"
+
+// What is compared of a frame. Hashes stand for the text, so landmarks are short on a command line.
+struct landmark {
+    uint32_t name, place; // 0 if unknown
+    uint32_t address;     // within its page, which loading does not change, plus 1; 0 if unknown
+};
+
+// The wanted frame with the frames around it, innermost first. Empty stands for the innermost
+// frame of the user's own code.
+struct landmarks {
+    ARRAY(struct landmark) marks;
+    size_t wanted;
+    bool outer; // they lie outside a long recursion, so gdb must list its outermost frames
+};
+
+// `frames` is a report's stack, outermost first, of which `wanted` is an index.
+struct landmarks landmarks_make(const struct frame *frames, size_t count, size_t wanted);
+void landmarks_release(struct landmarks *landmarks);
+
+// One word of plain characters. The caller frees it.
+char *landmarks_format(const struct landmarks *landmarks);
+// Text that landmarks_format did not make gives empty landmarks.
+struct landmarks landmarks_parse(const char *text);
+
+// The argument for atp-stack.
+int landmarks_frame_count(const struct landmarks *landmarks);
+// The frame to select; NULL for an empty stack. If the wanted frame is no longer on the stack, sets
+// `*moved` and gives the innermost frame of user code.
+const struct gdb_frame *landmarks_find(const struct landmarks *landmarks, const gdb_stack *stack,
+                                       bool *moved);

@@ -1,0 +1,91 @@
+#include "debugger-glue/gdb/job.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/files.h"
+#include "debugger-glue/gdb/child.h"
+#include "tree-merge/json/json.h"
+#include "tree-merge/storage/report_load.h"
+
+// atp-dump says what went wrong on our standard error.
+static int run_dump(const char *first, const char *second, const char *id, struct buffer *output) {
+    AUTO_FREE char *dump = path_beside_program("atp-dump");
+    const char *words[6] = {dump, first, second};
+    words[second ? 3 : 2] = id ? "--" : NULL;
+    words[second ? 4 : 3] = id;
+    struct child child;
+    struct error error;
+    if (!child_start(&child, (char *const *)words, CHILD_NEAR, &error))
+        return complain(EXIT_FAILURE, "%s", error.text);
+    descriptor_release(&child.input);
+    file_read_descriptor(child.output, REPORT_BYTE_LIMIT, output);
+    int status = child_finish(&child);
+    return status > EXIT_USAGE ? complain(EXIT_FAILURE, "atp-dump ended with status %d", status)
+                               : status;
+}
+
+int job_find(struct job *job, const char *id) {
+    AUTO(buffer_release) struct buffer json = {0};
+    struct error error;
+    int status = run_dump("--hang", "--json", id, &json);
+    if (status == 0 && !(job->report = report_read_json(json.data, json.size, &error)))
+        return complain(EXIT_FAILURE, "cannot read what atp-dump printed: %s", error.text);
+    return status;
+}
+
+bool job_end_hold(const struct job *job) {
+    AUTO(buffer_release) struct buffer output = {0};
+    int status = run_dump("--release", NULL, job->report->job_id, &output);
+    fputs(output.data ? output.data : "", stdout);
+    return status == 0;
+}
+
+// The reader numbers nodes in the order of the file, whatever their ids are.
+static bool find_node(struct job *job, const struct origin *origin, const char *name,
+                      struct error *error) {
+    uint64_t wanted = UINT64_MAX;
+    text_number(name, INT64_MAX, &wanted);
+    json_t *document = origin->files == 1 ? json_load_file(origin->path, 0, NULL) : NULL;
+    json_t *nodes = json_object_get(document, "nodes");
+    size_t at = 0, count = json_array_size(nodes);
+    while (at < count &&
+           (uint64_t)json_integer_value(json_object_get(json_array_get(nodes, at), "id")) != wanted)
+        at++;
+    json_decref(document);
+    job->node = at;
+    if (count != job->report->tree.nodes.count)
+        return error_set(error, "--node needs one report.json as ATP writes it; "
+                                "atpview --format json makes one");
+    return at < count || error_set(error, "%s has no node %s", origin->path, name);
+}
+
+static char *core_directory_of(const struct report *report, const char *file) {
+    const char *named = report->core_directory;
+    if (named && named[0] == '/')
+        return text_copy(named);
+    char *directory = realpath(file, NULL) ?: path_absolute(file), *slash = strrchr(directory, '/');
+    if (slash)
+        slash[slash == directory] = '\0';
+    if (!named)
+        return directory;
+    char *inside = text_format("%s/%s", directory, named);
+    free(directory);
+    return inside;
+}
+
+int job_load(struct job *job, const char *path, const char *node) {
+    AUTO(origin_release) struct origin origin = {0};
+    struct error error;
+    job->report = report_load((char *const[]){(char *)path}, 1, &origin, &error);
+    if (!job->report || (node && !find_node(job, &origin, node, &error)))
+        return complain(EXIT_FAILURE, "%s", error.text);
+    job->core_directory = core_directory_of(job->report, origin.path);
+    return EXIT_SUCCESS;
+}
+
+void job_release(struct job *job) {
+    report_destroy(&job->report);
+    memory_release(&job->core_directory);
+}

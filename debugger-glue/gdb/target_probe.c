@@ -1,0 +1,183 @@
+#include "debugger-glue/gdb/target_probe.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/duration.h"
+#include "debugger-glue/gdb/child.h"
+#include "gather/core/core_select.h"
+#include "tree-merge/analysis/wording.h"
+#include "tree-merge/model/intern.h"
+
+#define PROBE_TIME (30 * SECOND)
+#define SILENT_TIME (5 * SECOND) // until the user is told what takes so long
+
+struct question {
+    const char *host;
+    struct child child;
+    struct buffer answer;
+};
+typedef ARRAY(struct question) question_list;
+
+// Without a start time a pid cannot be told from a later process that was given the same.
+static bool can_be_found(const struct subject *subject, const char *host) {
+    return subject->host == host && subject->pid && subject->start;
+}
+
+static void ask(struct question *question, const struct job *job, const subject_list *subjects) {
+    AUTO(command_line_release) command_line words = {0};
+    command_line_add(&words, "probe");
+    ARRAY_EACH (subject, *subjects)
+        if (can_be_found(subject, question->host)) {
+            command_line_add(&words, phrase_format("%d", subject->pid).text);
+            command_line_add(&words, phrase_format("%" PRIu64, subject->start).text);
+            command_line_add(&words, subject->core ? subject->core : "");
+        }
+    AUTO(command_line_release)
+    command_line command = subject_host_command(job, question->host, false, &words);
+    struct error error = {"that is no host name"};
+    question->child = (struct child){.input = -1, .output = -1};
+    if (!command.count || !child_start(&question->child, command.items, CHILD_APART, &error))
+        buffer_add(&question->answer, error.text);
+    descriptor_release(&question->child.input);
+}
+
+static void read_answer(struct question *question) {
+    char bytes[4096];
+    ssize_t size = read(question->child.output, bytes, sizeof bytes);
+    if (size > 0 && question->answer.size < 1 << 20) {
+        buffer_append(&question->answer, bytes, size);
+        return;
+    }
+    int status = child_finish(&question->child);
+    if (!question->answer.size)
+        buffer_format(&question->answer, "the remote shell ended with status %d", status);
+}
+
+// Returns a host that has not answered by the deadline, or NULL.
+static const char *await_answers(question_list questions, nanos deadline) {
+    AUTO_FREE struct pollfd *sources = NEW(struct pollfd, questions.count);
+    for (;;) {
+        const char *silent = NULL;
+        for (size_t i = 0; i < questions.count; i++) {
+            sources[i] = (struct pollfd){questions.items[i].child.output, POLLIN, 0};
+            silent = sources[i].fd >= 0 ? questions.items[i].host : silent;
+        }
+        if (!silent || clock_now() >= deadline)
+            return silent;
+        poll(sources, questions.count, clock_timeout(deadline));
+        for (size_t i = 0; i < questions.count; i++)
+            if (sources[i].revents)
+                read_answer(&questions.items[i]);
+    }
+}
+
+// A banner may come first, so the reason is the last line.
+static const char *reason_of(struct question *question) {
+    char *text = question->answer.data;
+    size_t end = question->answer.size;
+    if (question->child.pid)
+        return intern_format("no answer in %s", duration_format(PROBE_TIME).text);
+    while (end && strchr("\r\n", text[end - 1]))
+        text[--end] = '\0';
+    return intern(strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text) ?: "no answer";
+}
+
+static void take_answer(struct question *question, subject_list *subjects) {
+    buffer_add(&question->answer, "");
+    const char *letter = strstr(question->answer.data, PROBE_ANSWER);
+    letter = letter ? letter + strlen(PROBE_ANSWER) : NULL;
+    ARRAY_EACH (subject, *subjects) {
+        if (!can_be_found(subject, question->host))
+            continue;
+        if (!letter || !*letter) {
+            subject->obstacle = reason_of(question);
+            continue;
+        }
+        subject->access = *letter == PROBE_LIVE   ? ACCESS_LIVE
+                          : *letter == PROBE_CORE ? ACCESS_CORE_THERE
+                                                  : ACCESS_NONE;
+        letter++;
+    }
+}
+
+void probe_subjects(const struct job *job, subject_list *subjects) {
+    question_list questions = {0};
+    ARRAY_EACH (subject, *subjects) {
+        bool wanted = subject->host && can_be_found(subject, subject->host);
+        ARRAY_EACH (question, questions)
+            wanted &= question->host != subject->host;
+        if (wanted)
+            ARRAY_ADD(questions)->host = subject->host;
+    }
+    ARRAY_EACH (question, questions)
+        ask(question, job, subjects);
+    const char *silent = await_answers(questions, clock_now() + SILENT_TIME);
+    if (silent)
+        complain(0, "waiting for %s, for up to %s", silent, duration_format(PROBE_TIME).text);
+    await_answers(questions, clock_now() + PROBE_TIME - SILENT_TIME);
+    ARRAY_EACH (question, questions) {
+        take_answer(question, subjects);
+        if (question->child.pid)
+            kill(question->child.pid, SIGTERM);
+        child_leave(&question->child);
+        buffer_release(&question->answer);
+    }
+    free(questions.items);
+    // Once a batch job has ended, its hosts are often closed to the user.
+    ARRAY_EACH (subject, *subjects)
+        if (subject->access != ACCESS_LIVE && subject->core && access(subject->core, F_OK) == 0)
+            subject->access = ACCESS_CORE_HERE;
+}
+
+static const char *trouble_of(const struct subject *subject) {
+    if (subject->obstacle)
+        return intern_format("cannot reach %s (%s); ATP_RSH sets how to", subject->host,
+                             subject->obstacle);
+    if (!subject->pid)
+        return intern("the report does not say which process that is");
+    if (!subject->start)
+        return intern("the report has no start time, so the pid may be another process's by now");
+    return intern("the process has ended");
+}
+
+static void suggest_cores(const struct job *job) {
+    AUTO_RANKSET rankset *candidates = cores_choose(job->report, SUBJECT_LIMIT);
+    AUTO_RANKSET rankset *present = NULL;
+    RANKSET_EACH (rank, candidates) {
+        AUTO_FREE char *path = text_format("%s/%s", job->core_directory,
+                                           cores_file_name(job->report->job_id, rank).text);
+        if (access(path, F_OK) == 0)
+            rankset_add(&present, rank);
+    }
+    if (present)
+        complain(0, "only %s left a core: one rank of each distinct stack does",
+                 ranks_phrase(present).text);
+    else
+        complain(0,
+                 "there is no core in %s. To get one, run the job after `ulimit -c unlimited`; "
+                 "or set ATP_HOLD_TIME=10m to keep a failed job alive for gdb",
+                 job->core_directory);
+}
+
+void probe_explain(const struct job *job, const subject_list *subjects) {
+    AUTO_RANKSET rankset *told = NULL;
+    ARRAY_EACH (subject, *subjects) {
+        if (subject->access != ACCESS_NONE || rankset_has(told, subject->rank))
+            continue;
+        AUTO_RANKSET rankset *alike = NULL;
+        ARRAY_EACH (other, *subjects)
+            if (other->access == ACCESS_NONE && trouble_of(other) == trouble_of(subject))
+                rankset_add(&alike, other->rank);
+        rankset_join(&told, alike);
+        bool one = rankset_count(alike) == 1 && subject->pid;
+        complain(0, "cannot attach to %s%s: %s", ranks_phrase(alike).text,
+                 one ? phrase_format(" (%s, pid %d)", subject->host, subject->pid).text : "",
+                 trouble_of(subject));
+    }
+    if (told && job->core_directory)
+        suggest_cores(job);
+}

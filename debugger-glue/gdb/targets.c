@@ -1,0 +1,173 @@
+#include "debugger-glue/gdb/targets.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/proc.h"
+#include "gather/core/core_select.h"
+#include "tree-merge/model/tree_view.h"
+
+static bool passes_through(const struct tree *tree, node_id end, node_id node) {
+    while (end > node)
+        end = tree_node(tree, end)->parent;
+    return end == node;
+}
+
+// The ranks that have a core come first, since the others may be gone.
+static rankset *one_rank_of_node(const struct job *job, const rankset *representatives) {
+    AUTO(layout_release) struct layout layout;
+    layout_init(&layout, &job->report->tree, NULL);
+    const rankset *ranks = layout.of[job->node].ranks;
+    AUTO_RANKSET rankset *good = rankset_intersection(ranks, representatives);
+    AUTO_RANKSET rankset *best = rankset_intersection(good ? good : ranks, job->report->suspects);
+    uint32_t rank = rankset_first(best ? best : good ? good : ranks);
+    return rank < RANK_LIMIT ? rankset_range(rank, rank + 1) : NULL;
+}
+
+rankset *subjects_default_ranks(const struct job *job) {
+    AUTO_RANKSET rankset *ranks = cores_choose(job->report, DEFAULT_SUBJECTS);
+    if (job->node != ROOT)
+        return one_rank_of_node(job, ranks);
+    RANKSET_EACH (rank, job->report->suspects) {
+        if (rankset_count(ranks) >= DEFAULT_SUBJECTS)
+            break;
+        rankset_add(&ranks, rank);
+    }
+    return TAKE(ranks);
+}
+
+// The first of the rank's threads that passes through `node`. A report without threads gives only
+// the end of the stack.
+static bool find_thread(const struct report *report, uint32_t rank, node_id node,
+                        struct thread *found) {
+    const struct tree *tree = &report->tree;
+    const struct process *process = report_process(report, rank);
+    for (size_t i = 0; process && i < process->threads.count; i++)
+        if (passes_through(tree, (*found = process->threads.items[i]).node, node))
+            return true;
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        for (node_id id = node; id < tree->nodes.count; id++)
+            if (rankset_has(tree_node(tree, id)->ends[role], rank) &&
+                passes_through(tree, id, node)) {
+                *found = (struct thread){.node = id};
+                return true;
+            }
+    *found = (struct thread){0};
+    return false;
+}
+
+// A failed rank may be in its own signal handler, which is user code too, so the report must lead.
+static node_id failing_site(const struct tree *tree, node_id end) {
+    const struct frame *site = whereabouts_of(tree, end).site;
+    while (site && &tree_node(tree, end)->frame != site)
+        end = tree_node(tree, end)->parent;
+    return end;
+}
+
+static bool choose_frame(struct subject *subject, const struct job *job, struct error *error) {
+    const struct tree *tree = &job->report->tree;
+    struct thread thread;
+    if (!find_thread(job->report, subject->rank, job->node, &thread) && job->node != ROOT)
+        return error_set(error, "rank %u has no thread in %s", subject->rank,
+                         frame_label(&tree_node(tree, job->node)->frame).text);
+    subject->tid = thread.tid;
+    node_id wanted =
+        job->node == ROOT && subject->failure ? failing_site(tree, thread.node) : job->node;
+    AUTO_FREE struct frame *frames = tree_frames(tree, thread.node);
+    if (wanted != ROOT)
+        subject->landmarks = landmarks_make(frames, tree_node(tree, thread.node)->depth,
+                                            tree_node(tree, wanted)->depth - 1);
+    return true;
+}
+
+static struct subject subject_of(const struct job *job, uint32_t rank) {
+    const struct host *host = report_host_of(job->report, rank);
+    const struct process *process = report_process(job->report, rank);
+    struct subject subject = {.rank = rank,
+                              .host = host ? host->name : NULL,
+                              .pid = host && process ? MAX(process->pid, 0) : 0,
+                              .start = host && process ? process->start : 0};
+    ARRAY_EACH (failure, job->report->failures)
+        if (rankset_has(failure->ranks, rank))
+            subject.failure = failure;
+    if (job->core_directory)
+        subject.core = text_format("%s/%s", job->core_directory,
+                                   cores_file_name(job->report->job_id, rank).text);
+    return subject;
+}
+
+bool subjects_make(subject_list *subjects, const struct job *job, const rankset *ranks,
+                   struct error *error) {
+    RANKSET_EACH (rank, ranks) {
+        struct subject *subject = ARRAY_ADD(*subjects);
+        *subject = subject_of(job, rank);
+        if (!choose_frame(subject, job, error))
+            return false;
+    }
+    return true;
+}
+
+void subject_release(struct subject *subject) {
+    landmarks_release(&subject->landmarks);
+    memory_release(&subject->core);
+}
+
+void subjects_release(subject_list *subjects) {
+    ARRAY_EACH (subject, *subjects)
+        subject_release(subject);
+    memory_release(&subjects->items);
+    subjects->count = 0;
+}
+
+char *subject_describe(const struct subject *subject) {
+    if (subject->access == ACCESS_LIVE)
+        return text_format("%s, pid %d", subject->host, subject->pid);
+    AUTO_FREE char *path = text_escape(subject->core, "");
+    return subject->access == ACCESS_CORE_HERE ? text_format("core %s", path)
+                                               : text_format("core %s:%s", subject->host, path);
+}
+
+command_line subject_host_command(const struct job *job, const char *host, bool terminal,
+                                  const command_line *arguments) {
+    AUTO_FREE char *program = path_beside_program(BIN_TO_LIB "/atp/atp-gdb-host");
+    AUTO(command_line_release) command_line words = {0};
+    command_line_add(&words, program);
+    ARRAY_EACH (word, *arguments)
+        command_line_add(&words, *word);
+    return remote_command(host, job->report->job_id, terminal, (const char *const *)words.items);
+}
+
+static void add_option(command_line *line, const char *option, const char *value) {
+    AUTO_FREE char *word = value ? text_format("--%s=%s", option, value) : NULL;
+    if (word)
+        command_line_add(line, word);
+}
+
+// A remote shell starts without our PATH, which may come from an environment module.
+static char *gdb_to_run(void) {
+    const char *name = getenv("ATP_GDB_BINARY");
+    name = name && *name ? name : "gdb";
+    AUTO_FREE char *path = path_of_command(name);
+    return path ? path_absolute(path) : text_copy(name);
+}
+
+command_line subject_open_command(const struct job *job, const struct subject *subject,
+                                  bool terminal, const command_line *options) {
+    AUTO(command_line_release) command_line words = {0};
+    AUTO_FREE char *gdb = gdb_to_run();
+    AUTO_FREE char *directory = getcwd(NULL, 0);
+    command_line_add(&words, "open");
+    add_option(&words, "gdb", gdb);
+    add_option(&words, "directory", directory);
+    if (subject->access == ACCESS_LIVE) {
+        add_option(&words, "pid", phrase_format("%d", subject->pid).text);
+        add_option(&words, "start", phrase_format("%" PRIu64, subject->start).text);
+    } else {
+        add_option(&words, "core", subject->core);
+    }
+    ARRAY_EACH (option, *options)
+        command_line_add(&words, *option);
+    const char *host = subject->access == ACCESS_CORE_HERE ? proc_host_name() : subject->host;
+    return subject_host_command(job, host, terminal, &words);
+}

@@ -1,0 +1,42 @@
+// The ranks to debug: which ones, where they are, and at which frame to open each.
+#pragma once
+
+#include "debugger-glue/gdb/frame_match.h"
+#include "debugger-glue/gdb/job.h"
+#include "gather/launcher/remote_shell.h"
+
+// Each rank takes a gdb of its own, and two descriptors here.
+enum { SUBJECT_LIMIT = 256, DEFAULT_SUBJECTS = 16 };
+
+struct subject {
+    uint32_t rank;
+    const char *host; // NULL if the report does not say; the numbers are 0 then
+    pid_t pid, tid;
+    uint64_t start;
+    const struct failure *failure; // NULL if the rank has not failed
+    struct landmarks landmarks;
+    char *core; // where its core would be, or NULL
+    enum { ACCESS_NONE, ACCESS_LIVE, ACCESS_CORE_HERE, ACCESS_CORE_THERE } access;
+    const char *obstacle; // why its host could not be asked, or NULL
+};
+typedef ARRAY(struct subject) subject_list;
+
+// For a node, one of its ranks. Otherwise the suspects and one rank of each distinct stack, up to
+// DEFAULT_SUBJECTS. The caller releases the set.
+rankset *subjects_default_ranks(const struct job *job);
+
+// Fails if a rank does not pass through the job's node. They start with ACCESS_NONE.
+bool subjects_make(subject_list *subjects, const struct job *job, const rankset *ranks,
+                   struct error *error);
+void subject_release(struct subject *subject);
+void subjects_release(subject_list *subjects);
+
+// "n3, pid 2214" or "core /scratch/core.atp.4711.4", safe to print. The caller frees it.
+char *subject_describe(const struct subject *subject);
+
+// The command that runs atp-gdb-host with `arguments` on `host`. Empty for a bad host name.
+command_line subject_host_command(const struct job *job, const char *host, bool terminal,
+                                  const command_line *arguments);
+// The same to open gdb on a subject, with more `options` of `atp-gdb-host open`.
+command_line subject_open_command(const struct job *job, const struct subject *subject,
+                                  bool terminal, const command_line *options);

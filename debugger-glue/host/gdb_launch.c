@@ -1,0 +1,174 @@
+#include "debugger-glue/host/gdb_launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/files.h"
+#include "common/proc.h"
+#include "debugger-glue/gdb/frame_match.h"
+#include "debugger-glue/gdb/relay.h"
+#include "gather/core/core_read.h"
+
+// How the calls back from gdb learn what is wanted. No text passes through gdb's own commands,
+// which have no safe quoting.
+#define HOST_VARIABLE "ATP_GDB_HOST"
+#define THREAD_VARIABLE "ATP_GDB_THREAD"
+#define LANDMARKS_VARIABLE "ATP_GDB_LANDMARKS"
+#define CORE_VARIABLE "ATP_GDB_ON_CORE"
+enum { ANSWER_DESCRIPTOR = 9 }; // as in atp.gdb
+
+static void add_pair(command_line *line, const char *option, const char *value) {
+    command_line_add(line, option);
+    command_line_add(line, value);
+}
+
+static pid_t tracer_of(pid_t pid) {
+    char status[4096];
+    file_peek(proc_path(pid, "status").text, status, sizeof status);
+    return (pid_t)proc_status_field(status, "TracerPid", 10);
+}
+
+static bool check_process(const struct opening *opening, struct error *error) {
+    // A snapshot traces a rank for a moment.
+    nanos deadline = clock_now() + SECOND;
+    pid_t tracer;
+    while ((tracer = tracer_of(opening->pid)) && clock_now() < deadline)
+        clock_pause(10 * MILLISECOND);
+    struct proc_stat stat = {.name = "?"};
+    if (!proc_is_running(opening->pid, opening->start))
+        return error_set(error, "the process has ended");
+    if (tracer) {
+        proc_stat(tracer, &stat);
+        return error_set(error, "%s (pid %d on %s) is attached already; quit it first", stat.name,
+                         tracer, proc_host_name());
+    }
+    AUTO_CLOSE int memory = open(proc_path(opening->pid, "mem").text, O_RDONLY | O_CLOEXEC);
+    if (memory < 0 && (errno == EACCES || errno == EPERM))
+        return error_set(error,
+                         "ptrace is denied on %s: the job must be yours, and "
+                         "kernel.yama.ptrace_scope must allow it",
+                         proc_host_name());
+    return true;
+}
+
+static bool add_gdb(command_line *line, const struct opening *opening, struct error *error) {
+    AUTO_FREE char *gdb = path_of_command(opening->gdb);
+    if (!gdb || access(gdb, X_OK) != 0) {
+        free(gdb);
+        gdb = path_of_command(text_basename(opening->gdb));
+    }
+    if (!gdb)
+        return error_set(error, "%s has no %s: install gdb there, or set ATP_GDB_BINARY",
+                         proc_host_name(), opening->gdb);
+    AUTO_FREE char *script = path_beside_program("atp.gdb");
+    add_pair(line, gdb, "-q");
+    add_pair(line, "-iex", "set debuginfod enabled off");
+    add_pair(line, "-x", script);
+    unsetenv("DEBUGINFOD_URLS");
+    return true;
+}
+
+// gdb looks for the program by its name, which a rebuild has given to another file.
+static void add_replaced_program(command_line *line, pid_t pid) {
+    char name[PATH_MAX] = "";
+    if (readlink(proc_path(pid, "exe").text, name, sizeof name - 1) < 0 ||
+        !text_ends(name, " (deleted)"))
+        return;
+    add_pair(line, "-iex", "set exec-file-mismatch off");
+    add_pair(line, "-se", proc_path(pid, "exe").text);
+}
+
+static bool add_core(command_line *line, const char *core, struct error *error) {
+    bool rebuilt;
+    AUTO_FREE char *program = core_program(core, &rebuilt, error);
+    if (!program)
+        return false;
+    if (!rebuilt && access(program, R_OK) == 0)
+        add_pair(line, "-se", program);
+    else
+        complain(0, "warning: the program %s %s; give gdb the one that ran with: file PATH",
+                 program, rebuilt ? "has been rebuilt" : "is gone");
+    add_pair(line, "-core", core);
+    return true;
+}
+
+static bool become_plain_gdb(command_line *line, const struct opening *opening,
+                             struct error *error) {
+    AUTO(landmarks_release) struct landmarks landmarks = landmarks_parse(opening->landmarks);
+    if (opening->pid)
+        add_pair(line, "-ex", phrase_format("atp-attach %d", opening->pid).text);
+    add_pair(line, "-ex", "atp-require-process");
+    add_pair(line, "-ex", phrase_format("atp-select %d", landmarks_frame_count(&landmarks)).text);
+    ARRAY_EACH (command, opening->commands)
+        add_pair(line, "-ex", *command);
+    if (opening->batch)
+        command_line_add(line, "-batch");
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    int answers = memfd_create("atp-gdb", 0);
+    if (!self || answers < 0 || dup2(answers, ANSWER_DESCRIPTOR) < 0)
+        return error_system(error, "cannot prepare for gdb");
+    setenv(HOST_VARIABLE, self, true);
+    setenv(THREAD_VARIABLE, opening->thread, true);
+    setenv(LANDMARKS_VARIABLE, opening->landmarks, true);
+    setenv(CORE_VARIABLE, opening->pid ? "" : "1", true);
+    execv(line->items[0], line->items);
+    return error_system(error, "cannot run %s", line->items[0]);
+}
+
+bool opening_run(const struct opening *opening, struct error *error) {
+    AUTO(command_line_release) command_line line = {0};
+    if (opening->directory && chdir(opening->directory) != 0)
+        errno = 0; // relative paths in commands are then up to the remote shell
+    if (!add_gdb(&line, opening, error) ||
+        !(opening->pid ? check_process(opening, error) : add_core(&line, opening->core, error)))
+        return false;
+    if (opening->pid)
+        add_replaced_program(&line, opening->pid);
+    if (!opening->machine)
+        return become_plain_gdb(&line, opening, error);
+    command_line_add(&line, "--interpreter=mi");
+    if (opening->pid)
+        add_pair(&line, "-p", phrase_format("%d", opening->pid).text);
+    return relay_run(line.items, opening->pid, opening->start, error);
+}
+
+static bool is_on_core(void) {
+    const char *on_core = getenv(CORE_VARIABLE);
+    return on_core && *on_core;
+}
+
+// On opening a core gdb has shown where it is. That needs no repeating, but does need correcting.
+void opening_choose_thread(const char *threads) {
+    uint64_t tid = 0;
+    text_number(getenv(THREAD_VARIABLE), INT32_MAX, &tid);
+    unsigned number = gdb_thread_to_select(threads, (pid_t)tid);
+    if (number && is_on_core())
+        printf("thread %u\n", number);
+    else if (number)
+        printf("pipe thread %u | cat > /dev/null\n", number);
+}
+
+void opening_choose_frame(const char *text) {
+    AUTO(landmarks_release)
+    struct landmarks landmarks = landmarks_parse(getenv(LANDMARKS_VARIABLE) ?: "");
+    AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
+    if (gdb_stack_is_held_at_start(&stack)) {
+        puts("echo The rank is held before main: set breakpoints, and `continue`.\\n\n"
+             "echo MPI_Init waits for all ranks: `shell atp-gdb --release` starts the others.\\n");
+        return;
+    }
+    bool moved;
+    const struct gdb_frame *frame = landmarks_find(&landmarks, &stack, &moved);
+    if (moved)
+        puts("echo The rank has left that frame since the report was made.\\n");
+    if (frame)
+        puts(gdb_stack_preparation(&stack, frame, !is_on_core()).text);
+    if (frame && (frame->level || !is_on_core()))
+        printf("frame %u\n", frame->level);
+}

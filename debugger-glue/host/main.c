@@ -1,0 +1,115 @@
+// atp-gdb-host: the part of atp-gdb that runs on a rank's host.
+//
+//   probe [PID START CORE]...   says for each rank what there is to debug
+//   open OPTION...              starts gdb
+//   choose-thread, choose-frame answer that gdb
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/proc.h"
+#include "debugger-glue/gdb/target_probe.h"
+#include "debugger-glue/host/gdb_launch.h"
+
+static uint64_t number_of(const char *text, uint64_t limit) {
+    uint64_t number = 0;
+    if (!text_number(text, limit, &number))
+        exit(complain(EXIT_USAGE, "'%s' is not a valid number", text));
+    return number;
+}
+
+static int probe(int count, char **words) {
+    struct buffer answer = {0};
+    for (int i = 0; i + 2 < count; i += 3) {
+        pid_t pid = (pid_t)number_of(words[i], INT32_MAX);
+        char found = (char)(proc_is_running(pid, number_of(words[i + 1], UINT64_MAX)) ? PROBE_LIVE
+                            : access(words[i + 2], F_OK) == 0                         ? PROBE_CORE
+                                                                                      : PROBE_GONE);
+        buffer_append(&answer, &found, 1);
+    }
+    AUTO_FREE char *letters = buffer_take(&answer);
+    printf(PROBE_ANSWER "%s\n", letters);
+    return EXIT_SUCCESS;
+}
+
+static void take_option(struct opening *opening, int option) {
+    switch (option) {
+    case 'p':
+        opening->pid = (pid_t)number_of(optarg, INT32_MAX);
+        break;
+    case 's':
+        opening->start = number_of(optarg, UINT64_MAX);
+        break;
+    case 'c':
+        opening->core = optarg;
+        break;
+    case 'g':
+        opening->gdb = optarg;
+        break;
+    case 'd':
+        opening->directory = optarg;
+        break;
+    case 'm':
+        opening->machine = true;
+        break;
+    case 't':
+        opening->thread = optarg;
+        break;
+    case 'l':
+        opening->landmarks = optarg;
+        break;
+    case 'b':
+        opening->batch = true;
+        break;
+    case 'e':
+        command_line_add(&opening->commands, optarg);
+        break;
+    default:
+        exit(EXIT_USAGE);
+    }
+}
+
+static int open_gdb(int argc, char **argv) {
+    static const struct option options[] = {{"pid", required_argument, NULL, 'p'},
+                                            {"start", required_argument, NULL, 's'},
+                                            {"core", required_argument, NULL, 'c'},
+                                            {"gdb", required_argument, NULL, 'g'},
+                                            {"directory", required_argument, NULL, 'd'},
+                                            {"machine", no_argument, NULL, 'm'},
+                                            {"thread", required_argument, NULL, 't'},
+                                            {"landmarks", required_argument, NULL, 'l'},
+                                            {"batch", no_argument, NULL, 'b'},
+                                            {"ex", required_argument, NULL, 'e'},
+                                            {0}};
+    struct opening opening = {.core = "", .gdb = "gdb", .thread = "", .landmarks = ""};
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
+        take_option(&opening, option);
+    struct error error;
+    bool ran = opening_run(&opening, &error);
+    command_line_release(&opening.commands);
+    return ran ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);
+}
+
+static int answer_gdb(void (*choose)(const char *)) {
+    AUTO(buffer_release) struct buffer text = {0};
+    file_read_descriptor(STDIN_FILENO, 256 << 20, &text);
+    choose(text.data);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    const char *verb = argc > 1 ? argv[1] : "";
+    program_invocation_short_name = "atp-gdb";
+    if (strcmp(verb, "probe") == 0)
+        return probe(argc - 2, argv + 2);
+    if (strcmp(verb, "open") == 0)
+        return open_gdb(argc - 1, argv + 1);
+    if (strcmp(verb, "choose-thread") == 0)
+        return answer_gdb(opening_choose_thread);
+    if (strcmp(verb, "choose-frame") == 0)
+        return answer_gdb(opening_choose_frame);
+    return complain(EXIT_USAGE, "atp-gdb-host is run by atp-gdb; see atp-gdb(1)");
+}

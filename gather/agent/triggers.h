@@ -1,0 +1,31 @@
+// What makes a host ring the bell, and which bell it rings.
+#pragma once
+
+#include "gather/agent/job_state.h"
+#include "gather/agent/watchdog.h"
+#include "gather/launcher/time_limit.h"
+
+struct alarms {
+    const struct settings *settings;
+    struct roster *roster;
+    struct post *post;
+    struct aftermath aftermath;
+    struct watchdog watchdog;
+    struct time_limit time_limit;
+    struct profiling profiling;
+    bool profile_is_over;
+    nanos terminated_at;
+    unsigned roll_calls; // of ranks that are parked before main
+};
+
+// Returns true, with the bell, if something on this host calls for an incident.
+bool alarms_check(struct alarms *alarms, struct bell *bell);
+
+// Completes the bell of atp-dump's request.
+void alarms_adopt(const struct alarms *alarms, struct bell *bell);
+
+// Before an incident's worker starts.
+void alarms_open(struct alarms *alarms, const struct bell *bell);
+
+// Acts on an incident that is over, whoever rang for it.
+void alarms_settle(struct alarms *alarms, const struct incident *incident);

@@ -1,0 +1,31 @@
+// A host's share of a job's core files.
+#pragma once
+
+#include "common/settings.h"
+#include "gather/inspect/rank_capture.h"
+#include "gather/protocol/request.h"
+#include "tree-merge/model/report.h"
+
+struct core_order {
+    const rankset *ranks;
+    const char *directory; // NULL if none could be made
+    const char *job_id;
+    uint64_t limit; // for each
+    bool dying;     // then `ulimit -c` holds, and the kernel is kept from writing further cores
+    nanos deadline;
+};
+
+// The process's `ulimit -c` in bytes.
+uint64_t host_core_limit(pid_t pid);
+
+// Writes the rank's core if it is ordered, and says in `part` how that went.
+void host_core_write(const struct core_order *order, const struct target *target,
+                     struct report *part);
+
+// The same for the cores that atp-dump has asked for in `bell`, if any.
+void host_core_write_live(const struct bell *bell, const struct settings *settings,
+                          const struct target *target, nanos deadline, struct report *part);
+
+// Which cores of a merged report are in `place` and, if wanted, why others are not.
+void host_cores_describe(const struct report *report, const char *place, bool with_failures,
+                         struct buffer *out);

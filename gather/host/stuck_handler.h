@@ -1,0 +1,10 @@
+// A fault whose handler, the application's own, neither returns nor ends the rank.
+#pragma once
+
+#include "gather/host/local_ranks.h"
+
+// Announces such faults on behalf of their ranks. Call it several times a second.
+void stuck_handlers_check(struct roster *roster);
+
+// Ends ranks whose handlers are deadlocked, with the signal of their fault if that can be done.
+void stuck_handlers_end(struct roster *roster);

@@ -1,0 +1,19 @@
+// From program counters to the frames that go into the tree.
+#pragma once
+
+#include "gather/inspect/unwind.h"
+#include "tree-merge/model/report.h"
+
+// Adds the trace's path to the report's tree, and its modules to the report. ATP's own frames are
+// left out, and recursion is folded. Returns the innermost node.
+node_id backtrace_add(struct report *report, struct address_space *space,
+                      const struct trace *trace);
+
+// What a trace says of its thread, without looking up any names.
+struct bearing {
+    uint64_t
+        place; // a hash that stays the same while the thread stays in one user function or call
+    bool in_user_code; // some frame is
+    bool in_mpi;       // it has called MPI from there
+};
+struct bearing backtrace_bearing(struct address_space *space, const struct trace *trace);

@@ -1,0 +1,169 @@
+#include "gather/inspect/rank_capture.h"
+
+#include <errno.h>
+
+#include "common/proc.h"
+
+// How long a thread may take to stop: it needs a CPU, and the host may be overloaded.
+#define STOP_TIME (2 * SECOND)
+
+typedef ARRAY(struct stop_request) stop_list;
+
+static void forget_threads(struct sampled_rank *rank) {
+    ARRAY_EACH (thread, rank->threads)
+        capture_release(&thread->capture);
+    memory_release(&rank->threads.items);
+    rank->threads.count = 0;
+    descriptor_release(&(int){rank->watch - 1});
+    rank->watch = 0;
+}
+
+void sampled_rank_release(struct sampled_rank *rank) {
+    forget_threads(rank);
+    address_space_release(&rank->space);
+}
+
+// After pthread_exit in main, only other threads have mappings.
+static bool read_mappings(struct sampled_rank *rank, const pid_t *tids) {
+    struct address_space space = {0};
+    for (const pid_t *tid = tids; *tid && !address_space_open(&space, *tid); tid++) {
+        rank->denied = errno == EACCES || errno == EPERM;
+        address_space_release(&space);
+    }
+    if (!space.mappings.count)
+        return false;
+    address_space_release(&rank->space);
+    rank->space = space;
+    return true;
+}
+
+// Returns false if the rank is gone.
+static bool list_threads(struct sampled_rank *rank) {
+    pid_t pid = rank->target.pid;
+    ARRAY_EACH (thread, rank->threads)
+        if (thread->capture.tid == rank->followed) {
+            rank->threads.items[0].capture = (struct capture){.pid = pid,
+                                                              .tid = rank->followed,
+                                                              .cpu = thread->capture.cpu,
+                                                              .top = thread->trace.top};
+            rank->threads.items[0].trace.depth = 0;
+            rank->threads.items[0].trace.complete = false;
+            rank->threads.count = 1;
+            return true;
+        }
+    struct proc_stat stat;
+    if (!proc_stat(pid, &stat) || stat.start != rank->target.start)
+        return false;
+    AUTO_FREE pid_t *tids = proc_list(proc_path(pid, "task").text);
+    bool unchanged = rank->gentle && stat.size && stat.size == rank->mapped_size;
+    if (!unchanged && !read_mappings(rank, tids))
+        return false;
+    rank->mapped_size = stat.size;
+    forget_threads(rank);
+    for (pid_t *tid = tids; *tid; tid++)
+        ARRAY_ADD(rank->threads)->capture = (struct capture){.pid = pid, .tid = *tid};
+    return true;
+}
+
+// A thread that is reporting its own failure is unwound from its slot.
+static bool is_failing(const struct sampled_rank *rank, const struct sampled_thread *thread) {
+    const struct slot *slot = rank->target.slot;
+    return slot && slot->stage >= STAGE_ANNOUNCED && slot->fault.tid == thread->capture.tid;
+}
+
+static void unwind_thread(struct sampled_rank *rank, struct sampled_thread *thread, bool guess) {
+    if (is_failing(rank, thread))
+        unwind_stack(&rank->space, rank->target.slot->fault.registers, NULL, false, &thread->trace);
+    else if (thread->capture.result != CAPTURE_NOTHING)
+        unwind_stack(&rank->space, thread->capture.registers, &thread->capture.stack, guess,
+                     &thread->trace);
+}
+
+// libunwind gives up sooner than we do on some stacks, and later on others.
+static void take_own_trace(struct sampled_rank *rank, struct sampled_thread *thread) {
+    struct slot *slot = rank->target.slot;
+    if (slot->stage == STAGE_ANNOUNCED && !slot->released)
+        futex_wait(&slot->stage, STAGE_ANNOUNCED, 300 * MILLISECOND);
+    bool has_own = slot->stage == STAGE_UNWOUND && slot->trace.depth;
+    if (has_own && slot->trace.complete && slot->trace.depth > 2 &&
+        address_space_site(&rank->space, trace_address(&slot->trace, slot->trace.depth - 1))) {
+        thread->trace = slot->trace;
+        return;
+    }
+    unwind_thread(rank, thread, false);
+    if (has_own && !thread->trace.complete && slot->trace.depth > thread->trace.depth) {
+        thread->trace = slot->trace;
+        thread->trace.complete = false;
+    }
+}
+
+static void stop_all(stop_list *stops) {
+    capture_stop(stops->items, stops->count, clock_now() + STOP_TIME);
+    memory_release(&stops->items);
+    stops->count = 0;
+}
+
+static void take_stacks(struct sampled_rank *rank) {
+    int watch = rank->watch - 1;
+    ARRAY_EACH (thread, rank->threads)
+        if (thread->capture.tid == rank->followed)
+            capture_peek_again(&thread->capture, &rank->space, &watch);
+        else
+            capture_peek(&thread->capture, &rank->space);
+    rank->watch = watch + 1;
+}
+
+static bool may_stop(const struct sampled_rank *rank, const struct capture *capture) {
+    return capture->may_stop && (!rank->gentle || capture->state == 'R');
+}
+
+static void finish_rank(struct sampled_rank *rank) {
+    rank->denied = false;
+    ARRAY_EACH (thread, rank->threads) {
+        if (is_failing(rank, thread))
+            take_own_trace(rank, thread);
+        else if (!thread->trace.complete)
+            unwind_thread(rank, thread, true);
+        if (thread->capture.tid != rank->followed)
+            thread->bearing = backtrace_bearing(&rank->space, &thread->trace);
+        rank->denied |= thread->capture.denied && !thread->trace.depth;
+        capture_release(&thread->capture);
+    }
+}
+
+void sampler_look(struct sampled_rank *ranks, size_t count) {
+    ARRAY(struct sampled_rank *) present = {0};
+    stop_list stops = {0};
+    for (size_t i = 0; i < count; i++)
+        if (list_threads(&ranks[i]))
+            *ARRAY_ADD(present) = &ranks[i];
+        else if (ranks[i].gentle) // a profile must not count the last look again
+            ranks[i].threads.count = 0;
+    ARRAY_EACH (rank, present) {
+        take_stacks(*rank);
+        ARRAY_EACH (thread, (*rank)->threads)
+            if (!thread->capture.result && may_stop(*rank, &thread->capture) &&
+                !is_failing(*rank, thread))
+                *ARRAY_ADD(stops) = (struct stop_request){&thread->capture, &(*rank)->space};
+    }
+    stop_all(&stops);
+
+    // A blocked thread is stopped after all if its stack needs more registers, as at -O0.
+    ARRAY_EACH (rank, present)
+        ARRAY_EACH (thread, (*rank)->threads) {
+            struct capture *capture = &thread->capture;
+            if (is_failing(*rank, thread))
+                continue;
+            unwind_thread(*rank, thread, false);
+            if (thread->trace.complete || capture->result != CAPTURE_PEEKED ||
+                !may_stop(*rank, capture))
+                continue;
+            capture_peek(capture, &(*rank)->space);
+            if (capture->may_stop)
+                *ARRAY_ADD(stops) = (struct stop_request){capture, &(*rank)->space};
+        }
+    stop_all(&stops);
+    ARRAY_EACH (rank, present)
+        finish_rank(*rank);
+    free(present.items);
+}

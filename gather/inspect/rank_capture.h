@@ -1,0 +1,35 @@
+// Looks at every thread of a host's ranks, once or several times.
+#pragma once
+
+#include "gather/inspect/frame_builder.h"
+#include "gather/inspect/thread_capture.h"
+
+// A rank to look at.
+struct target {
+    uint32_t rank;
+    pid_t pid;
+    uint64_t start;    // see struct proc_stat
+    struct slot *slot; // NULL if it runs without ATP
+};
+
+struct sampled_thread {
+    struct capture capture;
+    struct trace trace; // empty if the thread could not be read
+    struct bearing bearing;
+};
+
+// The last look at a rank.
+struct sampled_rank {
+    struct target target;
+    struct address_space space;
+    ARRAY(struct sampled_thread) threads; // empty if the process is gone
+    uint64_t mapped_size; // the process's size when `space` was read; 0 has it read again
+    bool denied;
+    bool gentle;    // never stop a thread that is blocked
+    pid_t followed; // if set, only this thread is looked at, with the mappings of the last look
+    int watch;      // of capture_peek_again(), plus 1
+};
+
+// Takes all stacks first, and unwinds them afterwards. A rank that has gone keeps its last look.
+void sampler_look(struct sampled_rank *ranks, size_t count);
+void sampled_rank_release(struct sampled_rank *rank);

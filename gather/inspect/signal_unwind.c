@@ -1,0 +1,49 @@
+#include "gather/inspect/signal_unwind.h"
+
+#include "common/files.h"
+#include "common/proc.h"
+
+#define ANSWER_TIME SECOND
+
+static bool would_not_notice(const struct capture *capture) {
+    char place[64] = "";
+    file_peek(proc_path(capture->tid, "wchan").text, place, sizeof place);
+    // A wait for a lock, and a read from a pipe, start again after a handler.
+    bool untimed_futex = capture->call == SYS_futex && !capture->arguments[3];
+    return capture->state == 'R' || untimed_futex || text_ends(place, "pipe_read");
+}
+
+bool thread_hears_orders(pid_t tid) {
+    char status[4096];
+    file_peek(proc_path(tid, "status").text, status, sizeof status);
+    uint64_t heard =
+        proc_status_field(status, "SigCgt", 16) & ~proc_status_field(status, "SigBlk", 16);
+    return heard >> (ORDER_SIGNAL - 1) & 1;
+}
+
+static bool ask(struct slot *slot, const struct capture *capture) {
+    siginfo_t order = {.si_signo = ORDER_SIGNAL, .si_code = SI_QUEUE};
+    order.si_value.sival_int = ORDER_UNWIND;
+    slot->ordered.tid = 0;
+    if (syscall(SYS_rt_tgsigqueueinfo, capture->pid, capture->tid, ORDER_SIGNAL, &order) != 0)
+        return false;
+    for (nanos deadline = clock_now() + ANSWER_TIME; !slot->ordered.tid && clock_now() < deadline;)
+        futex_wait(&slot->ordered.tid, 0, deadline - clock_now());
+    return (pid_t)slot->ordered.tid == capture->tid;
+}
+
+void ordered_unwind(struct sampled_rank *rank, bool urgent) {
+    struct slot *slot = rank->target.slot;
+    if (!slot || !rank->denied)
+        return;
+    ARRAY_EACH (thread, rank->threads) {
+        const struct capture *capture = &thread->capture;
+        if (thread->trace.depth || !capture->denied || !strchr("RS", capture->state) ||
+            !(urgent || would_not_notice(capture)) || !thread_hears_orders(capture->tid))
+            continue;
+        if (!ask(slot, capture))
+            return; // it may still answer, and there is one trace to answer in
+        thread->trace = slot->ordered.trace;
+        thread->bearing = backtrace_bearing(&rank->space, &thread->trace);
+    }
+}

@@ -1,0 +1,241 @@
+#include "gather/profile/profiler.h"
+
+#include <sched.h>
+
+#include "common/proc.h"
+#include "gather/inspect/frame_builder.h"
+#include "gather/profile/rank_profile.h"
+#include "tree-merge/model/intern.h"
+
+// A look takes one thread's stack, and this often it also reads the rank's memory use. Mappings are
+// read then if its size has changed, or else now and then. The other threads are read with them,
+// and whenever one of them might be the better choice.
+#define SURVEY_INTERVAL (500 * MILLISECOND)
+enum { SURVEYS_PER_MAPPING = 10 };
+enum { NODE_LIMIT = 200000 };
+
+struct profiler {
+    size_t count;
+    struct sampled_rank *ranks;
+    struct rank_profile *profiles;
+    struct report *seen; // holds the tree and the modules
+    struct pace pace;
+    struct group_state {
+        nanos last_survey;
+        uint64_t samples;
+        bool shares_cpu; // at that survey no CPU was idle
+        bool over;       // no rank is left
+    } * groups;
+    size_t groups_left;
+    uint64_t samples; // of the group that has the most
+    nanos last_look, cpu_time;
+    cpu_set_t cpus; // that this process may use
+    bool pinned;
+};
+
+// A sampler that has to wait for a CPU mostly gets it when the rank yields, which is in MPI. Since
+// Linux 6.12 a thread that asks for short slices takes its CPU as it wakes.
+static void ask_for_short_slices(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = MILLISECOND / 10;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+struct profiler *profiler_create(const struct target *targets, size_t count, struct pace pace) {
+    struct profiler *profiler = NEW(struct profiler, 1);
+    *profiler = (struct profiler){.count = count,
+                                  .ranks = NEW(struct sampled_rank, count),
+                                  .profiles = NEW(struct rank_profile, count),
+                                  .seen = report_create(),
+                                  .pace = pace,
+                                  .groups = NEW(struct group_state, pace.groups),
+                                  .groups_left = pace.groups};
+    sched_getaffinity(0, sizeof profiler->cpus, &profiler->cpus);
+    ask_for_short_slices();
+    for (size_t i = 0; i < count; i++) {
+        profiler->ranks[i].target = targets[i];
+        profiler->ranks[i].gentle = true;
+        struct timing *timing = targets[i].slot ? &targets[i].slot->records.timing : NULL;
+        if (timing && !timing->on) {
+            memset(timing, 0, sizeof *timing);
+            timing->on = true;
+        }
+    }
+    return profiler;
+}
+
+void profiler_destroy(struct profiler *profiler) {
+    for (size_t i = 0; i < profiler->count; i++) {
+        if (profiler->ranks[i].target.slot)
+            profiler->ranks[i].target.slot->records.timing.on = false;
+        sampled_rank_release(&profiler->ranks[i]);
+        rank_profile_release(&profiler->profiles[i]);
+    }
+    report_destroy(&profiler->seen);
+    free(profiler->ranks);
+    free(profiler->profiles);
+    free(profiler->groups);
+    free(profiler);
+}
+
+// The main thread, unless it only waits for other threads, of which one is at work.
+static const struct sampled_thread *choose_thread(const struct sampled_rank *rank) {
+    const struct sampled_thread *chosen = NULL;
+    int best = -1;
+    ARRAY_EACH (thread, rank->threads) {
+        bool at_work = thread->bearing.in_user_code && thread->capture.call != SYS_futex;
+        int score = 2 * at_work + (thread->capture.tid == rank->target.pid);
+        if (thread->trace.depth && score > best &&
+            (!rank->followed || thread->capture.tid == rank->followed)) {
+            best = score;
+            chosen = thread;
+        }
+    }
+    return chosen;
+}
+
+// Code without symbols would otherwise get a node for every instruction.
+static void round_to_function(struct address_space *space, struct trace *trace) {
+    uint64_t address = trace_address(trace, 0);
+    struct site *site = address_space_site(space, address);
+    uint64_t start =
+        site && !site_frames(site)->items[0].function ? site_frames(site)->items[0].start : 0;
+    if (start)
+        trace->pcs[0] = (address - site->address + start) | TRACE_EXACT;
+}
+
+static bool has_ended(const struct target *target) {
+    return target->slot && (target->slot->phase == PHASE_FINALIZED || target->slot->ending.count);
+}
+
+static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples) {
+    struct sampled_rank *rank = &profiler->ranks[index];
+    struct sampled_thread *thread = (struct sampled_thread *)choose_thread(rank);
+    rank->followed = thread && thread->capture.state ? thread->capture.tid : 0;
+    if (has_ended(&rank->target) || !rank->followed)
+        return !has_ended(&rank->target) && proc_is_running(rank->target.pid, rank->target.start);
+    struct tree *tree = &profiler->seen->tree;
+    round_to_function(&rank->space, &thread->trace);
+    node_id end =
+        tree->nodes.count < NODE_LIMIT
+            ? backtrace_add(profiler->seen, &rank->space, &thread->trace)
+            : tree_child(tree, ROOT, &(struct frame){.function = intern("[too many stacks]")});
+    if (end != ROOT && samples)
+        rank_profile_count(&profiler->profiles[index], end, samples);
+    if (!thread->trace.complete) // perhaps in a library that was loaded since the survey
+        rank->mapped_size = rank->followed = 0;
+    return true;
+}
+
+static void prepare_survey(struct sampled_rank *rank, struct rank_profile *profile) {
+    const struct sampled_thread *thread = choose_thread(rank);
+    bool main_works = thread && thread->capture.tid == rank->target.pid &&
+                      thread->capture.state == 'R' && thread->bearing.in_user_code;
+    if (profile->weighings % SURVEYS_PER_MAPPING == 0)
+        rank->mapped_size = 0;
+    if (rank_profile_weigh(profile, &rank->target) != rank->mapped_size || !main_works)
+        rank->followed = 0;
+}
+
+// A job that fills its cpuset has none, however idle the rest of the host is.
+static bool has_spare_cpu(const struct profiler *profiler) {
+    int running = 0;
+    for (size_t i = 0; i < profiler->count; i++)
+        ARRAY_EACH (thread, profiler->ranks[i].threads)
+            running += thread->capture.state == 'R';
+    return running < CPU_COUNT(&profiler->cpus) && proc_has_idle_cpu();
+}
+
+// Returns whether any of the group's ranks is left.
+static bool look_at_group(struct profiler *profiler, struct pace_turn turn, nanos now) {
+    struct group_state *group = &profiler->groups[turn.first];
+    size_t first = turn.first, count = turn.count;
+    uint64_t samples = pace_samples(&profiler->pace) - group->samples;
+    bool survey = now >= group->last_survey + SURVEY_INTERVAL, any_left = false;
+    if (survey) {
+        group->last_survey = now;
+        group->shares_cpu = count == 1 && !has_spare_cpu(profiler);
+    }
+    for (size_t i = first; survey && i < first + count; i++)
+        prepare_survey(&profiler->ranks[i], &profiler->profiles[i]);
+    sampler_look(profiler->ranks + first, count);
+    for (size_t i = first; i < first + count; i++)
+        any_left |= count_rank(profiler, i, samples);
+    group->samples += any_left ? samples : 0;
+    profiler->samples = MAX(profiler->samples, group->samples);
+    return any_left;
+}
+
+// When a profile or the job ends within a round, the ranks whose turn had not come would seem to
+// have done less. So their last look stands for that round too.
+static void catch_up(struct profiler *profiler, size_t rank) {
+    struct group_state *group = &profiler->groups[rank];
+    struct rank_profile *profile = &profiler->profiles[rank];
+    if (!group->over && profile->last != ROOT && group->samples < profiler->samples) {
+        rank_profile_count(profile, profile->last, profiler->samples - group->samples);
+        group->samples = profiler->samples;
+    }
+}
+
+// Where the sampler must take a CPU from some rank, it takes that of the rank that it will look at,
+// which then stands still from the first instant. Otherwise it might run on to wait for the other.
+static void approach(struct profiler *profiler, struct pace_turn turn) {
+    const struct sampled_thread *thread = choose_thread(&profiler->ranks[turn.first]);
+    bool pins = profiler->groups[turn.first].shares_cpu && thread && thread->capture.state == 'R';
+    cpu_set_t cpus = profiler->cpus;
+    if (pins) {
+        CPU_ZERO(&cpus);
+        CPU_SET(thread->capture.cpu, &cpus);
+    }
+    if (pins || profiler->pinned)
+        sched_setaffinity(0, sizeof cpus, &cpus);
+    profiler->pinned = pins;
+}
+
+nanos profiler_look(struct profiler *profiler) {
+    nanos now = clock_now(), cpu_before = profiler->cpu_time;
+    struct pace_turn turn = pace_turn(&profiler->pace);
+    struct group_state *group = &profiler->groups[turn.first];
+    if (!group->over && look_at_group(profiler, turn, now)) {
+        profiler->last_look = now;
+    } else if (!group->over) {
+        catch_up(profiler, turn.first);
+        group->over = true;
+        profiler->groups_left--;
+    }
+    profiler->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    nanos due = pace_next(&profiler->pace, now, profiler->cpu_time - cpu_before);
+    approach(profiler, pace_turn(&profiler->pace));
+    return profiler->groups_left ? due : 0;
+}
+
+void profiler_report(struct profiler *profiler, struct report *report) {
+    struct host host = {.name = intern(proc_host_name())};
+    AUTO_FREE node_id *moved = tree_merge(&report->tree, &profiler->seen->tree);
+    report->trigger = TRIGGER_PROFILE;
+    report->profile.interval = profiler->pace.interval;
+    report->profile.looks = MAX(profiler->pace.looks / profiler->pace.groups, 1);
+    for (size_t i = 0; i < profiler->pace.groups; i++)
+        catch_up(profiler, i);
+    report->profile.duration = MAX(profiler->last_look - profiler->pace.start, 0);
+    ARRAY_EACH (module, profiler->seen->modules)
+        *ARRAY_ADD(report->modules) = *module;
+    for (size_t i = 0; i < profiler->count; i++) {
+        struct sampled_rank *rank = &profiler->ranks[i];
+        rankset_add(&host.ranks, rank->target.rank);
+        if (rank->denied)
+            rankset_add(&report->traits[TRAIT_DENIED], rank->target.rank);
+        rank_profile_report(&profiler->profiles[i], rank, moved, report);
+    }
+    *ARRAY_ADD(report->hosts) = host;
+    report_tidy(report);
+}

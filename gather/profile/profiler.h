@@ -1,0 +1,21 @@
+// A profile of a host's ranks: the sampler's looks, many times a second, counted in one tree.
+#pragma once
+
+#include "gather/inspect/rank_capture.h"
+#include "gather/profile/sample_schedule.h"
+#include "tree-merge/model/report.h"
+
+#define PROFILE_INTERVAL (10 * MILLISECOND)
+
+struct profiler;
+
+// Also has the ranks under ATP start timing their MPI calls, until it is destroyed.
+struct profiler *profiler_create(const struct target *targets, size_t count, struct pace pace);
+void profiler_destroy(struct profiler *profiler);
+
+// Looks at the ranks whose turn it is, best from within capture_as_tracer(). Returns when the next
+// look is due, or 0 if no rank is left.
+nanos profiler_look(struct profiler *profiler);
+
+// Adds this host, and all that has been seen so far, to the report.
+void profiler_report(struct profiler *profiler, struct report *report);

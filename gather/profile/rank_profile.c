@@ -1,0 +1,174 @@
+#include "gather/profile/rank_profile.h"
+
+#include "common/files.h"
+#include "common/proc.h"
+#include "gather/snapshot/recorder_mpi.h"
+#include "tree-merge/model/intern.h"
+#include "tree-merge/model/tree_view.h"
+
+_Static_assert((int)TOTAL_CLASSES == SIZE_CLASSES, "reports use the recorder's classes");
+
+void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samples) {
+    profile->last = end;
+    for (size_t cursor = 0, at;
+         profile->stacks.count && lookup_next(&profile->by_end, hash_mix(0, end), &cursor, &at);)
+        if (profile->stacks.items[at].end == end) {
+            profile->stacks.items[at].samples += samples;
+            return;
+        }
+    lookup_add(&profile->by_end, hash_mix(0, end), profile->stacks.count);
+    *ARRAY_ADD(profile->stacks) = (struct stack_count){end, samples};
+}
+
+uint64_t rank_profile_weigh(struct rank_profile *profile, const struct target *target) {
+    char status[4096];
+    file_peek(proc_path(target->pid, "status").text, status, sizeof status);
+    struct reading reading = {proc_status_field(status, "VmRSS", 10),
+                              proc_status_field(status, "VmSize", 10)};
+    profile->peak = MAX(profile->peak, proc_status_field(status, "VmHWM", 10));
+    if (!reading.rss || profile->weighings++ % (1ULL << profile->thinning))
+        return reading.size << 10;
+    if (profile->reading_count == COUNT_OF(profile->readings)) {
+        profile->reading_count /= 2;
+        profile->thinning++;
+        for (uint32_t i = 0; i < profile->reading_count; i++)
+            profile->readings[i] = profile->readings[2 * i];
+    }
+    profile->readings[profile->reading_count++] = reading;
+    return reading.size << 10;
+}
+
+static struct reading reading_at(const struct rank_profile *profile, uint32_t point) {
+    return profile->readings[(profile->reading_count - 1) * point / MEMORY_POINTS];
+}
+
+// Programs allocate as they start, so the first quarter does not count. Each of the others must
+// add something, and all together a twentieth and at least 4 MiB.
+static bool keeps_growing(const struct rank_profile *profile) {
+    enum { QUARTER = MEMORY_POINTS / 4 };
+    uint64_t first = reading_at(profile, QUARTER).rss,
+             last = reading_at(profile, MEMORY_POINTS).rss;
+    for (uint32_t point = QUARTER; point < MEMORY_POINTS; point += QUARTER)
+        if (last < first || reading_at(profile, point + QUARTER).rss <=
+                                reading_at(profile, point).rss + (last - first) / 10)
+            return false;
+    return last - first >= MAX(first / 20, 4 << 10);
+}
+
+static void add_memory(const struct rank_profile *profile, struct process *process,
+                       struct report *report) {
+    if (!profile->reading_count)
+        return;
+    for (uint32_t point = 1; point <= MEMORY_POINTS; point++) {
+        struct reading reading = reading_at(profile, point);
+        *ARRAY_ADD(report->profile.measures) =
+            (struct measure){.kind = MEASURE_RESIDENT,
+                             .number = point,
+                             .weight = weight_of(reading.rss, process->rank)};
+        *ARRAY_ADD(report->profile.measures) =
+            (struct measure){.kind = MEASURE_VIRTUAL,
+                             .number = point,
+                             .weight = weight_of(reading.size, process->rank)};
+        process->rss = reading.rss;
+        process->size = reading.size;
+    }
+    if (keeps_growing(profile))
+        rankset_add(&report->traits[TRAIT_GROWING], process->rank);
+}
+
+static void measure_stack(const struct tree *tree, node_id end, struct weight weight,
+                          struct process *process, struct profile *own) {
+    struct measure line = measure_of_stack(tree, end);
+    line.weight = weight;
+    process->samples[line.area] += weight.sum;
+    *ARRAY_ADD(own->measures) =
+        (struct measure){.kind = MEASURE_AREA, .area = line.area, .weight = weight};
+    *ARRAY_ADD(own->measures) = (struct measure){
+        .kind = MEASURE_FUNCTION, .area = line.area, .name = line.name, .weight = weight};
+    if (line.place)
+        *ARRAY_ADD(own->measures) = line;
+}
+
+static void add_stacks(const struct rank_profile *profile, const node_id *moved,
+                       struct process *process, struct report *report, struct profile *own) {
+    struct tree *tree = &report->tree;
+    AUTO_FREE uint64_t *samples = NEW(uint64_t, tree->nodes.count);
+    ARRAY_EACH (stack, profile->stacks) {
+        samples[moved[stack->end]] += stack->samples;
+        rankset_add(&tree_node(tree, moved[stack->end])->ends[ROLE_LEAD], process->rank);
+        measure_stack(tree, moved[stack->end], weight_of(stack->samples, process->rank), process,
+                      own);
+    }
+    for (node_id id = tree->nodes.count; id-- > 0;) {
+        struct weight weight = weight_of(samples[id], process->rank);
+        if (samples[id])
+            weight_merge(&tree_node(tree, id)->weight, &weight);
+        if (id != ROOT)
+            samples[tree_node(tree, id)->parent] += samples[id];
+    }
+}
+
+static struct measure name_call(enum measure_kind kind, uint64_t key, uint64_t time,
+                                struct sampled_rank *rank) {
+    return (struct measure){.kind = kind,
+                            .name = record_call_name(key_call(key)),
+                            .place = record_site_name(&rank->space, key_site(key)),
+                            .weight = weight_of(time, rank->target.rank)};
+}
+
+static void add_total(const struct call_total *total, uint64_t key, struct sampled_rank *rank,
+                      struct profile *own) {
+    uint64_t count = 0;
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        count += total->sizes[i];
+    if (!count)
+        return;
+    struct measure *measure = ARRAY_ADD(own->measures);
+    *measure = name_call(MEASURE_CALL, key, total->time, rank);
+    measure->count = count;
+    measure->bytes = total->bytes;
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        measure->sizes[i] = total->sizes[i];
+}
+
+static void add_timing(const struct timing *timing, struct sampled_rank *rank,
+                       struct profile *own) {
+    for (const struct call_total *total = timing->totals; total < timing->totals + TOTAL_LIMIT;
+         total++)
+        add_total(total, total->key, rank, own);
+    for (unsigned call = 0; call < CALL_COUNT; call++)
+        add_total(&timing->siteless[call], call_key(call, 0), rank, own);
+    for (uint32_t i = 0; i < MIN(timing->instance_count, INSTANCE_LIMIT); i++) {
+        struct instance instance = timing->instances[i];
+        struct measure *measure = ARRAY_ADD(own->measures);
+        *measure = name_call(MEASURE_INSTANCE, instance.key, instance.time, rank);
+        measure->group = instance.group;
+        measure->number = instance.number;
+        measure->count = instance.size;
+    }
+}
+
+void rank_profile_report(const struct rank_profile *profile, struct sampled_rank *rank,
+                         const node_id *moved, struct report *report) {
+    const struct target *target = &rank->target;
+    struct process process = {.rank = target->rank,
+                              .pid = target->pid,
+                              .start = target->start,
+                              .cpu_percent = -1,
+                              .hwm = profile->peak};
+    struct profile own = {0};
+    add_stacks(profile, moved, &process, report, &own);
+    if (target->slot)
+        add_timing(&target->slot->records.timing, rank, &own);
+    profile_tidy(&own, true);
+    profile_append(&report->profile, &own);
+    free(own.measures.items);
+    add_memory(profile, &process, report);
+    rankset_add(&report->traits[TRAIT_PROFILED], target->rank);
+    *ARRAY_ADD(report->processes) = process;
+}
+
+void rank_profile_release(struct rank_profile *profile) {
+    free(profile->stacks.items);
+    lookup_release(&profile->by_end);
+}

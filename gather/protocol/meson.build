@@ -1,0 +1,10 @@
+below = [json, dependency('jansson')]
+layers += static_library('protocol',
+  'client_reply.c',
+  'job_info.c',
+  'json_message.c',
+  'request.c',
+  'job_dir.c',
+  'unix_socket.c',
+  dependencies: below)
+protocol = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -1,0 +1,184 @@
+#include "gather/snapshot/fault_describe.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "common/proc.h"
+#include "tree-merge/model/intern.h"
+#include <libiberty/demangle.h>
+
+// x86's page fault vector, and the bits of its error code.
+enum { PAGE_FAULT = 14, FAULT_WRITE = 2, FAULT_FETCH = 16 };
+
+const char *cause_signal_name(int signal) {
+    static const char *const names[] = {
+        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",
+        [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",
+        [SIGKILL] = "KILL", [SIGUSR1] = "USR1", [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2",
+        [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM", [SIGTERM] = "TERM", [SIGXCPU] = "XCPU",
+        [SIGXFSZ] = "XFSZ", [SIGSYS] = "SYS"};
+    if (signal > 0 && (size_t)signal < COUNT_OF(names) && names[signal])
+        return intern_format("SIG%s", names[signal]);
+    return signal ? intern_format("signal %d", signal) : NULL;
+}
+
+const char *cause_deed(const struct fault *fault) {
+    switch (fault->way) {
+    case WAY_EXIT:
+    case WAY_BARE_EXIT:
+        return intern_format("exited with status %d before MPI_Finalize", fault->code);
+    case WAY_MPI_ABORT:
+        return intern_format("called MPI_Abort with code %d", fault->code);
+    case WAY_MPI_ERROR:
+        return intern("hit a fatal MPI error");
+    default:
+        return NULL;
+    }
+}
+
+static rlim_t limit_of(pid_t pid, int resource) {
+    struct rlimit limit;
+    return prlimit(pid, resource, NULL, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+// The address lies where the thread's own stack should be: from a little under the stack
+// pointer, where compilers probe, up to the outermost frame.
+static bool is_overflow(const struct fault *fault, uint64_t stack_top) {
+    enum { PROBED = 64 << 10 };
+    uint64_t sp = fault->registers.value[REGISTER_SP];
+    return sp > PROBED && fault->address >= sp - PROBED &&
+           fault->address < MAX(stack_top, sp + 4096);
+}
+
+static const char *describe_overflow(const struct fault *fault, pid_t pid,
+                                     const struct address_space *space, uint64_t stack_top) {
+    const struct mapping *stack = address_space_mapping(space, stack_top);
+    rlim_t limit = limit_of(pid, RLIMIT_STACK);
+    if (fault->tid != pid && stack)
+        return intern_format("stack overflow in a thread whose stack is %s",
+                             phrase_bytes((stack->end - stack->start + 0x8000) & ~0xffffULL).text);
+    if (fault->tid != pid || limit == RLIM_INFINITY)
+        return intern("stack overflow");
+    return intern_format("stack overflow; ulimit -s is %s", phrase_bytes(limit).text);
+}
+
+static const char *describe_segv(const struct fault *fault, pid_t pid,
+                                 const struct address_space *space, uint64_t stack_top) {
+    if (fault->code == SI_KERNEL)
+        return intern("access through an invalid or misaligned pointer");
+    uint64_t error = fault->trap == PAGE_FAULT ? fault->trap_error : 0;
+    if (error & FAULT_FETCH && fault->address == 0)
+        return intern("call through a null pointer");
+    if (!(error & FAULT_FETCH) && is_overflow(fault, stack_top))
+        return describe_overflow(fault, pid, space, stack_top);
+    const struct mapping *mapping = address_space_mapping(space, fault->address);
+    const char *access = fault->trap != PAGE_FAULT ? "access to"
+                         : error & FAULT_FETCH     ? "jump to"
+                         : error & FAULT_WRITE     ? "write to"
+                                                   : "read of";
+    const char *kind = fault->code == SEGV_MAPERR                           ? "unmapped"
+                       : error & FAULT_FETCH                                ? "non-executable"
+                       : mapping && mapping->readable && !mapping->writable ? "read-only"
+                                                                            : "protected";
+    return intern_format("%s %s address 0x%" PRIx64, access, kind, fault->address);
+}
+
+static const char *describe_bus(const struct fault *fault, const struct address_space *space) {
+    const struct mapping *mapping = address_space_mapping(space, fault->address);
+    if (fault->code == BUS_ADRALN || fault->code == SI_KERNEL)
+        return intern("access through an invalid or misaligned pointer");
+    if (fault->code == BUS_MCEERR_AR || fault->code == BUS_MCEERR_AO)
+        return intern_format("hardware memory error at 0x%" PRIx64, fault->address);
+    if (mapping && mapping->inode)
+        return intern_format("access past the end of mapped file %s, or its file system is full",
+                             mapping->path);
+    return intern_format("no memory behind address 0x%" PRIx64, fault->address);
+}
+
+static const char *describe_arithmetic(int code) {
+    static const char *const kinds[] = {
+        [FPE_INTDIV] = "integer divide by zero",
+        [FPE_INTOVF] = "integer overflow",
+        [FPE_FLTDIV] = "floating-point divide by zero",
+        [FPE_FLTOVF] = "floating-point overflow",
+        [FPE_FLTUND] = "floating-point underflow",
+        [FPE_FLTRES] = "inexact floating-point result",
+        [FPE_FLTINV] = "invalid floating-point operation",
+        [FPE_FLTSUB] = "subscript out of range",
+    };
+    return (size_t)code < COUNT_OF(kinds) ? intern(kinds[code]) : NULL;
+}
+
+static const char *describe_limit(const struct fault *fault, pid_t pid) {
+    rlim_t limit = limit_of(pid, fault->signal == SIGXCPU ? RLIMIT_CPU : RLIMIT_FSIZE);
+    if (fault->signal == SIGXCPU) // the kernel has just raised the soft limit by a second
+        return intern("the CPU time limit (ulimit -t) was reached");
+    if (limit == RLIM_INFINITY)
+        return NULL;
+    return intern_format("a file grew too large; ulimit -f is %s", phrase_bytes(limit).text);
+}
+
+static const char *describe_exception(const char *text) {
+    size_t length = strcspn(text, " ");
+    AUTO_FREE char *mangled = memory_copy(text, length);
+    AUTO_FREE char *type = cplus_demangle_v3(mangled, DMGL_TYPES);
+    const char *what = text + length + (text[length] != '\0');
+    return intern_format("uncaught exception %s%s%.*s", type ? type : mangled, *what ? ": " : "",
+                         (int)strcspn(what, "\n"), what);
+}
+
+// glibc writes "PROGRAM: FILE:LINE: FUNCTION: Assertion `x' failed.\n"; the tree gives the place.
+static const char *describe_message(const char *message) {
+    if (text_starts(message, UNCAUGHT_MARK))
+        return describe_exception(message + 1);
+    const char *assertion = strstr(message, "Assertion `");
+    message = assertion ? assertion : message;
+    const char *stack = strstr(message, ", error stack:"); // MPICH goes on at length
+    size_t length = MIN(strcspn(message, "\n"), stack ? (size_t)(stack - message) : SIZE_MAX);
+    return intern_format("%.*s", (int)(length - (assertion && message[length - 1] == '.')),
+                         message);
+}
+
+static const char *describe_sender(const struct fault *fault, pid_t pid) {
+    struct proc_stat sender;
+    if (fault->sender == pid)
+        return intern(fault->signal == SIGABRT ? "abort() was called"
+                                               : "raised by the rank itself");
+    if (fault->sender && proc_stat(fault->sender, &sender))
+        return intern_format("sent by pid %d (%s)", fault->sender, sender.name);
+    return fault->sender ? intern_format("sent by pid %d", fault->sender)
+                         : intern("sent by another process");
+}
+
+const char *cause_describe(const struct fault *fault, const char *message, pid_t pid,
+                           const struct address_space *space, uint64_t stack_top) {
+    bool from_outside = fault->signal && fault->code <= 0 && fault->sender != pid;
+    if (message[0] && !from_outside)
+        return describe_message(message);
+    if (!fault->signal)
+        return NULL;
+    if (fault->signal == SIGXFSZ && !from_outside)
+        return describe_limit(fault, pid);
+    if (fault->code <= 0)
+        return describe_sender(fault, pid);
+    switch (fault->signal) {
+    case SIGSEGV:
+        return describe_segv(fault, pid, space, stack_top);
+    case SIGBUS:
+        return describe_bus(fault, space);
+    case SIGFPE:
+        return describe_arithmetic(fault->code);
+    case SIGILL:
+        return intern(
+            "illegal instruction: a trap put in by the compiler, or code for another CPU");
+    case SIGTRAP:
+        return intern("breakpoint, with no debugger attached");
+    case SIGSYS:
+        return intern_format("system call %" PRIu64 " is forbidden", fault->address);
+    case SIGXCPU:
+        return describe_limit(fault, pid);
+    default:
+        return NULL;
+    }
+}

@@ -1,0 +1,8 @@
+below = [inspect]
+layers += static_library('snapshot',
+  'activity.c',
+  'fault_describe.c',
+  'recorder_mpi.c',
+  'snapshot.c',
+  dependencies: below)
+snapshot = declare_dependency(link_with: layers[-1], dependencies: below)

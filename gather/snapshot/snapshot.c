@@ -1,0 +1,180 @@
+#include "gather/snapshot/snapshot.h"
+
+#include <string.h>
+
+#include "common/files.h"
+#include "common/proc.h"
+#include "gather/inspect/signal_unwind.h"
+#include "gather/snapshot/activity.h"
+#include "gather/snapshot/fault_describe.h"
+#include "gather/snapshot/recorder_mpi.h"
+#include "tree-merge/model/intern.h"
+#include "tree-merge/model/tree_view.h"
+
+const char *snapshot_command(pid_t pid) {
+    AUTO_FREE char **words = proc_strings(pid, "cmdline");
+    if (!words || !words[0])
+        return NULL;
+    if (frame_module_kind(intern(words[0])) == KIND_INTERPRETER && words[1] && words[1][0] != '-')
+        return intern_format("%s %s", text_basename(words[0]), words[1]);
+    return intern(words[0]);
+}
+
+static bool has_failed(const struct sampled_rank *rank) {
+    return rank->target.slot && rank->target.slot->stage >= STAGE_ANNOUNCED;
+}
+
+static const struct sampled_thread *lead_thread(const struct sampled_rank *rank) {
+    const struct sampled_thread *lead = NULL;
+    int best = -1;
+    ARRAY_EACH (thread, rank->threads) {
+        bool failing = has_failed(rank) && thread->capture.tid == rank->target.slot->fault.tid;
+        // The main thread gives way to one in MPI only if it waits for other threads.
+        bool is_main = thread->capture.tid == rank->target.pid;
+        bool leads = thread->bearing.in_mpi || (is_main && thread->capture.call != SYS_futex);
+        int score = 16 * (thread->trace.depth > 0) + 8 * failing + 4 * leads + 2 * is_main +
+                    thread->bearing.in_user_code;
+        if (score > best) {
+            best = score;
+            lead = thread;
+        }
+    }
+    return lead;
+}
+
+static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
+    clockid_t cpu_clock;
+    if (clock_getcpuclockid(rank->target.pid, &cpu_clock) != 0)
+        return;
+    const struct sampled_thread *lead = lead_thread(rank);
+    struct sighting sighting = {.in_kernel = lead && lead->capture.state == 'D',
+                                .time = clock_now(),
+                                .cpu = clock_read(cpu_clock)};
+    ARRAY_EACH (thread, rank->threads)
+        if (thread->bearing.in_user_code) {
+            sighting.place += thread->bearing.place;
+            sighting.runnable |= thread->capture.state == 'R';
+        }
+    if (rank->target.slot) {
+        sighting.progress = slot_progress(rank->target.slot);
+        sighting.failed_polls = records_failed_polls(&rank->target.slot->records);
+    }
+    watch_add(watch, sighting);
+}
+
+static void add_thread(struct report *report, struct process *process, struct sampled_rank *rank,
+                       const struct sampled_thread *thread, enum role role) {
+    node_id end = backtrace_add(report, &rank->space, &thread->trace);
+    if (end == ROOT)
+        return;
+    rankset_add(&tree_node(&report->tree, end)->ends[role], process->rank);
+    *ARRAY_ADD(process->threads) = (struct thread){thread->capture.tid, end};
+}
+
+static void add_traits(struct report *report, const struct sampled_rank *rank,
+                       const struct process *process, const struct watch *watch) {
+    enum trait trait = process->state == 'T'   ? TRAIT_STOPPED
+                       : process->state == 't' ? TRAIT_TRACED
+                                               : watch_activity(watch);
+    if (trait != TRAIT_COUNT && !has_failed(rank))
+        rankset_add(&report->traits[trait], process->rank);
+    if (watch->progressed)
+        rankset_add(&report->traits[TRAIT_PROGRESSING], process->rank);
+}
+
+static void read_status(struct process *process, pid_t tid) {
+    char text[4096];
+    file_peek(proc_path(tid, "status").text, text, sizeof text);
+    process->rss = proc_status_field(text, "VmRSS", 10);
+    process->hwm = proc_status_field(text, "VmHWM", 10);
+    process->size = proc_status_field(text, "VmSize", 10);
+    if (process->state != 'R' && file_peek(proc_path(tid, "wchan").text, text, sizeof text) > 1)
+        process->waits_in = intern(text);
+}
+
+static void add_failure(struct report *report, struct sampled_rank *rank,
+                        const struct process *process) {
+    const struct slot *slot = rank->target.slot;
+    const struct sampled_thread *lead = lead_thread(rank);
+    struct failure failure = {
+        .trigger = slot->fault.trigger < TRIGGER_COUNT ? slot->fault.trigger : TRIGGER_CRASH,
+        .signal = cause_signal_name(slot->fault.signal),
+        .ranks = rankset_range(process->rank, process->rank + 1),
+        .time = slot->fault.time,
+    };
+    if (process->threads.count && process->threads.items[0].tid == slot->fault.tid)
+        failure.node = process->threads.items[0].node;
+    AUTO_FREE char *message = memory_copy(slot->message, sizeof slot->message);
+    failure.cause = cause_describe(&slot->fault, message, process->pid, &rank->space,
+                                   lead ? lead->trace.top : 0);
+    failure.deed = cause_deed(&slot->fault);
+    const struct frame *site = whereabouts_of(&report->tree, failure.node).site;
+    ARRAY_EACH (mapping, rank->space.mappings)
+        if (site && mapping->binary && mapping->binary->path == site->module && !failure.source)
+            failure.source = source_lines_text(site->file, site->line, mapping->binary->modified);
+    *ARRAY_ADD(report->failures) = failure;
+    report->trigger = MIN(report->trigger, failure.trigger);
+}
+
+static void add_rank(struct report *report, struct sampled_rank *rank, const struct watch *watch) {
+    struct process process = {.rank = rank->target.rank,
+                              .pid = rank->target.pid,
+                              .start = rank->target.start,
+                              .cpu_percent = watch_cpu_percent(watch)};
+    const struct sampled_thread *lead = lead_thread(rank);
+    if (lead) {
+        process.state = lead->capture.state;
+        read_status(&process, lead->capture.tid);
+        add_traits(report, rank, &process, watch);
+        add_thread(report, &process, rank, lead, ROLE_LEAD);
+    }
+    ARRAY_EACH (thread, rank->threads)
+        if (thread != lead)
+            add_thread(report, &process, rank, thread, ROLE_OTHER);
+    if (rank->denied)
+        rankset_add(&report->traits[TRAIT_DENIED], process.rank);
+    if (has_failed(rank))
+        add_failure(report, rank, &process);
+    *ARRAY_ADD(report->processes) = process;
+}
+
+// Ranks often fail together, and one may do so while it is being looked at.
+static void look_until_settled(struct sampled_rank *ranks, size_t count) {
+    for (size_t before = 0, after = 1; before != after;) {
+        before = after = 0;
+        for (size_t i = 0; i < count; i++)
+            before += has_failed(&ranks[i]);
+        sampler_look(ranks, count);
+        for (size_t i = 0; i < count; i++)
+            after += has_failed(&ranks[i]);
+    }
+}
+
+void snapshot_take(struct report *report, const struct target *targets, size_t count,
+                   struct snapshot_plan plan) {
+    AUTO_FREE struct sampled_rank *ranks = NEW(struct sampled_rank, count);
+    AUTO_FREE struct watch *watches = NEW(struct watch, count);
+    struct host host = {.name = intern(proc_host_name())};
+    for (size_t i = 0; i < count; i++) {
+        ranks[i].target = targets[i];
+        rankset_add(&host.ranks, targets[i].rank);
+    }
+    *ARRAY_ADD(report->hosts) = host;
+    nanos start = clock_now();
+    for (unsigned sample = 0; sample < plan.samples; sample++) {
+        clock_pause(start + sample * plan.interval - clock_now());
+        look_until_settled(ranks, count);
+        for (size_t i = 0; i < count; i++)
+            ordered_unwind(&ranks[i], plan.urgent);
+        for (size_t i = 0; i < count; i++)
+            watch_rank(&watches[i], &ranks[i]);
+    }
+    AUTO(fact_builder_release) struct fact_builder facts = {.facts = &report->facts};
+    for (size_t i = 0; i < count; i++) {
+        add_rank(report, &ranks[i], &watches[i]);
+        record_read(report, &facts, &ranks[i],
+                    watches[i].polled || rankset_has(plan.polling, targets[i].rank));
+        sampled_rank_release(&ranks[i]);
+    }
+    report_tidy(report);
+}

@@ -1,0 +1,18 @@
+// A host's part of a report.
+#pragma once
+
+#include "gather/inspect/rank_capture.h"
+
+struct snapshot_plan {
+    unsigned samples; // the tree shows the last; the others tell whether ranks move
+    nanos interval;
+    const rankset *polling; // ranks that are known to have made failing tests lately
+    bool urgent; // the job is ending, so a rank that cannot be read may be disturbed by a signal
+};
+
+// Adds this host, and the stacks, states and failures of the targets, to the report.
+void snapshot_take(struct report *report, const struct target *targets, size_t count,
+                   struct snapshot_plan plan);
+
+// The program that a process runs, as its user named it; for an interpreter, with the script.
+const char *snapshot_command(pid_t pid);

@@ -1,0 +1,7 @@
+below = [model, dependency('libdw'), dependency('libelf'), cc.find_library('iberty')]
+layers += static_library('symbols',
+  'elf_module.c',
+  'symbolize.c',
+  'symtab.c',
+  dependencies: below)
+symbols = declare_dependency(link_with: layers[-1], dependencies: below)

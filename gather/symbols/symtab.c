@@ -1,0 +1,136 @@
+#include "gather/symbols/symtab.h"
+
+#include <ctype.h>
+#include <gelf.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#include "common/hash_index.h"
+#include "tree-merge/model/intern.h"
+
+bool symbol_table_load(struct symbol_table *table, Elf *elf, uint32_t type) {
+    if (!elf || gelf_getclass(elf) != ELFCLASS64)
+        return false;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != type)
+            continue;
+        Elf_Data *symbols = elf_getdata(section, NULL);
+        Elf_Data *names = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+        if (!symbols || !symbols->d_buf || !names || !names->d_buf || !names->d_size ||
+            ((char *)names->d_buf)[names->d_size - 1])
+            return false;
+        *table = (struct symbol_table){.symbols = symbols->d_buf,
+                                       .count = symbols->d_size / sizeof(Elf64_Sym),
+                                       .names = names->d_buf,
+                                       .names_size = names->d_size};
+        return true;
+    }
+    return false;
+}
+
+static bool is_function(const struct symbol_table *table, const Elf64_Sym *symbol) {
+    int type = ELF64_ST_TYPE(symbol->st_info);
+    return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF &&
+           symbol->st_size && symbol->st_name && symbol->st_name < table->names_size;
+}
+
+// Among aliases, exported names win, then those with fewer leading underscores, then shorter ones.
+static size_t obscurity(const struct symbol_table *table, const Elf64_Sym *symbol) {
+    const char *name = table->names + symbol->st_name;
+    size_t local = ELF64_ST_BIND(symbol->st_info) == STB_LOCAL;
+    return local << 24 | strspn(name, "_") << 16 | strcspn(name, "@");
+}
+
+static void consider(const struct symbol_table *table, const Elf64_Sym *symbol, uint64_t address,
+                     const Elf64_Sym **best) {
+    if (address - symbol->st_value < symbol->st_size && is_function(table, symbol) &&
+        (!*best || symbol->st_value > (*best)->st_value ||
+         (symbol->st_value == (*best)->st_value &&
+          obscurity(table, symbol) < obscurity(table, *best))))
+        *best = symbol;
+}
+
+static int order_symbols(const void *left, const void *right) {
+    const struct symbol_span *a = left, *b = right;
+    return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->symbol, b->symbol);
+}
+
+static void search_sorted(const struct symbol_table *table, uint64_t address,
+                          const Elf64_Sym **best) {
+    enum { NEIGHBOURS = 32 }; // aliases, and functions that lie inside others
+    size_t low = 0;
+    for (size_t high = table->sorted.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (table->sorted.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = low - MIN(low, NEIGHBOURS); i < low; i++)
+        if (address < table->sorted.items[i].end)
+            consider(table, table->sorted.items[i].symbol, address, best);
+}
+
+const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
+    enum { SCANS_PER_SORT = 64 }; // most files are asked about only a few addresses
+    if (++table->searches == SCANS_PER_SORT) {
+        for (const Elf64_Sym *symbol = table->symbols; symbol < table->symbols + table->count;
+             symbol++)
+            if (is_function(table, symbol))
+                *ARRAY_ADD(table->sorted) = (struct symbol_span){
+                    symbol->st_value, symbol->st_value + symbol->st_size, symbol};
+        ARRAY_SORT(table->sorted, order_symbols);
+    }
+    const Elf64_Sym *best = NULL;
+    if (table->searches >= SCANS_PER_SORT)
+        search_sorted(table, address, &best);
+    else
+        for (size_t i = 0; i < table->count; i++)
+            consider(table, &table->symbols[i], address, &best);
+    return best ? table->names + best->st_name : NULL;
+}
+
+static void cut_suffixes(char *name) {
+    static const char *const suffixes[] = {"@",           ".cold",      ".part.",      ".isra.",
+                                           ".constprop.", ".lto_priv.", ".localalias", ".llvm."};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char *suffix = strstr(name + 1, suffixes[i]);
+        if (suffix)
+            *suffix = '\0';
+    }
+}
+
+// The demangler would show the return type of a template, which hides the name.
+static const char *demangle_cxx(const char *name) {
+    AUTO_FREE char *plain = cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+    return intern(plain ? plain : name);
+}
+
+static const char *make_readable(const char *symbol) {
+    AUTO_FREE char *name = text_copy(symbol);
+    cut_suffixes(name);
+    if (text_starts(name, "_Z"))
+        return demangle_cxx(name);
+    const char *module_end = text_starts(name, "__") ? strstr(name + 2, "_MOD_") : NULL;
+    if (module_end) // gfortran
+        return intern_format("%.*s::%s", (int)(module_end - name - 2), name + 2, module_end + 5);
+    module_end = text_ends(name, "_") ? strstr(name, "_mp_") : NULL;
+    if (module_end && module_end > name && module_end[4]) // Intel Fortran
+        return intern_format("%.*s::%.*s", (int)(module_end - name), name,
+                             (int)strlen(module_end) - 5, module_end + 4);
+    return intern(name + text_starts(name, "PMPI_"));
+}
+
+// A profile meets many addresses in few functions, and demangling is slow.
+const char *symbol_readable(const char *symbol) {
+    static struct { const char *symbol, *readable; } recent[256];
+    if (!symbol || !*symbol)
+        return NULL;
+    symbol = intern(symbol);
+    __auto_type entry = &recent[hash_mix(0, (uintptr_t)symbol) % COUNT_OF(recent)];
+    if (entry->symbol != symbol)
+        entry->readable = make_readable(symbol);
+    entry->symbol = symbol;
+    return entry->readable;
+}

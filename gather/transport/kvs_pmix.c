@@ -1,0 +1,164 @@
+#include "gather/transport/kvs_pmix.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "gather/protocol/unix_socket.h"
+#include "gather/transport/pmix_helper.h"
+
+#define LINK_TIME (5 * SECOND) // for one message to pass
+
+// A value travels in pieces, each under a key of its own and led by a byte that says if more
+// follow.
+enum { PIECE_SIZE = LINK_VALUE_LIMIT - 1, LAST_PIECE = '.', MORE_PIECES = '+' };
+// A get costs more the more its owner has ever committed.
+enum { COMMITTED_LIMIT = 16 << 20 };
+
+struct question {
+    uint32_t host;
+    char key[40];
+    unsigned pieces;
+    enum { IDLE, ASKED, ANSWERED } state;
+    struct buffer value;
+};
+
+struct pmix_exchange {
+    struct exchange exchange;
+    int socket;
+    bool refused;
+    size_t committed;
+    ARRAY(struct question) questions;
+};
+
+void pmix_exchange_reset(struct pmix_exchange *self) {
+    ARRAY_EACH (question, self->questions)
+        buffer_release(&question->value);
+    self->questions.count = 0;
+}
+
+void pmix_exchange_abandon(struct pmix_exchange *self) {
+    descriptor_release(&self->socket);
+}
+
+int pmix_exchange_descriptor(const struct pmix_exchange *self) {
+    return self->socket;
+}
+
+static struct link_message piece_message(enum link_operation operation, uint32_t host,
+                                         const char *key, unsigned piece) {
+    struct link_message message = {.operation = operation, .host = host};
+    snprintf(message.key, sizeof message.key, "%.39s/%u", key, piece % 1000);
+    return message;
+}
+
+static bool tell(struct pmix_exchange *self, struct link_message message,
+                 const struct buffer *body) {
+    if (self->socket >= 0 &&
+        !channel_send(self->socket, &message, sizeof message, body, clock_now() + LINK_TIME))
+        pmix_exchange_abandon(self);
+    return self->socket >= 0;
+}
+
+static void ask_for_piece(struct pmix_exchange *self, struct question *question) {
+    question->state = ASKED;
+    tell(self, piece_message(LINK_GET, question->host, question->key, question->pieces), NULL);
+}
+
+static void take_answer(struct pmix_exchange *self, const struct link_message *message,
+                        const struct buffer *body) {
+    ARRAY_EACH (question, self->questions) {
+        if (question->host != message->host || question->state == ANSWERED ||
+            strcmp(message->key, piece_message(0, 0, question->key, question->pieces).key) != 0)
+            continue;
+        question->state = IDLE;
+        if (message->operation != LINK_FOUND || !body->size)
+            return;
+        buffer_append(&question->value, body->data + 1, body->size - 1);
+        question->pieces++;
+        question->state = ANSWERED;
+        if (body->data[0] == MORE_PIECES)
+            ask_for_piece(self, question);
+    }
+}
+
+// Takes one message, if one starts to arrive by the deadline.
+static bool listen_once(struct pmix_exchange *self, nanos deadline) {
+    struct link_message message;
+    AUTO(buffer_release) struct buffer body = {0};
+    if (self->socket < 0 || !channel_is_readable(self->socket, deadline))
+        return false;
+    if (!channel_receive(self->socket, &message, sizeof message, &body, clock_now() + LINK_TIME)) {
+        pmix_exchange_abandon(self);
+    } else if (message.operation == LINK_CONNECT) {
+        self->exchange.hosts = message.hosts;
+        self->exchange.self = message.host;
+        self->refused = message.hosts == 0;
+    } else {
+        take_answer(self, &message, &body);
+    }
+    return true;
+}
+
+static bool put(struct exchange *exchange, const char *key, const struct buffer *value) {
+    struct pmix_exchange *self = (struct pmix_exchange *)exchange;
+    if ((self->committed += value->size) > COMMITTED_LIMIT)
+        return false;
+    for (size_t done = 0, number = 0; done == 0 || done < value->size; done += PIECE_SIZE) {
+        AUTO(buffer_release) struct buffer piece = {0};
+        size_t size = MIN(value->size - done, PIECE_SIZE);
+        buffer_format(&piece, "%c", done + size < value->size ? MORE_PIECES : LAST_PIECE);
+        buffer_append(&piece, value->data + done, size);
+        if (!tell(self, piece_message(LINK_PUT, exchange->self, key, number++), &piece))
+            return false;
+    }
+    return true;
+}
+
+static struct question *find_question(struct pmix_exchange *self, uint32_t host, const char *key) {
+    ARRAY_EACH (question, self->questions)
+        if (question->host == host && strcmp(question->key, key) == 0)
+            return question;
+    struct question *question = ARRAY_ADD(self->questions);
+    question->host = host;
+    snprintf(question->key, sizeof question->key, "%s", key);
+    return question;
+}
+
+static bool get(struct exchange *exchange, uint32_t host, const char *key, bool ask,
+                struct buffer *value) {
+    struct pmix_exchange *self = (struct pmix_exchange *)exchange;
+    while (listen_once(self, 0))
+        continue;
+    struct question *question = find_question(self, host, key);
+    if (question->state == IDLE && ask)
+        ask_for_piece(self, question);
+    if (question->state == ANSWERED)
+        buffer_append(value, question->value.data, question->value.size);
+    return question->state == ANSWERED;
+}
+
+struct pmix_exchange *pmix_exchange_start(pid_t pid, uint64_t start) {
+    static const struct exchange_methods methods = {put, get};
+    struct pmix_exchange *self = NEW(struct pmix_exchange, 1);
+    *self = (struct pmix_exchange){.exchange = {&methods, TRANSPORT_PMIX, 0, 0}, .socket = -1};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return self;
+    if (fork() == 0) {
+        channel_close_others(ends[1], -1);
+        pmix_link_serve(ends[1], pid, start);
+    }
+    close(ends[1]);
+    self->socket = ends[0];
+    return self;
+}
+
+struct exchange *pmix_exchange_connect(struct pmix_exchange *self, nanos deadline) {
+    if (!self->exchange.hosts && !self->refused &&
+        tell(self, (struct link_message){.operation = LINK_CONNECT}, NULL))
+        while (!self->exchange.hosts && !self->refused && listen_once(self, deadline))
+            continue;
+    return self->exchange.hosts && self->socket >= 0 ? &self->exchange : NULL;
+}

@@ -1,0 +1,8 @@
+below = [inspect, protocol, dl, pmix_headers]
+layers += static_library('transport',
+  'kvs_dir.c',
+  'kvs_pmix.c',
+  'pmix_helper.c',
+  'tree_reduce.c',
+  dependencies: below)
+transport = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -1,0 +1,205 @@
+#include "gather/transport/pmix_helper.h"
+
+#include <dlfcn.h>
+#include <pmix.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "common/proc.h"
+#include "gather/inspect/address_space.h"
+#include "gather/protocol/unix_socket.h"
+
+#define PMIX_CALLS(X) \
+    X(Init) X(Finalize) X(Put) X(Commit) X(Get) X(Get_nb) X(Resolve_nodes) X(Resolve_peers)
+#define DECLARE(name) __typeof__(PMIx_##name) *name; // NOLINT(bugprone-macro-parentheses)
+#define LOAD(name) &&(pmix.name = dlsym(library, "PMIx_" #name))
+
+static struct { PMIX_CALLS(DECLARE) } pmix;
+
+static struct {
+    int socket;
+    pthread_mutex_t sending; // answers come from PMIx's thread
+    bool connected;
+    pmix_proc_t self;
+    ARRAY(struct peer {
+        const char *name;
+        pmix_rank_t lowest;
+    })
+    hosts;
+} link_state = {.sending = PTHREAD_MUTEX_INITIALIZER};
+
+static void answer(const struct link_message *message, const struct buffer *value) {
+    pthread_mutex_lock(&link_state.sending);
+    channel_send(link_state.socket, message, sizeof *message, value, clock_now() + 60 * SECOND);
+    pthread_mutex_unlock(&link_state.sending);
+}
+
+// The rank's own libpmix is sure to match the server. Open MPI may have PMIx built into a plugin,
+// and then the system's will do. A rank with neither is no PMIx client, whatever it was offered.
+static bool load_library(pid_t pid) {
+    AUTO(address_space_release) struct address_space space;
+    address_space_open(&space, pid);
+    const struct mapping *own = address_space_file(&space, "libpmix.so*");
+    void *library = own ? dlopen(own->path, RTLD_NOW | RTLD_GLOBAL) : NULL;
+    if (!library && (own || address_space_file(&space, "mca_pmix_*")))
+        library = dlopen("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL);
+    return library PMIX_CALLS(LOAD);
+}
+
+static bool take_identity(pid_t pid) {
+    AUTO_FREE char **environment = proc_strings(pid, "environ");
+    if (!environment_get(environment, "PMIX_RANK"))
+        return false;
+    for (char **entry = environment; *entry; entry++)
+        if (text_starts(*entry, "PMIX_"))
+            putenv(text_copy(*entry));
+    return true;
+}
+
+static pmix_proc_t process_of(pmix_rank_t rank) {
+    pmix_proc_t process = link_state.self;
+    process.rank = rank;
+    return process;
+}
+
+static pmix_rank_t lowest_rank_of(uint32_t host) {
+    struct peer *peer = &link_state.hosts.items[host];
+    pmix_proc_t *ranks = NULL;
+    size_t count = 0;
+    if (peer->lowest == PMIX_RANK_UNDEF &&
+        pmix.Resolve_peers(peer->name, link_state.self.nspace, &ranks, &count) == PMIX_SUCCESS)
+        for (size_t i = 0; i < count; i++)
+            peer->lowest = MIN(peer->lowest, ranks[i].rank);
+    free(ranks);
+    return peer->lowest;
+}
+
+// The host's name is only a hint where to look first: launchers spell names in different ways.
+static bool find_host(pmix_rank_t lowest, const char *hint, uint32_t *host) {
+    for (int pass = 0; pass < 2; pass++)
+        for (*host = 0; *host < link_state.hosts.count; ++*host)
+            if ((pass || text_order(link_state.hosts.items[*host].name, hint) == 0) &&
+                lowest_rank_of(*host) == lowest)
+                return true;
+    return false;
+}
+
+// Every agent gets the same list from its own server, so no agreement is needed.
+static bool number_hosts(uint32_t *own) {
+    char *names = NULL;
+    if (pmix.Resolve_nodes(link_state.self.nspace, &names) != PMIX_SUCCESS || !names)
+        return false;
+    for (char *name; (name = strsep(&names, ","));)
+        *ARRAY_ADD(link_state.hosts) = (struct peer){name, PMIX_RANK_UNDEF};
+    uint32_t first;
+    if (!find_host(0, NULL, &first))
+        return false;
+    struct peer displaced = link_state.hosts.items[0];
+    link_state.hosts.items[0] = link_state.hosts.items[first];
+    link_state.hosts.items[first] = displaced;
+    return find_host(link_state.self.rank, getenv("PMIX_HOSTNAME"), own);
+}
+
+static void connect_as(pid_t pid) {
+    static struct link_message result;
+    static bool tried;
+    if (!tried && take_identity(pid) && load_library(pid))
+        link_state.connected = pmix.Init(&link_state.self, NULL, 0) == PMIX_SUCCESS;
+    if (!tried && link_state.connected && number_hosts(&result.host))
+        result.hosts = link_state.hosts.count;
+    tried = true;
+    answer(&result, NULL);
+}
+
+static struct phrase full_key(const struct link_message *message) {
+    return phrase_format("atp.%.*s", (int)sizeof message->key, message->key);
+}
+
+static void put(const struct link_message *message, const struct buffer *body) {
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {body->data, body->size}};
+    if (pmix.Put(PMIX_GLOBAL, full_key(message).text, &value) == PMIX_SUCCESS)
+        pmix.Commit();
+}
+
+// PMIx keeps pointers to all of this until it calls back.
+struct request {
+    struct link_message message;
+    struct phrase key;
+    pmix_proc_t owner;
+    pmix_info_t refresh;
+};
+
+static void on_value(pmix_status_t status, pmix_value_t *value, void *argument) {
+    struct request *request = argument;
+    bool found = status == PMIX_SUCCESS && value && value->type == PMIX_BYTE_OBJECT;
+    request->message.operation = found ? LINK_FOUND : LINK_ABSENT;
+    answer(&request->message,
+           found ? &(struct buffer){value->data.bo.bytes, value->data.bo.size, 0} : NULL);
+    free(request);
+}
+
+// Without the refresh, Open MPI 5 waits for a key that is not there yet, and then gives up on it.
+static void get(const struct link_message *message) {
+    struct request *request = NEW(struct request, 1);
+    *request = (struct request){
+        .message = *message,
+        .key = full_key(message),
+        .owner = process_of(lowest_rank_of(message->host)),
+        .refresh = {.key = PMIX_GET_REFRESH_CACHE, .value = {.type = PMIX_BOOL, .data.flag = true}},
+    };
+    if (request->owner.rank == PMIX_RANK_UNDEF ||
+        pmix.Get_nb(&request->owner, request->key.text, &request->refresh, 1, on_value, request) !=
+            PMIX_SUCCESS)
+        on_value(PMIX_ERROR, NULL, request);
+}
+
+static bool serve_one(pid_t pid) {
+    struct link_message message;
+    AUTO(buffer_release) struct buffer body = {0};
+    if (!channel_receive(link_state.socket, &message, sizeof message, &body,
+                         clock_now() + 5 * SECOND))
+        return false;
+    if (message.operation == LINK_CONNECT)
+        connect_as(pid);
+    else if (message.operation == LINK_PUT && link_state.connected)
+        put(&message, &body);
+    else if (message.operation == LINK_GET && message.host < link_state.hosts.count)
+        get(&message);
+    return true;
+}
+
+// PMIx may block for good once the launcher is gone, so a thread of its own ends the process.
+static void *end_after_rank(void *argument) {
+    const uint64_t *rank = argument;
+    int watch = channel_watch_process((pid_t)rank[0]);
+    while (proc_is_running((pid_t)rank[0], rank[1]))
+        channel_is_readable(watch, clock_now() + (watch < 0 ? 1 : 60) * SECOND);
+    clock_pause(2 * SECOND);
+    _exit(EXIT_SUCCESS);
+}
+
+void pmix_link_serve(int socket, pid_t pid, uint64_t start) {
+    prctl(PR_SET_NAME, "atp-pmix"); // so that whoever kills the agent by name spares the link
+    uint64_t rank[] = {pid, start};
+    pthread_t guard;
+    pthread_create(&guard, NULL, end_after_rank, rank);
+    link_state.socket = socket;
+    struct pollfd watched[] = {{socket, POLLIN, 0}, {channel_watch_process(pid), POLLIN, 0}};
+    bool running = proc_is_running(pid, start);
+    while (running && (watched[0].fd >= 0 || link_state.connected)) {
+        int ready = poll(watched, COUNT_OF(watched), watched[1].fd < 0 ? 100 : -1);
+        if (ready == 0 || watched[1].revents)
+            running = proc_is_running(pid, start);
+        if (running && watched[0].revents && !serve_one(pid))
+            watched[0].fd = -1;
+    }
+    // Open MPI 4 prints a warning if its answer crosses its own end, and does not mind a client
+    // that just leaves. Slurm does.
+    if (link_state.connected && !getenv("OMPI_MCA_orte_hnp_uri"))
+        pmix.Finalize(NULL, 0);
+    _exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,8 @@
+below = [core, host, storage]
+layers += static_library('worker',
+  'collect.c',
+  'local_report.c',
+  'publish.c',
+  'worker.c',
+  dependencies: below)
+worker = declare_dependency(link_with: layers[-1], dependencies: below)

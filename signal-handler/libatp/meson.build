@@ -1,0 +1,31 @@
+# libunwind is loaded at run time; self_unwind.c says why.
+unwind_headers = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
+
+subdir('mpi')
+exports = meson.current_source_dir() / 'exports.map'
+
+# Bound at load time, since the lazy resolver is no place to be after a crash. Never unloaded,
+# since the kernel holds its handlers.
+libatp = shared_library('atp',
+  'agent_client.c',
+  'altstack.c',
+  'api.c',
+  'crash_report.c',
+  'cxx_exception.c',
+  'exit_wrap.c',
+  'got_patch.c',
+  'handler.c',
+  'hold.c',
+  'self_unwind.c',
+  'sigaction_wrap.c',
+  'sigterm.c',
+  'state.c',
+  libatp_mpi,
+  dependencies: [common, dl, threads, unwind_headers],
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--version-script=' + exports],
+  link_depends: exports,
+  soversion: 0,
+  install: true)
+
+install_symlink(library_name, pointing_to: '..' / library_name, install_dir: private_dir)

@@ -1,0 +1,1 @@
+libatp_mpi = files('lifecycle.c', 'lookup.c', 'trampolines.c')

@@ -1,0 +1,167 @@
+#include "signal-handler/libatp/self_unwind.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+#include "signal-handler/libatp/state.h"
+
+#define STRINGIFY(name) #name
+#define SYMBOL(name) STRINGIFY(name) // libunwind's names are macros
+
+enum { WALK_STACK = 256 << 10, DEPTH_LIMIT = 4 << 20, TICK_LIMIT = 8 };
+#define TICK (250 * MILLISECOND)
+
+static struct {
+    __typeof__(unw_init_local2) *init;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get;
+    char *stack; // the application's alternate stack may be too small for libunwind
+} library;
+
+static struct {
+    atomic_flag busy;
+    ucontext_t context;
+    bool interrupted, finished;
+    struct trace *trace;
+    uint64_t depth_at_tick;
+    int ticks;
+    void *escape[5];
+} walk;
+static PER_THREAD volatile bool walking;
+
+// libunwind exports _Unwind_*, which in the global scope would replace libgcc's and break C++
+// exceptions. It is not called before a crash, because it then opens a pipe and keeps it.
+void self_unwind_prepare(void) {
+    void *handle = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    if (handle) {
+        library.init = dlsym(handle, SYMBOL(unw_init_local2));
+        library.step = dlsym(handle, SYMBOL(unw_step));
+        library.get = dlsym(handle, SYMBOL(unw_get_reg));
+    }
+    dlerror();
+    char *stack = mmap(NULL, WALK_STACK, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (stack != MAP_FAILED && library.init && library.step && library.get)
+        library.stack = stack;
+}
+
+bool self_unwind_intercept(const siginfo_t *info) {
+    bool tick = info->si_code == SI_TIMER && info->si_value.sival_ptr == &walk;
+    if (!walking || (!tick && info->si_code <= 0))
+        return tick;
+    if (!tick || walk.trace->depth == walk.depth_at_tick || ++walk.ticks > TICK_LIMIT)
+        __builtin_longjmp(walk.escape, 1);
+    walk.depth_at_tick = walk.trace->depth;
+    return true;
+}
+
+static int stop_at_once(struct dl_phdr_info *info, size_t size, void *data) {
+    return 1;
+}
+
+static bool is_signal_return(unw_word_t pc, unw_word_t sp, unw_word_t next_pc, unw_word_t next_sp) {
+    // A signal frame is the only kind that holds the caller's registers as a ucontext.
+    const greg_t *saved = ((const ucontext_t *)sp)->uc_mcontext.gregs;
+    return sp && next_sp - sp >= sizeof(ucontext_t) && (unw_word_t)saved[REG_RIP] == next_pc &&
+           (unw_word_t)saved[REG_RSP] == next_sp;
+}
+
+__attribute__((noinline)) static void walk_frames(void) {
+    // libunwind waits for the loader's lock with all signals blocked, where the timer could not
+    // end the wait. So wait for it here first.
+    dl_iterate_phdr(stop_at_once, NULL);
+    unw_cursor_t cursor;
+    if (library.init(&cursor, &walk.context, walk.interrupted ? UNW_INIT_SIGNAL_FRAME : 0) != 0)
+        return;
+    unw_word_t pc = 0, sp = 0;
+    int more = 1;
+    for (; more > 0 && walk.trace->depth < DEPTH_LIMIT; more = library.step(&cursor)) {
+        unw_word_t last_pc = pc, last_sp = sp;
+        library.get(&cursor, UNW_REG_IP, &pc);
+        library.get(&cursor, UNW_REG_SP, &sp);
+        bool exact =
+            walk.trace->depth ? is_signal_return(last_pc, last_sp, pc, sp) : walk.interrupted;
+        trace_add(walk.trace, pc, exact, sp);
+    }
+    walk.trace->complete = more == 0;
+    walk.finished = true;
+}
+
+// The kernel no longer sees this thread on its alternate stack, and would put a nested signal
+// over the frames there, so that stack is switched off meanwhile.
+static void walk_guarded(void) {
+    stack_t alternate;
+    sigset_t guards, previous;
+    sigfillset(&guards);
+    sigdelset(&guards, SIGSEGV);
+    sigdelset(&guards, SIGBUS);
+    sigdelset(&guards, ORDER_SIGNAL);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &alternate);
+    pthread_sigmask(SIG_SETMASK, &guards, &previous);
+    if (__builtin_setjmp(walk.escape) == 0) {
+        walking = true;
+        walk_frames();
+    }
+    walking = false;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    alternate.ss_flags &= ~SS_ONSTACK;
+    sigaltstack(&alternate, NULL);
+}
+
+// Calls `function` with the stack pointer at `top`. The frame pointer leads debuggers back.
+void call_on_stack(void (*function)(void), void *top) __attribute__((visibility("hidden")));
+__asm__(".pushsection .text\n"
+        ".globl call_on_stack\n"
+        ".hidden call_on_stack\n"
+        ".type call_on_stack, @function\n"
+        "call_on_stack:\n"
+        ".cfi_startproc\n"
+        "push %rbp\n"
+        ".cfi_def_cfa_offset 16\n"
+        ".cfi_offset rbp, -16\n"
+        "mov %rsp, %rbp\n"
+        ".cfi_def_cfa_register rbp\n"
+        "mov %rsi, %rsp\n"
+        "call *%rdi\n"
+        "leave\n"
+        ".cfi_def_cfa rsp, 8\n"
+        "ret\n"
+        ".cfi_endproc\n"
+        ".size call_on_stack, . - call_on_stack\n"
+        ".popsection");
+
+// glibc's timer_create may allocate, so this goes to the kernel.
+static bool start_ticks(int *timer) {
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = ORDER_SIGNAL,
+                             .sigev_value.sival_ptr = &walk,
+                             ._sigev_un._tid = (pid_t)syscall(SYS_gettid)};
+    struct itimerspec period = {clock_span(TICK), clock_span(TICK)};
+    if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, timer) != 0)
+        return false;
+    syscall(SYS_timer_settime, *timer, 0, &period, NULL);
+    return true;
+}
+
+bool self_unwind(const ucontext_t *context, bool interrupted, struct trace *trace) {
+    if (!library.stack || atomic_flag_test_and_set(&walk.busy))
+        return false;
+    trace->depth = 0;
+    walk.context.uc_mcontext = context->uc_mcontext;
+    walk.interrupted = interrupted;
+    walk.trace = trace;
+    walk.finished = false;
+    walk.depth_at_tick = walk.ticks = 0;
+    int timer;
+    if (start_ticks(&timer)) {
+        call_on_stack(walk_guarded, library.stack + WALK_STACK);
+        syscall(SYS_timer_delete, timer);
+    }
+    bool finished = walk.finished;
+    atomic_flag_clear(&walk.busy);
+    return finished;
+}

@@ -1,0 +1,15 @@
+// A thread unwinds itself with libunwind.
+#pragma once
+
+#include "signal-handler/shm/rank_shm.h"
+
+// Loads libunwind. Not async-signal-safe.
+void self_unwind_prepare(void);
+
+// Walks the stack from `context`, which is that of a signal if `interrupted`. Returns false if the
+// walk stalled or faulted, or if another thread is in here. Async-signal-safe.
+bool self_unwind(const ucontext_t *context, bool interrupted, struct trace *trace);
+
+// For signal handlers: does not return if the signal shows that this thread's walk has gone wrong,
+// and returns true if the signal was only the walk's timer.
+bool self_unwind_intercept(const siginfo_t *info);

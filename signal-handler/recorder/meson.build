@@ -1,0 +1,2 @@
+recorder_common = files('thread_record.c', 'timing.c')
+subdir('mpi')

@@ -1,0 +1,207 @@
+// The words of calls.def. A kind of call has code that runs BEFORE it and AFTER it. That code
+// sees the call's parameters, the thread's `lane`, the call's record `now` and, after, `result`.
+// It sets `failed` for a poll that has found nothing.
+#pragma once
+
+#include "signal-handler/recorder/mpi/completion.h"
+
+// Parameters. COUNT and DISPLACEMENT depend on whether the call has large counts.
+#define TYPE_sbuf const void *
+#define TYPE_rbuf void *
+#define TYPE_count COUNT
+#define TYPE_rcount COUNT
+#define TYPE_counts const COUNT *
+#define TYPE_rcounts const COUNT *
+#define TYPE_displs const DISPLACEMENT *
+#define TYPE_rdispls const DISPLACEMENT *
+#define TYPE_unit DISPLACEMENT
+#define TYPE_offsets const MPI_Aint *
+#define TYPE_roffsets const MPI_Aint *
+#define TYPE_size MPI_Aint
+#define TYPE_offset MPI_Offset
+#define TYPE_type MPI_Datatype
+#define TYPE_rtype MPI_Datatype
+#define TYPE_types const MPI_Datatype *
+#define TYPE_rtypes const MPI_Datatype *
+#define TYPE_dest int
+#define TYPE_source int
+#define TYPE_root int
+#define TYPE_tag int
+#define TYPE_rtag int
+#define TYPE_total int
+#define TYPE_number1 int
+#define TYPE_number2 int
+#define TYPE_number3 int
+#define TYPE_list1 const int *
+#define TYPE_list2 const int *
+#define TYPE_list3 const int *
+#define TYPE_list4 const int *
+#define TYPE_flag int *
+#define TYPE_done int *
+#define TYPE_indices int *
+#define TYPE_text const char *
+#define TYPE_comm MPI_Comm
+#define TYPE_bridge MPI_Comm
+#define TYPE_made MPI_Comm *
+#define TYPE_group MPI_Group
+#define TYPE_info MPI_Info
+#define TYPE_op MPI_Op
+#define TYPE_handler MPI_Errhandler *
+#define TYPE_handle MPI_Request
+#define TYPE_request MPI_Request *
+#define TYPE_status MPI_Status *
+#define TYPE_message MPI_Message *
+#define TYPE_file MPI_File
+#define TYPE_new_file MPI_File *
+#define TYPE_win MPI_Win
+#define TYPE_new_win MPI_Win *
+
+// Sizes. They read only the arguments that the standard makes significant on this rank.
+#define MEMBERS memberships[group_index]
+#define DATA size_of(count, type)
+#define OWN(list) (list)[MEMBERS.own]
+#define GIVEN(in_place) (sbuf == MPI_IN_PLACE ? size_of(in_place, rtype) : DATA)
+#define TAKEN(in_place) (rbuf == MPI_IN_PLACE ? size_of(in_place, type) : size_of(rcount, rtype))
+#define TO_EACH(bytes) (MEMBERS.count * (bytes))
+#define OVER_MEMBERS(list, term) \
+    ({ \
+        uint64_t sum = 0; \
+        for (int i = 0; (list) && i < MEMBERS.count; i++) \
+            sum += (term); \
+        sum; \
+    })
+#define SUM(list, of) size_of(OVER_MEMBERS(list, (list)[i]), of)
+#define SUM_GIVEN (sbuf == MPI_IN_PLACE ? SUM(rcounts, rtype) : SUM(counts, type))
+#define SUM_TYPED \
+    (sbuf == MPI_IN_PLACE ? OVER_MEMBERS(rcounts && rtypes, size_of(rcounts[i], rtypes[i])) \
+                          : OVER_MEMBERS(counts && types, size_of(counts[i], types[i])))
+
+#define IF_DONE(action) \
+    if (result == MPI_SUCCESS) \
+    action
+
+#define BEFORE_LOCAL(size) now->bytes = (size)
+#define AFTER_LOCAL(size)
+#define BEFORE_POLL
+#define AFTER_POLL IF_DONE(failed = !*flag)
+#define BEFORE_HANDLER
+#define AFTER_HANDLER IF_DONE(abi_hide_handler(handler))
+
+#define BEFORE_SEND_INIT \
+    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_SEND, count, type, dest, tag, comm)
+#define AFTER_SEND_INIT \
+    IF_DONE(request_keep(*request, now, true)); \
+    now->bytes = 0
+#define BEFORE_SEND \
+    message_begin(lane, now, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, comm)
+#define AFTER_SEND
+#define BEFORE_ISEND BEFORE_SEND
+#define AFTER_ISEND IF_DONE(request_add(*request, now))
+
+#define BEFORE_RECV_INIT \
+    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_RECEIVE, count, type, source, tag, comm)
+#define AFTER_RECV_INIT AFTER_SEND_INIT
+#define BEFORE_IRECV \
+    message_begin(lane, now, MESSAGE_POSTED, OPERATION_RECEIVE, count, type, source, tag, comm)
+#define AFTER_IRECV AFTER_ISEND
+#define NEED_STATUS \
+    MPI_Status own_status; \
+    status = now->unposted && status == MPI_STATUS_IGNORE ? &own_status : status
+#define BEFORE_RECV \
+    BEFORE_IRECV; \
+    NEED_STATUS
+#define AFTER_RECV \
+    if (now->unposted) \
+    message_post_late(lane, now, result == MPI_SUCCESS ? status : NULL)
+
+#define BEFORE_SENDRECV(taken, taken_type) \
+    if (LIKELY(abi.recording)) { \
+        uint16_t group_index = group_find(KEY(comm)); \
+        lane->send.bytes = 0; \
+        message_note(lane, &lane->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, \
+                     group_index); \
+        message_note(lane, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, taken_type, source, \
+                     rtag, group_index); \
+    } \
+    NEED_STATUS
+#define AFTER_SENDRECV(taken, taken_type) \
+    AFTER_RECV; \
+    now->bytes = lane->send.bytes; \
+    lane->send.kind = OPERATION_LOCAL
+
+// A matched probe takes the message, so it is the one that counts as the receive.
+#define BEFORE_PROBE(found, takes) \
+    const int *has_found = found; \
+    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_RECEIVE, 0, abi.no_type, source, tag, \
+                  comm); \
+    now->unposted = true; \
+    NEED_STATUS
+#define AFTER_PROBE(found, takes) \
+    IF_DONE(failed = has_found && !*has_found); \
+    if (failed) \
+        lane->probe = *now; \
+    else if (takes) \
+    AFTER_RECV
+
+#define BEFORE_START(how_many) now->bytes = requests_start(lane, how_many, request)
+#define AFTER_START(how_many)
+#define BEFORE_COMPLETE(how_many, found, listed, list) \
+    struct completion_room room; \
+    struct completion completion = {.count = (how_many), \
+                                    .requests = request, \
+                                    .flag = (found), \
+                                    .done = (listed), \
+                                    .indices = (list), \
+                                    .statuses = status, \
+                                    .is_test = IS_GIVEN(found), \
+                                    .picks = IS_GIVEN(list), \
+                                    .picks_many = IS_GIVEN(listed)}; \
+    completion_begin(lane, now, &completion, &room); \
+    status = completion.statuses
+#define IS_GIVEN(argument) _Generic(argument, int * : true, default : false)
+#define AFTER_COMPLETE(...) failed = completion_end(lane, now, &completion, &room, result)
+#define BEFORE_FORGET request_forget(request ? *request : abi.no_request)
+#define AFTER_FORGET
+#define BEFORE_CANCEL request_cancel(lane, request ? *request : abi.no_request)
+#define AFTER_CANCEL
+
+#define BEFORE_COLLECTIVE(rank, size) \
+    uint16_t group_index = collective_begin(now, KEY(comm), rank); \
+    now->bytes = group_index == NO_GROUP || MEMBERS.is_inter ? 0 : (size)
+#define AFTER_COLLECTIVE(...)
+#define BEFORE_ICOLLECTIVE BEFORE_COLLECTIVE
+#define AFTER_ICOLLECTIVE(...) AFTER_ISEND
+#define BEFORE_ON(object, size) \
+    collective_begin(now, KEY(object), NO_RANK); \
+    now->bytes = (size)
+#define AFTER_ON(...)
+#define BEFORE_ION BEFORE_ON
+#define AFTER_ION(...) AFTER_ISEND
+#define BEFORE_TARGET(rank, size) \
+    now->kind = OPERATION_TARGET; \
+    now->group = group_of(KEY(win)); \
+    now->peer = group_peer(now->group, rank); \
+    now->bytes = (size)
+#define AFTER_TARGET(...)
+
+#define BEFORE_CREATE collective_begin(now, KEY(comm), NO_RANK)
+#define AFTER_CREATE IF_DONE(groups_add_part(now, *made))
+#define BEFORE_CREATE_APART
+#define AFTER_CREATE_APART IF_DONE(groups_add_apart(*made, tag))
+#define BEFORE_OPEN(...) BEFORE_CREATE
+#define AFTER_OPEN(object, name) IF_DONE(groups_add_copy(now, comm, KEY(*(object)), name))
+#define BEFORE_COPY BEFORE_OPEN
+#define AFTER_COPY(object) AFTER_OPEN(object, NULL)
+#define BEFORE_ICOPY BEFORE_CREATE
+#define AFTER_ICOPY \
+    AFTER_COPY(made); \
+    AFTER_ISEND
+#define BEFORE_CLOSE(object) \
+    collective_begin(now, (object) ? KEY(*(object)) : 0, NO_RANK); \
+    groups_remove(now->group)
+#define AFTER_CLOSE(object)
+// MPI_Comm_free is collective in name only, and garbage collectors call it in any order.
+#define BEFORE_FREE groups_remove(made ? group_of(KEY(*made)) : NO_GROUP)
+#define AFTER_FREE
+#define BEFORE_NAME(object)
+#define AFTER_NAME(object) IF_DONE(groups_name(group_of(KEY(object)), text))

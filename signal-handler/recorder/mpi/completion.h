@@ -1,0 +1,153 @@
+// The Wait and Test families: what a lane waits for, and crossing out what has completed.
+#pragma once
+
+#include "common/memory.h"
+#include "signal-handler/recorder/mpi/requests.h"
+
+#pragma GCC visibility push(hidden)
+
+// The arguments of such a call; NULL where it has none.
+struct completion {
+    int count;
+    MPI_Request *requests;
+    int *flag;    // 0 there means that a test has failed
+    int *done;    // how many are in `indices`
+    int *indices; // with no `done`, one
+    MPI_Status *statuses;
+    bool is_test, picks, picks_many; // whether it has `flag`, `indices` and `done`
+    bool any_active, deferred;
+};
+
+// On the wrapper's stack, for short lists.
+enum { SHORT_LIST = 16 };
+struct completion_room {
+    MPI_Request requests[SHORT_LIST];
+    MPI_Status statuses[SHORT_LIST];
+};
+
+// Looks for a request that is not at its home, and notes if it is nowhere.
+RARE uint32_t completion_search(struct lane *lane, uint64_t key);
+// Gives up on the requests past AWAITED_LIMIT.
+RARE void completion_overflow(struct lane *lane, int count, const MPI_Request *requests);
+// Room for AWAITED_LIMIT statuses.
+RARE MPI_Status *completion_statuses(void);
+RARE bool completion_was_cancelled(const MPI_Status *status);
+
+// Returns whether the request will need a status.
+static ALWAYS_INLINE bool completion_await_one(struct lane *lane, struct records *records,
+                                               size_t position, uint64_t key) {
+    size_t at = request_home(key);
+    if (records->request_keys[at] != key && (at = completion_search(lane, key)) == NO_REQUEST)
+        return false;
+    lane->awaited[position] = at;
+    records->request_keys[at] = key | AWAITED;
+    return records->requests[at].unposted;
+}
+
+// Notes what the lane waits for. Returns whether that includes a receive with a wildcard.
+static ALWAYS_INLINE bool completion_await(struct lane *lane, struct operation *now,
+                                           struct completion *completion) {
+    struct records *records = abi.records;
+    size_t count = LIKELY(completion->requests && completion->count > 0) ? completion->count : 0;
+    bool needs_status = false;
+    lane->awaits_unknown = false;
+    if (count > AWAITED_LIMIT) {
+        completion_overflow(lane, completion->count, completion->requests);
+        completion->any_active = true;
+        count = AWAITED_LIMIT;
+    }
+    for (size_t i = 0; i < count; i++) {
+        MPI_Request request = completion->requests[i];
+        lane->awaited[i] = NO_REQUEST;
+        if (request == abi.no_request)
+            continue;
+        completion->any_active = true;
+        if (LIKELY(abi.recording) && !abi_is_born_complete(request))
+            needs_status |= completion_await_one(lane, records, i, request_key(request));
+    }
+    lane->awaited_count = count;
+    now->kind = completion->picks ? OPERATION_WAIT_ANY : OPERATION_WAIT_ALL;
+    return needs_status;
+}
+
+// Before the call. It may replace `statuses`, since a receive with a wildcard needs one even if
+// the application does not.
+//
+// Most tests find nothing, so a test only copies its handles, which MPI may overwrite, and looks
+// them up if it succeeds. That is not safe where another thread could be given a freed handle.
+static ALWAYS_INLINE void completion_begin(struct lane *lane, struct operation *now,
+                                           struct completion *completion,
+                                           struct completion_room *room) {
+    bool is_short = (unsigned)completion->count <= SHORT_LIST;
+    completion->deferred = completion->is_test && completion->requests && is_short && !abi.threaded;
+    // Volatile, since a call of memcpy would take longer.
+    for (int i = 0; completion->deferred && i < completion->count; i++)
+        room->requests[i] = ((volatile MPI_Request *)completion->requests)[i];
+    bool needs_status =
+        completion->deferred ? abi.recording : completion_await(lane, now, completion);
+    if (needs_status && completion->statuses == MPI_STATUSES_IGNORE &&
+        completion->count <= AWAITED_LIMIT)
+        completion->statuses = is_short ? room->statuses : completion_statuses();
+}
+
+static ALWAYS_INLINE void completion_retire(struct lane *lane, struct records *records, size_t at,
+                                            const MPI_Status *statuses, size_t status_index) {
+    struct operation *operation = &records->requests[at];
+    uint8_t state = operation->state;
+    if (operation->unposted && !(state & REQUEST_IDLE)) {
+        const MPI_Status *status = statuses == MPI_STATUSES_IGNORE ? NULL : &statuses[status_index];
+        if (!(state & REQUEST_CANCELLED) || !completion_was_cancelled(status))
+            message_post_late(lane, operation, status);
+    }
+    if (state & REQUEST_PERSISTENT) {
+        operation->state = REQUEST_PERSISTENT | REQUEST_IDLE;
+        records->request_keys[at] &= ~AWAITED;
+    } else {
+        records->request_keys[at] = 0;
+    }
+}
+
+// How many requests a call that has succeeded has completed.
+static ALWAYS_INLINE int completion_count(const struct completion *completion) {
+    if (!completion->any_active || (completion->is_test && !*completion->flag))
+        return 0;
+    if (completion->picks_many)
+        return *completion->done == MPI_UNDEFINED ? 0 : *completion->done;
+    return completion->picks ? *completion->indices != MPI_UNDEFINED : completion->count;
+}
+
+static ALWAYS_INLINE void completion_settle(struct lane *lane, const struct completion *completion,
+                                            size_t completed) {
+    struct records *records = abi.records;
+    size_t awaited = lane->awaited_count;
+    for (size_t i = 0; i < (completion->picks ? completed : MIN(completed, awaited)); i++) {
+        size_t position = completion->picks ? (size_t)completion->indices[i] : i;
+        if (position >= awaited || lane->awaited[position] == NO_REQUEST)
+            continue;
+        completion_retire(lane, records, lane->awaited[position], completion->statuses, i);
+        if (completion->picks)
+            lane->awaited[position] = NO_REQUEST;
+    }
+    for (size_t i = 0; (completion->picks || !completed) && i < awaited; i++)
+        if (lane->awaited[i] != NO_REQUEST)
+            records->request_keys[lane->awaited[i]] &= ~AWAITED;
+}
+
+// After the call. Returns whether it has found nothing.
+static ALWAYS_INLINE bool completion_end(struct lane *lane, struct operation *now,
+                                         struct completion *completion,
+                                         struct completion_room *room, int result) {
+    if (completion->deferred) {
+        if (LIKELY(result == MPI_SUCCESS && !*completion->flag))
+            return true;
+        completion->requests = room->requests;
+        completion_await(lane, now, completion);
+    }
+    int completed = LIKELY(result == MPI_SUCCESS) ? completion_count(completion) : 0;
+    completion_settle(lane, completion, completed);
+    if (result != MPI_SUCCESS)
+        abi.records->inexact = true;
+    return result == MPI_SUCCESS && !completed;
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,17 @@
+# One recorder per MPI ABI whose headers are found. None is linked to MPI: each looks up what it
+# needs in the library that the application has loaded.
+foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
+  mpi = dependency(package, required: abi == 'openmpi', include_type: 'system')
+  if mpi.found()
+    shared_library('atp-' + abi,
+      'abi.c', 'comms.c', 'completion.c', 'messages.c', 'requests.c', 'sizes.c', 'wrappers.c',
+      recorder_common,
+      dependencies: [mpi.partial_dependency(compile_args: true, includes: true), threads],
+      include_directories: root,
+      link_with: libatp,
+      link_args: [ '-Wl,-z,now', '-Wl,-z,nodelete'],
+      gnu_symbol_visibility: 'hidden',
+      install: true,
+      install_dir: private_dir)
+  endif
+endforeach

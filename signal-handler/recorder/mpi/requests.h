@@ -1,0 +1,69 @@
+// Pending requests, found by their handles.
+#pragma once
+
+#include "signal-handler/recorder/mpi/messages.h"
+
+#pragma GCC visibility push(hidden)
+
+// While a thread waits for a request, its key is marked: MPI may free the handle and give it to
+// another thread before the first has crossed it out.
+enum { AWAITED = 1 };
+
+static ALWAYS_INLINE uint64_t request_key(MPI_Request request) {
+    return KEY(request) << 1;
+}
+
+// Where a key lies as a rule. If not, it is in the same cache line.
+static ALWAYS_INLINE uint32_t request_home(uint64_t key) {
+    return key_place(key, REQUEST_BITS);
+}
+
+// A key's index, or NO_REQUEST.
+RARE uint32_t request_search(uint64_t key);
+static ALWAYS_INLINE uint32_t request_find(const struct records *records, uint64_t key) {
+    uint32_t home = request_home(key);
+    return records->request_keys[home] == key ? home : request_search(key);
+}
+
+static ALWAYS_INLINE bool request_claim(struct records *records, uint32_t at, uint64_t key) {
+    if (records->request_keys[at])
+        return false;
+    if (abi.threaded)
+        return __sync_bool_compare_and_swap(&records->request_keys[at], 0, key);
+    records->request_keys[at] = key;
+    return true;
+}
+
+// Keeps `operation` as what a new request stands for.
+RARE void request_keep(MPI_Request request, const struct operation *operation, bool persistent);
+static ALWAYS_INLINE void request_add(MPI_Request request, const struct operation *operation) {
+    struct records *records = abi.records;
+    uint64_t key = request_key(request);
+    if (!LIKELY(abi.recording && request != abi.no_request) || abi_is_born_complete(request))
+        return;
+    if (request_claim(records, request_home(key), key))
+        records->requests[request_home(key)] = *operation;
+    else
+        request_keep(request, operation, false);
+}
+
+// For MPI_Start. Returns the bytes of the messages.
+static ALWAYS_INLINE uint64_t requests_start(struct lane *lane, int count,
+                                             const MPI_Request *requests) {
+    struct records *records = abi.records;
+    uint64_t bytes = 0;
+    for (int i = 0; abi.recording && requests && i < count; i++) {
+        uint32_t at = request_find(records, request_key(requests[i]));
+        if (at == NO_REQUEST)
+            continue;
+        records->requests[at].state = REQUEST_PERSISTENT;
+        message_post(lane, &records->requests[at], 1);
+        bytes += records->requests[at].bytes;
+    }
+    return bytes;
+}
+
+void request_cancel(struct lane *lane, MPI_Request request);
+void request_forget(MPI_Request request);
+
+#pragma GCC visibility pop

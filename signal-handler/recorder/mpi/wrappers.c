@@ -1,0 +1,93 @@
+// Makes two wrappers from each row of calls.def, for its MPI_ and its PMPI_ name. Each calls the
+// next definition of its own name, so other PMPI tools see every call as they would without us.
+#include <string.h>
+
+#include "common/memory.h"
+#include "signal-handler/recorder/mpi/call_hooks.h"
+
+// GCC takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an array without room.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
+// "TYPE_a a, TYPE_b b" from "a, b".
+#define P1(a) TYPE_##a a
+#define P2(a, ...) P1(a), P1(__VA_ARGS__)
+#define P3(a, ...) P1(a), P2(__VA_ARGS__)
+#define P4(a, ...) P1(a), P3(__VA_ARGS__)
+#define P5(a, ...) P1(a), P4(__VA_ARGS__)
+#define P6(a, ...) P1(a), P5(__VA_ARGS__)
+#define P7(a, ...) P1(a), P6(__VA_ARGS__)
+#define P8(a, ...) P1(a), P7(__VA_ARGS__)
+#define P9(a, ...) P1(a), P8(__VA_ARGS__)
+#define P10(a, ...) P1(a), P9(__VA_ARGS__)
+#define P11(a, ...) P1(a), P10(__VA_ARGS__)
+#define P12(a, ...) P1(a), P11(__VA_ARGS__)
+#define THIRTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, chosen, ...) chosen
+#define PARAMETERS(...) \
+    THIRTEENTH(__VA_ARGS__, P12, P11, P10, P9, P8, P7, P6, P5, P4, P3, P2, P1, )(__VA_ARGS__)
+
+// The agent shows a frame named wrap_MPI_Send as MPI_Send.
+#define WRAPPER(function, call, kind, ...) \
+    static __typeof__(function) *next_##function; \
+    static int wrap_##function(PARAMETERS(__VA_ARGS__)) { \
+        uintptr_t frame = (uintptr_t)__builtin_frame_address(0); \
+        struct lane *lane = call_find_lane(call, frame); \
+        if (!lane) \
+            return next_##function(__VA_ARGS__); \
+        struct operation *now = \
+            call_enter(lane, call, (uintptr_t)__builtin_return_address(0), frame); \
+        bool failed = false; \
+        BEFORE_##kind; \
+        int result = next_##function(__VA_ARGS__); \
+        AFTER_##kind; \
+        call_leave(lane, now, failed); \
+        return result; \
+    }
+
+#define COUNT int
+#define DISPLACEMENT int
+#define CALL(name, fortran, kind, ...) \
+    WRAPPER(MPI_##name, CALL_##name, kind, __VA_ARGS__) \
+    WRAPPER(PMPI_##name, CALL_##name, kind, __VA_ARGS__)
+#define SIZED CALL
+#include "signal-handler/recorder/mpi/calls.def"
+#undef COUNT
+#undef DISPLACEMENT
+#undef CALL
+#undef SIZED
+
+#if MPI_VERSION >= 4 && !defined(OPEN_MPI)
+#define WITH_LARGE_COUNTS(...) __VA_ARGS__
+#else
+#define WITH_LARGE_COUNTS(...)
+#endif
+
+#define COUNT MPI_Count
+#define DISPLACEMENT MPI_Aint
+#define CALL(...)
+#define SIZED(name, fortran, kind, ...) \
+    WITH_LARGE_COUNTS(WRAPPER(MPI_##name##_c, CALL_##name, kind, __VA_ARGS__) \
+                          WRAPPER(PMPI_##name##_c, CALL_##name, kind, __VA_ARGS__))
+#include "signal-handler/recorder/mpi/calls.def"
+#undef CALL
+#undef SIZED
+
+static const struct binding {
+    const char *name;
+    void *wrapper, *next;
+} bindings[] = {
+#define BINDING(function) {#function, wrap_##function, &next_##function},
+#define CALL(name, ...) BINDING(MPI_##name) BINDING(PMPI_##name)
+#define SIZED(name, ...) CALL(name) WITH_LARGE_COUNTS(CALL(name##_c))
+#include "signal-handler/recorder/mpi/calls.def"
+};
+
+__attribute__((visibility("default"))) void *atp_recorder_bind(const char *name, void *next) {
+    for (size_t i = 0; i < COUNT_OF(bindings); i++)
+        if (strcmp(name, bindings[i].name) == 0) {
+            memcpy(bindings[i].next, &next, sizeof next);
+            return bindings[i].wrapper;
+        }
+    return next;
+}

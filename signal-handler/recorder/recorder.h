@@ -1,0 +1,25 @@
+// What libatp and the recorder library for an MPI ABI know of each other.
+#pragma once
+
+#include "signal-handler/shm/recorder_shm.h"
+
+// Per thread, and kept in libatp, whose thread-local storage is sure to be static.
+struct recorder_thread {
+    uintptr_t fortran_site; // set on the way into MPI's Fortran binding
+
+    struct lane *lane;
+};
+extern __thread struct recorder_thread atp_recorder_thread
+    __attribute__((tls_model("initial-exec"), visibility("default")));
+
+struct recorder_host {
+    struct records *records;
+    void *(*find)(const char *name); // one of MPI's own symbols, or NULL
+    void (*report_error)(int code);  // a fatal MPI error
+};
+
+// Starts after MPI_Init. Returns false if this MPI library cannot be served.
+bool atp_recorder_start(const struct recorder_host *host);
+
+// Returns the wrapper for the function of this name, which will call `next`; or else `next`.
+void *atp_recorder_bind(const char *name, void *next);

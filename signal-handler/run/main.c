@@ -1,0 +1,114 @@
+// atp-run: runs a launcher or one rank with ATP loaded.
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/launch.h"
+#include "common/memory.h"
+#include "common/proc.h"
+#include "common/settings.h"
+#include "signal-handler/run/preload_check.h"
+#include "signal-handler/run/preload_env.h"
+
+// As env(1) has them, so that they are told apart from the command's own.
+enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { FIRST_SETTING = 256 };
+
+static void print_help(void) {
+    puts("Usage: atp-run [OPTION...] COMMAND...\n"
+         "Runs a launcher, a script or one rank with ATP loaded:\n"
+         "  atp-run mpirun -np 6 ./solver        mpirun -np 6 atp-run ./solver\n");
+    for (const struct setting *setting = setting_table; setting->variable; setting++)
+        printf("  --%-24s %s\n",
+               phrase_format("%s%s%s", setting->option, setting->argument ? "=" : "",
+                             setting->argument ? setting->argument : "")
+                   .text,
+               setting->help);
+    puts("  --help, --version\n\n"
+         "Each option sets a variable: --output-dir sets ATP_OUTPUT_DIR. See atp(7).");
+}
+
+static void read_options(int argc, char **argv) {
+    ARRAY(struct option) options = {0};
+    for (int i = 0; setting_table[i].variable; i++)
+        *ARRAY_ADD(options) =
+            (struct option){setting_table[i].option,
+                            setting_table[i].argument ? required_argument : optional_argument, NULL,
+                            FIRST_SETTING + i};
+    *ARRAY_ADD(options) = (struct option){"help", no_argument, NULL, 'h'};
+    *ARRAY_ADD(options) = (struct option){"version", no_argument, NULL, 'V'};
+    *ARRAY_ADD(options) = (struct option){0};
+    for (int option; (option = getopt_long(argc, argv, "+h", options.items, NULL)) != -1;) {
+        if (option >= FIRST_SETTING) {
+            setenv(setting_table[option - FIRST_SETTING].variable, optarg ? optarg : "1", true);
+            continue;
+        }
+        if (option == 'h')
+            print_help();
+        else if (option == 'V')
+            puts("atp-run " ATP_VERSION);
+        exit(option == '?' ? complain(EXIT_OWN_FAILURE, "see atp-run --help") : EXIT_SUCCESS);
+    }
+    free(options.items);
+}
+
+// Ranks may start in other directories, and with another idea of where home is.
+static void pin_directories(const struct settings *settings) {
+    AUTO_FREE char *state = settings_state_dir(settings);
+    AUTO_FREE char *output = settings_output_dir(settings);
+    if (settings->output_dir)
+        setenv("ATP_OUTPUT_DIR", output, true);
+    AUTO_FREE char *cores = settings->core_dir ? path_absolute(settings->core_dir) : NULL;
+    if (cores)
+        setenv("ATP_CORE_FILE_DIRECTORY", cores, true);
+    setenv("ATP_STATE_DIR", state, true);
+}
+
+static bool prepare(struct error *error) {
+    struct settings settings;
+    const char *enabled = getenv("ATP_ENABLED");
+    setenv("ATP_ENABLED", "1", !enabled || !*enabled);
+    if (!settings_read(&settings, error))
+        return false;
+    if (!settings.enabled)
+        return true;
+    pin_directories(&settings);
+    struct launch launch;
+    launch_identify(environ, getpid(), &launch);
+    if (launch.size == 1) {
+        struct phrase mark =
+            phrase_format("%s:%d:%" PRIx64, proc_host_name(), getpid(), clock_wall());
+        setenv(LAUNCH_VARIABLE, mark.text, true);
+        inject_through_launchers();
+    }
+    unsetenv(RANK_VARIABLE);
+    setenv(COMMAND_VARIABLE, phrase_format("%d", getpid()).text, true);
+    return inject_preload(error);
+}
+
+int main(int argc, char **argv) {
+    struct error error;
+    if (argc > 2 && strcmp(argv[1], RANK_OPTION) == 0) {
+        // The job has started, so from here on nothing may stop the rank.
+        optind = 2;
+        inject_receive();
+        setenv(COMMAND_VARIABLE, phrase_format("%d", getpid()).text, true);
+        if (!inject_preload(&error))
+            complain(0, "%s", error.text);
+    } else {
+        read_options(argc, argv);
+        if (optind == argc)
+            return complain(EXIT_OWN_FAILURE, "no command given; try: atp-run mpirun -np 4 ./app");
+        if (!prepare(&error))
+            return complain(EXIT_OWN_FAILURE, "%s", error.text);
+    }
+    if (text_order(getenv("ATP_ENABLED"), "1") == 0)
+        reach_check(argv + optind);
+    execvp(argv[optind], argv + optind);
+    return complain(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
+                    argv[optind], strerror(errno));
+}

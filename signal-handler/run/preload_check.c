@@ -1,0 +1,66 @@
+#include "signal-handler/run/preload_check.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/launch.h"
+#include "common/memory.h"
+
+// With this prefix Open MPI passes it on to the ranks.
+#define WARNED "OMPI_ATP_WARNED"
+#define STILL_WORKS "atp-dump --hang still works on it"
+
+static bool is_static(int file) {
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    if (pread(file, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        !header.e_entry)
+        return false;
+    for (unsigned i = 0; i < header.e_phnum; i++)
+        if (pread(file, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) !=
+                sizeof segment ||
+            segment.p_type == PT_INTERP)
+            return false;
+    return true;
+}
+
+static const char *obstacle(const char *word) {
+    const char *name = text_basename(word);
+    AUTO_FREE char *path = word[0] == '-' || text_starts(name, "ld-") || strstr(name, ".so")
+                               ? NULL
+                               : path_of_command(word);
+    if (!path || launch_is_launcher(name))
+        return NULL;
+    if (text_among(name, "apptainer singularity docker podman shifter enroot ch-run sarus"))
+        return "a container hides the library. Run atp-run inside the container";
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    if (file >= 0 && fstat(file, &status) == 0 && status.st_mode & S_ISUID &&
+        status.st_uid != getuid())
+        return "it is set-user-id";
+    return file >= 0 && is_static(file) ? "it is statically linked. " STILL_WORKS : NULL;
+}
+
+void reach_check(char *const *words) {
+    struct launch launch;
+    launch_identify(environ, getpid(), &launch);
+    if (launch.rank != 0 || getenv(WARNED))
+        return;
+    // Another atp-run further on speaks for what follows it.
+    for (char *const *word = words; *word; word++)
+        if (strcmp(text_basename(*word), "atp-run") == 0)
+            return;
+    for (; *words; words++) {
+        const char *reason = obstacle(*words);
+        if (reason) {
+            complain(0, "ATP cannot get into %s: %s.", *words, reason);
+            setenv(WARNED, "1", true);
+            return;
+        }
+    }
+}

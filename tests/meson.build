@@ -1,0 +1,7 @@
+cmocka = dependency('cmocka', required: false)
+test_env = {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
+
+subdir('support')
+subdir('unit')
+subdir('fuzz')
+subdir('bench')

@@ -1,0 +1,58 @@
+#include "tests/support/kvs_memory.h"
+
+#include <string.h>
+
+struct memory_entry {
+    uint32_t host;
+    char *key, *bytes;
+    size_t size;
+};
+
+static uint64_t hash_key(uint32_t host, const char *key) {
+    return hash_mix(text_hash(key, strlen(key)), host);
+}
+
+static const struct memory_entry *find(const struct memory_store *store, uint32_t host,
+                                       const char *key) {
+    uint64_t hash = hash_key(host, key);
+    for (size_t cursor = 0, at; lookup_next(&store->by_key, hash, &cursor, &at);) {
+        const struct memory_entry *entry = &store->entries.items[at];
+        if (entry->host == host && strcmp(entry->key, key) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+static bool put(struct exchange *exchange, const char *key, const struct buffer *value) {
+    struct memory_store *store = ((struct memory_exchange *)exchange)->store;
+    if (find(store, exchange->self, key))
+        return false;
+    lookup_add(&store->by_key, hash_key(exchange->self, key), store->entries.count);
+    *ARRAY_ADD(store->entries) = (struct memory_entry){
+        exchange->self, text_copy(key), memory_copy(value->data, value->size), value->size};
+    return true;
+}
+
+static bool get(struct exchange *exchange, uint32_t host, const char *key, bool ask,
+                struct buffer *value) {
+    const struct memory_entry *entry = find(((struct memory_exchange *)exchange)->store, host, key);
+    if (entry)
+        buffer_append(value, entry->bytes, entry->size);
+    return entry != NULL;
+}
+
+void memory_exchange_init(struct memory_exchange *self, struct memory_store *store, uint32_t hosts,
+                          uint32_t own_host) {
+    static const struct exchange_methods methods = {.put = put, .get = get};
+    *self = (struct memory_exchange){{&methods, TRANSPORT_PMIX, hosts, own_host}, store};
+}
+
+void memory_store_release(struct memory_store *store) {
+    ARRAY_EACH (entry, store->entries) {
+        free(entry->key);
+        free(entry->bytes);
+    }
+    free(store->entries.items);
+    lookup_release(&store->by_key);
+    *store = (struct memory_store){0};
+}

@@ -1,0 +1,11 @@
+foreach topic : [
+  'duration',
+  'launch',
+  'settings',
+  'text',
+]
+  test(topic,
+    executable('test_' + topic, 'test_' + topic + '.c',
+      dependencies: [common, unit_support]),
+    env: test_env, suite: 'common', timeout: 120)
+endforeach

@@ -1,0 +1,91 @@
+// Telling job and rank from the environment.
+#include <unistd.h>
+
+#include "tests/support/support.h"
+
+#define IDENTIFY(...) identify((char *[]){__VA_ARGS__, NULL})
+#define STEP "SLURM_JOB_ID=4711", "SLURM_STEP_NUM_TASKS=8", "SLURM_PROCID=5"
+#define WORLD "OMPI_COMM_WORLD_SIZE=4"
+
+static struct launch identify(char *const *environment) {
+    struct launch launch;
+    launch_identify(environment, getpid(), &launch);
+    return launch;
+}
+
+static void assert_place(struct launch launch, enum launcher launcher, uint32_t rank,
+                         uint32_t size) {
+    assert_int_equal(launch.launcher, launcher);
+    assert_int_equal(launch.rank, rank);
+    assert_int_equal(launch.size, size);
+}
+
+static void ranks_of_one_launch_share_a_key(void **state) {
+    struct launch first = IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=0", "PMIX_NAMESPACE=a");
+    struct launch last = IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=3", "PMIX_NAMESPACE=a");
+    struct launch other = IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=0", "PMIX_NAMESPACE=b");
+    assert_place(last, LAUNCHER_OPEN_MPI, 3, 4);
+    assert_int_equal(first.key, last.key);
+    assert_text(first.id, last.id);
+    assert_int_not_equal(first.key, other.key);
+}
+
+static void slurm_steps_have_the_ids_that_squeue_shows(void **state) {
+    struct launch step =
+        IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_NODEID=1", "SLURM_STEP_NUM_NODES=3");
+    struct launch task =
+        IDENTIFY(STEP, "SLURM_STEP_ID=0", "SLURM_ARRAY_JOB_ID=4700", "SLURM_ARRAY_TASK_ID=3");
+    assert_place(step, LAUNCHER_SLURM, 5, 8);
+    assert_text(step.id, "4711.2");
+    assert_int_equal(step.host_index, 1);
+    assert_int_equal(step.host_count, 3);
+    assert_text(task.id, "4700_3.0");
+    assert_int_equal(task.host_count, 0);
+    assert_int_not_equal(step.key, task.key);
+}
+
+static void the_innermost_launcher_counts(void **state) {
+    struct launch launch = IDENTIFY(STEP, "SLURM_STEP_ID=0", WORLD, "OMPI_COMM_WORLD_RANK=1");
+    assert_place(launch, LAUNCHER_OPEN_MPI, 1, 4);
+    assert_text(launch.slurm_id, "4711");
+    assert_place(IDENTIFY(STEP, "SLURM_STEP_ID=0", "PMI_RANK=1", "PMI_SIZE=2", "MPI_LOCALRANKID=0"),
+                 LAUNCHER_HYDRA, 1, 2);
+    assert_place(IDENTIFY(STEP, "SLURM_STEP_ID=0", "PMI_RANK=5", "PMI_SIZE=8"), LAUNCHER_SLURM, 5,
+                 8);
+}
+
+static void anything_else_is_a_job_of_its_own(void **state) {
+    assert_place(IDENTIFY("HOME=/"), LAUNCHER_NONE, 0, 1);
+    assert_place(IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=4"), LAUNCHER_NONE, 0, 1);
+    assert_place(IDENTIFY(STEP, "SLURM_STEP_ID=4294967290"), LAUNCHER_NONE, 0, 1);
+    struct launch odd = IDENTIFY("SLURM_JOB_ID=../x");
+    assert_lacks(odd.id, "/");
+}
+
+static void knows_programs_by_name(void **state) {
+    assert_true(launch_is_launcher("mpiexec.hydra"));
+    assert_true(launch_is_daemon("slurmstepd"));
+    assert_true(launch_is_wrapper("bash"));
+    assert_false(launch_is_wrapper("shallow_water"));
+}
+
+static void the_mark_of_atp_run_names_its_host_and_pid(void **state) {
+    struct launch_origin origin = launch_origin("login-2:4711:99");
+    assert_text(origin.host, "login-2");
+    assert_int_equal(origin.pid, 4711);
+    const char *broken[] = {NULL, "", "login", "login:", "login:-1:9", "login:99999999999:9"};
+    for (size_t i = 0; i < COUNT_OF(broken); i++)
+        assert_int_equal(launch_origin(broken[i]).pid, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranks_of_one_launch_share_a_key),
+        cmocka_unit_test(slurm_steps_have_the_ids_that_squeue_shows),
+        cmocka_unit_test(the_innermost_launcher_counts),
+        cmocka_unit_test(anything_else_is_a_job_of_its_own),
+        cmocka_unit_test(knows_programs_by_name),
+        cmocka_unit_test(the_mark_of_atp_run_names_its_host_and_pid),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

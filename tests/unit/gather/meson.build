@@ -1,0 +1,16 @@
+foreach topic : [
+  'activity',
+  'core_select',
+  'core_write',
+  'demangle',
+  'fault_describe',
+  'kvs',
+  'request',
+  'sample_schedule',
+  'tree_reduce',
+]
+  test(topic,
+    executable('test_' + topic, 'test_' + topic + '.c',
+      c_args: '-g', dependencies: [agent, kvs_memory, unit_support]),
+    env: test_env, suite: 'gather', timeout: 120)
+endforeach

@@ -1,0 +1,34 @@
+// The ways of explaining a hang. Each returns false, and leaves the finding alone, if it has no
+// explanation to give.
+#pragma once
+
+#include "tree-merge/analysis/wait_graph.h"
+#include "tree-merge/analysis/wording.h"
+
+struct finding {
+    rankset *suspects;
+    struct buffer text;
+    rankset *witnesses; // whose records it rests on; they must have stood still to prove it
+    const char *doubt;  // why it is a guess in any case, or NULL
+};
+
+// Ranks of one communicator have called different collectives at the same point.
+bool find_mismatch(const struct wait_graph *graph, struct finding *finding);
+
+// Ranks wait for each other.
+bool find_deadlock(const struct wait_graph *graph, struct finding *finding);
+
+// Ranks that others wait for, and that wait for no one.
+bool find_roots(const struct wait_graph *graph, struct finding *finding);
+
+// Adds a sentence on who waits for the suspects, and how.
+void finding_add_waiters(const struct wait_graph *graph, struct finding *finding);
+
+// "sleeps in load_block at io.c:88", of ranks that are outside MPI.
+struct phrase activity_phrase(const struct report *report, const rankset *ranks);
+
+// " at a.c:30", or empty.
+struct phrase fact_site_phrase(const struct fact *fact);
+
+// "communicator 'rows'", "MPI_COMM_WORLD" or "the communicator of ranks 0-4:2".
+struct phrase group_phrase(const struct report *report, uint64_t group);

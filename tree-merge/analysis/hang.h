@@ -1,0 +1,10 @@
+// The verdict on a job in which no rank has failed.
+#pragma once
+
+#include "tree-merge/model/report.h"
+
+// Sets the report's suspects, verdict, evidence and confidence.
+void hang_judge(struct report *report);
+
+// Writes the verdict, and a line on how sure it is and why.
+void hang_explain(const struct report *report, struct buffer *out);

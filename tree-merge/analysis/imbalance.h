@@ -1,0 +1,25 @@
+// What a profile comes to: where time is lost, and who is late.
+#pragma once
+
+#include "tree-merge/model/report.h"
+
+// Names the largest loss as the verdict, and gives a minimum of 0 to what some ranks lack.
+void profile_judge(struct report *report);
+
+// The measures of one kind, heaviest first. The caller frees the items.
+typedef ARRAY(const struct measure *) measure_list;
+measure_list profile_ranking(const struct profile *profile, enum measure_kind kind);
+
+// All samples of all ranks.
+uint64_t profile_samples(const struct profile *profile);
+
+// In a collective that all members leave together, the one that spent the least time came last,
+// and the others waited for as long as they spent more.
+struct lateness {
+    uint64_t instances; // that were timed on all members; the rest is 0 without any
+    double waiting;     // as a share of their time
+    uint32_t rank;      // that was last most often
+    double how_often;
+};
+// For one call site, or with NULL for all.
+struct lateness profile_lateness(const struct profile *profile, const struct measure *call);

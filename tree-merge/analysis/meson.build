@@ -1,0 +1,17 @@
+below = [model]
+layers += static_library('analysis',
+  'blockers.c',
+  'collective_mismatch.c',
+  'deadlock.c',
+  'diff.c',
+  'hang.c',
+  'imbalance.c',
+  'node_samples.c',
+  'scc.c',
+  'self_samples.c',
+  'tag_mismatch.c',
+  'verdict.c',
+  'wait_graph.c',
+  'wording.c',
+  dependencies: below)
+analysis = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -1,0 +1,118 @@
+#include "tree-merge/analysis/self_samples.h"
+
+#include "tree-merge/model/intern.h"
+#include "tree-merge/model/tree_view.h"
+
+static uint64_t hash_measure(const struct measure *measure) {
+    return hash_mix(hash_mix(hash_mix(measure->kind, measure->area), (uintptr_t)measure->name),
+                    (uintptr_t)measure->place);
+}
+
+static const struct measure *find_measure(const struct profile *profile, const struct lookup *index,
+                                          const struct measure *key) {
+    for (size_t cursor = 0, at; lookup_next(index, hash_measure(key), &cursor, &at);) {
+        const struct measure *measure = &profile->measures.items[at];
+        if (measure->kind == key->kind && measure->area == key->area &&
+            measure->name == key->name && measure->place == key->place)
+            return measure;
+    }
+    return NULL;
+}
+
+static void link_measures(struct ledger *ledger, const struct lookup *index, node_id id) {
+    const struct report *report = ledger->report;
+    struct measure key = measure_of_stack(&report->tree, id);
+    if (key.place)
+        ledger->of[id].line = find_measure(&report->profile, index, &key);
+    key.kind = MEASURE_FUNCTION;
+    key.place = NULL;
+    ledger->of[id].function = find_measure(&report->profile, index, &key);
+}
+
+// In and under a node.
+static uint64_t samples_of_rank(const struct node *node, uint32_t rank) {
+    const struct weight *weight = &node->weight;
+    if (!node_has_extremes(node))
+        return SAMPLES_UNKNOWN;
+    if (rank == weight->max_rank || rank == weight->min_rank)
+        return rank == weight->max_rank ? weight->max : weight->min;
+    return weight->sum == weight->max ? 0 : SAMPLES_UNKNOWN;
+}
+
+static void deduct(uint64_t *samples, uint64_t part) {
+    bool is_known = *samples != SAMPLES_UNKNOWN && part != SAMPLES_UNKNOWN;
+    *samples = is_known ? *samples - MIN(*samples, part) : SAMPLES_UNKNOWN;
+}
+
+// What a node has is taken from its parent, which comes before it.
+static void enter_node(struct ledger *ledger, node_id id) {
+    const struct node *node = tree_node(&ledger->report->tree, id);
+    const struct weight *caller = &tree_node(&ledger->report->tree, node->parent)->weight;
+    struct entry *above = &ledger->of[node->parent];
+    deduct(&above->samples, node->weight.sum);
+    deduct(&above->of_most, samples_of_rank(node, caller->max_rank));
+    deduct(&above->of_least, samples_of_rank(node, caller->min_rank));
+    ledger->of[id] = (struct entry){.samples = node->ends[ROLE_LEAD] ? node->weight.sum : 0,
+                                    .of_most = samples_of_rank(node, node->weight.max_rank),
+                                    .of_least = samples_of_rank(node, node->weight.min_rank)};
+}
+
+void ledger_init(struct ledger *ledger, const struct report *report) {
+    const struct tree *tree = &report->tree;
+    *ledger = (struct ledger){.report = report};
+    if (!tree_node(tree, ROOT)->weight.sum)
+        return;
+    ledger->of = NEW(struct entry, tree->nodes.count);
+    for (node_id id = 0; id < tree->nodes.count; id++)
+        enter_node(ledger, id);
+    AUTO(lookup_release) struct lookup index = {0};
+    ARRAY_EACH (measure, report->profile.measures)
+        if (measure->kind == MEASURE_FUNCTION || measure->kind == MEASURE_LINE)
+            lookup_add(&index, hash_measure(measure), measure - report->profile.measures.items);
+    for (node_id id = 0; index.count && id < tree->nodes.count; id++)
+        if (ledger->of[id].samples)
+            link_measures(ledger, &index, id);
+}
+
+void ledger_release(struct ledger *ledger) {
+    memory_release(&ledger->of);
+}
+
+// Samples being dealt out to the ranks that have them, of which some are chosen.
+struct deal {
+    uint64_t left, dealt;
+    uint32_t ranks, chosen; // that are yet to get theirs
+};
+
+static void deal_to(struct deal *deal, uint64_t samples, bool is_chosen) {
+    samples = MIN(samples, deal->left);
+    deal->left -= samples;
+    deal->dealt += is_chosen ? samples : 0;
+    deal->ranks--;
+    deal->chosen -= is_chosen;
+}
+
+uint64_t ledger_samples(const struct ledger *ledger, node_id id, const rankset *only,
+                        bool *estimated) {
+    const struct node *node = tree_node(&ledger->report->tree, id);
+    const struct weight *weight = &node->weight;
+    const rankset *ranks = node->ends[ROLE_LEAD];
+    if (!only || !ledger->of[id].samples)
+        return ledger->of[id].samples;
+    AUTO_RANKSET rankset *chosen = rankset_intersection(ranks, only);
+    struct deal deal = {ledger->of[id].samples, 0, rankset_count(ranks), rankset_count(chosen)};
+    const struct entry *entry = &ledger->of[id];
+    if (entry->of_most != SAMPLES_UNKNOWN && rankset_has(ranks, weight->max_rank))
+        deal_to(&deal, entry->of_most, rankset_has(chosen, weight->max_rank));
+    if (entry->of_least != SAMPLES_UNKNOWN && weight->min_rank != weight->max_rank &&
+        rankset_has(ranks, weight->min_rank))
+        deal_to(&deal, entry->of_least, rankset_has(chosen, weight->min_rank));
+    // Equal parts are right if they are the most or the least that a rank can have.
+    uint64_t least = entry->samples == weight->sum ? MAX(weight->min, 1) : 1;
+    bool is_even = deal.left == deal.ranks * weight->max || deal.left == deal.ranks * least;
+    if (!deal.ranks || !deal.chosen || deal.chosen == deal.ranks)
+        return deal.dealt + (deal.chosen ? deal.left : 0);
+    *estimated |= !is_even;
+    return deal.dealt + (deal.left / deal.ranks * deal.chosen +
+                         (deal.left % deal.ranks * deal.chosen + deal.ranks / 2) / deal.ranks);
+}

@@ -1,0 +1,32 @@
+// The samples of a profile, stack by stack. A report counts those in and under each frame, which
+// cannot be added up once frames are merged; those of whole stacks can.
+#pragma once
+
+#include "tree-merge/model/report.h"
+
+#define SAMPLES_UNKNOWN UINT64_MAX
+
+struct ledger {
+    const struct report *report;
+    struct entry {
+        uint64_t samples; // of the stack that ends at this node
+        // Of these, the ones of the node's `max_rank` and `min_rank`, or SAMPLES_UNKNOWN.
+        uint64_t of_most, of_least;
+        // The measures that count them too, or NULL.
+        const struct measure *function, *line;
+    } * of; // by node of the report's tree; NULL unless that has samples
+};
+
+void ledger_init(struct ledger *ledger, const struct report *report);
+void ledger_release(struct ledger *ledger);
+
+// The samples that some ranks, or with NULL all, have in the stack that ends at `id`. A report
+// names only the ranks with the most and the fewest, so the others get equal parts. If the result
+// rests on that, `*estimated` is set.
+uint64_t ledger_samples(const struct ledger *ledger, node_id id, const rankset *only,
+                        bool *estimated);
+
+// Where nodes were merged for good, `min` and `max` are only bounds, and `min_rank` is not known.
+static inline bool node_has_extremes(const struct node *node) {
+    return node->weight.ranks && node->weight.min_rank < RANK_LIMIT;
+}

@@ -1,0 +1,129 @@
+#include "tree-merge/analysis/verdict.h"
+
+#include <string.h>
+
+#include "tree-merge/analysis/hang.h"
+#include "tree-merge/analysis/imbalance.h"
+#include "tree-merge/analysis/wording.h"
+#include "tree-merge/model/intern.h"
+
+static struct phrase failure_verb(const struct failure *failure) {
+    if (failure->deed)
+        return phrase_format("%s", failure->deed);
+    return phrase_format("died of %s", failure->signal ? failure->signal : "a signal");
+}
+
+// A vanished rank breaks its peers' connections, and the launcher kills the rest. If that left
+// nobody, only the order in which they went can tell which was the first.
+static void drop_consequences(struct report *report) {
+    nanos first = INT64_MAX;
+    ARRAY_EACH (failure, report->failures)
+        if (failure->trigger == TRIGGER_KILLED)
+            first = MIN(first, failure->time);
+    if (first == INT64_MAX)
+        return;
+    AUTO_RANKSET rankset *survivors = tree_ranks(&report->tree);
+    nanos together = survivors ? 20 * MILLISECOND : 0;
+    size_t kept = 0;
+    ARRAY_EACH (failure, report->failures)
+        if (failure->trigger == TRIGGER_KILLED ? failure->time <= first + together
+                                               : failure->time < first - SECOND)
+            report->failures.items[kept++] = *failure;
+        else
+            rankset_release(&failure->ranks);
+    report->failures.count = kept;
+    report->trigger = report->failures.items[0].trigger;
+}
+
+// The place in the user's code says enough when the deed has named the call.
+static struct phrase failure_place(const struct report *report, const struct failure *failure) {
+    struct whereabouts where = whereabouts_of(&report->tree, failure->node);
+    bool names_call = failure->deed && (!where.in_mpi || strstr(failure->deed, "MPI_Abort"));
+    if (names_call && where.site && frame_kind(where.site) == KIND_USER &&
+        text_order(where.site->function, "_start") != 0)
+        where.call = NULL;
+    else if (names_call)
+        return (struct phrase){""};
+    return failure->node == ROOT ? (struct phrase){""}
+                                 : phrase_format(" in %s", whereabouts_phrase(where).text);
+}
+
+static void judge_failures(struct report *report) {
+    drop_consequences(report);
+    const struct failure *first = &report->failures.items[0];
+    ARRAY_EACH (failure, report->failures)
+        if (failure->trigger == first->trigger && failure->deed && failure->time < first->time)
+            first = failure;
+    ARRAY_EACH (failure, report->failures)
+        rankset_join(&report->suspects, failure->ranks);
+    AUTO(buffer_release) struct buffer text = {0};
+    buffer_format(&text, "%s %s", ranks_subject(first->ranks).text, failure_verb(first).text);
+    buffer_add(&text, failure_place(report, first).text);
+    if (first->deed && first->cause)
+        buffer_format(&text, ": %s", first->cause);
+    buffer_add(&text, ".");
+    AUTO_RANKSET rankset *others = rankset_difference(report->suspects, first->ranks);
+    if (others)
+        buffer_format(&text, " %s failed too.", ranks_subject(others).text);
+    report->verdict = intern(text.data);
+    AUTO_RANKSET rankset *survivors = tree_ranks(&report->tree);
+    report->proven = first->trigger != TRIGGER_KILLED || survivors || report->size == 1;
+    if (!report->proven)
+        report->evidence =
+            intern("A guess: the launcher killed all ranks, and this one went first.");
+}
+
+void report_judge(struct report *report) {
+    rankset_release(&report->suspects);
+    report->evidence = NULL;
+    if (report->failures.count)
+        judge_failures(report);
+    else if (report->trigger == TRIGGER_PROFILE)
+        profile_judge(report);
+    else
+        hang_judge(report);
+}
+
+static void explain_failure(const struct report *report, const struct failure *failure,
+                            struct buffer *out) {
+    buffer_format(out, "%s %s", ranks_introduced(report, failure->ranks).text,
+                  failure_verb(failure).text);
+    if (failure->cause)
+        buffer_format(out, ": %s", failure->cause);
+    if (failure->causes_differ)
+        buffer_format(out, " (on rank %u)", rankset_first(failure->ranks));
+    buffer_add(out, "\n");
+    struct whereabouts where = whereabouts_of(&report->tree, failure->node);
+    if (where.site && where.site->line && failure->source)
+        buffer_format(out, "  %s   %s\n", frame_place(where.site).text, failure->source);
+    else if (where.site || where.call)
+        buffer_format(out, "  in %s\n", whereabouts_phrase(where).text);
+}
+
+static void explain_failures(const struct report *report, struct buffer *out) {
+    enum { EXPLAINED = 2 };
+    AUTO_RANKSET rankset *failed = NULL;
+    AUTO_RANKSET rankset *unexplained = NULL;
+    for (size_t i = 0; i < report->failures.count; i++) {
+        const struct failure *failure = &report->failures.items[i];
+        rankset_join(&failed, failure->ranks);
+        if (i < EXPLAINED)
+            explain_failure(report, failure, out);
+        else
+            rankset_join(&unexplained, failure->ranks);
+    }
+    if (unexplained)
+        buffer_format(out, "%s failed elsewhere.\n", ranks_subject(unexplained).text);
+    AUTO(crowds_release) crowd_list crowds = crowds_find(report, failed);
+    crowds_describe(report, crowds, true, out);
+    buffer_add(out, crowds.count ? "\n" : "");
+    if (report->evidence)
+        buffer_format(out, "%s\n", report->evidence);
+}
+
+void verdict_explain(const struct report *report, struct buffer *out) {
+    if (report->failures.count)
+        explain_failures(report, out);
+    else
+        hang_explain(report, out);
+}

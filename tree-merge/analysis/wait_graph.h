@@ -1,0 +1,56 @@
+// The wait-for graph. Its first nodes are the ranks; the rest stand for a collective, and lead to
+// the members that have not reached it, or for any rank of a communicator.
+//
+// A rank's edges include at least one that it really waits on, as far as the records allow. So
+// whoever holds up a rank is among the nodes that it leads to and that lead nowhere else.
+#pragma once
+
+#include "tree-merge/model/report.h"
+
+struct edge {
+    uint32_t to;
+    uint32_t fact; // the wait behind it, as an index in the report's facts
+};
+
+struct meeting {
+    uint64_t group, number; // number 0: any rank of the group
+    uint32_t size;
+    rankset *waiting;
+};
+
+struct wait_graph {
+    const struct report *report;
+    uint32_t ranks, nodes;
+    uint32_t *first; // a node's edges are those from first[node] up to first[node + 1]
+    ARRAY(struct edge) edges;
+    ARRAY(struct meeting) meetings; // node `ranks + i`
+    rankset *waiting;               // in MPI, with or without edges
+    rankset *unsure;                // their edges are a best guess
+
+    // Indices in the facts, by rank like `first` and `edges`. A balance belongs to its receiver.
+    uint32_t *first_wait, *waits, *first_balance, *balances;
+};
+
+void wait_graph_init(struct wait_graph *graph, const struct report *report);
+void wait_graph_release(struct wait_graph *graph);
+
+#define EDGES_EACH(edge, graph, node) \
+    for (const struct edge *(edge) = (graph)->edges.items + (graph)->first[node]; \
+         (edge) < (graph)->edges.items + (graph)->first[(node) + 1]; (edge)++)
+
+static inline const struct fact *edge_fact(const struct wait_graph *graph,
+                                           const struct edge *edge) {
+    return &graph->report->facts.items[edge->fact];
+}
+
+// The tally of messages that are sent but not asked for (see records.h); 0 if all match.
+uint64_t wait_graph_balance(const struct wait_graph *graph, uint32_t receiver, uint32_t sender);
+
+// That `balance` before the sender's present call, if the call's sends are just as many as the
+// surplus. A neighbour that is a step ahead then no longer hides whether the step before matched.
+uint64_t wait_graph_earlier_balance(const struct wait_graph *graph, uint32_t receiver,
+                                    uint32_t sender, uint64_t balance);
+
+// A knot is a set of nodes that all lead to each other, and nowhere else. Returns for each node
+// the number of its knot, from 1, or 0. A node without edges is in none. The caller frees it.
+uint32_t *wait_graph_knots(const struct wait_graph *graph);

@@ -1,0 +1,103 @@
+// The "profile" of report.json, and the weights of nodes.
+#include <inttypes.h>
+
+#include "tree-merge/json/emitter.h"
+#include "tree-merge/json/getters.h"
+
+#define AMOUNT_LIMIT (INT64_MAX >> 2)
+
+void put_weight(struct buffer *out, const char *sum_key, const struct weight *weight) {
+    if (!weight->ranks)
+        return;
+    put_number(out, sum_key, (int64_t)MIN(weight->sum, AMOUNT_LIMIT));
+    put_number(out, "min", (int64_t)weight->min);
+    if (weight->min_rank < RANK_LIMIT)
+        put_number(out, "min_rank", weight->min_rank);
+    put_number(out, "max", (int64_t)weight->max);
+    put_number(out, "max_rank", weight->max_rank);
+    put_number(out, "rank_count", MIN(weight->ranks, RANK_LIMIT));
+}
+
+struct weight get_weight(struct reader *reader, const struct fields *entry, const char *sum_key) {
+    if (!has_field(entry, sum_key))
+        return (struct weight){0};
+    uint32_t last = reader->report->size - 1,
+             ranks = get_number(reader, entry, "rank_count", RANK_LIMIT);
+    return (struct weight){.sum = get_number(reader, entry, sum_key, AMOUNT_LIMIT),
+                           .min = get_number(reader, entry, "min", AMOUNT_LIMIT),
+                           .max = get_number(reader, entry, "max", AMOUNT_LIMIT),
+                           .min_rank = has_field(entry, "min_rank")
+                                           ? get_number(reader, entry, "min_rank", last)
+                                           : RANK_LIMIT,
+                           .max_rank = get_number(reader, entry, "max_rank", last),
+                           .ranks = MAX(ranks, 1)};
+}
+
+static void write_measure(const struct measure *measure, struct buffer *out) {
+    put_text(out, "kind", measure_kind_name(measure->kind));
+    if (measure->kind <= MEASURE_LINE)
+        put_text(out, "area", area_name(measure->area));
+    put_text(out, "name", measure->name);
+    put_text(out, "place", measure->place);
+    if (measure->group)
+        put_address(out, "group", measure->group);
+    if (measure->number)
+        put_number(out, "number", (int64_t)measure->number);
+    put_weight(out, "sum", &measure->weight);
+    if (measure->count)
+        put_number(out, "count", (int64_t)MIN(measure->count, AMOUNT_LIMIT));
+    if (measure->kind != MEASURE_CALL)
+        return;
+    put_number(out, "bytes", (int64_t)MIN(measure->bytes, AMOUNT_LIMIT));
+    put_key(out, "sizes");
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        buffer_format(out, "%s%" PRIu64, i ? ", " : "[", measure->sizes[i] & AMOUNT_LIMIT);
+    buffer_add(out, "]");
+}
+
+void write_profile(const struct profile *profile, struct buffer *out) {
+    if (!profile->interval)
+        return;
+    put_section(out, "profile");
+    buffer_add(out, "{");
+    put_number(out, "duration_us", profile->duration / 1000);
+    put_number(out, "interval_us", profile->interval / 1000);
+    if (profile->looks)
+        put_number(out, "looks", (int64_t)profile->looks);
+    buffer_add(out, "}");
+    open_list(out, "measures");
+    ARRAY_EACH (measure, profile->measures) {
+        open_entry(out);
+        write_measure(measure, out);
+    }
+    close_list(out);
+}
+
+static void read_measure(struct reader *reader, const struct fields *entry) {
+    struct measure measure = {.name = get_text(reader, entry, "name"),
+                              .place = get_text(reader, entry, "place"),
+                              .group = get_address(reader, entry, "group"),
+                              .number = get_number(reader, entry, "number", INT64_MAX),
+                              .weight = get_weight(reader, entry, "sum"),
+                              .count = get_number(reader, entry, "count", AMOUNT_LIMIT),
+                              .bytes = get_number(reader, entry, "bytes", AMOUNT_LIMIT)};
+    while (measure.kind < MEASURE_KIND_COUNT &&
+           text_order(get_text(reader, entry, "kind"), measure_kind_name(measure.kind)) != 0)
+        measure.kind++;
+    for (enum area area = 0; area < AREA_COUNT; area++)
+        if (text_order(get_text(reader, entry, "area"), area_name(area)) == 0)
+            measure.area = area;
+    struct value sizes = get_list(reader, entry, "sizes");
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        measure.sizes[i] = value_shift(&sizes, NULL).integer & AMOUNT_LIMIT;
+    if (measure.kind < MEASURE_KIND_COUNT) // the rest are of a later version
+        *ARRAY_ADD(reader->report->profile.measures) = measure;
+}
+
+void read_profile(struct reader *reader, const struct fields *document) {
+    AUTO_FIELDS heading = get_object(reader, document, "profile");
+    reader->report->profile.duration = get_time(reader, &heading, "duration_us");
+    reader->report->profile.interval = get_time(reader, &heading, "interval_us");
+    reader->report->profile.looks = get_number(reader, &heading, "looks", AMOUNT_LIMIT);
+    read_list(reader, document, "measures", read_measure);
+}

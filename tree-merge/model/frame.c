@@ -1,0 +1,217 @@
+#include "tree-merge/model/frame.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/hash_index.h"
+#include "common/memory.h"
+#include "tree-merge/model/intern.h"
+
+int frame_order(const struct frame *a, const struct frame *b) {
+    int order = text_order(a->function, b->function);
+    order = order ? order : text_order(a->file, b->file);
+    order = order ? order : ORDER(a->line, b->line);
+    if (order || a->function)
+        return order;
+    order = text_order(a->module, b->module);
+    return order ? order : ORDER(a->offset, b->offset);
+}
+
+uint64_t frame_hash(const struct frame *frame) {
+    uint64_t hash = hash_mix((uintptr_t)frame->function, frame->line);
+    hash = hash_mix(hash, (uintptr_t)frame->file);
+    return frame->function ? hash
+                           : hash_mix(hash_mix(hash, (uintptr_t)frame->module), frame->offset);
+}
+
+void frame_merge(struct frame *frame, const struct frame *other) {
+    if (frame->module != other->module || frame->offset != other->offset)
+        frame->offset = 0;
+    if (text_order(other->module, frame->module) > 0)
+        frame->module = other->module;
+    frame->start = MAX(frame->start, other->start);
+    frame->omitted = MAX(frame->omitted, other->omitted);
+    frame->inlined &= other->inlined;
+}
+
+struct frame frame_function(struct frame frame) {
+    frame.file = NULL;
+    frame.line = 0;
+    if (!frame.function && frame.start)
+        frame.offset = frame.start;
+    return frame;
+}
+
+static enum frame_kind classify_module(const char *module) {
+    const char *name = text_basename(module);
+    if (text_among(name,
+                   "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
+                   "libopen-rte* libpmix* libpmi.* libpmi2.* libprrte* mca_* libmca_* libucp.* "
+                   "libucs.* libuct* libucm.* libucc* libfabric* libpsm* libibverbs* "
+                   "librdmacm* libevent* libhwloc* hwloc_* libatp* MPI.cpython*"))
+        return KIND_MPI;
+    if (text_among(name,
+                   "libc.so* libc-2* libm.so* libm-2* libmvec* libpthread* libdl.* librt.* "
+                   "ld-linux* ld-2* libstdc++* libc++* libgcc_s* libgfortran* libgomp* libomp.* "
+                   "libiomp* libasan* libnuma.* libxml2.* libudev.* libnl-* libltdl.* libmunge.* "
+                   "libpciaccess.* [vdso]"))
+        return KIND_SYSTEM;
+    return text_among(name, "python python2* python3* libpython*") ? KIND_INTERPRETER : KIND_USER;
+}
+
+enum frame_kind frame_module_kind(const char *module) {
+    static struct {
+        const char *module;
+        enum frame_kind kind;
+    } recent[64];
+    if (!module)
+        return KIND_USER;
+    size_t at = hash_mix(0, (uintptr_t)module) % COUNT_OF(recent);
+    if (recent[at].module != module) {
+        recent[at].module = module;
+        recent[at].kind = classify_module(module);
+    }
+    return recent[at].kind;
+}
+
+bool frame_is_mpi_call(const struct frame *frame) {
+    const char *name = frame->function ? frame->function : "";
+    name += name[0] == 'P';
+    return text_starts(name, "MPI_") && isupper((unsigned char)name[4]) && !strpbrk(name, ":(");
+}
+
+enum frame_kind frame_kind(const struct frame *frame) {
+    const char *name = frame->function ? frame->function : "";
+    if (name[0] == '[')
+        return KIND_MARKER;
+    enum frame_kind kind = frame_module_kind(frame->module);
+    if ((name[0] == '_' && text_among(name, "_start __libc_start* __clone*")) ||
+        (kind == KIND_SYSTEM && text_among(name, "start_thread clone clone3")))
+        return KIND_STARTUP;
+    if (kind != KIND_USER)
+        return kind;
+    if (frame_is_mpi_call(frame) && (!frame->module || !frame->file))
+        return KIND_MPI;
+    bool in_header =
+        frame->file &&
+        (text_starts(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
+         strstr(frame->file, "/lib/gcc/") || strstr(frame->file, "/lib/clang/"));
+    return in_header ? KIND_HEADER : KIND_USER;
+}
+
+char *frame_full_name(const struct frame *frame) {
+    if (frame->function || !frame->module)
+        return text_copy(frame->function ? frame->function : FRAME_UNKNOWN);
+    return text_format("%s+0x%" PRIx64, text_basename(frame->module), frame->offset);
+}
+
+// Cuts the parameter list, which is the last thing in parentheses if only qualifiers follow it.
+static void cut_parameters(char *name) {
+    char *close = strrchr(name, ')');
+    if (!close || strpbrk(close, ":>}") || strcmp(name, "operator()") == 0 ||
+        text_ends(name, "::operator()"))
+        return;
+    for (int depth = 0; close > name; close--)
+        if ((depth += (*close == ')') - (*close == '(')) == 0) {
+            *close = '\0';
+            return;
+        }
+}
+
+// Empties the brackets of every template: vector<int>::at becomes vector<>::at.
+static void cut_templates(char *name) {
+    char *kept = name;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        bool starts_word = at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
+        size_t symbol = starts_word && text_starts(at, "operator") ? 8 + strspn(at + 8, "<>=-") : 0;
+        if (symbol && depth == 0) {
+            memmove(kept, at, symbol);
+            kept += symbol;
+        }
+        if (symbol) {
+            at += symbol - 1;
+            continue;
+        }
+        depth -= *at == '>' && depth > 0;
+        if (depth == 0)
+            *kept++ = *at;
+        depth += *at == '<';
+    }
+    *kept = '\0';
+}
+
+struct phrase frame_name(const struct frame *frame) {
+    enum { LONG_NAME = 48, LONGEST_NAME = 72 };
+    if (frame->omitted)
+        return phrase_format("[recursion: %u more frames]", frame->omitted);
+    AUTO_FREE char *name = frame_full_name(frame);
+    cut_parameters(name);
+    if (strlen(name) > LONG_NAME)
+        cut_templates(name);
+    size_t length = strlen(name);
+    if (length <= LONGEST_NAME)
+        return phrase_format("%s", name);
+    const char *tail = name + length - (LONGEST_NAME - 3);
+    while ((*tail & 0xc0) == 0x80)
+        tail++;
+    return phrase_format("...%s", tail);
+}
+
+struct phrase frame_place(const struct frame *frame) {
+    if (frame->file && frame->line)
+        return phrase_format("%s:%u", text_basename(frame->file), frame->line);
+    return phrase_format("%s", frame->file ? text_basename(frame->file) : "");
+}
+
+struct phrase frame_label(const struct frame *frame) {
+    return phrase_format("%s%s%s%s", frame_name(frame).text, frame->file ? "  " : "",
+                         frame_place(frame).text, frame->inlined ? " (inlined)" : "");
+}
+
+static bool occurs_shortly_before(const struct frame *frames, size_t at) {
+    enum { LONGEST_CYCLE = 48 };
+    for (size_t back = 1; back <= MIN(at, LONGEST_CYCLE); back++)
+        if (frames[at - back].function == frames[at].function &&
+            frame_order(&frames[at - back], &frames[at]) == 0)
+            return true;
+    return false;
+}
+
+static struct frame stand_in_for(const struct frame *frames, size_t count) {
+    struct frame marker = {.function = intern(FRAME_RECURSION)};
+    for (size_t i = 0; i < count; i++)
+        marker.omitted += MAX(frames[i].omitted, 1);
+    return marker;
+}
+
+size_t frames_fold(struct frame *frames, size_t count) {
+    enum { SHORTEST_FOLD = 16 };
+    if (count <= SHORTEST_FOLD)
+        return count;
+    // The innermost frame is where the thread is, so it never folds.
+    AUTO_FREE bool *repeats = NEW(bool, count);
+    for (size_t i = 0; i + 1 < count; i++)
+        repeats[i] = frames[i].omitted || occurs_shortly_before(frames, i);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < count;) {
+        size_t end = i;
+        while (repeats[end])
+            end++;
+        struct frame marker = end > i ? stand_in_for(frames + i, end - i) : (struct frame){0};
+        if (marker.omitted >= SHORTEST_FOLD) {
+            frames[kept++] = marker;
+            i = end;
+        }
+        while (i <= end)
+            frames[kept++] = frames[i++];
+    }
+    if (kept <= STACK_LIMIT)
+        return kept;
+    size_t outer = STACK_LIMIT / 2, inner = STACK_LIMIT - outer - 1;
+    frames[outer] = stand_in_for(frames + outer, kept - outer - inner);
+    memmove(frames + outer + 1, frames + kept - inner, inner * sizeof *frames);
+    return STACK_LIMIT;
+}

@@ -1,0 +1,77 @@
+#include "tree-merge/model/profile.h"
+
+#include "common/text.h"
+#include "tree-merge/model/intern.h"
+#include "tree-merge/model/tree_view.h"
+
+const char *measure_kind_name(enum measure_kind kind) {
+    static const char *const names[MEASURE_KIND_COUNT] = {"area",     "function", "line",   "call",
+                                                          "instance", "resident", "virtual"};
+    return names[kind];
+}
+
+const char *area_name(enum area area) {
+    static const char *const names[AREA_COUNT] = {"user", "mpi", "other"};
+    return names[area];
+}
+
+const char *measure_name(const struct frame *frame) {
+    struct frame function = frame ? frame_function(*frame) : (struct frame){0};
+    return intern(frame_name(&function).text);
+}
+
+struct measure measure_of_stack(const struct tree *tree, node_id end) {
+    struct whereabouts where = whereabouts_of(tree, end);
+    struct measure line = {.kind = MEASURE_LINE,
+                           .name = measure_name(where.call ? where.call : where.site)};
+    line.area = where.in_mpi ? AREA_MPI : where.call || !where.site ? AREA_OTHER : AREA_USER;
+    if (where.site)
+        line.place =
+            where.site->line ? intern(frame_place(where.site).text) : measure_name(where.site);
+    return line;
+}
+
+static int order_measures(const void *left, const void *right) {
+    const struct measure *a = left, *b = right;
+    int order = ORDER(a->kind, b->kind);
+    order = order ? order : ORDER(a->area, b->area);
+    order = order ? order : ORDER(a->group, b->group);
+    order = order ? order : ORDER(a->number, b->number);
+    order = order ? order : text_order(a->name, b->name);
+    return order || a->kind == MEASURE_INSTANCE ? order : text_order(a->place, b->place);
+}
+
+static void fold(struct measure *kept, const struct measure *dropped, bool one_rank) {
+    if (one_rank)
+        kept->weight = weight_of(kept->weight.sum + dropped->weight.sum, kept->weight.max_rank);
+    else
+        weight_merge(&kept->weight, &dropped->weight);
+    if (text_order(dropped->place, kept->place) > 0) // ranks may enter one collective from several
+        kept->place = dropped->place;
+    kept->count = kept->kind == MEASURE_INSTANCE ? MAX(kept->count, dropped->count)
+                                                 : kept->count + dropped->count;
+    kept->bytes += dropped->bytes;
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        kept->sizes[i] += dropped->sizes[i];
+}
+
+void profile_tidy(struct profile *profile, bool one_rank) {
+    struct measure *items = profile->measures.items;
+    size_t kept = 0;
+    ARRAY_SORT(profile->measures, order_measures);
+    ARRAY_EACH (measure, profile->measures)
+        if (kept && order_measures(&items[kept - 1], measure) == 0)
+            fold(&items[kept - 1], measure, one_rank);
+        else
+            items[kept++] = *measure;
+    profile->measures.count = kept;
+}
+
+void profile_append(struct profile *profile, const struct profile *other) {
+    profile->duration = MAX(profile->duration, other->duration);
+    if (other->looks && (!profile->looks || other->looks < profile->looks))
+        profile->looks = other->looks;
+    profile->interval = MAX(profile->interval, other->interval);
+    ARRAY_EACH (measure, other->measures)
+        *ARRAY_ADD(profile->measures) = *measure;
+}

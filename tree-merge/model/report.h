@@ -1,0 +1,122 @@
+// A report: what is known of one incident. One host's part and the whole job's result have the
+// same form, and report_merge is the only reduction. Strings are interned.
+#pragma once
+
+#include "common/clock.h"
+#include "common/trigger.h"
+#include "tree-merge/model/comm_records.h"
+#include "tree-merge/model/profile.h"
+#include "tree-merge/model/tree.h"
+
+// A merged report has the latest here that any of its parts has.
+enum transport { TRANSPORT_LOCAL, TRANSPORT_PMIX, TRANSPORT_DIRECTORY, TRANSPORT_REMOTE_SHELL };
+const char *transport_name(enum transport transport);
+
+// Things that can be said of a rank.
+enum trait {
+    TRAIT_FINISHED,        // had ended normally
+    TRAIT_MOVING,          // changed its place or made progress while it was watched
+    TRAIT_SPINNING,        // used the CPU, but stayed in one place
+    TRAIT_BLOCKED,         // slept in the kernel
+    TRAIT_STOPPED,         // by a signal
+    TRAIT_TRACED,          // held by a debugger
+    TRAIT_UNINTERRUPTIBLE, // in the kernel's state D
+    TRAIT_DENIED,          // could not be read
+    TRAIT_PROGRESSING,     // completed MPI calls while it was watched
+    TRAIT_SETTLED,         // completed none for longer than the looks of all hosts were apart
+    TRAIT_CORED,           // wrote a core file
+    TRAIT_RECORDED,        // its MPI records are among the facts
+    TRAIT_INEXACT,         // they lack some of its messages
+    TRAIT_PROFILED,        // counts in the profile's means
+    TRAIT_GROWING,         // kept using more memory during the profile
+    TRAIT_COUNT
+};
+const char *trait_name(enum trait trait);
+
+// Ranks that failed in the same way at the same place.
+struct failure {
+    enum trigger trigger;
+    const char *signal; // "SIGSEGV", or NULL
+    node_id node;       // the innermost frame; ROOT if there is no stack
+    rankset *ranks;
+    nanos time;         // wall clock of the earliest
+    const char *cause;  // of the lowest rank: "write to unmapped address 0x0"
+    const char *source; // the text of the failing line
+    bool causes_differ;
+    const char *deed; // without a signal, what the rank did: "called MPI_Abort with code 3"
+};
+
+struct host {
+    const char *name;
+    rankset *ranks;
+};
+
+struct thread {
+    pid_t tid;
+    node_id node;
+};
+
+struct process {
+    uint32_t rank;
+    pid_t pid;
+    uint64_t start;               // see struct proc_stat
+    char state;                   // the kernel's letter for the lead thread; 0 if unknown
+    const char *waits_in;         // the kernel function that it sleeps in
+    int cpu_percent;              // -1 if unknown
+    uint64_t rss, hwm, size;      // VmRSS, VmHWM and VmSize in KiB
+    uint64_t samples[AREA_COUNT]; // in a profile
+    ARRAY(struct thread) threads; // the lead thread first
+};
+
+struct module {
+    const char *path, *build_id;
+};
+
+#define NOT_COUNTED INT64_MAX
+
+struct report {
+    const char *job_id, *command;
+    uint32_t size;
+    enum trigger trigger;
+    enum transport transport;
+    nanos time; // wall clock, or 0
+    nanos idle; // since any rank last made progress; NOT_COUNTED if none was counting
+    const char *core_directory; // NULL for the report's own
+    struct tree tree;
+    rankset *traits[TRAIT_COUNT];
+    ARRAY(struct failure) failures;
+    ARRAY(struct host) hosts;
+    ARRAY(struct process) processes;
+    ARRAY(struct module) modules;
+    fact_list facts;
+    struct profile profile;
+    ARRAY(const char *) notes; // sentences for the end of the summary
+    // Set by report_judge, and dropped by a merge.
+    rankset *suspects;
+    const char *verdict;
+    const char *evidence; // for a hang: a sentence on how sure the verdict is, and why
+    bool proven;
+};
+
+struct report *report_create(void);
+void report_destroy(struct report **report);
+#define AUTO_REPORT AUTO(report_destroy)
+
+// Sorts the lists and joins their equal entries. Call it after adding to them.
+void report_tidy(struct report *report);
+// Adds `other`. Associative and commutative, and adding a part twice changes nothing.
+void report_merge(struct report *report, const struct report *other);
+// The same for many parts, in less time than one by one.
+void report_merge_all(struct report *report, struct report *const *others, size_t count);
+
+void report_note(struct report *report, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+// The ranks of the hosts that have contributed.
+rankset *report_covered(const struct report *report);
+// The ranks that neither gave a stack nor had finished.
+rankset *report_missing(const struct report *report);
+// These return NULL if the report does not say.
+const struct host *report_host_of(const struct report *report, uint32_t rank);
+const struct process *report_process(const struct report *report, uint32_t rank);
+const char *report_build_id(const struct report *report, const char *path);

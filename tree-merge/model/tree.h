@@ -1,0 +1,75 @@
+// The prefix tree of stacks. A stack is a path from the root, and its last node holds the ranks
+// that have it. The ranks that pass through a node are derived: see struct layout.
+#pragma once
+
+#include "common/hash_index.h"
+#include "tree-merge/model/frame.h"
+#include "tree-merge/model/rank_stats.h"
+#include "tree-merge/rankset/rankset.h"
+
+// Each rank has one lead thread: the one that failed, else the main thread or, if that only waits
+// for other threads, the one in MPI.
+enum role { ROLE_LEAD, ROLE_OTHER, ROLE_COUNT };
+
+typedef uint32_t node_id;
+enum { ROOT = 0 };
+
+struct node {
+    struct frame frame;
+    node_id parent; // always lower than the node's own id, except at the root
+    uint32_t depth;
+    rankset *ends[ROLE_COUNT];
+    struct weight weight; // in a profile: the samples in this frame and in what it calls
+};
+
+struct tree {
+    ARRAY(struct node) nodes;
+    struct lookup by_frame;
+};
+
+void tree_init(struct tree *tree);
+void tree_release(struct tree *tree);
+
+static inline struct node *tree_node(const struct tree *tree, node_id id) {
+    return &tree->nodes.items[id];
+}
+
+// Finds or makes the child of `parent` for a frame.
+node_id tree_child(struct tree *tree, node_id parent, const struct frame *frame);
+// Finds or makes the path of `count` frames, outermost first, and returns its last node.
+node_id tree_path(struct tree *tree, const struct frame *frames, size_t count);
+// The frames from below the root to `id`; there are as many as its depth. The caller frees them.
+struct frame *tree_frames(const struct tree *tree, node_id id);
+
+// Ranks on their way into a tree's nodes. Joining many sets at once is linear, and one by one it
+// is not. Starts as {0}. The nodes lack some ranks until the pile is settled, which empties it.
+struct end_pile {
+    ARRAY(struct piled_end) ends;
+};
+void tree_add_ends(struct tree *tree, struct end_pile *pile, node_id id, enum role role,
+                   const rankset *ranks);
+void tree_settle_ends(struct tree *tree, struct end_pile *pile);
+
+// Adds every stack of `other`. Returns where each of its nodes went; the caller frees that.
+node_id *tree_merge(struct tree *tree, const struct tree *other);
+node_id *tree_merge_piled(struct tree *tree, struct end_pile *pile, const struct tree *other);
+// For files that give only the ranks passing through each node, held in ends[ROLE_LEAD]: keeps
+// those that go no deeper, and picks a lead thread for each rank.
+void tree_find_ends(struct tree *tree);
+// The ranks that have a stack.
+rankset *tree_ranks(const struct tree *tree);
+
+// A tree arranged for reading. It does not depend on the order in which stacks were added.
+// Siblings come rarest first, after any that hold ranks of `first` and before mere side threads.
+struct layout {
+    size_t count;
+    node_id *order; // every node, each before its children
+    struct placed {
+        uint32_t position; // in `order`
+        uint32_t size;     // of its subtree, itself included
+        rankset *ranks;    // all that pass through it
+        bool led;          // some of them with their lead thread
+    } * of;                // by node id
+};
+void layout_init(struct layout *layout, const struct tree *tree, const rankset *first);
+void layout_release(struct layout *layout);

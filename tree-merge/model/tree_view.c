@@ -1,0 +1,142 @@
+#include "tree-merge/model/tree_view.h"
+
+#include <string.h>
+
+// What is known of a path from the root, carried from parent to child.
+struct trail {
+    node_id shown;        // the last frame that was kept
+    node_id before_call;  // what was last kept before the library call that the path is in
+    enum frame_kind kind; // of the last frame, markers aside
+    bool named;           // that call has been given a name which users know
+    bool has_user_code, started;
+};
+
+static bool is_library(enum frame_kind kind) {
+    return kind == KIND_MPI || kind == KIND_SYSTEM;
+}
+
+// A run of library frames is shown as the function by which it was entered. Language bindings
+// come before the C function of MPI, so a later frame may replace an earlier one.
+static void step_into_library(struct tree *tree, struct trail *trail, const struct frame *frame,
+                              enum frame_kind kind) {
+    bool entering = !is_library(trail->kind) || (kind == KIND_MPI && trail->kind != KIND_MPI);
+    bool is_public = kind == KIND_MPI ? frame_is_mpi_call(frame) : frame->function != NULL;
+    if (entering && !is_library(trail->kind))
+        trail->before_call = trail->shown;
+    if (entering || (!trail->named && is_public && kind == trail->kind)) {
+        struct frame entry = frame_function(*frame);
+        trail->shown = tree_child(tree, trail->before_call, &entry);
+        trail->named = is_public;
+    }
+    if (entering)
+        trail->kind = kind;
+}
+
+static void step(struct tree *tree, struct trail *trail, const struct frame *frame,
+                 enum frame_kind kind, bool internals) {
+    // Without libc's symbols its start-up code has no names, and neither has _start in a
+    // stripped program, so those are known by their place.
+    bool starting = kind == KIND_STARTUP || (!trail->started && kind == KIND_SYSTEM);
+    if (kind == KIND_STARTUP && !internals && !trail->started)
+        *trail = (struct trail){0};
+    trail->has_user_code |= kind == KIND_USER;
+    trail->started |= !starting && (frame->function || trail->shown != ROOT);
+    if (internals) {
+        trail->shown = tree_child(tree, trail->shown, frame);
+    } else if (starting || (kind == KIND_MARKER && is_library(trail->kind) && frame->omitted)) {
+        return;
+    } else if (is_library(kind)) {
+        step_into_library(tree, trail, frame, kind);
+    } else if (kind != trail->kind || kind == KIND_USER || kind == KIND_MARKER) {
+        trail->shown = tree_child(tree, trail->shown, frame);
+        trail->kind = kind;
+    }
+}
+
+static bool is_wanted(struct view_options options, enum role role, const struct trail *trail) {
+    return role == ROLE_LEAD || options.threads == THREADS_ALL ||
+           (options.threads == THREADS_BUSY && trail->has_user_code);
+}
+
+// Makes the path to `id` in the view, from the draft in which it was worked out.
+static node_id copy_path(struct tree *tree, const struct tree *draft, node_id *copied, node_id id) {
+    const struct node *node = tree_node(draft, id);
+    if (id != ROOT && copied[id] == ROOT)
+        copied[id] = tree_child(tree, copy_path(tree, draft, copied, node->parent), &node->frame);
+    return copied[id];
+}
+
+void view_init(struct view *view, const struct tree *source, struct view_options options) {
+    size_t count = source->nodes.count;
+    AUTO(tree_release) struct tree draft;
+    AUTO_FREE struct trail *trails = NEW(struct trail, count);
+    tree_init(&draft);
+    for (node_id id = 1; id < count; id++) {
+        const struct node *node = tree_node(source, id);
+        bool merged = options.by_function || !node->frame.function;
+        struct frame frame = merged ? frame_function(node->frame) : node->frame;
+        trails[id] = trails[node->parent];
+        step(&draft, &trails[id], &frame, frame_kind(&node->frame), options.internals);
+        // A thread that is nowhere but in start-up code is still somewhere.
+        if (trails[id].shown == ROOT && (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER]))
+            trails[id].shown = tree_child(&draft, ROOT, &frame);
+    }
+
+    tree_init(&view->tree);
+    view->shown_as = NEW(node_id, count);
+    AUTO_FREE node_id *copied = NEW(node_id, draft.nodes.count);
+    struct end_pile pile = {0};
+    for (node_id id = 0; id < count; id++)
+        for (enum role role = 0; role < ROLE_COUNT; role++) {
+            const rankset *ends = tree_node(source, id)->ends[role];
+            if (!ends || !is_wanted(options, role, &trails[id]))
+                continue;
+            AUTO_RANKSET rankset *ranks =
+                options.only ? rankset_intersection(ends, options.only) : rankset_share(ends);
+            if (!ranks)
+                continue;
+            node_id shown = copy_path(&view->tree, &draft, copied, trails[id].shown);
+            tree_add_ends(&view->tree, &pile, shown, role, ranks);
+        }
+    tree_settle_ends(&view->tree, &pile);
+    for (node_id id = 0; id < count; id++)
+        view->shown_as[id] = copied[trails[id].shown];
+}
+
+void view_release(struct view *view) {
+    tree_release(&view->tree);
+    memory_release(&view->shown_as);
+}
+
+struct whereabouts whereabouts_of(const struct tree *tree, node_id id) {
+    struct whereabouts where = {0};
+    for (; id != ROOT && !where.site; id = tree_node(tree, id)->parent) {
+        const struct frame *frame = &tree_node(tree, id)->frame;
+        enum frame_kind kind = frame_kind(frame);
+        if (kind == KIND_USER) {
+            where.site = frame;
+        } else if (kind == KIND_INTERPRETER) {
+            where.call = where.call ? where.call : frame;
+            break;
+        } else if (kind == KIND_MPI) {
+            if (!where.in_mpi || frame_is_mpi_call(frame) || !frame_is_mpi_call(where.call))
+                where.call = frame;
+            where.in_mpi = true;
+        } else if (kind == KIND_SYSTEM && !where.in_mpi && (frame->function || !where.call)) {
+            where.call = frame;
+        }
+    }
+    return where;
+}
+
+struct phrase whereabouts_phrase(struct whereabouts where) {
+    const struct frame *inner = where.call ? where.call : where.site;
+    if (!inner)
+        return phrase_format("unknown code");
+    if (where.site && where.site->line)
+        return phrase_format("%s at %s", frame_name(inner).text, frame_place(where.site).text);
+    if (where.site && where.call)
+        return phrase_format("%s, called from %s", frame_name(inner).text,
+                             frame_name(where.site).text);
+    return frame_name(inner);
+}

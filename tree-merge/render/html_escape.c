@@ -1,0 +1,19 @@
+#include "tree-merge/render/html_escape.h"
+
+#include <string.h>
+
+void markup_text(struct buffer *out, const char *text) {
+    while (text && *text) {
+        size_t plain = strcspn(text, "&<>\"'");
+        buffer_append(out, text, plain);
+        text += plain;
+        if (*text)
+            buffer_format(out, "&#%d;", *text++);
+    }
+}
+
+void markup_element(struct buffer *out, const char *tag, const char *class, const char *text) {
+    buffer_format(out, class ? "<%s class=\"%s\">" : "<%s>", tag, class);
+    markup_text(out, text);
+    buffer_format(out, "</%s>", tag);
+}

@@ -1,0 +1,12 @@
+below = [analysis]
+layers += static_library('render',
+  'folded.c',
+  'html.c',
+  'html_escape.c',
+  'html_profile.c',
+  'print_view.c',
+  'profile_summary.c',
+  'summary.c',
+  'text_tree.c',
+  dependencies: below)
+render = declare_dependency(link_with: layers[-1], dependencies: below)

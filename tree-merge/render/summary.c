@@ -1,0 +1,126 @@
+#include "tree-merge/render/summary.h"
+
+#include <string.h>
+
+#include "tree-merge/analysis/verdict.h"
+#include "tree-merge/analysis/wording.h"
+#include "tree-merge/render/profile_summary.h"
+#include "tree-merge/render/text_tree.h"
+
+struct phrase summary_heading(const struct report *report) {
+    static const char *const outcomes[TRIGGER_COUNT] = {
+        [TRIGGER_CRASH] = " crashed",
+        [TRIGGER_KILLED] = " lost a rank",
+        [TRIGGER_ABORT] = " was aborted",
+        [TRIGGER_EXIT] = " ended early",
+        [TRIGGER_TERMINATED] = " was terminated",
+        [TRIGGER_TIMEOUT] = " hangs",
+        [TRIGGER_PROFILE] = ": profile",
+        [TRIGGER_REQUEST] = ": snapshot",
+    };
+    AUTO_RANKSET rankset *covered = report_covered(report);
+    size_t count = report->hosts.count;
+    struct phrase hosts = {""};
+    if (count)
+        hosts = phrase_format(" on %zu%s host%s", count,
+                              rankset_count(covered) < report->size ? " or more" : "",
+                              count == 1 && rankset_count(covered) == report->size ? "" : "s");
+    return phrase_format("job %s (%s%s%u rank%s%s)%s", report->job_id ? report->job_id : "?",
+                         report->command ? report->command : "", report->command ? ", " : "",
+                         report->size, report->size == 1 ? "" : "s", hosts.text,
+                         outcomes[report->trigger]);
+}
+
+// The module to rebuild with -g: that of the user code nearest to the trouble, if it has no lines.
+static const char *module_without_lines(const struct report *report) {
+    const struct frame *site = NULL;
+    for (node_id id = 0; id < report->tree.nodes.count; id++) {
+        const rankset *ranks = tree_node(&report->tree, id)->ends[ROLE_LEAD];
+        bool suspect = rankset_meets(ranks, report->suspects);
+        if (ranks && (suspect || !site))
+            site = whereabouts_of(&report->tree, id).site;
+        if (suspect)
+            break;
+    }
+    return site && !site->line ? site->module : NULL;
+}
+
+void summary_write_caveats(const struct report *report, struct buffer *out) {
+    AUTO_RANKSET rankset *missing = report_missing(report);
+    AUTO_RANKSET rankset *covered = report_covered(report);
+    ARRAY_EACH (failure, report->failures)
+        rankset_remove(&missing, failure->ranks);
+    AUTO_RANKSET rankset *silent = covered ? rankset_difference(missing, covered) : NULL;
+    rankset_remove(&missing, silent);
+    if (silent)
+        buffer_format(out, "No stack from %s: no host answered for %s.\n",
+                      ranks_phrase(silent).text, agree(silent, "it", "them"));
+    AUTO_RANKSET rankset *denied = rankset_intersection(missing, report->traits[TRAIT_DENIED]);
+    rankset_remove(&missing, denied);
+    if (denied)
+        buffer_format(out,
+                      "No stack from %s: ptrace is denied. Start the job with atp-run, or allow "
+                      "ptrace (kernel.yama.ptrace_scope, or the container's seccomp profile).\n",
+                      ranks_phrase(denied).text);
+    if (missing)
+        buffer_format(out, "No stack from %s.\n", ranks_phrase(missing).text);
+    if (report->traits[TRAIT_FINISHED])
+        buffer_format(out, "%s had finished.\n",
+                      ranks_subject(report->traits[TRAIT_FINISHED]).text);
+    ARRAY_EACH (note, report->notes)
+        buffer_format(out, "%s\n", *note);
+    const char *module = module_without_lines(report);
+    if (module)
+        buffer_format(out, "%s has no debug information: build it with -g to see source lines.\n",
+                      text_basename(module));
+}
+
+// Breaks lines at spaces, except those that quote source, and stops after `limit` of them.
+// Returns how many there are.
+static size_t add_wrapped(struct buffer *out, const char *text, size_t limit) {
+    enum { WIDTH = 100 };
+    size_t lines = 0;
+    for (; *text && lines < limit; lines++) {
+        size_t length = strcspn(text, "\n");
+        const char *space = length > WIDTH && text[0] != ' ' ? memrchr(text, ' ', WIDTH + 1) : NULL;
+        length = space ? (size_t)(space - text) : length;
+        buffer_append(out, text, length);
+        text += length + (text[length] != '\0');
+        buffer_add(out, *text && lines + 1 == limit ? " [more in report.txt]\n" : "\n");
+    }
+    return lines;
+}
+
+// Programs abort or exit over a mistyped input, and their own message must stay in view.
+static bool is_brief(const struct report *report) {
+    return report->failures.count &&
+           (report->trigger == TRIGGER_ABORT || report->trigger == TRIGGER_EXIT);
+}
+
+void summary_write(const struct report *report, enum summary_length length, struct buffer *out) {
+    // Besides these, there are the heading, three blank lines and the line that names the report.
+    enum { SCREEN_LINES = 24 - 5, VERDICT_LINES = 8, FEWEST_TREE_LINES = 6 };
+    AUTO(buffer_release) struct buffer verdict = {0}, caveats = {0}, ending = {0};
+    bool whole = length == SUMMARY_WHOLE;
+    buffer_add(&verdict, "");
+    buffer_add(&caveats, "");
+    buffer_format(out, "ATP: %s\n", summary_heading(report).text);
+    if (!whole && is_brief(report)) {
+        add_wrapped(out, report->verdict ? report->verdict : "", 3);
+        return;
+    }
+    verdict_explain(report, &verdict);
+    summary_write_caveats(report, &caveats);
+    buffer_add(out, "\n");
+    size_t used = add_wrapped(out, verdict.data, whole ? SIZE_MAX : VERDICT_LINES);
+    used += add_wrapped(&ending, caveats.data,
+                        whole ? SIZE_MAX : SCREEN_LINES - FEWEST_TREE_LINES - used);
+    size_t room = whole ? 0 : SCREEN_LINES - used;
+    buffer_add(out, verdict.size ? "\n" : "");
+    if (report->trigger == TRIGGER_PROFILE)
+        profile_summary_write(report, whole, out);
+    else
+        outline_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
+    buffer_add(out, "\n");
+    buffer_append(out, ending.data, ending.size);
+}

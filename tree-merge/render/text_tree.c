@@ -1,0 +1,187 @@
+#include "tree-merge/render/text_tree.h"
+
+#include <string.h>
+
+#include "tree-merge/model/intern.h"
+
+struct stack {
+    node_id end;
+    enum role role;
+    const rankset *ranks;
+    int urgency; // the lowest is drawn first
+};
+typedef ARRAY(struct stack) stack_list;
+
+enum { FAILING, SUSPECT, COMMONEST, ORDINARY, SIDE_THREAD };
+
+// The stacks that are drawn.
+struct drawing {
+    struct tree tree;
+    ARRAY(struct mark {
+        node_id node;
+        const char *text;
+    })
+    marks;
+};
+
+const char *outline_failure_mark(const struct failure *failure) {
+    return failure->signal ? failure->signal : trigger_name(failure->trigger);
+}
+
+static int order_stacks(const void *left, const void *right) {
+    const struct stack *a = left, *b = right;
+    int order = ORDER(a->urgency, b->urgency);
+    order = order ? order : ORDER(rankset_count(a->ranks), rankset_count(b->ranks));
+    order = order ? order : ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
+    return order ? order : ORDER(a->end, b->end);
+}
+
+static stack_list list_stacks(const struct report *report, const struct view *view,
+                              const char **marks) {
+    stack_list stacks = {0};
+    size_t commonest = 0;
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        for (node_id id = 0; id < view->tree.nodes.count; id++) {
+            const rankset *ranks = tree_node(&view->tree, id)->ends[role];
+            if (!ranks)
+                continue;
+            int urgency = role != ROLE_LEAD                        ? SIDE_THREAD
+                          : marks[id]                              ? FAILING
+                          : rankset_meets(ranks, report->suspects) ? SUSPECT
+                                                                   : ORDINARY;
+            *ARRAY_ADD(stacks) = (struct stack){id, role, ranks, urgency};
+            if (role == ROLE_LEAD &&
+                rankset_count(ranks) > rankset_count(stacks.items[commonest].ranks))
+                commonest = stacks.count - 1;
+        }
+    if (stacks.count)
+        stacks.items[commonest].urgency = MIN(stacks.items[commonest].urgency, COMMONEST);
+    ARRAY_SORT(stacks, order_stacks);
+    return stacks;
+}
+
+// Adds a stack, without its middle if it is deeper than `depth_limit`.
+static void add_stack(struct drawing *drawing, const struct tree *source, const struct stack *stack,
+                      const char *mark, size_t depth_limit) {
+    enum { OUTER = 2 };
+    size_t depth = tree_node(source, stack->end)->depth;
+    AUTO_FREE struct frame *frames = tree_frames(source, stack->end);
+    if (depth > depth_limit) {
+        size_t inner = depth_limit - OUTER - 1;
+        frames[OUTER] =
+            (struct frame){.function = intern_format("[%zu more frames]", depth - OUTER - inner)};
+        memmove(frames + OUTER + 1, frames + depth - inner, inner * sizeof *frames);
+        depth = depth_limit;
+    }
+    node_id end = tree_path(&drawing->tree, frames, depth);
+    rankset_join(&tree_node(&drawing->tree, end)->ends[stack->role], stack->ranks);
+    if (mark && stack->role == ROLE_LEAD)
+        *ARRAY_ADD(drawing->marks) = (struct mark){end, mark};
+}
+
+static void drawing_release(struct drawing *drawing) {
+    tree_release(&drawing->tree);
+    free(drawing->marks.items);
+    *drawing = (struct drawing){0};
+}
+
+static struct phrase ranks_label(const rankset *ranks) {
+    struct phrase list = rankset_phrase(ranks, 18);
+    if (text_ends(list.text, "..."))
+        return phrase_format("%u:[%s]", rankset_count(ranks), rankset_phrase(ranks, 12).text);
+    return phrase_format("[%s]", list.text);
+}
+
+static bool has_next_sibling(const struct tree *tree, const struct layout *layout, node_id id) {
+    const struct placed *own = &layout->of[id], *parent = &layout->of[tree_node(tree, id)->parent];
+    return own->position + own->size < parent->position + parent->size;
+}
+
+// Past this depth an only child is no longer indented, which keeps deep stacks on the screen.
+static bool is_indented(const struct tree *tree, const struct layout *layout, node_id id) {
+    const struct node *node = tree_node(tree, id);
+    return node->depth <= 8 || layout->of[id].size + 1 != layout->of[node->parent].size;
+}
+
+static void draw_branches(const struct tree *tree, const struct layout *layout, node_id id,
+                          bool own_line, struct buffer *out) {
+    if (tree_node(tree, id)->depth <= 1)
+        return;
+    draw_branches(tree, layout, tree_node(tree, id)->parent, false, out);
+    bool more = has_next_sibling(tree, layout, id);
+    if (is_indented(tree, layout, id))
+        buffer_add(out, own_line ? (more ? "├─ " : "└─ ") : (more ? "│  " : "   "));
+}
+
+static bool is_labelled(const struct tree *tree, const struct layout *layout, node_id id) {
+    node_id parent = tree_node(tree, id)->parent;
+    return parent == ROOT || layout->of[id].size + 1 != layout->of[parent].size ||
+           !rankset_equal(layout->of[id].ranks, layout->of[parent].ranks);
+}
+
+static void draw(const struct drawing *drawing, const rankset *suspects, struct buffer *out) {
+    const struct tree *tree = &drawing->tree;
+    AUTO(layout_release) struct layout layout;
+    layout_init(&layout, tree, suspects);
+    AUTO_FREE const char **marks = NEW(const char *, layout.count);
+    ARRAY_EACH (mark, drawing->marks)
+        marks[mark->node] = mark->text;
+    size_t width = 0;
+    for (node_id id = 1; id < layout.count; id++)
+        if (is_labelled(tree, &layout, id))
+            width = MAX(width, strlen(ranks_label(layout.of[id].ranks).text));
+    for (size_t position = 1; position < layout.count; position++) {
+        node_id id = layout.order[position];
+        const struct node *node = tree_node(tree, id);
+        buffer_format(out, "%-*s  ", (int)width,
+                      is_labelled(tree, &layout, id) ? ranks_label(layout.of[id].ranks).text : "");
+        draw_branches(tree, &layout, id, true, out);
+        buffer_add(out, frame_label(&node->frame).text);
+        if (marks[id])
+            buffer_format(out, "   <- %s", marks[id]);
+        else if (node->ends[ROLE_OTHER] && !node->ends[ROLE_LEAD])
+            buffer_add(out, "   (thread)");
+        buffer_add(out, "\n");
+    }
+}
+
+static void count_the_rest(const struct stack *stacks, size_t count, struct buffer *out) {
+    AUTO_FREE rankset **sets = NEW(rankset *, count);
+    for (size_t i = 0; i < count; i++)
+        sets[i] = (rankset *)stacks[i].ranks;
+    AUTO_RANKSET rankset *ranks = rankset_union(sets, count);
+    buffer_format(out, "... and %zu more stack%s, on %u rank%s\n", count, count == 1 ? "" : "s",
+                  rankset_count(ranks), rankset_count(ranks) == 1 ? "" : "s");
+}
+
+void outline_write(const struct report *report, struct view_options options, size_t line_limit,
+                   struct buffer *out) {
+    AUTO(view_release) struct view view;
+    view_init(&view, &report->tree, options);
+    AUTO_FREE const char **marks = NEW(const char *, view.tree.nodes.count);
+    ARRAY_EACH (failure, report->failures)
+        if (failure->node != ROOT)
+            marks[view.shown_as[failure->node]] = outline_failure_mark(failure);
+    stack_list stacks = list_stacks(report, &view, marks);
+
+    // The first stack may fill most of the space, and all of it if it is the only one.
+    size_t depth_limit = !line_limit        ? SIZE_MAX
+                         : stacks.count > 1 ? MAX(line_limit * 3 / 5, 5)
+                                            : MAX(line_limit, 4);
+    AUTO(drawing_release) struct drawing drawing = {0};
+    size_t drawn = line_limit ? MIN(stacks.count, line_limit) : stacks.count;
+    for (;; drawn--) {
+        tree_init(&drawing.tree);
+        for (size_t i = 0; i < drawn; i++)
+            add_stack(&drawing, &view.tree, &stacks.items[i], marks[stacks.items[i].end],
+                      i && line_limit ? MAX(line_limit / 2, 5) : depth_limit);
+        size_t lines = drawing.tree.nodes.count - 1 + (drawn < stacks.count);
+        if (!line_limit || drawn <= 1 || lines <= line_limit)
+            break;
+        drawing_release(&drawing);
+    }
+    draw(&drawing, report->suspects, out);
+    if (drawn < stacks.count)
+        count_the_rest(stacks.items + drawn, stacks.count - drawn, out);
+    free(stacks.items);
+}

@@ -1,0 +1,86 @@
+#include "tree-merge/storage/report_dir.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "tree-merge/dot/dot.h"
+#include "tree-merge/json/json.h"
+#include "tree-merge/render/summary.h"
+
+// Makes `path` appear with its marker already in it. Renaming fails if another host was first.
+static bool claim(const struct store *store, const char *path, const char *marker,
+                  struct error *error) {
+    AUTO_FREE char *draft = text_format("%s/.atp.XXXXXX", store->parent);
+    if (!directory_make(store->parent, error))
+        return false;
+    if (!mkdtemp(draft))
+        return error_system(error, "cannot write in %s", store->parent);
+    AUTO_FREE char *file = text_format("%s/%s", draft, marker);
+    bool usable = file_publish(file, "", 0, FILE_REPLACE, NULL) &&
+                  (rename(draft, path) == 0 || errno == ENOTEMPTY || errno == EEXIST);
+    if (!usable)
+        error_system(error, "cannot create %s", path);
+    directory_remove(draft);
+    return usable;
+}
+
+char *store_directory(const struct store *store, bool create, struct error *error) {
+    struct phrase marker = phrase_format(".incident-%016" PRIx64, store->incident);
+    for (unsigned number = 1;; number++) {
+        AUTO_FREE char *path = text_format("%s/atp.%s-%u", store->parent, store->job_id, number);
+        AUTO_FREE char *file = text_format("%s/%s", path, marker.text);
+        if (access(path, F_OK) != 0 && !(create && claim(store, path, marker.text, error)))
+            return NULL;
+        if (access(file, F_OK) == 0)
+            return TAKE(path);
+    }
+}
+
+static bool put_file(const char *directory, const char *name, struct buffer *contents,
+                     struct error *error) {
+    AUTO_FREE char *path = text_format("%s/%s", directory, name);
+    bool written = file_publish(path, contents->data, contents->size, FILE_REPLACE, error);
+    buffer_release(contents);
+    return written;
+}
+
+// report.json comes last, so whoever sees it finds the others too. It is still tried when they
+// fail, since they can be made from it.
+static bool put_files(const char *directory, const struct report *report, struct error *error) {
+    struct buffer contents = {0};
+    summary_write(report, SUMMARY_WHOLE, &contents);
+    bool whole = put_file(directory, "report.txt", &contents, error);
+    report_write_dot(report, true, &contents);
+    whole &= put_file(directory, "atpMergedBT.dot", &contents, error);
+    report_write_dot(report, false, &contents);
+    whole &= put_file(directory, "atpMergedBT_line.dot", &contents, error);
+    report_write_json(report, &contents);
+    return put_file(directory, "report.json", &contents, error) && whole;
+}
+
+char *store_report(const struct store *store, const struct report *report, struct buffer *summary) {
+    struct error error;
+    summary_write(report, SUMMARY_SCREEN, summary);
+    AUTO_FREE char *directory = store_directory(store, true, &error);
+    bool stored = directory && put_files(directory, report, &error);
+    AUTO_FREE char *word = stored ? text_quote(directory) : text_copy(error.text);
+    AUTO_FREE char *safe = text_escape(word, "");
+    buffer_format(
+        summary, stored ? "Explore it with: atpview %s\n" : "The report was not saved: %s\n", safe);
+    return stored ? TAKE(directory) : NULL;
+}
+
+bool store_part(const struct store *store, const struct report *part, struct error *error) {
+    AUTO_FREE char *directory = store_directory(store, true, error);
+    if (!directory)
+        return false;
+    AUTO_RANKSET rankset *ranks = report_covered(part);
+    struct buffer contents = {0};
+    report_write_json(part, &contents);
+    return put_file(directory, phrase_format("part-%u.json", rankset_first(ranks)).text, &contents,
+                    error);
+}

@@ -1,0 +1,167 @@
+// atpview: browses a report or a running job in the terminal, or prints it.
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "viewer/export.h"
+#include "viewer/model/rank_filter.h"
+#include "viewer/model/resymbolize.h"
+#include "viewer/model/source_files.h"
+#include "viewer/ui/terminal.h"
+#include "viewer/ui/viewer.h"
+
+struct request {
+    const struct export_format *format; // NULL to browse
+    struct view_options options;
+    const char *filter;
+    bool compares;
+    struct subject subject;
+};
+
+static const char usage[] =
+    "Usage: atpview [OPTION...] [REPORT... | JOBID]\n"
+    "       atpview [OPTION...] --diff BEFORE AFTER\n"
+    "Browses the stacks of a failed or running job, or a profile. REPORT is a report directory,\n"
+    "a report.json, a .dot file of STAT or Cray ATP, or - for standard input. The default is the\n"
+    "newest here.\n\n"
+    "  --format=FORMAT    print text, json, dot, folded or html instead\n"
+    "  --diff             show which ranks moved between two reports, or a report and its job\n"
+    "  --live             show the running job; JOBID may be left out if there is only one\n"
+    "  --ranks=FILTER     only these ranks (0-3,7), hosts (n3, n[1-4]) or states (blocked)\n"
+    "  --functions        merge the lines of each function\n"
+    "  --internals        keep start-up frames and the insides of MPI and system libraries\n"
+    "  --threads=WHICH    lead, busy (the default) or all\n"
+    "  --source-dir=DIR   look here for sources that have moved\n"
+    "  --debug-dir=DIR    name frames from the binaries and debug files here, by build id\n"
+    "  --help, --version\n\n"
+    "In the viewer, ? lists the keys. See atpview(1).";
+
+static bool read_threads(const char *text, struct view_options *options, struct error *error) {
+    static const char *const names[] = {
+        [THREADS_LEAD] = "lead", [THREADS_BUSY] = "busy", [THREADS_ALL] = "all"};
+    for (options->threads = 0; options->threads < COUNT_OF(names); options->threads++)
+        if (strcmp(text, names[options->threads]) == 0)
+            return true;
+    return error_set(error, "--threads takes lead, busy or all, not '%.60s'", text);
+}
+
+static bool add_directory(void (*add)(const char *), const char *path, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return error_system(error, "cannot search %s", path);
+    if (!S_ISDIR(status.st_mode))
+        return error_set(error, "cannot search %s: it is not a directory", path);
+    add(path);
+    return true;
+}
+
+static bool apply_option(struct request *request, int option, struct error *error) {
+    switch (option) {
+    case 'o':
+        return (request->format = export_find(optarg, error)) != NULL;
+    case 'd':
+        return request->compares = true;
+    case 'l':
+        return request->subject.is_live = true;
+    case 'r':
+        request->filter = optarg;
+        return true;
+    case 'f':
+        return request->options.by_function = true;
+    case 'i':
+        return request->options.internals = true;
+    case 't':
+        return read_threads(optarg, &request->options, error);
+    case 's':
+        return add_directory(sources_add_directory, optarg, error);
+    case 'g':
+        request->subject.resolves_symbols = true;
+        return add_directory(late_symbols_add_directory, optarg, error);
+    case 'h':
+    case 'V':
+        puts(option == 'h' ? usage : "atpview " ATP_VERSION);
+        exit(EXIT_SUCCESS);
+    default:
+        return error_set(error, "see atpview --help");
+    }
+}
+
+static bool check_request(const struct request *request, struct error *error) {
+    const struct export_format *format = request->format;
+    if (request->compares && (request->subject.name_count != 2 || request->subject.is_live))
+        return error_set(error, "--diff takes two reports: atpview --diff BEFORE AFTER");
+    if (request->compares && format && strcmp(format->name, "text") != 0)
+        return error_set(error, "--diff prints only text, not %s", format->name);
+    if (request->subject.is_live && request->subject.name_count > 1)
+        return error_set(error, "--live takes one job");
+    if (request->filter && format && format->is_whole)
+        return error_set(error, "--format %s always holds every rank: leave out --ranks",
+                         format->name);
+    return true;
+}
+
+static bool read_request(struct request *request, int argc, char **argv, struct error *error) {
+    static const struct option options[] = {{"format", required_argument, NULL, 'o'},
+                                            {"diff", no_argument, NULL, 'd'},
+                                            {"live", no_argument, NULL, 'l'},
+                                            {"ranks", required_argument, NULL, 'r'},
+                                            {"functions", no_argument, NULL, 'f'},
+                                            {"internals", no_argument, NULL, 'i'},
+                                            {"threads", required_argument, NULL, 't'},
+                                            {"source-dir", required_argument, NULL, 's'},
+                                            {"debug-dir", required_argument, NULL, 'g'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'V'},
+                                            {0}};
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
+        if (!apply_option(request, option, error))
+            return false;
+    for (int i = optind; i < argc; i++)
+        if (strcmp(argv[i], "-") == 0)
+            argv[i] = "/dev/stdin";
+    request->subject.names = argv + optind;
+    request->subject.name_count = argc - optind;
+    return check_request(request, error);
+}
+
+static bool print(struct request *request, struct error *error) {
+    if (request->subject.remark)
+        complain(0, "%s", request->subject.remark);
+    if (export_is_estimated(&request->subject, request->options))
+        complain(0, "the samples of these ranks are estimated from sums over more ranks");
+    return export_print(request->format ? request->format : export_find("text", NULL),
+                        &request->subject, request->options, error);
+}
+
+static bool serve(struct request *request, struct error *error) {
+    struct subject *subject = &request->subject;
+    AUTO(subject_release) struct subject before = *subject;
+    if (request->compares) {
+        before.name_count = subject->name_count = 1;
+        subject->names++;
+    }
+    if ((request->compares && !subject_open(&before, error)) || !subject_open(subject, error))
+        return false;
+    AUTO_RANKSET rankset *only = NULL;
+    if (request->filter && !filter_parse(subject->report, request->filter, &only, error))
+        return false;
+    request->options.only = only;
+    if (request->compares)
+        subject_compare(subject, before.report, request->options);
+    subject_release(&before);
+    if (!request->format && terminal_is_usable())
+        return viewer_run(subject, request->options, error);
+    return print(request, error);
+}
+
+int main(int argc, char **argv) {
+    struct request request = {.options.threads = THREADS_BUSY};
+    struct error error;
+    if (!read_request(&request, argc, argv, &error))
+        return complain(EXIT_USAGE, "%s", error.text);
+    bool served = serve(&request, &error);
+    subject_release(&request.subject);
+    return served ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);
+}

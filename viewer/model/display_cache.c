@@ -1,0 +1,81 @@
+#include "viewer/model/display_cache.h"
+
+// Scenes cost memory by the node. Past the first size only the next are kept, and past the second
+// none.
+enum { SMALL_TREE = 50000, LARGE_TREE = 500000 };
+enum { TOGGLES = 3, NO_SLOT = SCENE_KINDS };
+
+// The lowest bit is for the filter.
+static size_t slot_of(struct outlook outlook) {
+    struct view_options options = outlook.options;
+    return options.threads << 4 | outlook.callers << 3 | options.internals << 2 |
+           options.by_function << 1 | (options.only != NULL);
+}
+
+static struct outlook toggled(struct outlook outlook, int toggle) {
+    outlook.options.by_function ^= toggle == 0;
+    outlook.options.internals ^= toggle == 1;
+    outlook.options.threads = (outlook.options.threads + (toggle == 2)) % (THREADS_ALL + 1);
+    return outlook;
+}
+
+// Callers may have many more nodes than the report.
+static size_t size_of(const struct scene_cache *cache, const struct ledger *ledger,
+                      struct outlook shown) {
+    return MAX(ledger->report->tree.nodes.count, cache->slots[slot_of(shown)]->layout.count);
+}
+
+static size_t find_spare(const struct scene_cache *cache, size_t size, struct outlook shown) {
+    for (size_t slot = 0; size > SMALL_TREE && slot < SCENE_KINDS; slot++) {
+        bool is_wanted = slot == slot_of(shown);
+        for (int toggle = 0; size <= LARGE_TREE && toggle < TOGGLES; toggle++)
+            is_wanted |= slot == slot_of(toggled(shown, toggle));
+        if (cache->slots[slot] && !is_wanted)
+            return slot;
+    }
+    return NO_SLOT;
+}
+
+// TOGGLES if there is none.
+static int find_unready(const struct scene_cache *cache, size_t size, struct outlook shown) {
+    for (int toggle = 0; size <= LARGE_TREE && toggle < TOGGLES; toggle++) {
+        const struct scene *scene = cache->slots[slot_of(toggled(shown, toggle))];
+        if (!scene || !scene_is_ready(scene))
+            return toggle;
+    }
+    return TOGGLES;
+}
+
+static void build(struct scene_cache *cache, const struct ledger *ledger, struct outlook outlook) {
+    scene_build(&cache->slots[slot_of(outlook)], ledger, outlook.options, outlook.callers);
+}
+
+struct scene *scene_cache_get(struct scene_cache *cache, const struct ledger *ledger,
+                              struct outlook outlook) {
+    struct scene *const *slot = &cache->slots[slot_of(outlook)];
+    while (!*slot || !scene_is_ready(*slot))
+        build(cache, ledger, outlook);
+    return *slot;
+}
+
+void scene_cache_prepare(struct scene_cache *cache, const struct ledger *ledger,
+                         struct outlook shown) {
+    size_t size = size_of(cache, ledger, shown), spare = find_spare(cache, size, shown);
+    int toggle = find_unready(cache, size, shown);
+    if (spare != NO_SLOT)
+        scene_destroy(&cache->slots[spare]);
+    else if (toggle < TOGGLES)
+        build(cache, ledger, toggled(shown, toggle));
+}
+
+bool scene_cache_is_prepared(const struct scene_cache *cache, const struct ledger *ledger,
+                             struct outlook shown) {
+    size_t size = size_of(cache, ledger, shown);
+    return find_spare(cache, size, shown) == NO_SLOT && find_unready(cache, size, shown) == TOGGLES;
+}
+
+void scene_cache_drop(struct scene_cache *cache, bool only_filtered) {
+    for (size_t slot = 0; slot < SCENE_KINDS; slot++)
+        if (slot & 1 || !only_filtered)
+            scene_destroy(&cache->slots[slot]);
+}

@@ -1,0 +1,31 @@
+// What is being looked at: reports on disk or a running job, and how it has changed.
+#pragma once
+
+#include "tree-merge/analysis/diff.h"
+#include "viewer/model/external.h"
+
+struct subject {
+    // Set by the caller.
+    char *const *names; // paths, or one job id; none for the newest report or the only job
+    size_t name_count;
+    bool is_live;
+    bool resolves_symbols;
+
+    struct report *report;
+    struct origin origin; // empty for a running job
+    char *found;          // the directory that was read, if no path was given
+    struct diff *diff;    // against an earlier report, or NULL
+    const char *remark;   // something that the user should be told, or NULL
+};
+
+// A single name that is no path is taken for a job: one that runs, or else its newest report.
+bool subject_open(struct subject *subject, struct error *error);
+// Reads the files again, since parts may have arrived. A failure leaves the subject as it was.
+bool subject_reload(struct subject *subject, struct error *error);
+// Takes over a new snapshot of the running job, and compares it with the last.
+void subject_advance(struct subject *subject, struct report *snapshot);
+void subject_compare(struct subject *subject, const struct report *before,
+                     struct view_options options);
+// The job to ask for the next snapshot.
+const char *subject_job(const struct subject *subject);
+void subject_release(struct subject *subject);

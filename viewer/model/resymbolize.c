@@ -1,0 +1,98 @@
+#include "viewer/model/resymbolize.h"
+
+#include "gather/symbols/symbolize.h"
+#include "tree-merge/analysis/verdict.h"
+#include "tree-merge/model/tree_view.h"
+#include "viewer/model/resymbolize_profile.h"
+
+static ARRAY(struct search {
+    const char *build_id;
+    struct binary *binary; // NULL if none was found
+}) searches;
+
+void late_symbols_add_directory(const char *directory) {
+    binary_add_debug_dir(directory);
+}
+
+static struct binary *binary_of(const struct report *report, const char *module) {
+    const char *build_id = report_build_id(report, module);
+    if (!build_id)
+        return NULL;
+    ARRAY_EACH (search, searches)
+        if (search->build_id == build_id)
+            return search->binary;
+    int descriptor = binary_find_by_build_id(build_id, NULL);
+    struct binary *binary = descriptor < 0 ? NULL : binary_open(module, descriptor);
+    *ARRAY_ADD(searches) = (struct search){build_id, binary};
+    return binary;
+}
+
+// The frames to put in place of one; none if nothing more can be said of it.
+static frame_list better_frames(const struct report *report, const struct frame *frame) {
+    frame_list frames = {0};
+    bool is_wanting = frame->module && frame->offset && !frame->file && !frame->inlined;
+    struct binary *binary = is_wanting ? binary_of(report, frame->module) : NULL;
+    if (!binary)
+        return frames;
+    source_lines_resolve(binary, frame->offset, &frames);
+    if (!frames.items[0].function || (frame->function && !frames.items[0].file))
+        frames.count = 0;
+    return frames;
+}
+
+static void move_references(struct report *report, const node_id *moved) {
+    ARRAY_EACH (failure, report->failures) {
+        failure->node = moved[failure->node];
+        const struct frame *site = whereabouts_of(&report->tree, failure->node).site;
+        if (site && !failure->source)
+            failure->source = source_lines_text(site->file, site->line, report->time / SECOND);
+    }
+    ARRAY_EACH (process, report->processes)
+        ARRAY_EACH (thread, process->threads)
+            thread->node = moved[thread->node];
+}
+
+// Adds the stacks of `old` to the report's tree. Returns how many frames gained something.
+static size_t move_stacks(struct report *report, const struct tree *old, node_id *moved,
+                          renaming_list *renamings) {
+    size_t resolved = 0;
+    for (node_id id = 0; id < old->nodes.count; id++) {
+        const struct node *node = tree_node(old, id);
+        frame_list frames = better_frames(report, &node->frame);
+        moved[id] = moved[node->parent];
+        ARRAY_EACH (frame, frames)
+            moved[id] = tree_child(&report->tree, moved[id], frame);
+        if (!frames.count && id != ROOT)
+            moved[id] = tree_child(&report->tree, moved[id], &node->frame);
+        for (enum role role = 0; role < ROLE_COUNT; role++)
+            rankset_join(&tree_node(&report->tree, moved[id])->ends[role], node->ends[role]);
+        if (frames.count && !node->frame.function && node->weight.sum)
+            *ARRAY_ADD(*renamings) =
+                (struct renaming){measure_name(&node->frame), measure_name(frames.items)};
+        resolved += frames.count > 0;
+        free(frames.items);
+    }
+    return resolved;
+}
+
+size_t late_symbols_resolve(struct report *report) {
+    AUTO(tree_release) struct tree old = report->tree;
+    AUTO_FREE node_id *moved = NEW(node_id, old.nodes.count);
+    struct report before = {.tree = old, .traits[TRAIT_PROFILED] = report->traits[TRAIT_PROFILED]};
+    AUTO(ledger_release) struct ledger ledger;
+    renaming_list renamings = {0};
+    ledger_init(&ledger, &before);
+    tree_init(&report->tree);
+    size_t resolved = move_stacks(report, &old, moved, &renamings);
+    move_references(report, moved);
+    late_weights_rename(&report->profile, renamings);
+    free(renamings.items);
+    if (resolved) {
+        report_tidy(report);
+        report_judge(report);
+    }
+    // Last, since judging would give ranks to the minima that are not known.
+    if (ledger.of)
+        late_weights_move(&report->tree, &ledger, moved);
+    return resolved;
+}

@@ -1,0 +1,11 @@
+// Naming frames after the event, from binaries and debug files that the job did not have.
+#pragma once
+
+#include "tree-merge/model/report.h"
+
+// Adds a directory to search by build id: its files, and its .build-id/ tree.
+void late_symbols_add_directory(const char *directory);
+
+// Gives functions, lines and inlined calls to the frames that lack them and have one address, and
+// judges the report again. A profile keeps its samples. Returns how many frames gained something.
+size_t late_symbols_resolve(struct report *report);

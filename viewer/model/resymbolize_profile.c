@@ -1,0 +1,60 @@
+#include "viewer/model/resymbolize_profile.h"
+
+#include "tree-merge/analysis/node_samples.h"
+#include "tree-merge/model/intern.h"
+
+static int order_sources(const void *a, const void *b) {
+    return text_order(((const struct renaming *)a)->from, ((const struct renaming *)b)->from);
+}
+
+// Returns false if the name was there already.
+static bool claim(struct lookup *names, const char *name) {
+    uint64_t hash = hash_mix(0, (uintptr_t)name);
+    size_t cursor = 0, unused;
+    if (names->count && lookup_next(names, hash, &cursor, &unused))
+        return false;
+    lookup_add(names, hash, 0);
+    return true;
+}
+
+static const char *renamed(renaming_list renamings, const char *name) {
+    const struct renaming *found = bsearch(&(struct renaming){.from = name}, renamings.items,
+                                           renamings.count, sizeof *found, order_sources);
+    return found ? found->to : name;
+}
+
+void late_weights_rename(struct profile *profile, renaming_list renamings) {
+    AUTO(lookup_release) struct lookup taken = {0};
+    if (!renamings.count)
+        return;
+    ARRAY_SORT(renamings, order_sources);
+    ARRAY_EACH (measure, profile->measures)
+        claim(&taken, measure->name);
+    ARRAY_EACH (renaming, renamings)
+        if (renaming > renamings.items && renaming[-1].from == renaming->from)
+            renaming->to = renaming[-1].to;
+        else if (!claim(&taken, renaming->to))
+            renaming->to = intern_format("%s (%s)", renaming->to, renaming->from);
+    ARRAY_EACH (measure, profile->measures) {
+        measure->name = renamed(renamings, measure->name);
+        measure->place = renamed(renamings, measure->place);
+    }
+}
+
+void late_weights_move(struct tree *tree, const struct ledger *ledger, const node_id *moved) {
+    AUTO(layout_release) struct layout layout;
+    AUTO(shares_release) struct shares shares;
+    layout_init(&layout, tree, NULL);
+    shares_init(&shares, ledger, tree, &layout, moved, NULL);
+    for (node_id id = 0; shares.of && id < layout.count; id++) {
+        struct weight *weight = &tree_node(tree, id)->weight;
+        *weight = shares.of[id].weight;
+        if (!shares.of[id].is_exact) {
+            weight->max_rank = rankset_first(layout.of[id].ranks); // a report must name one
+        } else if (weight->min_rank == RANK_LIMIT) {
+            AUTO_RANKSET rankset *lacking =
+                rankset_difference(ledger->report->traits[TRAIT_PROFILED], layout.of[id].ranks);
+            weight->min_rank = rankset_first(lacking);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+// Drawing text in a box of the screen. Every character that the viewer shows goes through here,
+// where control characters are escaped and what the locale lacks is replaced.
+#pragma once
+
+#include "tree-merge/rankset/rankset.h"
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_STRONG,
+    STYLE_FAINT,
+    STYLE_PLACE,
+    STYLE_LIBRARY,
+    STYLE_WARNING,
+    STYLE_FAILURE,
+    STYLE_MATCH,
+    STYLE_BAR,
+    STYLE_KEY,
+    STYLE_FOCUS,
+    STYLE_CURSOR,
+    STYLE_SUSPECTS,
+    STYLE_RANKS, // the first of several
+};
+
+// Chooses colours for the terminal, or none under NO_COLOR.
+void styles_init(void);
+// A set keeps its colour for good, and sets that are first drawn together get different ones.
+enum style style_of_ranks(const rankset *ranks);
+
+struct box {
+    int top, left, height, width;
+};
+
+// It writes on a sheet of any size, of which the box shows a part. Starts as {.box = ...}.
+struct pen {
+    struct box box;
+    size_t first_row; // of the sheet, at the top of the box
+    int first_column;
+    size_t row; // where the next text goes on the sheet
+    int column;
+    enum style band;     // unless plain, it overrides every style on this row
+    const char *pattern; // to highlight, or NULL
+};
+
+struct box pen_begin_screen(void);
+// Shows the terminal's cursor where the pen is, until the next pen_begin_screen.
+void pen_show_cursor(const struct pen *pen);
+
+bool pen_is_visible(const struct pen *pen);
+// The columns between the pen and the right edge.
+int pen_room(const struct pen *pen);
+int pen_measure(const char *text);
+
+void pen_put(struct pen *pen, enum style style, const char *text);
+void pen_format(struct pen *pen, enum style style, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+// Against the right edge, if that leaves a gap. Returns whether it did.
+bool pen_put_right(struct pen *pen, enum style style, const char *text);
+// Repeats a character to the right edge.
+void pen_fill(struct pen *pen, enum style style, const char *character);
+// Fills that fraction of `width` columns.
+void pen_bar(struct pen *pen, enum style style, double fraction, int width);
+// Gives the whole row one style.
+void pen_band(struct pen *pen, enum style style);
+// Breaks one line of text at spaces, goes on under where it began, and ends the row.
+void pen_wrap(struct pen *pen, enum style style, const char *text);
+void pen_next_row(struct pen *pen);

@@ -1,0 +1,162 @@
+// The source around the selected frame, with the ranks that are at each line or, in a profile, its
+// share of the samples.
+#include <string.h>
+
+#include "viewer/model/source_files.h"
+#include "viewer/ui/viewer.h"
+
+// The selected frame or, if that has no line, the nearest caller that has. NULL if none has.
+static const struct frame *frame_shown(const struct browser *browser) {
+    const struct tree *tree = &browser->report->tree;
+    for (node_id id = browser->anchor; id != ROOT; id = tree_node(tree, id)->parent) {
+        const struct frame *frame = &tree_node(tree, id)->frame;
+        bool is_hidden = !browser->options.internals && frame_kind(frame) != KIND_USER &&
+                         frame_kind(frame) != KIND_HEADER;
+        if (frame->file && frame->line && !is_hidden)
+            return frame;
+    }
+    return NULL;
+}
+
+static bool has_changed(const struct source *source, const struct frame *frame, nanos reported) {
+    return !source->problem && (frame->line > source->lines.count ||
+                                (reported && source->modified > reported / SECOND + 1));
+}
+
+static struct phrase title(const struct viewer *viewer) {
+    const struct browser *browser = &viewer->browser;
+    const struct frame *frame = frame_shown(browser);
+    if (!frame)
+        return phrase_format("Source");
+    bool is_caller = frame != &tree_node(&browser->report->tree, browser->anchor)->frame;
+    bool changed = has_changed(sources_find(frame->file), frame, browser->report->time);
+    return phrase_format("%s%s%s", is_caller ? "Called from " : "", frame_place(frame).text,
+                         changed ? " (changed since the report)" : "");
+}
+
+static size_t middle(const struct viewer *viewer) {
+    const struct frame *frame = frame_shown(&viewer->browser);
+    return frame ? frame->line - 1 : 0;
+}
+
+// The ranks that have a frame at one line.
+struct presence {
+    rankset *ranks;
+    size_t runs; // that were offered
+    bool has_innocent;
+    uint64_t samples; // in the line and in what it calls
+};
+
+// Joining large sets would take longer than a key may.
+enum { RUN_LIMIT = 256 };
+
+static void find_presences(const struct scene *scene, const char *file, const struct pen *pen,
+                           struct presence *rows) {
+    for (node_id id = 1; pen->box.height && id < scene->layout.count; id++) {
+        const struct frame *frame = &scene_node(scene, id)->frame;
+        size_t row = frame->line - 1 - pen->first_row, runs;
+        if (frame->file != file || row >= (size_t)pen->box.height)
+            continue;
+        const rankset *ranks = scene_place(scene, id)->ranks;
+        rankset_runs(ranks, &runs);
+        if (!rows[row].ranks)
+            rows[row].ranks = rankset_share(ranks);
+        else if (rows[row].ranks != ranks && (rows[row].runs += runs + 1) <= RUN_LIMIT)
+            rankset_join(&rows[row].ranks, ranks);
+        rows[row].has_innocent |= !scene->of[id].all_suspect;
+    }
+}
+
+static bool is_recursive(const struct tree *tree, node_id id) {
+    const struct frame *own = &tree_node(tree, id)->frame;
+    while ((id = tree_node(tree, id)->parent) != ROOT)
+        if (tree_node(tree, id)->frame.line == own->line &&
+            tree_node(tree, id)->frame.file == own->file)
+            return true;
+    return false;
+}
+
+// From the report's tree, which has lines whatever the scene merges. A stack that passes a line
+// twice counts once.
+static void count_samples(const struct browser *browser, const char *file, const struct pen *pen,
+                          struct presence *rows) {
+    const struct tree *tree = &browser->report->tree;
+    for (node_id id = 1; pen->box.height && id < tree->nodes.count; id++) {
+        const struct frame *frame = &tree_node(tree, id)->frame;
+        size_t row = frame->line - 1 - pen->first_row;
+        if (frame->file == file && row < (size_t)pen->box.height && !is_recursive(tree, id))
+            rows[row].samples += browser->scene->shares.passing[id];
+    }
+}
+
+static void draw_share(const struct shares *shares, uint64_t samples, struct pen *pen) {
+    pen_format(pen, shares_fraction(shares, samples) >= 0.05 ? STYLE_WARNING : STYLE_PLACE, "%6s ",
+               samples ? shares_percent(shares, samples).text : "");
+}
+
+static void draw_line(const struct shares *shares, const struct source *source, bool is_selected,
+                      const struct presence *presence, struct pen *pen) {
+    enum style style = !presence->ranks         ? STYLE_FAINT
+                       : presence->has_innocent ? style_of_ranks(presence->ranks)
+                                                : STYLE_SUSPECTS;
+    AUTO_FREE char *text = source_line(source, pen->row + 1);
+    int digits = (int)strlen(phrase_format("%zu", source->lines.count).text);
+    struct pen margin = *pen;
+    margin.first_column = 0;
+    if (is_selected)
+        pen_band(&margin, STYLE_BAR);
+    pen_format(&margin, style, "%s%*zu ", is_selected ? ">" : " ", digits, pen->row + 1);
+    if (shares->of)
+        draw_share(shares, presence->samples, &margin);
+    struct pen body = margin;
+    body.box.left += margin.column;
+    body.box.width -= margin.column;
+    body.first_column = pen->first_column;
+    body.column = 0;
+    pen_put(&body, STYLE_PLAIN, text);
+    if (presence->ranks)
+        pen_put_right(&body, style,
+                      presence->runs > RUN_LIMIT ? "[many]" : scene_label(presence->ranks).text);
+}
+
+static void draw_lines(const struct browser *browser, const struct source *source,
+                       uint32_t selected, struct pen *pen) {
+    AUTO_FREE struct presence *rows = NEW(struct presence, pen->box.height);
+    if (browser->scene->shares.of)
+        count_samples(browser, source->recorded, pen, rows);
+    else
+        find_presences(browser->scene, source->recorded, pen, rows);
+    for (int i = 0; i < pen->box.height; i++) {
+        pen->row = pen->first_row + i;
+        if (pen->row < source->lines.count)
+            draw_line(&browser->scene->shares, source, pen->row + 1 == selected, &rows[i], pen);
+        rankset_release(&rows[i].ranks);
+    }
+    pen->row = source->lines.count;
+}
+
+static void explain(struct pen *pen, enum style style, const char *text) {
+    pen->column = 1;
+    pen_wrap(pen, style, text);
+}
+
+static void draw_text(const struct viewer *viewer, struct pen *pen) {
+    const struct browser *browser = &viewer->browser;
+    const struct frame *frame = frame_shown(browser);
+    const struct source *source = frame ? sources_find(frame->file) : NULL;
+    const struct failure *failure = browser_failure(browser);
+    if (source && !source->problem) {
+        draw_lines(browser, source, frame->line, pen);
+    } else if (source) {
+        if (failure && failure->source &&
+            whereabouts_of(&browser->report->tree, failure->node).site == frame)
+            explain(pen, STYLE_STRONG, failure->source);
+        explain(pen, STYLE_FAINT, source->problem);
+    } else if (browser->selected != ROOT) {
+        explain(pen, STYLE_FAINT,
+                "This frame and its callers have no line numbers. Build with -g, or name debug "
+                "files with --debug-dir.");
+    }
+}
+
+const struct pane source_pane = {.title = title, .draw_text = draw_text, .middle = middle};

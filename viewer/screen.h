@@ -1,9 +1,0 @@
-// The whole screen: the heading, the verdict, the panes that fit, and the last line.
-#pragma once
-
-#include "viewer/terminal.h"
-#include "viewer/viewer.h"
-
-void screen_draw(struct viewer *viewer);
-// Answers the mouse, by what was last drawn under it.
-void screen_point(struct viewer *viewer, struct event event);

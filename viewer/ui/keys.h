@@ -1,0 +1,25 @@
+// The one table that binds the keys and fills the help. The manual is tested against it.
+#pragma once
+
+#include "viewer/ui/viewer.h"
+
+struct binding {
+    const char *keys; // as struct event names them, between spaces; NULL for a heading
+    void (*act)(struct viewer *viewer, int argument);
+    int argument;
+    const char *help;
+};
+// Ends with a NULL help.
+extern const struct binding key_table[];
+
+// NULL if the key does nothing.
+const struct binding *keys_find(const char *key);
+void keys_press(struct viewer *viewer, const char *key);
+
+// What the last line suggests.
+struct hint {
+    const char *key, *label;
+    bool (*applies)(const struct viewer *viewer);
+};
+// The most useful first. Ends with a NULL key.
+extern const struct hint hint_table[];

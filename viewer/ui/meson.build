@@ -1,0 +1,11 @@
+below = [panes]
+layers += static_library('ui',
+  'actions.c',
+  'actions_search.c',
+  'keys.c',
+  'prompt.c',
+  'screen.c',
+  'terminal.c',
+  'viewer.c',
+  dependencies: below)
+ui = declare_dependency(link_with: layers[-1], dependencies: below)

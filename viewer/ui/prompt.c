@@ -1,0 +1,51 @@
+#include "viewer/ui/prompt.h"
+
+#include <string.h>
+
+#include "viewer/ui/viewer.h"
+
+static void erase_character(char *text) {
+    size_t length = strlen(text);
+    while (length && (text[--length] & 0xc0) == 0x80)
+        continue;
+    text[length] = '\0';
+}
+
+static void erase_word(char *text) {
+    size_t length = strlen(text);
+    while (length && strchr(" ,", text[length - 1]))
+        length--;
+    while (length && !strchr(" ,", text[length - 1]))
+        length--;
+    text[length] = '\0';
+}
+
+static void edit(struct phrase *answer, const char *key) {
+    const char *typed = strcmp(key, "Space") == 0 ? " " : key;
+    if (strcmp(key, "Erase") == 0)
+        erase_character(answer->text);
+    else if (strcmp(key, "Ctrl-W") == 0)
+        erase_word(answer->text);
+    else if (strcmp(key, "Ctrl-U") == 0)
+        answer->text[0] = '\0';
+    else if (strlen(typed) == 1 && strlen(answer->text) + 1 < sizeof answer->text)
+        *answer = phrase_format("%s%s", answer->text, typed);
+}
+
+void prompt_edit(struct viewer *viewer, const char *key) {
+    struct prompt *prompt = &viewer->prompt;
+    const struct question *question = prompt->question;
+    if (strcmp(key, "Enter") == 0) {
+        prompt->question = NULL;
+        question->accept(viewer, prompt->answer.text);
+    } else if (text_among(key, "Esc Ctrl-C Ctrl-G") ||
+               (!prompt->answer.text[0] && strcmp(key, "Erase") == 0)) {
+        prompt->question = NULL;
+        if (question->cancel)
+            question->cancel(viewer);
+    } else {
+        edit(&prompt->answer, key);
+        if (question->change)
+            question->change(viewer, prompt->answer.text);
+    }
+}

@@ -1,0 +1,141 @@
+#include "viewer/ui/viewer.h"
+
+#include <string.h>
+
+#include "tree-merge/analysis/verdict.h"
+#include "tree-merge/render/profile_summary.h"
+#include "tree-merge/render/summary.h"
+#include "viewer/model/keep_selection.h"
+#include "viewer/model/source_files.h"
+#include "viewer/ui/keys.h"
+#include "viewer/ui/screen.h"
+#include "viewer/ui/terminal.h"
+
+static void set_message(struct viewer *viewer, bool warns, const char *format, va_list arguments) {
+    free(viewer->message);
+    viewer->message = text_vformat(format, arguments);
+    viewer->warns = warns;
+    for (char *at = viewer->message; (at = strchr(at, '\n'));)
+        *at = ' ';
+}
+
+void viewer_say(struct viewer *viewer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(viewer, false, format, arguments);
+    va_end(arguments);
+}
+
+void viewer_warn(struct viewer *viewer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(viewer, true, format, arguments);
+    va_end(arguments);
+}
+
+// These take time by the rank and the host, so they are worded once for each report.
+static void compose_texts(struct viewer *viewer) {
+    const struct subject *subject = viewer->subject;
+    struct buffer text = {0};
+    if (subject->diff) {
+        diff_describe(subject->diff, &text);
+        buffer_add(&text, "\n");
+    }
+    verdict_explain(subject->report, &text);
+    summary_write_caveats(subject->report, &text);
+    free(viewer->verdict);
+    viewer->verdict = buffer_take(&text);
+    memory_release(&viewer->tables);
+    if (subject->report->trigger == TRIGGER_PROFILE) {
+        profile_summary_write(subject->report, true, &text);
+        viewer->tables = buffer_take(&text);
+    }
+    viewer->heading = summary_heading(subject->report);
+}
+
+static void show_new_report(struct viewer *viewer) {
+    AUTO(browser_release) struct browser earlier = viewer->browser;
+    browser_init(&viewer->browser, viewer->subject->report, earlier.options);
+    follow_browser(&viewer->browser, &earlier);
+    viewer->search_start = viewer->browser.selected;
+    compose_texts(viewer);
+    sources_forget();
+    for (enum pane_id id = 0; id < PANE_COUNT; id++)
+        viewer->ports[id].is_placed = false;
+}
+
+void viewer_refresh(struct viewer *viewer) {
+    struct subject *subject = viewer->subject;
+    struct error error;
+    if (subject->is_live) {
+        if (!viewer->dump.pid && !dump_start(&viewer->dump, subject_job(subject), &error))
+            viewer_warn(viewer, "%s", error.text);
+    } else if (subject_reload(subject, &error)) {
+        show_new_report(viewer);
+        viewer_say(viewer, "read %zu file%s again", subject->origin.files,
+                   subject->origin.files == 1 ? "" : "s");
+    } else {
+        viewer_warn(viewer, "%s", error.text);
+    }
+}
+
+static void receive_snapshot(struct viewer *viewer) {
+    struct error error;
+    struct report *snapshot = dump_finish(&viewer->dump, &error);
+    if (!snapshot) {
+        viewer_warn(viewer, "no new snapshot: %s", error.text);
+        return;
+    }
+    subject_advance(viewer->subject, snapshot);
+    show_new_report(viewer);
+}
+
+static void answer(struct viewer *viewer, struct event event) {
+    if (event.kind == EVENT_NONE)
+        return;
+    memory_release(&viewer->message);
+    if (event.kind == EVENT_END)
+        viewer->quits = true;
+    else if (event.kind == EVENT_KEY && viewer->prompt.question)
+        prompt_edit(viewer, event.key);
+    else if (event.kind == EVENT_KEY)
+        keys_press(viewer, event.key);
+    else if (!viewer->prompt.question)
+        screen_point(viewer, event);
+}
+
+// Time between keys goes into the scenes that the next key may ask for.
+static struct event await_event(struct viewer *viewer) {
+    struct event event = terminal_read(browser_is_prepared(&viewer->browser));
+    if (event.kind == EVENT_NONE)
+        browser_prepare(&viewer->browser);
+    return event;
+}
+
+bool viewer_run(struct subject *subject, struct view_options options, struct error *error) {
+    struct viewer viewer = {.subject = subject};
+    if (!terminal_open(error))
+        return false;
+    styles_init();
+    browser_init(&viewer.browser, subject->report, options);
+    compose_texts(&viewer);
+    viewer.list = viewer.focus = subject->diff ? PANE_MOVES : PANE_TREE;
+    if (subject->diff)
+        pane_move(&viewer, PANE_MOVES, -FARTHEST);
+    if (subject->remark)
+        viewer_warn(&viewer, "%s", subject->remark);
+    while (!viewer.quits) {
+        if (dump_is_done(&viewer.dump))
+            receive_snapshot(&viewer);
+        screen_draw(&viewer);
+        answer(&viewer, await_event(&viewer));
+    }
+    dump_cancel(&viewer.dump);
+    terminal_close();
+    browser_release(&viewer.browser);
+    sources_forget();
+    free(viewer.verdict);
+    free(viewer.tables);
+    free(viewer.message);
+    return true;
+}
