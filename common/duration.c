@@ -53,12 +53,12 @@ bool duration_parse(const char *text, nanos unit, nanos *duration, struct error 
     return true;
 }
 
-struct phrase duration_format(nanos duration) {
+struct short_string duration_format(nanos duration) {
     double seconds = (double)duration / SECOND;
     if (seconds < 10)
-        return phrase_format("%.2g s", seconds);
+        return short_format("%.2g s", seconds);
     if (seconds < 120)
-        return phrase_format("%.0f s", seconds);
-    return seconds < 7200 ? phrase_format("%.0f min", seconds / 60)
-                          : phrase_format("%.1f h", seconds / 3600);
+        return short_format("%.0f s", seconds);
+    return seconds < 7200 ? short_format("%.0f min", seconds / 60)
+                          : short_format("%.1f h", seconds / 3600);
 }

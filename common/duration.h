@@ -9,4 +9,4 @@
 bool duration_parse(const char *text, nanos unit, nanos *duration, struct error *error);
 
 // "0.25 s", "42 s", "5 min", "3.5 h".
-struct phrase duration_format(nanos duration);
+struct short_string duration_format(nanos duration);

@@ -31,7 +31,7 @@ bool error_system(struct error *error, const char *format, ...) {
     return false;
 }
 
-int complain(int status, const char *format, ...) {
+int error_print(int status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     AUTO_FREE char *message = text_vformat(format, arguments);

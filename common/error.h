@@ -15,6 +15,6 @@ bool error_system(struct error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 // Prints "PROGRAM: message" on standard error, with control characters escaped. Returns `status`.
-int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int error_print(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 enum { EXIT_USAGE = 2 };

@@ -33,8 +33,7 @@ bool file_read(const char *path, size_t limit, struct buffer *contents, struct e
     if ((size_t)status.st_size <= limit && file_read_descriptor(descriptor, limit, contents))
         return true;
     if (errno == EFBIG)
-        return error_set(error, "%s is larger than the limit of %s", path,
-                         phrase_bytes(limit).text);
+        return error_set(error, "%s is larger than the limit of %s", path, size_phrase(limit).text);
     return error_system(error, "cannot read %s", path);
 }
 

@@ -2,34 +2,36 @@
 
 #include "common/memory.h"
 
-struct lookup_cell {
+struct hash_index_cell {
     uint32_t hash;
     uint32_t item_plus_one; // 0 marks a free cell
 };
 
-static void place(struct lookup *lookup, struct lookup_cell cell) {
+static void place(struct hash_index *hash_index, struct hash_index_cell cell) {
     size_t at = cell.hash;
-    while (lookup->cells[at & (lookup->capacity - 1)].item_plus_one)
+    while (hash_index->cells[at & (hash_index->capacity - 1)].item_plus_one)
         at++;
-    lookup->cells[at & (lookup->capacity - 1)] = cell;
+    hash_index->cells[at & (hash_index->capacity - 1)] = cell;
 }
 
-void lookup_add(struct lookup *lookup, uint64_t hash, size_t item) {
-    if (2 * ++lookup->count > lookup->capacity) {
-        struct lookup old = *lookup;
-        lookup->capacity = MAX(2 * old.capacity, 16);
-        lookup->cells = NEW(struct lookup_cell, lookup->capacity);
+void hash_index_add(struct hash_index *hash_index, uint64_t hash, size_t item) {
+    if (2 * ++hash_index->count > hash_index->capacity) {
+        struct hash_index old = *hash_index;
+        hash_index->capacity = MAX(2 * old.capacity, 16);
+        hash_index->cells = NEW(struct hash_index_cell, hash_index->capacity);
         for (size_t i = 0; i < old.capacity; i++)
             if (old.cells[i].item_plus_one)
-                place(lookup, old.cells[i]);
+                place(hash_index, old.cells[i]);
         free(old.cells);
     }
-    place(lookup, (struct lookup_cell){(uint32_t)hash, (uint32_t)item + 1});
+    place(hash_index, (struct hash_index_cell){(uint32_t)hash, (uint32_t)item + 1});
 }
 
-bool lookup_next(const struct lookup *lookup, uint64_t hash, size_t *cursor, size_t *item) {
-    while (lookup->capacity) {
-        struct lookup_cell cell = lookup->cells[(hash + (*cursor)++) & (lookup->capacity - 1)];
+bool hash_index_next(const struct hash_index *hash_index, uint64_t hash, size_t *cursor,
+                     size_t *item) {
+    while (hash_index->capacity) {
+        struct hash_index_cell cell =
+            hash_index->cells[(hash + (*cursor)++) & (hash_index->capacity - 1)];
         if (!cell.item_plus_one)
             break;
         if (cell.hash == (uint32_t)hash) {
@@ -40,7 +42,7 @@ bool lookup_next(const struct lookup *lookup, uint64_t hash, size_t *cursor, siz
     return false;
 }
 
-void lookup_release(struct lookup *lookup) {
-    free(lookup->cells);
-    *lookup = (struct lookup){0};
+void hash_index_release(struct hash_index *hash_index) {
+    free(hash_index->cells);
+    *hash_index = (struct hash_index){0};
 }

@@ -6,16 +6,17 @@
 #include <stdint.h>
 
 // Starts as {0}.
-struct lookup {
-    struct lookup_cell *cells;
+struct hash_index {
+    struct hash_index_cell *cells;
     size_t count, capacity;
 };
 
-void lookup_add(struct lookup *lookup, uint64_t hash, size_t item);
+void hash_index_add(struct hash_index *hash_index, uint64_t hash, size_t item);
 // Steps through the items that were added with `hash`, and perhaps others: the caller compares.
 // `*cursor` starts at 0.
-bool lookup_next(const struct lookup *lookup, uint64_t hash, size_t *cursor, size_t *item);
-void lookup_release(struct lookup *lookup);
+bool hash_index_next(const struct hash_index *hash_index, uint64_t hash, size_t *cursor,
+                     size_t *item);
+void hash_index_release(struct hash_index *hash_index);
 
 // Folds `value` into a hash.
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value) {

@@ -11,8 +11,8 @@
 #include "common/files.h"
 #include "common/memory.h"
 
-struct phrase proc_path(pid_t pid, const char *name) {
-    return phrase_format("/proc/%d/%s", pid, name);
+struct short_string proc_path(pid_t pid, const char *name) {
+    return short_format("/proc/%d/%s", pid, name);
 }
 
 bool proc_stat(pid_t pid, struct proc_stat *stat) {
@@ -21,7 +21,7 @@ bool proc_stat(pid_t pid, struct proc_stat *stat) {
 
 bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat) {
     char text[1024];
-    if (file_peek(phrase_format("/proc/%d/task/%d/stat", pid, tid).text, text, sizeof text) <= 0)
+    if (file_peek(short_format("/proc/%d/task/%d/stat", pid, tid).text, text, sizeof text) <= 0)
         return false;
     // The name may hold spaces and parentheses of its own.
     char *open = strchr(text, '('), *close = strrchr(text, ')');
@@ -73,7 +73,7 @@ const char *environment_get(char *const *environment, const char *name) {
 }
 
 uint64_t proc_status_field(const char *status, const char *name, int base) {
-    const char *line = strstr(status, phrase_format("\n%s:", name).text);
+    const char *line = strstr(status, short_format("\n%s:", name).text);
     return line ? strtoull(line + strlen(name) + 2, NULL, base) : 0;
 }
 

@@ -24,7 +24,7 @@ bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 bool proc_is_running(pid_t pid, uint64_t start);
 
 // The path /proc/PID/NAME.
-struct phrase proc_path(pid_t pid, const char *name);
+struct short_string proc_path(pid_t pid, const char *name);
 // The NUL-separated strings of "environ" or "cmdline" as a NULL-terminated vector, in one block
 // that the caller frees. NULL if they cannot be read.
 char **proc_strings(pid_t pid, const char *name);

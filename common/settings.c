@@ -77,7 +77,7 @@ static bool parse_size(const char *text, void *field, struct error *error) {
     const char *rest = text + digits + (unit != NULL);
     uint64_t number;
     if ((*rest && !(unit && text_among(rest, "B iB"))) ||
-        !text_number(phrase_format("%.*s", digits, text).text, INT64_MAX >> shift, &number))
+        !text_number(short_format("%.*s", digits, text).text, INT64_MAX >> shift, &number))
         return error_set(error, "'%s' is not a size such as 500M or 20G", text);
     *(uint64_t *)field = number << shift;
     return true;
@@ -95,7 +95,7 @@ static bool parse_triggers(const char *text, void *field, struct error *error) {
     unsigned triggers = 0;
     while (*(text += strspn(text, ", "))) {
         int length = (int)strcspn(text, ", ");
-        struct phrase name = phrase_format("%.*s", length, text);
+        struct short_string name = short_format("%.*s", length, text);
         enum trigger trigger;
         if (trigger_parse(name.text, &trigger) && trigger <= TRIGGER_TIMEOUT)
             triggers |= 1U << trigger;

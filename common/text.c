@@ -177,27 +177,27 @@ uint64_t text_hash(const void *bytes, size_t size) {
     return hash ^ hash >> 32;
 }
 
-struct phrase phrase_format(const char *format, ...) {
-    struct phrase phrase;
+struct short_string short_format(const char *format, ...) {
+    struct short_string short_string;
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+    int length = vsnprintf(short_string.text, sizeof short_string.text, format, arguments);
     va_end(arguments);
-    if (length >= (int)sizeof phrase.text) {
-        size_t cut = sizeof phrase.text - sizeof "...";
-        while (cut && (phrase.text[cut] & 0xc0) == 0x80)
+    if (length >= (int)sizeof short_string.text) {
+        size_t cut = sizeof short_string.text - sizeof "...";
+        while (cut && (short_string.text[cut] & 0xc0) == 0x80)
             cut--;
-        memcpy(phrase.text + cut, "...", sizeof "...");
+        memcpy(short_string.text + cut, "...", sizeof "...");
     }
-    return phrase;
+    return short_string;
 }
 
-struct phrase phrase_bytes(uint64_t bytes) {
+struct short_string size_phrase(uint64_t bytes) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
     double amount = (double)bytes;
     size_t unit = 0;
     for (; amount >= 1024 && unit + 1 < COUNT_OF(units); unit++)
         amount /= 1024;
     int decimals = amount < 10 && amount != (double)(uint64_t)amount;
-    return phrase_format("%.*f %s", decimals, amount, bytes == 1 ? "byte" : units[unit]);
+    return short_format("%.*f %s", decimals, amount, bytes == 1 ? "byte" : units[unit]);
 }

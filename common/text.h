@@ -30,12 +30,12 @@ bool text_number(const char *text, uint64_t limit, uint64_t *number);
 uint64_t text_hash(const void *bytes, size_t size);
 
 // A short string held by value, for use as a printf argument.
-struct phrase {
+struct short_string {
     char text[256];
 };
-struct phrase phrase_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+struct short_string short_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // "512 bytes", "8 MiB", "1.5 GiB".
-struct phrase phrase_bytes(uint64_t bytes);
+struct short_string size_phrase(uint64_t bytes);
 
 // A string under construction. Starts as {0}; `data` is terminated once anything was added.
 struct buffer {

@@ -17,15 +17,15 @@
 // The summary's tables are of all ranks and have no frames to shape, so a tree follows them.
 static void write_profile(const struct report *report, struct view_options options,
                           struct buffer *out) {
-    AUTO(figure_release) struct figure figure;
-    figure_init(&figure, report, options);
+    AUTO(print_view_release) struct print_view printed;
+    print_view_init(&printed, report, options);
     summary_write(report, SUMMARY_WHOLE, out);
-    if (!figure.shares.of)
+    if (!printed.shares.of)
         return;
     if (options.only)
         buffer_format(out, "The tables above are of all ranks, and this tree is of %s.\n",
                       ranks_phrase(options.only).text);
-    figure_write_shares(&figure, out);
+    print_view_write_shares(&printed, out);
 }
 
 // Without options this is report.txt.
@@ -44,7 +44,7 @@ static void write_text(const struct report *report, struct view_options options,
     size_t before = out->size;
     verdict_explain(report, out);
     buffer_add(out, out->size > before ? "\n" : "");
-    outline_write(report, options, 0, out);
+    text_tree_write(report, options, 0, out);
     buffer_add(out, "\n");
     summary_write_caveats(report, out);
 }
@@ -75,24 +75,25 @@ const struct export_format *export_find(const char *name, struct error *error) {
     return NULL;
 }
 
-bool export_is_estimated(const struct subject *subject, struct view_options options) {
-    if (!options.only || subject->diff)
+bool export_is_estimated(const struct report_source *input, struct view_options options) {
+    if (!options.only || input->diff)
         return false;
-    AUTO(ledger_release) struct ledger ledger;
+    AUTO(self_samples_release) struct self_samples self_samples;
     bool estimated = false;
-    ledger_init(&ledger, subject->report);
-    for (node_id id = 0; ledger.of && !estimated && id < subject->report->tree.nodes.count; id++)
-        ledger_samples(&ledger, id, options.only, &estimated);
+    self_samples_init(&self_samples, input->report);
+    for (node_id id = 0; self_samples.of && !estimated && id < input->report->tree.nodes.count;
+         id++)
+        self_samples_samples(&self_samples, id, options.only, &estimated);
     return estimated;
 }
 
-bool export_print(const struct export_format *format, const struct subject *subject,
+bool export_print(const struct export_format *format, const struct report_source *input,
                   struct view_options options, struct error *error) {
     AUTO(buffer_release) struct buffer out = {0};
-    if (subject->diff)
-        diff_write(subject->diff, &out);
+    if (input->diff)
+        diff_write(input->diff, &out);
     else
-        format->write(subject->report, options, &out);
+        format->write(input->report, options, &out);
     return file_write_all(STDOUT_FILENO, out.data, out.size) ||
            error_system(error, "cannot write the output");
 }

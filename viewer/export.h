@@ -13,8 +13,8 @@ struct export_format {
 const struct export_format *export_find(const char *name, struct error *error);
 
 // Whether the samples that would be printed are estimates, which only a filter makes them.
-bool export_is_estimated(const struct subject *subject, struct view_options options);
+bool export_is_estimated(const struct report_source *input, struct view_options options);
 
-// Prints the subject's comparison if it has one, or else its report, on standard output.
-bool export_print(const struct export_format *format, const struct subject *subject,
+// Prints the report source's comparison if it has one, or else its report, on standard output.
+bool export_print(const struct export_format *format, const struct report_source *input,
                   struct view_options options, struct error *error);

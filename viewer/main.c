@@ -17,7 +17,7 @@ struct request {
     struct view_options options;
     const char *filter;
     bool compares;
-    struct subject subject;
+    struct report_source input;
 };
 
 static const char usage[] =
@@ -64,7 +64,7 @@ static bool apply_option(struct request *request, int option, struct error *erro
     case 'd':
         return request->compares = true;
     case 'l':
-        return request->subject.is_live = true;
+        return request->input.is_live = true;
     case 'r':
         request->filter = optarg;
         return true;
@@ -77,8 +77,8 @@ static bool apply_option(struct request *request, int option, struct error *erro
     case 's':
         return add_directory(sources_add_directory, optarg, error);
     case 'g':
-        request->subject.resolves_symbols = true;
-        return add_directory(late_symbols_add_directory, optarg, error);
+        request->input.resolves_symbols = true;
+        return add_directory(resymbolize_add_directory, optarg, error);
     case 'h':
     case 'V':
         puts(option == 'h' ? usage : "atpview " ATP_VERSION);
@@ -90,11 +90,11 @@ static bool apply_option(struct request *request, int option, struct error *erro
 
 static bool check_request(const struct request *request, struct error *error) {
     const struct export_format *format = request->format;
-    if (request->compares && (request->subject.name_count != 2 || request->subject.is_live))
+    if (request->compares && (request->input.name_count != 2 || request->input.is_live))
         return error_set(error, "--diff takes two reports: atpview --diff BEFORE AFTER");
     if (request->compares && format && strcmp(format->name, "text") != 0)
         return error_set(error, "--diff prints only text, not %s", format->name);
-    if (request->subject.is_live && request->subject.name_count > 1)
+    if (request->input.is_live && request->input.name_count > 1)
         return error_set(error, "--live takes one job");
     if (request->filter && format && format->is_whole)
         return error_set(error, "--format %s always holds every rank: leave out --ranks",
@@ -121,38 +121,39 @@ static bool read_request(struct request *request, int argc, char **argv, struct 
     for (int i = optind; i < argc; i++)
         if (strcmp(argv[i], "-") == 0)
             argv[i] = "/dev/stdin";
-    request->subject.names = argv + optind;
-    request->subject.name_count = argc - optind;
+    request->input.names = argv + optind;
+    request->input.name_count = argc - optind;
     return check_request(request, error);
 }
 
 static bool print(struct request *request, struct error *error) {
-    if (request->subject.remark)
-        complain(0, "%s", request->subject.remark);
-    if (export_is_estimated(&request->subject, request->options))
-        complain(0, "the samples of these ranks are estimated from sums over more ranks");
+    if (request->input.remark)
+        error_print(0, "%s", request->input.remark);
+    if (export_is_estimated(&request->input, request->options))
+        error_print(0, "the samples of these ranks are estimated from sums over more ranks");
     return export_print(request->format ? request->format : export_find("text", NULL),
-                        &request->subject, request->options, error);
+                        &request->input, request->options, error);
 }
 
 static bool serve(struct request *request, struct error *error) {
-    struct subject *subject = &request->subject;
-    AUTO(subject_release) struct subject before = *subject;
+    struct report_source *input = &request->input;
+    AUTO(report_source_release) struct report_source before = *input;
     if (request->compares) {
-        before.name_count = subject->name_count = 1;
-        subject->names++;
+        before.name_count = input->name_count = 1;
+        input->names++;
     }
-    if ((request->compares && !subject_open(&before, error)) || !subject_open(subject, error))
+    if ((request->compares && !report_source_open(&before, error)) ||
+        !report_source_open(input, error))
         return false;
     AUTO_RANKSET rankset *only = NULL;
-    if (request->filter && !filter_parse(subject->report, request->filter, &only, error))
+    if (request->filter && !filter_parse(input->report, request->filter, &only, error))
         return false;
     request->options.only = only;
     if (request->compares)
-        subject_compare(subject, before.report, request->options);
-    subject_release(&before);
+        report_source_compare(input, before.report, request->options);
+    report_source_release(&before);
     if (!request->format && terminal_is_usable())
-        return viewer_run(subject, request->options, error);
+        return viewer_run(input, request->options, error);
     return print(request, error);
 }
 
@@ -160,8 +161,8 @@ int main(int argc, char **argv) {
     struct request request = {.options.threads = THREADS_BUSY};
     struct error error;
     if (!read_request(&request, argc, argv, &error))
-        return complain(EXIT_USAGE, "%s", error.text);
+        return error_print(EXIT_USAGE, "%s", error.text);
     bool served = serve(&request, &error);
-    subject_release(&request.subject);
-    return served ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);
+    report_source_release(&request.input);
+    return served ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
 }

@@ -21,7 +21,7 @@ static void note_interrupt(int signal) {
     interrupt_pending = 1;
 }
 
-bool team_take_interrupt(void) {
+bool gdb_group_take_interrupt(void) {
     if (!interrupt_pending)
         return false;
     interrupt_pending = 0;
@@ -29,82 +29,82 @@ bool team_take_interrupt(void) {
 }
 
 // Waits a tick at most, so a signal just before the poll is not missed for long.
-static void read_members(struct team *team) {
-    AUTO_FREE struct pollfd *sources = NEW(struct pollfd, team->members.count);
-    for (size_t i = 0; i < team->members.count; i++)
-        sources[i] = (struct pollfd){team->members.items[i].child.output, POLLIN, 0};
-    poll(sources, team->members.count, TICK / MILLISECOND);
-    for (size_t i = 0; i < team->members.count; i++)
+static void read_members(struct gdb_group *group) {
+    AUTO_FREE struct pollfd *sources = NEW(struct pollfd, group->members.count);
+    for (size_t i = 0; i < group->members.count; i++)
+        sources[i] = (struct pollfd){group->members.items[i].child.output, POLLIN, 0};
+    poll(sources, group->members.count, TICK / MILLISECOND);
+    for (size_t i = 0; i < group->members.count; i++)
         if (sources[i].revents)
-            debugger_read(&team->members.items[i]);
+            mi_session_read(&group->members.items[i]);
 }
 
-static rankset *busy_ranks(const struct team *team) {
+static rankset *busy_ranks(const struct gdb_group *group) {
     rankset *ranks = NULL;
-    ARRAY_EACH (member, team->members)
+    ARRAY_EACH (member, group->members)
         if (member->busy)
-            rankset_add(&ranks, member->subject->rank);
+            rankset_add(&ranks, member->target->rank);
     return ranks;
 }
 
-static size_t count_busy(const struct team *team, const char *host) {
+static size_t count_busy(const struct gdb_group *group, const char *host) {
     size_t count = 0;
-    ARRAY_EACH (member, team->members)
-        count += member->busy && (!host || member->subject->host == host);
+    ARRAY_EACH (member, group->members)
+        count += member->busy && (!host || member->target->host == host);
     return count;
 }
 
-bool team_start(struct team *team, const struct job *job, const subject_list *subjects) {
-    team->job = job;
+bool gdb_group_start(struct gdb_group *group, const struct job *job, const target_list *targets) {
+    group->job = job;
     signal(SIGPIPE, SIG_IGN);
     sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
-    ARRAY_EACH (subject, *subjects)
-        *ARRAY_ADD(team->members) =
-            (struct debugger){.subject = subject, .child = {.input = -1, .output = -1}};
-    for (; !interrupt_pending; read_members(team)) {
-        ARRAY_EACH (member, team->members)
-            if (!member->request && count_busy(team, member->subject->host) < STARTS_PER_HOST)
-                debugger_start(member, job);
-        if (!count_busy(team, NULL))
+    ARRAY_EACH (target, *targets)
+        *ARRAY_ADD(group->members) =
+            (struct mi_session){.target = target, .child = {.input = -1, .output = -1}};
+    for (; !interrupt_pending; read_members(group)) {
+        ARRAY_EACH (member, group->members)
+            if (!member->request && count_busy(group, member->target->host) < STARTS_PER_HOST)
+                mi_session_start(member, job);
+        if (!count_busy(group, NULL))
             return true;
     }
     return false;
 }
 
-void team_release(struct team *team) {
-    ARRAY_EACH (member, team->members)
+void gdb_group_release(struct gdb_group *group) {
+    ARRAY_EACH (member, group->members)
         if (member->busy)
-            debugger_drop(member);
+            mi_session_drop(member);
         else
-            debugger_quit(member);
+            mi_session_quit(member);
     interrupt_pending = 0;
     for (nanos end = clock_now() + QUIT_TIME;
-         count_busy(team, NULL) && !interrupt_pending && clock_now() < end;)
-        read_members(team);
-    ARRAY_EACH (member, team->members)
-        debugger_release(member);
-    memory_release(&team->members.items);
-    team->members.count = 0;
+         count_busy(group, NULL) && !interrupt_pending && clock_now() < end;)
+        read_members(group);
+    ARRAY_EACH (member, group->members)
+        mi_session_release(member);
+    memory_release(&group->members.items);
+    group->members.count = 0;
 }
 
-struct debugger *team_member(const struct team *team, uint32_t rank) {
-    struct debugger *member = team->members.items;
-    while (member->subject->rank != rank)
+struct mi_session *gdb_group_member(const struct gdb_group *group, uint32_t rank) {
+    struct mi_session *member = group->members.items;
+    while (member->target->rank != rank)
         member++;
     return member;
 }
 
-rankset *team_ranks(const struct team *team) {
+rankset *gdb_group_ranks(const struct gdb_group *group) {
     rankset *ranks = NULL;
-    ARRAY_EACH (member, team->members)
+    ARRAY_EACH (member, group->members)
         if (member->has_process)
-            rankset_add(&ranks, member->subject->rank);
+            rankset_add(&ranks, member->target->rank);
     return ranks;
 }
 
 struct wait {
-    struct team *team;
-    struct team_watch watch;
+    struct gdb_group *group;
+    struct gdb_group_watch watch;
     size_t started;    // how many were busy at first
     nanos interrupted; // when, or 0
     bool reminded;
@@ -115,11 +115,11 @@ struct wait {
 
 static void interrupt(struct wait *wait) {
     bool give_up = wait->interrupted && clock_now() > wait->interrupted + STUBBORN_TIME;
-    ARRAY_EACH (member, wait->team->members)
+    ARRAY_EACH (member, wait->group->members)
         if (member->busy && give_up)
-            debugger_drop(member);
+            mi_session_drop(member);
         else if (member->busy && !member->interrupted)
-            debugger_interrupt(member);
+            mi_session_interrupt(member);
     if (!wait->interrupted) {
         wait->interrupted = clock_now();
         rankset_release(&wait->named);
@@ -131,13 +131,13 @@ static void remind(struct wait *wait) {
     if (!wait->interrupted || wait->reminded || clock_now() < wait->interrupted + STUBBORN_TIME / 4)
         return;
     wait->reminded = true;
-    ARRAY_EACH (member, wait->team->members)
+    ARRAY_EACH (member, wait->group->members)
         if (member->busy)
-            debugger_remind(member);
+            mi_session_remind(member);
 }
 
 static void name_busy_ranks(struct wait *wait, const char *one, const char *several) {
-    AUTO_RANKSET rankset *busy = busy_ranks(wait->team);
+    AUTO_RANKSET rankset *busy = busy_ranks(wait->group);
     if (!busy || rankset_equal(busy, wait->named))
         return;
     printf("%s %s\n", ranks_subject(busy).text, agree(busy, one, several));
@@ -149,7 +149,7 @@ static void name_busy_ranks(struct wait *wait, const char *one, const char *seve
 // In MPI one rank's breakpoint may keep the others from ever reaching theirs.
 static void keep_user_informed(struct wait *wait) {
     bool running = false, news = false;
-    ARRAY_EACH (member, wait->team->members) {
+    ARRAY_EACH (member, wait->group->members) {
         running |= member->running;
         news |= strchr(member->answer.data ? member->answer.data : "", '\n') != NULL;
     }
@@ -168,29 +168,29 @@ static void keep_user_informed(struct wait *wait) {
 }
 
 static void warn_script(struct wait *wait) {
-    AUTO_RANKSET rankset *busy = busy_ranks(wait->team);
+    AUTO_RANKSET rankset *busy = busy_ranks(wait->group);
     if (!busy || wait->named || !wait->first_stop ||
         clock_now() < wait->first_stop + SCRIPT_PATIENCE ||
-        !team_member(wait->team, rankset_first(busy))->running)
+        !gdb_group_member(wait->group, rankset_first(busy))->running)
         return;
-    complain(0, "%s still %s, perhaps waiting for one that has stopped; see `continue-any`",
-             ranks_phrase(busy).text, agree(busy, "runs", "run"));
+    error_print(0, "%s still %s, perhaps waiting for one that has stopped; see `continue-any`",
+                ranks_phrase(busy).text, agree(busy, "runs", "run"));
     wait->named = TAKE(busy);
 }
 
-void team_wait(struct team *team, struct team_watch watch) {
-    struct wait wait = {team, watch, .started = count_busy(team, NULL)};
-    while (count_busy(team, NULL)) {
-        read_members(team);
-        bool asked = team_take_interrupt();
-        if (asked && team->talkative)
+void gdb_group_wait(struct gdb_group *group, struct gdb_group_watch watch) {
+    struct wait wait = {group, watch, .started = count_busy(group, NULL)};
+    while (count_busy(group, NULL)) {
+        read_members(group);
+        bool asked = gdb_group_take_interrupt();
+        if (asked && group->talkative)
             putchar('\n'); // after the terminal's ^C
-        if (!wait.first_stop && count_busy(team, NULL) < wait.started)
+        if (!wait.first_stop && count_busy(group, NULL) < wait.started)
             wait.first_stop = clock_now();
         if (asked || (watch.until_first && wait.first_stop && !wait.interrupted))
             interrupt(&wait);
         remind(&wait);
-        if (team->talkative)
+        if (group->talkative)
             keep_user_informed(&wait);
         else
             warn_script(&wait);
@@ -198,8 +198,8 @@ void team_wait(struct team *team, struct team_watch watch) {
     rankset_release(&wait.named);
 }
 
-void team_run(struct team *team, const rankset *ranks, const char *command) {
+void gdb_group_run(struct gdb_group *group, const rankset *ranks, const char *command) {
     RANKSET_EACH (rank, ranks)
-        debugger_run(team_member(team, rank), command, false);
-    team_wait(team, (struct team_watch){0});
+        mi_session_run(gdb_group_member(group, rank), command, false);
+    gdb_group_wait(group, (struct gdb_group_watch){0});
 }

@@ -3,27 +3,27 @@
 
 #include "debugger-glue/gdb/mi_session.h"
 
-struct team {
+struct gdb_group {
     const struct job *job;
-    ARRAY(struct debugger) members; // by rising rank
-    bool talkative;                 // a person is watching, and is told what takes long
+    ARRAY(struct mi_session) members; // by rising rank
+    bool talkative;                   // a person is watching, and is told what takes long
 };
 
-// Attaches to every subject. Afterwards a member without a process has the reason as its answer.
-// From here on SIGINT only interrupts the team's work. Returns false if it has done so.
-bool team_start(struct team *team, const struct job *job, const subject_list *subjects);
+// Attaches to every target. Afterwards a member without a process has the reason as its answer.
+// From here on SIGINT only interrupts the group's work. Returns false if it has done so.
+bool gdb_group_start(struct gdb_group *group, const struct job *job, const target_list *targets);
 // Detaches from all.
-void team_release(struct team *team);
+void gdb_group_release(struct gdb_group *group);
 
-// `rank` must be one of the team's.
-struct debugger *team_member(const struct team *team, uint32_t rank);
+// `rank` must be one of the group's.
+struct mi_session *gdb_group_member(const struct gdb_group *group, uint32_t rank);
 // The ranks that can take commands. The caller releases the set.
-rankset *team_ranks(const struct team *team);
+rankset *gdb_group_ranks(const struct gdb_group *group);
 
 // Whether SIGINT has come since this was last asked.
-bool team_take_interrupt(void);
+bool gdb_group_take_interrupt(void);
 
-struct team_watch {
+struct gdb_group_watch {
     bool until_first; // interrupt the others when one has finished
     // Called when some ranks have had something to say for a while, and others still run.
     void (*show_so_far)(void *context);
@@ -31,6 +31,6 @@ struct team_watch {
 };
 // Returns when no member is busy. SIGINT interrupts them, and a later one gives up on those that
 // ignore it.
-void team_wait(struct team *team, struct team_watch watch);
+void gdb_group_wait(struct gdb_group *group, struct gdb_group_watch watch);
 // Runs one command on some ranks and waits.
-void team_run(struct team *team, const rankset *ranks, const char *command);
+void gdb_group_run(struct gdb_group *group, const rankset *ranks, const char *command);

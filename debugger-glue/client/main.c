@@ -53,7 +53,7 @@ static void take_option(struct request *request, int option) {
     case 'L':
     case 'R':
         if (request->action != DEBUG)
-            exit(complain(EXIT_USAGE, "give only one of --launch and --release"));
+            exit(error_print(EXIT_USAGE, "give only one of --launch and --release"));
         request->action = option == 'L' ? LAUNCH : RELEASE;
         break;
     case 'h':
@@ -63,7 +63,7 @@ static void take_option(struct request *request, int option) {
         puts("atp-gdb " ATP_VERSION);
         exit(EXIT_SUCCESS);
     default:
-        exit(complain(EXIT_USAGE, "see atp-gdb --help"));
+        exit(error_print(EXIT_USAGE, "see atp-gdb --help"));
     }
 }
 
@@ -106,7 +106,7 @@ static int become(const char *sibling, const char *option, char *const *operands
     for (; *operands; operands++)
         command_line_add(&line, *operands);
     execv(path, line.items);
-    return complain(EXIT_FAILURE, "cannot run %s: %s", path, strerror(errno));
+    return error_print(EXIT_FAILURE, "cannot run %s: %s", path, strerror(errno));
 }
 
 static int debug(const struct request *request, const char *id) {
@@ -123,7 +123,7 @@ int main(int argc, char **argv) {
     struct request request = {0};
     read_options(&request, argc, argv);
     const char *mistake = misuse(&request, argc - optind);
-    int status = mistake                     ? complain(EXIT_USAGE, "%s", mistake)
+    int status = mistake                     ? error_print(EXIT_USAGE, "%s", mistake)
                  : request.action == LAUNCH  ? become("atp-run", "--hold-at-start=1", argv + optind)
                  : request.action == RELEASE ? become("atp-dump", "--release", argv + optind)
                                              : debug(&request, argv[optind]);

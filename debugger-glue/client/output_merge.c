@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-struct fold_group {
+struct output_merge_group {
     char *key;  // what its answers have in common
     char *text; // the first of them; NULL once another has differed
     rankset *ranks;
@@ -47,21 +47,21 @@ static bool is_same_variable(const char *a, const char *b) {
     return a[length] == '=' && strncmp(a, b, length + 1) == 0;
 }
 
-static void add_item(struct fold *fold, uint32_t rank, const char *start, size_t length) {
+static void add_item(struct output_merge *merge, uint32_t rank, const char *start, size_t length) {
     AUTO_FREE char *text = memory_copy(start, length);
-    AUTO_FREE char *key = fold->exact ? text_copy(text) : without_incidentals(text);
-    size_t place = fold->groups.count;
-    ARRAY_EACH (group, fold->groups) {
+    AUTO_FREE char *key = merge->exact ? text_copy(text) : without_incidentals(text);
+    size_t place = merge->groups.count;
+    ARRAY_EACH (group, merge->groups) {
         if (strcmp(group->key, key) == 0 && !rankset_has(group->ranks, rank)) {
             if (text_order(group->text, text) != 0)
                 memory_release(&group->text);
             rankset_add(&group->ranks, rank);
             return;
         }
-        if (fold->by_variable && is_same_variable(group->key, key))
-            place = group - fold->groups.items + 1;
+        if (merge->by_variable && is_same_variable(group->key, key))
+            place = group - merge->groups.items + 1;
     }
-    struct fold_group *end = ARRAY_ADD(fold->groups), *group = fold->groups.items + place;
+    struct output_merge_group *end = ARRAY_ADD(merge->groups), *group = merge->groups.items + place;
     memmove(group + 1, group, (end - group) * sizeof *group);
     group->key = TAKE(key);
     group->text = TAKE(text);
@@ -76,18 +76,18 @@ static size_t variable_length(const char *text) {
     return length;
 }
 
-void fold_add(struct fold *fold, uint32_t rank, const char *answer) {
+void output_merge_add(struct output_merge *merge, uint32_t rank, const char *answer) {
     while (*(answer += strspn(answer, "\n"))) {
-        size_t length = fold->by_variable ? variable_length(answer) : strlen(answer);
+        size_t length = merge->by_variable ? variable_length(answer) : strlen(answer);
         while (answer[length - 1] == '\n')
             length--;
-        add_item(fold, rank, answer, length);
+        add_item(merge, rank, answer, length);
         answer += length;
     }
 }
 
-void fold_write(struct fold *fold, struct buffer *out) {
-    ARRAY_EACH (group, fold->groups) {
+void output_merge_write(struct output_merge *merge, struct buffer *out) {
+    ARRAY_EACH (group, merge->groups) {
         AUTO_FREE char *ranks = rankset_format(group->ranks);
         AUTO_FREE char *safe = text_escape(group->text ? group->text : group->key, "\n\t");
         for (char *rest = safe, *line; (line = strsep(&rest, "\n"));)
@@ -96,6 +96,6 @@ void fold_write(struct fold *fold, struct buffer *out) {
         free(group->text);
         rankset_release(&group->ranks);
     }
-    memory_release(&fold->groups.items);
-    fold->groups.count = 0;
+    memory_release(&merge->groups.items);
+    merge->groups.count = 0;
 }

@@ -10,7 +10,7 @@
 #include "tree-merge/analysis/wording.h"
 
 struct prompt {
-    struct team team;
+    struct gdb_group group;
     rankset *focus;
     struct command command;
     bool failed, ended;
@@ -22,66 +22,67 @@ static void print_buffer(struct buffer *text) {
     fflush(stdout);
 }
 
-static void print_fold(struct fold *fold) {
+static void print_output_merge(struct output_merge *merge) {
     struct buffer text = {0};
-    fold_write(fold, &text);
+    output_merge_write(merge, &text);
     print_buffer(&text);
 }
 
 // Takes the answers that have come. A busy member keeps the line that it has not finished.
-static void fold_answers(struct prompt *prompt, struct fold *fold) {
-    fold->exact = prompt->command.formatted;
-    fold->by_variable = prompt->command.kind == COMMAND_VARIABLES;
+static void output_merge_answers(struct prompt *prompt, struct output_merge *merge) {
+    merge->exact = prompt->command.formatted;
+    merge->by_variable = prompt->command.kind == COMMAND_VARIABLES;
     RANKSET_EACH (rank, prompt->focus) {
-        struct debugger *member = team_member(&prompt->team, rank);
+        struct mi_session *member = gdb_group_member(&prompt->group, rank);
         AUTO_FREE char *answer = buffer_take(&member->answer);
         char *end = strrchr(answer, '\n');
         end = !member->busy ? strchr(answer, '\0') : end ? end + 1 : answer;
         buffer_add(&member->answer, end);
         *end = '\0';
         AUTO_FREE char *tidy = command_tidy_answer(&prompt->command, answer);
-        fold_add(fold, rank, tidy);
+        output_merge_add(merge, rank, tidy);
         prompt->failed |= member->failed;
     }
 }
 
 static void print_answers(void *context) {
-    struct fold fold = {0};
-    fold_answers(context, &fold);
-    print_fold(&fold);
+    struct output_merge merge = {0};
+    output_merge_answers(context, &merge);
+    print_output_merge(&merge);
 }
 
 static void run_in_gdb(struct prompt *prompt) {
-    struct team *team = &prompt->team;
+    struct gdb_group *group = &prompt->group;
     bool any = prompt->command.kind == COMMAND_CONTINUE_ANY;
     RANKSET_EACH (rank, prompt->focus)
-        debugger_run(team_member(team, rank), any ? "continue" : prompt->command.line,
-                     any || prompt->command.kind == COMMAND_RESUME);
-    team_wait(team, (struct team_watch){any, print_answers, prompt});
+        mi_session_run(gdb_group_member(group, rank), any ? "continue" : prompt->command.line,
+                       any || prompt->command.kind == COMMAND_RESUME);
+    gdb_group_wait(group, (struct gdb_group_watch){any, print_answers, prompt});
     print_answers(prompt);
     AUTO_RANKSET rankset *stopped = NULL;
     RANKSET_EACH (rank, prompt->focus)
-        if (team_member(team, rank)->stopped_by_us && team_member(team, rank)->has_process)
+        if (gdb_group_member(group, rank)->stopped_by_us &&
+            gdb_group_member(group, rank)->has_process)
             rankset_add(&stopped, rank);
-    struct fold places = {0};
-    places_select(team, stopped, "Interrupted", &places);
-    print_fold(&places);
+    struct output_merge places = {0};
+    where_select(group, stopped, "Interrupted", &places);
+    print_output_merge(&places);
 }
 
 static void print_tree(struct prompt *prompt) {
     struct buffer text = {0};
-    places_write_tree(&prompt->team, prompt->focus, *prompt->command.argument, &text);
+    where_write_tree(&prompt->group, prompt->focus, *prompt->command.argument, &text);
     print_buffer(&text);
 }
 
 static bool set_focus(struct prompt *prompt, struct error *error) {
     const char *text = prompt->command.argument;
-    AUTO_RANKSET rankset *attached = team_ranks(&prompt->team), *wanted = NULL;
+    AUTO_RANKSET rankset *attached = gdb_group_ranks(&prompt->group), *wanted = NULL;
     if (!*text)
         wanted = rankset_share(prompt->focus);
     else if (strcmp(text, "all") == 0)
         wanted = rankset_share(attached);
-    else if (!rankset_parse(text, prompt->team.job->report->size, &wanted, error))
+    else if (!rankset_parse(text, prompt->group.job->report->size, &wanted, error))
         return false;
     AUTO_RANKSET rankset *absent = rankset_difference(wanted, attached);
     if (absent || !wanted)
@@ -95,9 +96,9 @@ static bool set_focus(struct prompt *prompt, struct error *error) {
 }
 
 static void list_ranks(const struct prompt *prompt) {
-    ARRAY_EACH (member, prompt->team.members) {
-        AUTO_FREE char *where = subject_describe(member->subject);
-        uint32_t rank = member->subject->rank;
+    ARRAY_EACH (member, prompt->group.members) {
+        AUTO_FREE char *where = target_describe(member->target);
+        uint32_t rank = member->target->rank;
         printf("%c rank %u: %s%s\n", rankset_has(prompt->focus, rank) ? '*' : ' ', rank, where,
                member->has_process ? "" : " (no longer attached)");
     }
@@ -106,7 +107,7 @@ static void list_ranks(const struct prompt *prompt) {
 static void print_help(void) {
     puts("Each command goes to one gdb per rank, and equal answers are printed once.");
     for (const struct command_help *own = command_help; own->name; own++)
-        printf("  %-24s %s\n", phrase_format("%s %s", own->name, own->argument).text, own->help);
+        printf("  %-24s %s\n", short_format("%s %s", own->name, own->argument).text, own->help);
     puts("All else is gdb's own: print, info locals, break, next, up, thread...");
 }
 
@@ -122,7 +123,7 @@ static bool dispatch(struct prompt *prompt, struct error *error) {
         list_ranks(prompt);
         break;
     case COMMAND_RELEASE:
-        prompt->failed |= !job_end_hold(prompt->team.job);
+        prompt->failed |= !job_end_hold(prompt->group.job);
         break;
     case COMMAND_HELP:
         print_help();
@@ -141,7 +142,7 @@ static bool dispatch(struct prompt *prompt, struct error *error) {
 
 // Ranks leave the focus when they end or are detached.
 static void update_focus(struct prompt *prompt) {
-    AUTO_RANKSET rankset *attached = team_ranks(&prompt->team);
+    AUTO_RANKSET rankset *attached = gdb_group_ranks(&prompt->group);
     AUTO_RANKSET rankset *before = TAKE(prompt->focus);
     prompt->focus = rankset_intersection(before, attached);
     prompt->ended |= !attached;
@@ -163,25 +164,25 @@ static void run_line(struct prompt *prompt, const char *line) {
     AUTO_FREE char *text = trimmed(line);
     struct error error;
     prompt->command = command_parse(text);
-    team_take_interrupt(); // it was not meant for this command
-    ARRAY_EACH (member, prompt->team.members)
+    gdb_group_take_interrupt(); // it was not meant for this command
+    ARRAY_EACH (member, prompt->group.members)
         buffer_release(&member->answer);
     if (!dispatch(prompt, &error))
-        prompt->failed = complain(EXIT_FAILURE, "%s", error.text);
+        prompt->failed = error_print(EXIT_FAILURE, "%s", error.text);
     update_focus(prompt);
     fflush(stdout);
 }
 
 static char *complete(const char *beginning, void *context) {
     struct prompt *prompt = context;
-    struct debugger *member = team_member(&prompt->team, rankset_first(prompt->focus));
+    struct mi_session *member = gdb_group_member(&prompt->group, rankset_first(prompt->focus));
     AUTO(buffer_release) struct buffer choices = {0};
-    debugger_complete(member, beginning);
-    team_wait(&prompt->team, (struct team_watch){0});
+    mi_session_complete(member, beginning);
+    gdb_group_wait(&prompt->group, (struct gdb_group_watch){0});
     buffer_format(&choices, "\n%s", member->failed ? "" : member->answer.data);
     for (const struct command_help *own = command_help; own->name; own++)
         if (text_starts(own->name, beginning) &&
-            !strstr(choices.data, phrase_format("\n%s\n", own->name).text))
+            !strstr(choices.data, short_format("\n%s\n", own->name).text))
             buffer_format(&choices, "%s\n", own->name);
     return text_copy(choices.data + 1);
 }
@@ -190,11 +191,12 @@ static void converse(struct prompt *prompt) {
     AUTO(line_editor_destroy) struct line_editor *editor = line_editor_create(complete, prompt);
     AUTO_FREE char *previous = NULL;
     while (!prompt->ended) {
-        struct phrase label = phrase_format("(gdb [%s]) ", rankset_phrase(prompt->focus, 24).text);
+        struct short_string label =
+            short_format("(gdb [%s]) ", rankset_phrase(prompt->focus, 24).text);
         AUTO_FREE char *line = line_editor_read(editor, label.text);
         if (!line)
             return;
-        if (previous && !line[strspn(line, " \t\r\n")] && prompt->team.talkative) {
+        if (previous && !line[strspn(line, " \t\r\n")] && prompt->group.talkative) {
             run_line(prompt, previous);
             continue;
         }
@@ -205,42 +207,43 @@ static void converse(struct prompt *prompt) {
 }
 
 // Of all that is said as gdb starts, only that it lacks the program is worth repeating.
-static void fold_warnings(struct fold *fold, const struct debugger *member) {
+static void output_merge_warnings(struct output_merge *merge, const struct mi_session *member) {
     AUTO_FREE char *text = text_copy(member->answer.data);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
         if (text_starts(line, "warning: the program "))
-            fold_add(fold, member->subject->rank, line);
+            output_merge_add(merge, member->target->rank, line);
 }
 
-static bool attach(struct prompt *prompt, const struct job *job, const subject_list *subjects) {
-    if (!team_start(&prompt->team, job, subjects))
-        return !complain(EXIT_FAILURE, "interrupted while attaching");
-    struct fold fold = {0};
-    ARRAY_EACH (member, prompt->team.members)
+static bool attach(struct prompt *prompt, const struct job *job, const target_list *targets) {
+    if (!gdb_group_start(&prompt->group, job, targets))
+        return !error_print(EXIT_FAILURE, "interrupted while attaching");
+    struct output_merge merge = {0};
+    ARRAY_EACH (member, prompt->group.members)
         if (!member->has_process) {
-            fold_add(&fold, member->subject->rank,
-                     *member->answer.data ? member->answer.data : "gdb ended without a word.");
+            output_merge_add(&merge, member->target->rank,
+                             *member->answer.data ? member->answer.data
+                                                  : "gdb ended without a word.");
             prompt->failed = true;
         } else {
-            fold_warnings(&fold, member);
+            output_merge_warnings(&merge, member);
         }
-    prompt->focus = team_ranks(&prompt->team);
-    places_select(&prompt->team, prompt->focus, "Stopped", &fold);
-    print_fold(&fold);
-    return prompt->focus || !complain(EXIT_FAILURE, "could not attach to any rank");
+    prompt->focus = gdb_group_ranks(&prompt->group);
+    where_select(&prompt->group, prompt->focus, "Stopped", &merge);
+    print_output_merge(&merge);
+    return prompt->focus || !error_print(EXIT_FAILURE, "could not attach to any rank");
 }
 
-int prompt_run(const struct job *job, const subject_list *subjects, const command_line *commands,
+int prompt_run(const struct job *job, const target_list *targets, const command_line *commands,
                bool batch) {
-    struct prompt prompt = {.team.talkative = !batch && line_editor_is_interactive()};
-    bool attached = attach(&prompt, job, subjects);
+    struct prompt prompt = {.group.talkative = !batch && line_editor_is_interactive()};
+    bool attached = attach(&prompt, job, targets);
     prompt.ended = !attached;
     ARRAY_EACH (command, *commands)
         if (!prompt.ended)
             run_line(&prompt, *command);
     if (!batch)
         converse(&prompt);
-    team_release(&prompt.team);
+    gdb_group_release(&prompt.group);
     rankset_release(&prompt.focus);
     return !attached || (batch && prompt.failed) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

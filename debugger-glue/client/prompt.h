@@ -5,5 +5,5 @@
 
 // Attaches, runs `commands`, goes on with standard input unless `batch`, and detaches. Returns the
 // exit status: 1 if no rank could be attached or, with `batch`, if anything failed on any rank.
-int prompt_run(const struct job *job, const subject_list *subjects, const command_line *commands,
+int prompt_run(const struct job *job, const target_list *targets, const command_line *commands,
                bool batch);

@@ -13,51 +13,51 @@
 static int choose_ranks(const struct job *job, const char *text, rankset **ranks) {
     struct error error;
     if (text && !rankset_parse(text, job->report->size, ranks, &error))
-        return complain(EXIT_USAGE, "--ranks: %s", error.text);
+        return error_print(EXIT_USAGE, "--ranks: %s", error.text);
     if (text && !*ranks)
-        return complain(EXIT_USAGE, "--ranks: the set is empty");
-    if (rankset_count(*ranks) > SUBJECT_LIMIT)
-        return complain(EXIT_USAGE,
-                        "--ranks: each rank takes a gdb, so %u are more than the "
-                        "limit of %d; without --ranks it takes one of each kind",
-                        rankset_count(*ranks), SUBJECT_LIMIT);
-    if (!text && !(*ranks = subjects_default_ranks(job)))
-        return complain(EXIT_FAILURE, "no rank of the job gave a stack; choose some with --ranks");
+        return error_print(EXIT_USAGE, "--ranks: the set is empty");
+    if (rankset_count(*ranks) > TARGET_LIMIT)
+        return error_print(EXIT_USAGE,
+                           "--ranks: each rank takes a gdb, so %u are more than the "
+                           "limit of %d; without --ranks it takes one of each kind",
+                           rankset_count(*ranks), TARGET_LIMIT);
+    if (!text && !(*ranks = targets_default_ranks(job)))
+        return error_print(EXIT_FAILURE,
+                           "no rank of the job gave a stack; choose some with --ranks");
     return EXIT_SUCCESS;
 }
 
-static size_t count_accessible(const subject_list *subjects) {
+static size_t count_accessible(const target_list *targets) {
     size_t count = 0;
-    ARRAY_EACH (subject, *subjects)
-        count += subject->access != ACCESS_NONE;
+    ARRAY_EACH (target, *targets)
+        count += target->access != ACCESS_NONE;
     return count;
 }
 
-static void drop_inaccessible(subject_list *subjects) {
+static void drop_inaccessible(target_list *targets) {
     size_t kept = 0;
-    ARRAY_EACH (subject, *subjects)
-        if (subject->access == ACCESS_NONE)
-            subject_release(subject);
+    ARRAY_EACH (target, *targets)
+        if (target->access == ACCESS_NONE)
+            target_release(target);
         else
-            subjects->items[kept++] = *subject;
-    subjects->count = kept;
+            targets->items[kept++] = *target;
+    targets->count = kept;
 }
 
-static void announce_one(const struct subject *subject) {
-    AUTO_FREE char *where = subject_describe(subject);
-    if (subject->obstacle)
-        fprintf(stderr, "%s cannot be reached: %s\n", subject->host, subject->obstacle);
-    if (subject->access == ACCESS_LIVE)
-        fprintf(stderr, "Attaching to rank %u (%s). Quitting gdb detaches.\n", subject->rank,
-                where);
+static void announce_one(const struct debug_target *target) {
+    AUTO_FREE char *where = target_describe(target);
+    if (target->obstacle)
+        fprintf(stderr, "%s cannot be reached: %s\n", target->host, target->obstacle);
+    if (target->access == ACCESS_LIVE)
+        fprintf(stderr, "Attaching to rank %u (%s). Quitting gdb detaches.\n", target->rank, where);
     else
-        fprintf(stderr, "Opening rank %u (%s).\n", subject->rank, where);
+        fprintf(stderr, "Opening rank %u (%s).\n", target->rank, where);
 }
 
-static void announce_several(const struct job *job, const subject_list *subjects, bool batch) {
+static void announce_several(const struct job *job, const target_list *targets, bool batch) {
     AUTO_RANKSET rankset *live = NULL, *dead = NULL;
-    ARRAY_EACH (subject, *subjects)
-        rankset_add(subject->access == ACCESS_LIVE ? &live : &dead, subject->rank);
+    ARRAY_EACH (target, *targets)
+        rankset_add(target->access == ACCESS_LIVE ? &live : &dead, target->rank);
     if (live)
         fprintf(stderr, "Attaching to %s of job %s.", ranks_phrase(live).text,
                 job->report->job_id ? job->report->job_id : "?");
@@ -72,45 +72,45 @@ static void add_option(command_line *line, const char *option, const char *value
     command_line_add(line, word);
 }
 
-static int become_gdb(const struct job *job, const struct subject *subject,
+static int become_gdb(const struct job *job, const struct debug_target *target,
                       const struct session_options *options) {
     AUTO(command_line_release) command_line words = {0};
-    AUTO_FREE char *landmarks = landmarks_format(&subject->landmarks);
-    add_option(&words, "thread", phrase_format("%d", subject->tid).text);
-    add_option(&words, "landmarks", landmarks);
+    AUTO_FREE char *match = frame_match_format(&target->match);
+    add_option(&words, "thread", short_format("%d", target->tid).text);
+    add_option(&words, "landmarks", match);
     ARRAY_EACH (command, options->commands)
         add_option(&words, "ex", *command);
     if (options->batch)
         command_line_add(&words, "--batch");
     bool terminal = !options->batch && line_editor_is_interactive();
     AUTO(command_line_release)
-    command_line command = subject_open_command(job, subject, terminal, &words);
+    command_line command = target_open_command(job, target, terminal, &words);
     if (!command.count)
-        return complain(EXIT_FAILURE, "the host of rank %u has no valid name", subject->rank);
-    announce_one(subject);
+        return error_print(EXIT_FAILURE, "the host of rank %u has no valid name", target->rank);
+    announce_one(target);
     execvp(command.items[0], command.items);
-    return complain(EXIT_FAILURE, "cannot run %s: %s", command.items[0], strerror(errno));
+    return error_print(EXIT_FAILURE, "cannot run %s: %s", command.items[0], strerror(errno));
 }
 
 int session_run(const struct job *job, const struct session_options *options) {
     AUTO_RANKSET rankset *ranks = NULL;
-    AUTO(subjects_release) subject_list subjects = {0};
+    AUTO(targets_release) target_list targets = {0};
     struct error error;
     int status = choose_ranks(job, options->ranks, &ranks);
     if (status != EXIT_SUCCESS)
         return status;
-    if (!subjects_make(&subjects, job, ranks, &error))
-        return complain(EXIT_FAILURE, "%s", error.text);
-    probe_subjects(job, &subjects);
-    probe_explain(job, &subjects);
-    bool lacking = options->ranks && count_accessible(&subjects) < subjects.count;
-    drop_inaccessible(&subjects);
-    if (!subjects.count)
+    if (!targets_make(&targets, job, ranks, &error))
+        return error_print(EXIT_FAILURE, "%s", error.text);
+    probe_targets(job, &targets);
+    probe_explain(job, &targets);
+    bool lacking = options->ranks && count_accessible(&targets) < targets.count;
+    drop_inaccessible(&targets);
+    if (!targets.count)
         return EXIT_FAILURE;
     // A script for several ranks gets the prompt that it was written for.
-    if (subjects.count == 1 && !lacking)
-        return become_gdb(job, subjects.items, options);
-    announce_several(job, &subjects, options->batch);
-    status = prompt_run(job, &subjects, &options->commands, options->batch);
+    if (targets.count == 1 && !lacking)
+        return become_gdb(job, targets.items, options);
+    announce_several(job, &targets, options->batch);
+    status = prompt_run(job, &targets, &options->commands, options->batch);
     return lacking && options->batch ? EXIT_FAILURE : status;
 }

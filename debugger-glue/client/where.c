@@ -4,13 +4,13 @@
 
 #include "tree-merge/render/text_tree.h"
 
-static const struct landmarks *landmarks_of(const struct debugger *member) {
-    static const struct landmarks none;
-    return member->has_run ? &none : &member->subject->landmarks;
+static const struct frame_match *frame_match_of(const struct mi_session *member) {
+    static const struct frame_match none;
+    return member->has_run ? &none : &member->target->match;
 }
 
-static const struct failure *failure_of(const struct debugger *member) {
-    return member->has_run ? NULL : member->subject->failure;
+static const struct failure *failure_of(const struct mi_session *member) {
+    return member->has_run ? NULL : member->target->failure;
 }
 
 static node_id add_stack(struct tree *tree, const gdb_stack *stack) {
@@ -20,73 +20,76 @@ static node_id add_stack(struct tree *tree, const gdb_stack *stack) {
 }
 
 // The library call that the frame has made is named too, as a summary would.
-static struct phrase describe(const gdb_stack *stack, const struct gdb_frame *selected) {
+static struct short_string describe(const gdb_stack *stack, const struct gdb_frame *selected) {
     AUTO(tree_release) struct tree tree;
     tree_init(&tree);
-    struct whereabouts where = whereabouts_of(&tree, add_stack(&tree, stack));
+    struct call_site where = call_site_of(&tree, add_stack(&tree, stack));
     if (selected && where.site && frame_order(where.site, &selected->frame) != 0)
-        where = (struct whereabouts){.site = &selected->frame};
-    return where.site || where.call ? whereabouts_phrase(where) : phrase_format("start-up code");
+        where = (struct call_site){.site = &selected->frame};
+    return where.site || where.call ? call_site_phrase(where) : short_format("start-up code");
 }
 
-static void select_frame(struct debugger *member, const char *verb, struct fold *fold) {
+static void select_frame(struct mi_session *member, const char *verb, struct output_merge *merge) {
     AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(member->answer.data);
     if (gdb_stack_is_held_at_start(&stack)) {
-        fold_add(fold, member->subject->rank,
-                 "Held before main. `continue` starts these ranks, and `release` any others.");
+        output_merge_add(
+            merge, member->target->rank,
+            "Held before main. `continue` starts these ranks, and `release` any others.");
         return;
     }
     bool moved;
-    const struct gdb_frame *frame = landmarks_find(landmarks_of(member), &stack, &moved);
+    const struct gdb_frame *frame = frame_match_find(frame_match_of(member), &stack, &moved);
     const struct failure *failure = moved ? NULL : failure_of(member);
     AUTO_FREE char *text =
         text_format("%s in %s%s%s%s", verb, describe(&stack, frame).text, failure ? "   <- " : "",
-                    failure ? outline_failure_mark(failure) : "",
+                    failure ? failure_mark(failure) : "",
                     moved ? "; the rank has left the report's frame" : "");
-    fold_add(fold, member->subject->rank, member->has_process ? text : member->answer.data);
+    output_merge_add(merge, member->target->rank, member->has_process ? text : member->answer.data);
     if (!frame)
         return;
-    bool live = member->subject->access == ACCESS_LIVE;
-    debugger_run(member, gdb_stack_preparation(&stack, frame, live).text, false);
-    debugger_run(member, phrase_format("frame %u", frame->level).text, false);
+    bool live = member->target->access == ACCESS_LIVE;
+    mi_session_run(member, gdb_stack_preparation(&stack, frame, live).text, false);
+    mi_session_run(member, short_format("frame %u", frame->level).text, false);
 }
 
-static void select_thread(struct debugger *member) {
-    unsigned number = gdb_thread_to_select(member->answer.data, member->subject->tid);
+static void select_thread(struct mi_session *member) {
+    unsigned number = gdb_thread_to_select(member->answer.data, member->target->tid);
     if (number)
-        debugger_run(member, phrase_format("thread %u", number).text, false);
+        mi_session_run(member, short_format("thread %u", number).text, false);
 }
 
-static void ask_for_stack(struct debugger *member) {
-    int count = landmarks_frame_count(landmarks_of(member));
-    debugger_run(member, phrase_format("atp-stack %d", count).text, false);
+static void ask_for_stack(struct mi_session *member) {
+    int count = frame_match_frame_count(frame_match_of(member));
+    mi_session_run(member, short_format("atp-stack %d", count).text, false);
 }
 
-void places_select(struct team *team, const rankset *ranks, const char *verb, struct fold *fold) {
-    team_run(team, ranks, "info threads");
+void where_select(struct gdb_group *group, const rankset *ranks, const char *verb,
+                  struct output_merge *merge) {
+    gdb_group_run(group, ranks, "info threads");
     RANKSET_EACH (rank, ranks)
-        select_thread(team_member(team, rank));
-    team_wait(team, (struct team_watch){0});
+        select_thread(gdb_group_member(group, rank));
+    gdb_group_wait(group, (struct gdb_group_watch){0});
     RANKSET_EACH (rank, ranks)
-        ask_for_stack(team_member(team, rank));
-    team_wait(team, (struct team_watch){0});
+        ask_for_stack(gdb_group_member(group, rank));
+    gdb_group_wait(group, (struct gdb_group_watch){0});
     RANKSET_EACH (rank, ranks)
-        select_frame(team_member(team, rank), verb, fold);
-    team_wait(team, (struct team_watch){0});
+        select_frame(gdb_group_member(group, rank), verb, merge);
+    gdb_group_wait(group, (struct gdb_group_watch){0});
 }
 
-static void add_member(struct report *report, const struct debugger *member, struct fold *errors) {
+static void add_member(struct report *report, const struct mi_session *member,
+                       struct output_merge *errors) {
     AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(member->answer.data);
-    uint32_t rank = member->subject->rank;
+    uint32_t rank = member->target->rank;
     node_id end = add_stack(&report->tree, &stack);
     if (end == ROOT) {
-        fold_add(errors, rank, member->failed ? member->answer.data : "No stack.");
+        output_merge_add(errors, rank, member->failed ? member->answer.data : "No stack.");
         return;
     }
     rankset_add(&tree_node(&report->tree, end)->ends[ROLE_LEAD], rank);
     // The user may have selected a thread other than the failing one.
     bool moved;
-    landmarks_find(landmarks_of(member), &stack, &moved);
+    frame_match_find(frame_match_of(member), &stack, &moved);
     if (!failure_of(member) || moved)
         return;
     struct failure *failure = ARRAY_ADD(report->failures);
@@ -96,14 +99,14 @@ static void add_member(struct report *report, const struct debugger *member, str
     rankset_add(&report->suspects, rank);
 }
 
-void places_write_tree(struct team *team, const rankset *ranks, bool internals,
-                       struct buffer *out) {
+void where_write_tree(struct gdb_group *group, const rankset *ranks, bool internals,
+                      struct buffer *out) {
     AUTO_REPORT struct report *report = report_create();
-    struct fold errors = {0};
-    report->size = team->job->report->size;
-    team_run(team, ranks, phrase_format("atp-stack %d", GDB_STACK_LIMIT).text);
+    struct output_merge errors = {0};
+    report->size = group->job->report->size;
+    gdb_group_run(group, ranks, short_format("atp-stack %d", GDB_STACK_LIMIT).text);
     RANKSET_EACH (rank, ranks)
-        add_member(report, team_member(team, rank), &errors);
-    outline_write(report, (struct view_options){.internals = internals}, 0, out);
-    fold_write(&errors, out);
+        add_member(report, gdb_group_member(group, rank), &errors);
+    text_tree_write(report, (struct view_options){.internals = internals}, 0, out);
+    output_merge_write(&errors, out);
 }

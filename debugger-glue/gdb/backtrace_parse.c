@@ -137,10 +137,10 @@ static uint32_t held_signal_level(const gdb_stack *stack, const struct gdb_frame
     return frame->level;
 }
 
-struct phrase gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
-                                    bool live) {
-    return phrase_format("atp-prepare-frame %d %u", is_past_main(stack, frame),
-                         live ? held_signal_level(stack, frame) : 0);
+struct short_string gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
+                                          bool live) {
+    return short_format("atp-prepare-frame %d %u", is_past_main(stack, frame),
+                        live ? held_signal_level(stack, frame) : 0);
 }
 
 // How many of the innermost frames are ATP at work: its own, what they call in system libraries,

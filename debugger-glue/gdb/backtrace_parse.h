@@ -25,8 +25,8 @@ void gdb_stack_release(gdb_stack *stack);
 // The innermost frame of the user's own code, or else the innermost. NULL for an empty stack.
 const struct gdb_frame *gdb_stack_user_frame(const gdb_stack *stack);
 // The command of atp.gdb that must come before `frame` is selected, in a `live` rank or a core.
-struct phrase gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
-                                    bool live);
+struct short_string gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
+                                          bool live);
 
 // Whether the rank waits in ATP's constructor, before main.
 bool gdb_stack_is_held_at_start(const gdb_stack *stack);

@@ -42,7 +42,7 @@ static struct landmark landmark_of(const struct frame *frame, uint64_t address) 
         .address = address ? address % PAGE + 1 : 0};
 }
 
-struct landmarks landmarks_make(const struct frame *frames, size_t count, size_t wanted) {
+struct frame_match frame_match_make(const struct frame *frames, size_t count, size_t wanted) {
     // Of a folded recursion the turn that was kept stands for the rest.
     while (wanted && frames[wanted].omitted)
         wanted--;
@@ -52,43 +52,43 @@ struct landmarks landmarks_make(const struct frame *frames, size_t count, size_t
     while (innermost + 1 < count && !frames[innermost + 1].omitted &&
            innermost - wanted < STACK_LIMIT / 2)
         innermost++;
-    struct landmarks landmarks = {.wanted = innermost - wanted,
-                                  .outer = innermost + 1 < count && !outermost};
+    struct frame_match match = {.wanted = innermost - wanted,
+                                .outer = innermost + 1 < count && !outermost};
     for (size_t i = innermost + 1; i-- > outermost;)
-        *ARRAY_ADD(landmarks.marks) = landmark_of(&frames[i], frames[i].offset);
-    return landmarks;
+        *ARRAY_ADD(match.marks) = landmark_of(&frames[i], frames[i].offset);
+    return match;
 }
 
-void landmarks_release(struct landmarks *landmarks) {
-    free(landmarks->marks.items);
-    *landmarks = (struct landmarks){0};
+void frame_match_release(struct frame_match *match) {
+    free(match->marks.items);
+    *match = (struct frame_match){0};
 }
 
-char *landmarks_format(const struct landmarks *landmarks) {
+char *frame_match_format(const struct frame_match *match) {
     struct buffer text = {0};
-    buffer_format(&text, "%zu.%d", landmarks->wanted, landmarks->outer);
-    ARRAY_EACH (mark, landmarks->marks)
+    buffer_format(&text, "%zu.%d", match->wanted, match->outer);
+    ARRAY_EACH (mark, match->marks)
         buffer_format(&text, ",%x.%x.%x", mark->name, mark->place, mark->address);
     return buffer_take(&text);
 }
 
-struct landmarks landmarks_parse(const char *text) {
+struct frame_match frame_match_parse(const char *text) {
     char *at;
-    struct landmarks landmarks = {.wanted = strtoul(text, &at, 10)};
-    landmarks.outer = *at == '.' && strtoul(at + 1, &at, 10);
+    struct frame_match match = {.wanted = strtoul(text, &at, 10)};
+    match.outer = *at == '.' && strtoul(at + 1, &at, 10);
     while (*at == ',') {
-        struct landmark *mark = ARRAY_ADD(landmarks.marks);
+        struct landmark *mark = ARRAY_ADD(match.marks);
         mark->name = strtoul(at + 1, &at, 16);
         mark->place = *at == '.' ? strtoul(at + 1, &at, 16) : 0;
         mark->address = *at == '.' ? strtoul(at + 1, &at, 16) : 0;
     }
-    if (*at || landmarks.wanted >= landmarks.marks.count)
-        landmarks_release(&landmarks);
-    return landmarks;
+    if (*at || match.wanted >= match.marks.count)
+        frame_match_release(&match);
+    return match;
 }
 
-int landmarks_frame_count(const struct landmarks *landmarks) {
-    return landmarks->outer ? -GDB_STACK_LIMIT : GDB_STACK_LIMIT;
+int frame_match_frame_count(const struct frame_match *match) {
+    return match->outer ? -GDB_STACK_LIMIT : GDB_STACK_LIMIT;
 }
 
 // A report has the address inside a call, and gdb the one after it.
@@ -125,26 +125,24 @@ static size_t align(const struct landmark *marks, size_t rows, const struct land
 }
 
 // Outside a recursion both lists are read from their outer ends.
-static size_t reading_order(const struct landmarks *landmarks, size_t index, size_t count) {
-    return landmarks->outer ? count - 1 - index : index;
+static size_t reading_order(const struct frame_match *match, size_t index, size_t count) {
+    return match->outer ? count - 1 - index : index;
 }
 
-const struct gdb_frame *landmarks_find(const struct landmarks *landmarks, const gdb_stack *stack,
-                                       bool *moved) {
-    size_t rows = landmarks->marks.count, columns = stack->count;
+const struct gdb_frame *frame_match_find(const struct frame_match *match, const gdb_stack *stack,
+                                         bool *moved) {
+    size_t rows = match->marks.count, columns = stack->count;
     *moved = false;
     if (!rows || !columns)
         return gdb_stack_user_frame(stack);
     AUTO_FREE struct landmark *marks = NEW(struct landmark, rows);
     AUTO_FREE struct landmark *seen = NEW(struct landmark, columns);
     for (size_t i = 0; i < rows; i++)
-        marks[reading_order(landmarks, i, rows)] = landmarks->marks.items[i];
+        marks[reading_order(match, i, rows)] = match->marks.items[i];
     for (size_t i = 0; i < columns; i++)
-        seen[reading_order(landmarks, i, columns)] =
+        seen[reading_order(match, i, columns)] =
             landmark_of(&stack->items[i].frame, stack->items[i].pc);
-    size_t at =
-        align(marks, rows, seen, columns, reading_order(landmarks, landmarks->wanted, rows));
+    size_t at = align(marks, rows, seen, columns, reading_order(match, match->wanted, rows));
     *moved = at == SIZE_MAX;
-    return *moved ? gdb_stack_user_frame(stack)
-                  : &stack->items[reading_order(landmarks, at, columns)];
+    return *moved ? gdb_stack_user_frame(stack) : &stack->items[reading_order(match, at, columns)];
 }

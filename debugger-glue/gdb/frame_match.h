@@ -4,7 +4,8 @@
 
 #include "debugger-glue/gdb/backtrace_parse.h"
 
-// What is compared of a frame. Hashes stand for the text, so landmarks are short on a command line.
+// What is compared of a frame. Hashes stand for the text, so frame match are short on a command
+// line.
 struct landmark {
     uint32_t name, place; // 0 if unknown
     uint32_t address;     // within its page, which loading does not change, plus 1; 0 if unknown
@@ -12,24 +13,24 @@ struct landmark {
 
 // The wanted frame with the frames around it, innermost first. Empty stands for the innermost
 // frame of the user's own code.
-struct landmarks {
+struct frame_match {
     ARRAY(struct landmark) marks;
     size_t wanted;
     bool outer; // they lie outside a long recursion, so gdb must list its outermost frames
 };
 
 // `frames` is a report's stack, outermost first, of which `wanted` is an index.
-struct landmarks landmarks_make(const struct frame *frames, size_t count, size_t wanted);
-void landmarks_release(struct landmarks *landmarks);
+struct frame_match frame_match_make(const struct frame *frames, size_t count, size_t wanted);
+void frame_match_release(struct frame_match *match);
 
 // One word of plain characters. The caller frees it.
-char *landmarks_format(const struct landmarks *landmarks);
-// Text that landmarks_format did not make gives empty landmarks.
-struct landmarks landmarks_parse(const char *text);
+char *frame_match_format(const struct frame_match *match);
+// Text that frame_match_format did not make gives empty frame match.
+struct frame_match frame_match_parse(const char *text);
 
 // The argument for atp-stack.
-int landmarks_frame_count(const struct landmarks *landmarks);
+int frame_match_frame_count(const struct frame_match *match);
 // The frame to select; NULL for an empty stack. If the wanted frame is no longer on the stack, sets
 // `*moved` and gives the innermost frame of user code.
-const struct gdb_frame *landmarks_find(const struct landmarks *landmarks, const gdb_stack *stack,
-                                       bool *moved);
+const struct gdb_frame *frame_match_find(const struct frame_match *match, const gdb_stack *stack,
+                                         bool *moved);

@@ -18,11 +18,11 @@ static int run_dump(const char *first, const char *second, const char *id, struc
     struct child child;
     struct error error;
     if (!child_start(&child, (char *const *)words, CHILD_NEAR, &error))
-        return complain(EXIT_FAILURE, "%s", error.text);
+        return error_print(EXIT_FAILURE, "%s", error.text);
     descriptor_release(&child.input);
     file_read_descriptor(child.output, REPORT_BYTE_LIMIT, output);
     int status = child_finish(&child);
-    return status > EXIT_USAGE ? complain(EXIT_FAILURE, "atp-dump ended with status %d", status)
+    return status > EXIT_USAGE ? error_print(EXIT_FAILURE, "atp-dump ended with status %d", status)
                                : status;
 }
 
@@ -31,7 +31,7 @@ int job_find(struct job *job, const char *id) {
     struct error error;
     int status = run_dump("--hang", "--json", id, &json);
     if (status == 0 && !(job->report = report_read_json(json.data, json.size, &error)))
-        return complain(EXIT_FAILURE, "cannot read what atp-dump printed: %s", error.text);
+        return error_print(EXIT_FAILURE, "cannot read what atp-dump printed: %s", error.text);
     return status;
 }
 
@@ -80,7 +80,7 @@ int job_load(struct job *job, const char *path, const char *node) {
     struct error error;
     job->report = report_load((char *const[]){(char *)path}, 1, &origin, &error);
     if (!job->report || (node && !find_node(job, &origin, node, &error)))
-        return complain(EXIT_FAILURE, "%s", error.text);
+        return error_print(EXIT_FAILURE, "%s", error.text);
     job->core_directory = core_directory_of(job->report, origin.path);
     return EXIT_SUCCESS;
 }

@@ -12,35 +12,35 @@
 enum { ANSWER_LIMIT = 16 << 20 };
 #define CUT_NOTE "\n[The rest is left out: the answer is longer than 16 MiB.]\n"
 
-static void send(struct debugger *debugger, const char *text) {
-    if (debugger->child.input >= 0)
-        file_write_all(debugger->child.input, text, strlen(text));
+static void send(struct mi_session *gdb, const char *text) {
+    if (gdb->child.input >= 0)
+        file_write_all(gdb->child.input, text, strlen(text));
 }
 
 // A command may run and stop the rank many times, as a script does. gdb reads the next line only
 // when all that is over, so the answer to an idle command behind it marks the end.
-void debugger_remind(struct debugger *debugger) {
-    send(debugger, phrase_format("%" PRIu64 "-gdb-show confirm\n", debugger->sentinel).text);
+void mi_session_remind(struct mi_session *gdb) {
+    send(gdb, short_format("%" PRIu64 "-gdb-show confirm\n", gdb->sentinel).text);
 }
 
-static void send_request(struct debugger *debugger) {
-    send(debugger, debugger->request);
-    debugger->sentinel++;
-    debugger_remind(debugger);
+static void send_request(struct mi_session *gdb) {
+    send(gdb, gdb->request);
+    gdb->sentinel++;
+    mi_session_remind(gdb);
 }
 
-static void begin(struct debugger *debugger, char *request) {
-    free(debugger->request);
-    debugger->request = request;
-    debugger->busy = debugger->child.output >= 0;
-    debugger->failed = debugger->resumes = debugger->interrupted = debugger->stopped_by_us = false;
-    buffer_release(&debugger->answer);
-    buffer_add(&debugger->answer, "");
-    send_request(debugger);
+static void begin(struct mi_session *gdb, char *request) {
+    free(gdb->request);
+    gdb->request = request;
+    gdb->busy = gdb->child.output >= 0;
+    gdb->failed = gdb->resumes = gdb->interrupted = gdb->stopped_by_us = false;
+    buffer_release(&gdb->answer);
+    buffer_add(&gdb->answer, "");
+    send_request(gdb);
 }
 
-static void add_answer(struct debugger *debugger, const char *text) {
-    struct buffer *answer = &debugger->answer;
+static void add_answer(struct mi_session *gdb, const char *text) {
+    struct buffer *answer = &gdb->answer;
     if (answer->size >= ANSWER_LIMIT)
         return;
     buffer_add(answer, text);
@@ -48,141 +48,139 @@ static void add_answer(struct debugger *debugger, const char *text) {
         buffer_add(answer, CUT_NOTE);
 }
 
-static void add_line(struct debugger *debugger, const char *text) {
-    add_answer(debugger, text);
-    add_answer(debugger, "\n");
+static void add_line(struct mi_session *gdb, const char *text) {
+    add_answer(gdb, text);
+    add_answer(gdb, "\n");
 }
 
-void debugger_start(struct debugger *debugger, const struct job *job) {
+void mi_session_start(struct mi_session *gdb, const struct job *job) {
     AUTO(command_line_release) command_line options = {0};
     command_line_add(&options, "--machine");
     AUTO(command_line_release)
-    command_line command = subject_open_command(job, debugger->subject, false, &options);
+    command_line command = target_open_command(job, gdb->target, false, &options);
     struct error error = {"its host has no valid name"};
-    bool started =
-        command.count && child_start(&debugger->child, command.items, CHILD_APART, &error);
-    begin(debugger, text_copy("-interpreter-exec console atp-prepare-for-prompt\n"));
+    bool started = command.count && child_start(&gdb->child, command.items, CHILD_APART, &error);
+    begin(gdb, text_copy("-interpreter-exec console atp-prepare-for-prompt\n"));
     if (!started)
-        add_line(debugger, error.text);
+        add_line(gdb, error.text);
 }
 
-void debugger_run(struct debugger *debugger, const char *command, bool resumes) {
+void mi_session_run(struct mi_session *gdb, const char *command, bool resumes) {
     AUTO_FREE char *quoted = mi_quote(command);
-    begin(debugger, text_format("-interpreter-exec console %s\n", quoted));
-    debugger->resumes = resumes;
+    begin(gdb, text_format("-interpreter-exec console %s\n", quoted));
+    gdb->resumes = resumes;
 }
 
-void debugger_complete(struct debugger *debugger, const char *beginning) {
+void mi_session_complete(struct mi_session *gdb, const char *beginning) {
     AUTO_FREE char *quoted = mi_quote(beginning);
-    begin(debugger, text_format("-complete %s\n", quoted));
+    begin(gdb, text_format("-complete %s\n", quoted));
 }
 
-void debugger_interrupt(struct debugger *debugger) {
-    debugger->interrupted = true;
-    if (debugger->running || !debugger->resumes) // otherwise take_running does it
-        send(debugger, (char[]){debugger->running ? RELAY_STOP_RANK : RELAY_INTERRUPT_GDB, '\0'});
+void mi_session_interrupt(struct mi_session *gdb) {
+    gdb->interrupted = true;
+    if (gdb->running || !gdb->resumes) // otherwise take_running does it
+        send(gdb, (char[]){gdb->running ? RELAY_STOP_RANK : RELAY_INTERRUPT_GDB, '\0'});
 }
 
-void debugger_quit(struct debugger *debugger) {
-    debugger->busy = debugger->child.output >= 0;
-    debugger->has_process = false;
-    debugger->sentinel++;
-    send(debugger, "-gdb-exit\n");
+void mi_session_quit(struct mi_session *gdb) {
+    gdb->busy = gdb->child.output >= 0;
+    gdb->has_process = false;
+    gdb->sentinel++;
+    send(gdb, "-gdb-exit\n");
 }
 
-static void disconnect(struct debugger *debugger, const char *reason) {
-    debugger->failed |= debugger->has_process;
-    if (debugger->has_process)
-        add_line(debugger, reason);
-    debugger->has_process = debugger->busy = debugger->running = false;
+static void disconnect(struct mi_session *gdb, const char *reason) {
+    gdb->failed |= gdb->has_process;
+    if (gdb->has_process)
+        add_line(gdb, reason);
+    gdb->has_process = gdb->busy = gdb->running = false;
 }
 
 // A signal to srun would kill gdb outright, with its breakpoints still in the rank.
-void debugger_drop(struct debugger *debugger) {
-    child_leave(&debugger->child);
-    disconnect(debugger, "gdb did not answer, and was told to detach.");
+void mi_session_drop(struct mi_session *gdb) {
+    child_leave(&gdb->child);
+    disconnect(gdb, "gdb did not answer, and was told to detach.");
 }
 
-void debugger_release(struct debugger *debugger) {
-    child_leave(&debugger->child);
-    buffer_release(&debugger->answer);
-    buffer_release(&debugger->unread);
-    memory_release(&debugger->request);
+void mi_session_release(struct mi_session *gdb) {
+    child_leave(&gdb->child);
+    buffer_release(&gdb->answer);
+    buffer_release(&gdb->unread);
+    memory_release(&gdb->request);
 }
 
 static void cut_signal_notice(struct buffer *answer, const char *signal) {
-    char *notice = strstr(answer->data, phrase_format(" received signal %s", signal).text);
+    char *notice = strstr(answer->data, short_format(" received signal %s", signal).text);
     while (notice && notice > answer->data && notice[-1] != '\n')
         notice--;
     if (notice)
         answer->data[answer->size = notice - answer->data] = '\0';
 }
 
-static void take_running(struct debugger *debugger) {
-    if (debugger->interrupted && !debugger->running)
-        send(debugger, (char[]){RELAY_STOP_RANK, '\0'});
-    debugger->running = true;
-    debugger->has_run |= debugger->sentinel > 1; // attaching counts as running too
+static void take_running(struct mi_session *gdb) {
+    if (gdb->interrupted && !gdb->running)
+        send(gdb, (char[]){RELAY_STOP_RANK, '\0'});
+    gdb->running = true;
+    gdb->has_run |= gdb->sentinel > 1; // attaching counts as running too
 }
 
-static void take_stop(struct debugger *debugger, const struct mi_record *record) {
+static void take_stop(struct mi_session *gdb, const struct mi_record *record) {
     const char *signal = mi_text(&record->results, "signal-name");
-    debugger->running = false;
+    gdb->running = false;
     if (!signal || !text_among(signal, STOP_SIGNAL_NAME " SIGSTOP"))
         return;
-    debugger->stopped_by_us = debugger->interrupted;
+    gdb->stopped_by_us = gdb->interrupted;
     // The signal was meant for an earlier command, which had just ended by itself.
-    bool is_stale =
-        !debugger->interrupted && debugger->resumes && strcmp(signal, STOP_SIGNAL_NAME) == 0;
-    if (is_stale || debugger->interrupted)
-        cut_signal_notice(&debugger->answer, signal);
+    bool is_stale = !gdb->interrupted && gdb->resumes && strcmp(signal, STOP_SIGNAL_NAME) == 0;
+    if (is_stale || gdb->interrupted)
+        cut_signal_notice(&gdb->answer, signal);
     if (is_stale)
-        send_request(debugger);
+        send_request(gdb);
 }
 
-static void take_result(struct debugger *debugger, const struct mi_record *record) {
+static void take_result(struct mi_session *gdb, const struct mi_record *record) {
     const char *message = mi_text(&record->results, "msg");
     const struct mi_value *matches = mi_member(&record->results, "matches");
     if (record->token) {
-        debugger->busy &= record->token != debugger->sentinel;
+        gdb->busy &= record->token != gdb->sentinel;
     } else if (mi_is(record, MI_RESULT, "error") && message) {
-        debugger->failed = true;
-        if (!strstr(debugger->answer.data, message)) // it is usually logged too
-            add_line(debugger, message);
+        gdb->failed = true;
+        if (!strstr(gdb->answer.data, message)) // it is usually logged too
+            add_line(gdb, message);
     } else if (matches) {
         ARRAY_EACH (match, matches->items)
-            add_line(debugger, match->text ? match->text : "");
+            add_line(gdb, match->text ? match->text : "");
     }
 }
 
-void debugger_take_line(struct debugger *debugger, const char *line) {
+void mi_session_take_line(struct mi_session *gdb, const char *line) {
     AUTO(mi_record_release) struct mi_record record;
-    buffer_add(&debugger->answer, "");
+    buffer_add(&gdb->answer, "");
     if (!mi_parse(line, &record)) // from the remote shell, or from a shell command
-        add_line(debugger, line + (text_starts(line, "atp-gdb: ") ? strlen("atp-gdb: ") : 0));
+        add_line(gdb, line + (text_starts(line, "atp-gdb: ") ? strlen("atp-gdb: ") : 0));
     else if (record.kind == MI_CONSOLE || record.kind == MI_TARGET || record.kind == MI_LOG)
-        add_answer(debugger, record.text);
+        add_answer(gdb, record.text);
     else if (record.kind == MI_RESULT)
-        take_result(debugger, &record);
+        take_result(gdb, &record);
     else if (mi_is(&record, MI_EXEC, "running"))
-        take_running(debugger);
+        take_running(gdb);
     else if (mi_is(&record, MI_EXEC, "stopped"))
-        take_stop(debugger, &record);
+        take_stop(gdb, &record);
     else if (mi_is(&record, MI_NOTIFY, "thread-group-started"))
-        debugger->has_process = true;
+        gdb->has_process = true;
     else if (mi_is(&record, MI_NOTIFY, "thread-group-exited"))
-        debugger->has_process = false;
+        gdb->has_process = false;
 }
 
-static void take_lines(struct debugger *debugger, size_t fresh) {
-    struct buffer *unread = &debugger->unread;
+static void take_lines(struct mi_session *gdb, size_t fresh) {
+    struct buffer *unread = &gdb->unread;
     char *start = unread->data, *end = start + unread->size;
     for (char *at = end - fresh; (at = memchr(at, '\n', end - at)); start = ++at) {
         *at = '\0';
-        debugger_take_line(debugger, start);
+        mi_session_take_line(gdb, start);
     }
     if (end - start > ANSWER_LIMIT) {
-        debugger_take_line(debugger, start);
+        mi_session_take_line(gdb, start);
         start = end;
     }
     unread->size = end - start;
@@ -190,16 +188,16 @@ static void take_lines(struct debugger *debugger, size_t fresh) {
         memmove(unread->data, start, unread->size + 1);
 }
 
-void debugger_read(struct debugger *debugger) {
+void mi_session_read(struct mi_session *gdb) {
     char bytes[1 << 16];
-    ssize_t size = read(debugger->child.output, bytes, sizeof bytes);
+    ssize_t size = read(gdb->child.output, bytes, sizeof bytes);
     if (size > 0) {
-        buffer_append(&debugger->unread, bytes, size);
-        take_lines(debugger, size);
+        buffer_append(&gdb->unread, bytes, size);
+        take_lines(gdb, size);
     } else if (size == 0 || errno != EINTR) {
-        if (debugger->unread.size)
-            debugger_take_line(debugger, debugger->unread.data);
-        child_finish(&debugger->child);
-        disconnect(debugger, "The connection to gdb was lost.");
+        if (gdb->unread.size)
+            mi_session_take_line(gdb, gdb->unread.data);
+        child_finish(&gdb->child);
+        disconnect(gdb, "The connection to gdb was lost.");
     }
 }

@@ -1,12 +1,12 @@
 // One rank's gdb, driven through GDB/MI. Nothing here blocks: a command makes the debugger busy,
-// and debugger_read takes in its answer.
+// and mi_session_read takes in its answer.
 #pragma once
 
 #include "debugger-glue/gdb/child.h"
 #include "debugger-glue/gdb/targets.h"
 
-struct debugger {
-    const struct subject *subject;
+struct mi_session {
+    const struct debug_target *target;
     struct child child;
     bool has_process; // or a core; false before gdb has attached, and once the rank is gone
     bool has_run;     // the rank has been resumed at some time
@@ -25,22 +25,22 @@ struct debugger {
 };
 
 // A failure to start is the answer.
-void debugger_start(struct debugger *debugger, const struct job *job);
+void mi_session_start(struct mi_session *gdb, const struct job *job);
 // Runs a command of gdb's own prompt. The last answer is forgotten.
-void debugger_run(struct debugger *debugger, const char *command, bool resumes);
+void mi_session_run(struct mi_session *gdb, const char *command, bool resumes);
 // Asks how a command could go on. The answer has one possibility to a line.
-void debugger_complete(struct debugger *debugger, const char *beginning);
+void mi_session_complete(struct mi_session *gdb, const char *beginning);
 // Ends the current command as Ctrl-C would.
-void debugger_interrupt(struct debugger *debugger);
+void mi_session_interrupt(struct mi_session *gdb);
 // Asks again to be told when the command is over, as a shell command may have read the question.
-void debugger_remind(struct debugger *debugger);
+void mi_session_remind(struct mi_session *gdb);
 // Makes gdb detach and end. It is busy until it has.
-void debugger_quit(struct debugger *debugger);
+void mi_session_quit(struct mi_session *gdb);
 // Hangs up without waiting. The relay then makes gdb detach, if it can.
-void debugger_drop(struct debugger *debugger);
-void debugger_release(struct debugger *debugger);
+void mi_session_drop(struct mi_session *gdb);
+void mi_session_release(struct mi_session *gdb);
 
 // To be called when child.output is readable.
-void debugger_read(struct debugger *debugger);
+void mi_session_read(struct mi_session *gdb);
 // Takes in one line of gdb's output.
-void debugger_take_line(struct debugger *debugger, const char *line);
+void mi_session_take_line(struct mi_session *gdb, const char *line);

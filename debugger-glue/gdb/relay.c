@@ -32,7 +32,7 @@ __attribute__((noreturn)) static void become_gdb(char *const *words, int command
     execv(words[0], words);
     struct error error;
     error_system(&error, "cannot run %s", words[0]);
-    _exit(complain(EXIT_FAILURE, "%s", error.text));
+    _exit(error_print(EXIT_FAILURE, "%s", error.text));
 }
 
 static void stop_rank(const struct relay *relay) {

@@ -23,21 +23,21 @@ struct question {
 typedef ARRAY(struct question) question_list;
 
 // Without a start time a pid cannot be told from a later process that was given the same.
-static bool can_be_found(const struct subject *subject, const char *host) {
-    return subject->host == host && subject->pid && subject->start;
+static bool can_be_found(const struct debug_target *target, const char *host) {
+    return target->host == host && target->pid && target->start;
 }
 
-static void ask(struct question *question, const struct job *job, const subject_list *subjects) {
+static void ask(struct question *question, const struct job *job, const target_list *targets) {
     AUTO(command_line_release) command_line words = {0};
     command_line_add(&words, "probe");
-    ARRAY_EACH (subject, *subjects)
-        if (can_be_found(subject, question->host)) {
-            command_line_add(&words, phrase_format("%d", subject->pid).text);
-            command_line_add(&words, phrase_format("%" PRIu64, subject->start).text);
-            command_line_add(&words, subject->core ? subject->core : "");
+    ARRAY_EACH (target, *targets)
+        if (can_be_found(target, question->host)) {
+            command_line_add(&words, short_format("%d", target->pid).text);
+            command_line_add(&words, short_format("%" PRIu64, target->start).text);
+            command_line_add(&words, target->core ? target->core : "");
         }
     AUTO(command_line_release)
-    command_line command = subject_host_command(job, question->host, false, &words);
+    command_line command = target_host_command(job, question->host, false, &words);
     struct error error = {"that is no host name"};
     question->child = (struct child){.input = -1, .output = -1};
     if (!command.count || !child_start(&question->child, command.items, CHILD_APART, &error))
@@ -86,41 +86,41 @@ static const char *reason_of(struct question *question) {
     return intern(strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text) ?: "no answer";
 }
 
-static void take_answer(struct question *question, subject_list *subjects) {
+static void take_answer(struct question *question, target_list *targets) {
     buffer_add(&question->answer, "");
     const char *letter = strstr(question->answer.data, PROBE_ANSWER);
     letter = letter ? letter + strlen(PROBE_ANSWER) : NULL;
-    ARRAY_EACH (subject, *subjects) {
-        if (!can_be_found(subject, question->host))
+    ARRAY_EACH (target, *targets) {
+        if (!can_be_found(target, question->host))
             continue;
         if (!letter || !*letter) {
-            subject->obstacle = reason_of(question);
+            target->obstacle = reason_of(question);
             continue;
         }
-        subject->access = *letter == PROBE_LIVE   ? ACCESS_LIVE
-                          : *letter == PROBE_CORE ? ACCESS_CORE_THERE
-                                                  : ACCESS_NONE;
+        target->access = *letter == PROBE_LIVE   ? ACCESS_LIVE
+                         : *letter == PROBE_CORE ? ACCESS_CORE_THERE
+                                                 : ACCESS_NONE;
         letter++;
     }
 }
 
-void probe_subjects(const struct job *job, subject_list *subjects) {
+void probe_targets(const struct job *job, target_list *targets) {
     question_list questions = {0};
-    ARRAY_EACH (subject, *subjects) {
-        bool wanted = subject->host && can_be_found(subject, subject->host);
+    ARRAY_EACH (target, *targets) {
+        bool wanted = target->host && can_be_found(target, target->host);
         ARRAY_EACH (question, questions)
-            wanted &= question->host != subject->host;
+            wanted &= question->host != target->host;
         if (wanted)
-            ARRAY_ADD(questions)->host = subject->host;
+            ARRAY_ADD(questions)->host = target->host;
     }
     ARRAY_EACH (question, questions)
-        ask(question, job, subjects);
+        ask(question, job, targets);
     const char *silent = await_answers(questions, clock_now() + SILENT_TIME);
     if (silent)
-        complain(0, "waiting for %s, for up to %s", silent, duration_format(PROBE_TIME).text);
+        error_print(0, "waiting for %s, for up to %s", silent, duration_format(PROBE_TIME).text);
     await_answers(questions, clock_now() + PROBE_TIME - SILENT_TIME);
     ARRAY_EACH (question, questions) {
-        take_answer(question, subjects);
+        take_answer(question, targets);
         if (question->child.pid)
             kill(question->child.pid, SIGTERM);
         child_leave(&question->child);
@@ -128,55 +128,55 @@ void probe_subjects(const struct job *job, subject_list *subjects) {
     }
     free(questions.items);
     // Once a batch job has ended, its hosts are often closed to the user.
-    ARRAY_EACH (subject, *subjects)
-        if (subject->access != ACCESS_LIVE && subject->core && access(subject->core, F_OK) == 0)
-            subject->access = ACCESS_CORE_HERE;
+    ARRAY_EACH (target, *targets)
+        if (target->access != ACCESS_LIVE && target->core && access(target->core, F_OK) == 0)
+            target->access = ACCESS_CORE_HERE;
 }
 
-static const char *trouble_of(const struct subject *subject) {
-    if (subject->obstacle)
-        return intern_format("cannot reach %s (%s); ATP_RSH sets how to", subject->host,
-                             subject->obstacle);
-    if (!subject->pid)
+static const char *trouble_of(const struct debug_target *target) {
+    if (target->obstacle)
+        return intern_format("cannot reach %s (%s); ATP_RSH sets how to", target->host,
+                             target->obstacle);
+    if (!target->pid)
         return intern("the report does not say which process that is");
-    if (!subject->start)
+    if (!target->start)
         return intern("the report has no start time, so the pid may be another process's by now");
     return intern("the process has ended");
 }
 
 static void suggest_cores(const struct job *job) {
-    AUTO_RANKSET rankset *candidates = cores_choose(job->report, SUBJECT_LIMIT);
+    AUTO_RANKSET rankset *candidates = core_select(job->report, TARGET_LIMIT);
     AUTO_RANKSET rankset *present = NULL;
     RANKSET_EACH (rank, candidates) {
         AUTO_FREE char *path = text_format("%s/%s", job->core_directory,
-                                           cores_file_name(job->report->job_id, rank).text);
+                                           core_file_name(job->report->job_id, rank).text);
         if (access(path, F_OK) == 0)
             rankset_add(&present, rank);
     }
     if (present)
-        complain(0, "only %s left a core: one rank of each distinct stack does",
-                 ranks_phrase(present).text);
+        error_print(0, "only %s left a core: one rank of each distinct stack does",
+                    ranks_phrase(present).text);
     else
-        complain(0,
-                 "there is no core in %s. To get one, run the job after `ulimit -c unlimited`; "
-                 "or set ATP_HOLD_TIME=10m to keep a failed job alive for gdb",
-                 job->core_directory);
+        error_print(0,
+                    "there is no core in %s. To get one, run the job after `ulimit -c unlimited`; "
+                    "or set ATP_HOLD_TIME=10m to keep a failed job alive for gdb",
+                    job->core_directory);
 }
 
-void probe_explain(const struct job *job, const subject_list *subjects) {
+void probe_explain(const struct job *job, const target_list *targets) {
     AUTO_RANKSET rankset *told = NULL;
-    ARRAY_EACH (subject, *subjects) {
-        if (subject->access != ACCESS_NONE || rankset_has(told, subject->rank))
+    ARRAY_EACH (target, *targets) {
+        if (target->access != ACCESS_NONE || rankset_has(told, target->rank))
             continue;
         AUTO_RANKSET rankset *alike = NULL;
-        ARRAY_EACH (other, *subjects)
-            if (other->access == ACCESS_NONE && trouble_of(other) == trouble_of(subject))
+        ARRAY_EACH (other, *targets)
+            if (other->access == ACCESS_NONE && trouble_of(other) == trouble_of(target))
                 rankset_add(&alike, other->rank);
         rankset_join(&told, alike);
-        bool one = rankset_count(alike) == 1 && subject->pid;
-        complain(0, "cannot attach to %s%s: %s", ranks_phrase(alike).text,
-                 one ? phrase_format(" (%s, pid %d)", subject->host, subject->pid).text : "",
-                 trouble_of(subject));
+        bool one = rankset_count(alike) == 1 && target->pid;
+        error_print(0, "cannot attach to %s%s: %s", ranks_phrase(alike).text,
+                    one ? short_format(" (%s, pid %d)", target->host, target->pid).text : "",
+                    trouble_of(target));
     }
     if (told && job->core_directory)
         suggest_cores(job);

@@ -7,8 +7,8 @@
 #define PROBE_ANSWER "atp-gdb-host found: "
 enum { PROBE_LIVE = 'L', PROBE_CORE = 'C', PROBE_GONE = 'G' };
 
-// Asks all hosts at once, and sets each subject's access.
-void probe_subjects(const struct job *job, subject_list *subjects);
+// Asks all hosts at once, and sets each target's access.
+void probe_targets(const struct job *job, target_list *targets);
 
-// Says on standard error why subjects have no access, and what to do about it.
-void probe_explain(const struct job *job, const subject_list *subjects);
+// Says on standard error why targets have no access, and what to do about it.
+void probe_explain(const struct job *job, const target_list *targets);

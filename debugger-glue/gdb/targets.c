@@ -25,12 +25,12 @@ static rankset *one_rank_of_node(const struct job *job, const rankset *represent
     return rank < RANK_LIMIT ? rankset_range(rank, rank + 1) : NULL;
 }
 
-rankset *subjects_default_ranks(const struct job *job) {
-    AUTO_RANKSET rankset *ranks = cores_choose(job->report, DEFAULT_SUBJECTS);
+rankset *targets_default_ranks(const struct job *job) {
+    AUTO_RANKSET rankset *ranks = core_select(job->report, DEFAULT_TARGETS);
     if (job->node != ROOT)
         return one_rank_of_node(job, ranks);
     RANKSET_EACH (rank, job->report->suspects) {
-        if (rankset_count(ranks) >= DEFAULT_SUBJECTS)
+        if (rankset_count(ranks) >= DEFAULT_TARGETS)
             break;
         rankset_add(&ranks, rank);
     }
@@ -59,77 +59,77 @@ static bool find_thread(const struct report *report, uint32_t rank, node_id node
 
 // A failed rank may be in its own signal handler, which is user code too, so the report must lead.
 static node_id failing_site(const struct tree *tree, node_id end) {
-    const struct frame *site = whereabouts_of(tree, end).site;
+    const struct frame *site = call_site_of(tree, end).site;
     while (site && &tree_node(tree, end)->frame != site)
         end = tree_node(tree, end)->parent;
     return end;
 }
 
-static bool choose_frame(struct subject *subject, const struct job *job, struct error *error) {
+static bool choose_frame(struct debug_target *target, const struct job *job, struct error *error) {
     const struct tree *tree = &job->report->tree;
     struct thread thread;
-    if (!find_thread(job->report, subject->rank, job->node, &thread) && job->node != ROOT)
-        return error_set(error, "rank %u has no thread in %s", subject->rank,
+    if (!find_thread(job->report, target->rank, job->node, &thread) && job->node != ROOT)
+        return error_set(error, "rank %u has no thread in %s", target->rank,
                          frame_label(&tree_node(tree, job->node)->frame).text);
-    subject->tid = thread.tid;
+    target->tid = thread.tid;
     node_id wanted =
-        job->node == ROOT && subject->failure ? failing_site(tree, thread.node) : job->node;
+        job->node == ROOT && target->failure ? failing_site(tree, thread.node) : job->node;
     AUTO_FREE struct frame *frames = tree_frames(tree, thread.node);
     if (wanted != ROOT)
-        subject->landmarks = landmarks_make(frames, tree_node(tree, thread.node)->depth,
-                                            tree_node(tree, wanted)->depth - 1);
+        target->match = frame_match_make(frames, tree_node(tree, thread.node)->depth,
+                                         tree_node(tree, wanted)->depth - 1);
     return true;
 }
 
-static struct subject subject_of(const struct job *job, uint32_t rank) {
+static struct debug_target target_of(const struct job *job, uint32_t rank) {
     const struct host *host = report_host_of(job->report, rank);
     const struct process *process = report_process(job->report, rank);
-    struct subject subject = {.rank = rank,
-                              .host = host ? host->name : NULL,
-                              .pid = host && process ? MAX(process->pid, 0) : 0,
-                              .start = host && process ? process->start : 0};
+    struct debug_target target = {.rank = rank,
+                                  .host = host ? host->name : NULL,
+                                  .pid = host && process ? MAX(process->pid, 0) : 0,
+                                  .start = host && process ? process->start : 0};
     ARRAY_EACH (failure, job->report->failures)
         if (rankset_has(failure->ranks, rank))
-            subject.failure = failure;
+            target.failure = failure;
     if (job->core_directory)
-        subject.core = text_format("%s/%s", job->core_directory,
-                                   cores_file_name(job->report->job_id, rank).text);
-    return subject;
+        target.core = text_format("%s/%s", job->core_directory,
+                                  core_file_name(job->report->job_id, rank).text);
+    return target;
 }
 
-bool subjects_make(subject_list *subjects, const struct job *job, const rankset *ranks,
-                   struct error *error) {
+bool targets_make(target_list *targets, const struct job *job, const rankset *ranks,
+                  struct error *error) {
     RANKSET_EACH (rank, ranks) {
-        struct subject *subject = ARRAY_ADD(*subjects);
-        *subject = subject_of(job, rank);
-        if (!choose_frame(subject, job, error))
+        struct debug_target *target = ARRAY_ADD(*targets);
+        *target = target_of(job, rank);
+        if (!choose_frame(target, job, error))
             return false;
     }
     return true;
 }
 
-void subject_release(struct subject *subject) {
-    landmarks_release(&subject->landmarks);
-    memory_release(&subject->core);
+void target_release(struct debug_target *target) {
+    frame_match_release(&target->match);
+    memory_release(&target->core);
 }
 
-void subjects_release(subject_list *subjects) {
-    ARRAY_EACH (subject, *subjects)
-        subject_release(subject);
-    memory_release(&subjects->items);
-    subjects->count = 0;
+void targets_release(target_list *targets) {
+    ARRAY_EACH (target, *targets)
+        target_release(target);
+    memory_release(&targets->items);
+    targets->count = 0;
 }
 
-char *subject_describe(const struct subject *subject) {
-    if (subject->access == ACCESS_LIVE)
-        return text_format("%s, pid %d", subject->host, subject->pid);
-    AUTO_FREE char *path = text_escape(subject->core, "");
-    return subject->access == ACCESS_CORE_HERE ? text_format("core %s", path)
-                                               : text_format("core %s:%s", subject->host, path);
+char *target_describe(const struct debug_target *target) {
+    if (target->access == ACCESS_LIVE)
+        return text_format("%s, pid %d", target->host, target->pid);
+    AUTO_FREE char *path = text_escape(target->core, "");
+    return target->access == ACCESS_CORE_HERE ? text_format("core %s", path)
+                                              : text_format("core %s:%s", target->host, path);
 }
 
-command_line subject_host_command(const struct job *job, const char *host, bool terminal,
-                                  const command_line *arguments) {
+command_line target_host_command(const struct job *job, const char *host, bool terminal,
+                                 const command_line *arguments) {
     AUTO_FREE char *program = path_beside_program(BIN_TO_LIB "/atp/atp-gdb-host");
     AUTO(command_line_release) command_line words = {0};
     command_line_add(&words, program);
@@ -152,22 +152,22 @@ static char *gdb_to_run(void) {
     return path ? path_absolute(path) : text_copy(name);
 }
 
-command_line subject_open_command(const struct job *job, const struct subject *subject,
-                                  bool terminal, const command_line *options) {
+command_line target_open_command(const struct job *job, const struct debug_target *target,
+                                 bool terminal, const command_line *options) {
     AUTO(command_line_release) command_line words = {0};
     AUTO_FREE char *gdb = gdb_to_run();
     AUTO_FREE char *directory = getcwd(NULL, 0);
     command_line_add(&words, "open");
     add_option(&words, "gdb", gdb);
     add_option(&words, "directory", directory);
-    if (subject->access == ACCESS_LIVE) {
-        add_option(&words, "pid", phrase_format("%d", subject->pid).text);
-        add_option(&words, "start", phrase_format("%" PRIu64, subject->start).text);
+    if (target->access == ACCESS_LIVE) {
+        add_option(&words, "pid", short_format("%d", target->pid).text);
+        add_option(&words, "start", short_format("%" PRIu64, target->start).text);
     } else {
-        add_option(&words, "core", subject->core);
+        add_option(&words, "core", target->core);
     }
     ARRAY_EACH (option, *options)
         command_line_add(&words, *option);
-    const char *host = subject->access == ACCESS_CORE_HERE ? proc_host_name() : subject->host;
-    return subject_host_command(job, host, terminal, &words);
+    const char *host = target->access == ACCESS_CORE_HERE ? proc_host_name() : target->host;
+    return target_host_command(job, host, terminal, &words);
 }

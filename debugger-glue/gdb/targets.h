@@ -6,37 +6,37 @@
 #include "gather/launcher/remote_shell.h"
 
 // Each rank takes a gdb of its own, and two descriptors here.
-enum { SUBJECT_LIMIT = 256, DEFAULT_SUBJECTS = 16 };
+enum { TARGET_LIMIT = 256, DEFAULT_TARGETS = 16 };
 
-struct subject {
+struct debug_target {
     uint32_t rank;
     const char *host; // NULL if the report does not say; the numbers are 0 then
     pid_t pid, tid;
     uint64_t start;
     const struct failure *failure; // NULL if the rank has not failed
-    struct landmarks landmarks;
+    struct frame_match match;
     char *core; // where its core would be, or NULL
     enum { ACCESS_NONE, ACCESS_LIVE, ACCESS_CORE_HERE, ACCESS_CORE_THERE } access;
     const char *obstacle; // why its host could not be asked, or NULL
 };
-typedef ARRAY(struct subject) subject_list;
+typedef ARRAY(struct debug_target) target_list;
 
 // For a node, one of its ranks. Otherwise the suspects and one rank of each distinct stack, up to
-// DEFAULT_SUBJECTS. The caller releases the set.
-rankset *subjects_default_ranks(const struct job *job);
+// DEFAULT_TARGETS. The caller releases the set.
+rankset *targets_default_ranks(const struct job *job);
 
 // Fails if a rank does not pass through the job's node. They start with ACCESS_NONE.
-bool subjects_make(subject_list *subjects, const struct job *job, const rankset *ranks,
-                   struct error *error);
-void subject_release(struct subject *subject);
-void subjects_release(subject_list *subjects);
+bool targets_make(target_list *targets, const struct job *job, const rankset *ranks,
+                  struct error *error);
+void target_release(struct debug_target *target);
+void targets_release(target_list *targets);
 
 // "n3, pid 2214" or "core /scratch/core.atp.4711.4", safe to print. The caller frees it.
-char *subject_describe(const struct subject *subject);
+char *target_describe(const struct debug_target *target);
 
 // The command that runs atp-gdb-host with `arguments` on `host`. Empty for a bad host name.
-command_line subject_host_command(const struct job *job, const char *host, bool terminal,
-                                  const command_line *arguments);
-// The same to open gdb on a subject, with more `options` of `atp-gdb-host open`.
-command_line subject_open_command(const struct job *job, const struct subject *subject,
-                                  bool terminal, const command_line *options);
+command_line target_host_command(const struct job *job, const char *host, bool terminal,
+                                 const command_line *arguments);
+// The same to open gdb on a target, with more `options` of `atp-gdb-host open`.
+command_line target_open_command(const struct job *job, const struct debug_target *target,
+                                 bool terminal, const command_line *options);

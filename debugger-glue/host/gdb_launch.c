@@ -19,7 +19,7 @@
 // which have no safe quoting.
 #define HOST_VARIABLE "ATP_GDB_HOST"
 #define THREAD_VARIABLE "ATP_GDB_THREAD"
-#define LANDMARKS_VARIABLE "ATP_GDB_LANDMARKS"
+#define FRAME_MATCH_VARIABLE "ATP_GDB_LANDMARKS"
 #define CORE_VARIABLE "ATP_GDB_ON_CORE"
 enum { ANSWER_DESCRIPTOR = 9 }; // as in atp.gdb
 
@@ -34,21 +34,21 @@ static pid_t tracer_of(pid_t pid) {
     return (pid_t)proc_status_field(status, "TracerPid", 10);
 }
 
-static bool check_process(const struct opening *opening, struct error *error) {
+static bool check_process(const struct gdb_launch *launch, struct error *error) {
     // A snapshot traces a rank for a moment.
     nanos deadline = clock_now() + SECOND;
     pid_t tracer;
-    while ((tracer = tracer_of(opening->pid)) && clock_now() < deadline)
+    while ((tracer = tracer_of(launch->pid)) && clock_now() < deadline)
         clock_pause(10 * MILLISECOND);
     struct proc_stat stat = {.name = "?"};
-    if (!proc_is_running(opening->pid, opening->start))
+    if (!proc_is_running(launch->pid, launch->start))
         return error_set(error, "the process has ended");
     if (tracer) {
         proc_stat(tracer, &stat);
         return error_set(error, "%s (pid %d on %s) is attached already; quit it first", stat.name,
                          tracer, proc_host_name());
     }
-    AUTO_CLOSE int memory = open(proc_path(opening->pid, "mem").text, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int memory = open(proc_path(launch->pid, "mem").text, O_RDONLY | O_CLOEXEC);
     if (memory < 0 && (errno == EACCES || errno == EPERM))
         return error_set(error,
                          "ptrace is denied on %s: the job must be yours, and "
@@ -57,15 +57,15 @@ static bool check_process(const struct opening *opening, struct error *error) {
     return true;
 }
 
-static bool add_gdb(command_line *line, const struct opening *opening, struct error *error) {
-    AUTO_FREE char *gdb = path_of_command(opening->gdb);
+static bool add_gdb(command_line *line, const struct gdb_launch *launch, struct error *error) {
+    AUTO_FREE char *gdb = path_of_command(launch->gdb);
     if (!gdb || access(gdb, X_OK) != 0) {
         free(gdb);
-        gdb = path_of_command(text_basename(opening->gdb));
+        gdb = path_of_command(text_basename(launch->gdb));
     }
     if (!gdb)
         return error_set(error, "%s has no %s: install gdb there, or set ATP_GDB_BINARY",
-                         proc_host_name(), opening->gdb);
+                         proc_host_name(), launch->gdb);
     AUTO_FREE char *script = path_beside_program("atp.gdb");
     add_pair(line, gdb, "-q");
     add_pair(line, "-iex", "set debuginfod enabled off");
@@ -86,56 +86,56 @@ static void add_replaced_program(command_line *line, pid_t pid) {
 
 static bool add_core(command_line *line, const char *core, struct error *error) {
     bool rebuilt;
-    AUTO_FREE char *program = core_program(core, &rebuilt, error);
+    AUTO_FREE char *program = core_read_program(core, &rebuilt, error);
     if (!program)
         return false;
     if (!rebuilt && access(program, R_OK) == 0)
         add_pair(line, "-se", program);
     else
-        complain(0, "warning: the program %s %s; give gdb the one that ran with: file PATH",
-                 program, rebuilt ? "has been rebuilt" : "is gone");
+        error_print(0, "warning: the program %s %s; give gdb the one that ran with: file PATH",
+                    program, rebuilt ? "has been rebuilt" : "is gone");
     add_pair(line, "-core", core);
     return true;
 }
 
-static bool become_plain_gdb(command_line *line, const struct opening *opening,
+static bool become_plain_gdb(command_line *line, const struct gdb_launch *launch,
                              struct error *error) {
-    AUTO(landmarks_release) struct landmarks landmarks = landmarks_parse(opening->landmarks);
-    if (opening->pid)
-        add_pair(line, "-ex", phrase_format("atp-attach %d", opening->pid).text);
+    AUTO(frame_match_release) struct frame_match match = frame_match_parse(launch->match);
+    if (launch->pid)
+        add_pair(line, "-ex", short_format("atp-attach %d", launch->pid).text);
     add_pair(line, "-ex", "atp-require-process");
-    add_pair(line, "-ex", phrase_format("atp-select %d", landmarks_frame_count(&landmarks)).text);
-    ARRAY_EACH (command, opening->commands)
+    add_pair(line, "-ex", short_format("atp-select %d", frame_match_frame_count(&match)).text);
+    ARRAY_EACH (command, launch->commands)
         add_pair(line, "-ex", *command);
-    if (opening->batch)
+    if (launch->batch)
         command_line_add(line, "-batch");
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     int answers = memfd_create("atp-gdb", 0);
     if (!self || answers < 0 || dup2(answers, ANSWER_DESCRIPTOR) < 0)
         return error_system(error, "cannot prepare for gdb");
     setenv(HOST_VARIABLE, self, true);
-    setenv(THREAD_VARIABLE, opening->thread, true);
-    setenv(LANDMARKS_VARIABLE, opening->landmarks, true);
-    setenv(CORE_VARIABLE, opening->pid ? "" : "1", true);
+    setenv(THREAD_VARIABLE, launch->thread, true);
+    setenv(FRAME_MATCH_VARIABLE, launch->match, true);
+    setenv(CORE_VARIABLE, launch->pid ? "" : "1", true);
     execv(line->items[0], line->items);
     return error_system(error, "cannot run %s", line->items[0]);
 }
 
-bool opening_run(const struct opening *opening, struct error *error) {
+bool gdb_launch_run(const struct gdb_launch *launch, struct error *error) {
     AUTO(command_line_release) command_line line = {0};
-    if (opening->directory && chdir(opening->directory) != 0)
+    if (launch->directory && chdir(launch->directory) != 0)
         errno = 0; // relative paths in commands are then up to the remote shell
-    if (!add_gdb(&line, opening, error) ||
-        !(opening->pid ? check_process(opening, error) : add_core(&line, opening->core, error)))
+    if (!add_gdb(&line, launch, error) ||
+        !(launch->pid ? check_process(launch, error) : add_core(&line, launch->core, error)))
         return false;
-    if (opening->pid)
-        add_replaced_program(&line, opening->pid);
-    if (!opening->machine)
-        return become_plain_gdb(&line, opening, error);
+    if (launch->pid)
+        add_replaced_program(&line, launch->pid);
+    if (!launch->machine)
+        return become_plain_gdb(&line, launch, error);
     command_line_add(&line, "--interpreter=mi");
-    if (opening->pid)
-        add_pair(&line, "-p", phrase_format("%d", opening->pid).text);
-    return relay_run(line.items, opening->pid, opening->start, error);
+    if (launch->pid)
+        add_pair(&line, "-p", short_format("%d", launch->pid).text);
+    return relay_run(line.items, launch->pid, launch->start, error);
 }
 
 static bool is_on_core(void) {
@@ -144,7 +144,7 @@ static bool is_on_core(void) {
 }
 
 // On opening a core gdb has shown where it is. That needs no repeating, but does need correcting.
-void opening_choose_thread(const char *threads) {
+void gdb_launch_choose_thread(const char *threads) {
     uint64_t tid = 0;
     text_number(getenv(THREAD_VARIABLE), INT32_MAX, &tid);
     unsigned number = gdb_thread_to_select(threads, (pid_t)tid);
@@ -154,9 +154,9 @@ void opening_choose_thread(const char *threads) {
         printf("pipe thread %u | cat > /dev/null\n", number);
 }
 
-void opening_choose_frame(const char *text) {
-    AUTO(landmarks_release)
-    struct landmarks landmarks = landmarks_parse(getenv(LANDMARKS_VARIABLE) ?: "");
+void gdb_launch_choose_frame(const char *text) {
+    AUTO(frame_match_release)
+    struct frame_match match = frame_match_parse(getenv(FRAME_MATCH_VARIABLE) ?: "");
     AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
     if (gdb_stack_is_held_at_start(&stack)) {
         puts("echo The rank is held before main: set breakpoints, and `continue`.\\n\n"
@@ -164,7 +164,7 @@ void opening_choose_frame(const char *text) {
         return;
     }
     bool moved;
-    const struct gdb_frame *frame = landmarks_find(&landmarks, &stack, &moved);
+    const struct gdb_frame *frame = frame_match_find(&match, &stack, &moved);
     if (moved)
         puts("echo The rank has left that frame since the report was made.\\n");
     if (frame)

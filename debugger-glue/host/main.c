@@ -17,7 +17,7 @@
 static uint64_t number_of(const char *text, uint64_t limit) {
     uint64_t number = 0;
     if (!text_number(text, limit, &number))
-        exit(complain(EXIT_USAGE, "'%s' is not a valid number", text));
+        exit(error_print(EXIT_USAGE, "'%s' is not a valid number", text));
     return number;
 }
 
@@ -35,37 +35,37 @@ static int probe(int count, char **words) {
     return EXIT_SUCCESS;
 }
 
-static void take_option(struct opening *opening, int option) {
+static void take_option(struct gdb_launch *launch, int option) {
     switch (option) {
     case 'p':
-        opening->pid = (pid_t)number_of(optarg, INT32_MAX);
+        launch->pid = (pid_t)number_of(optarg, INT32_MAX);
         break;
     case 's':
-        opening->start = number_of(optarg, UINT64_MAX);
+        launch->start = number_of(optarg, UINT64_MAX);
         break;
     case 'c':
-        opening->core = optarg;
+        launch->core = optarg;
         break;
     case 'g':
-        opening->gdb = optarg;
+        launch->gdb = optarg;
         break;
     case 'd':
-        opening->directory = optarg;
+        launch->directory = optarg;
         break;
     case 'm':
-        opening->machine = true;
+        launch->machine = true;
         break;
     case 't':
-        opening->thread = optarg;
+        launch->thread = optarg;
         break;
     case 'l':
-        opening->landmarks = optarg;
+        launch->match = optarg;
         break;
     case 'b':
-        opening->batch = true;
+        launch->batch = true;
         break;
     case 'e':
-        command_line_add(&opening->commands, optarg);
+        command_line_add(&launch->commands, optarg);
         break;
     default:
         exit(EXIT_USAGE);
@@ -84,13 +84,13 @@ static int open_gdb(int argc, char **argv) {
                                             {"batch", no_argument, NULL, 'b'},
                                             {"ex", required_argument, NULL, 'e'},
                                             {0}};
-    struct opening opening = {.core = "", .gdb = "gdb", .thread = "", .landmarks = ""};
+    struct gdb_launch launch = {.core = "", .gdb = "gdb", .thread = "", .match = ""};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
-        take_option(&opening, option);
+        take_option(&launch, option);
     struct error error;
-    bool ran = opening_run(&opening, &error);
-    command_line_release(&opening.commands);
-    return ran ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);
+    bool ran = gdb_launch_run(&launch, &error);
+    command_line_release(&launch.commands);
+    return ran ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
 }
 
 static int answer_gdb(void (*choose)(const char *)) {
@@ -108,8 +108,8 @@ int main(int argc, char **argv) {
     if (strcmp(verb, "open") == 0)
         return open_gdb(argc - 1, argv + 1);
     if (strcmp(verb, "choose-thread") == 0)
-        return answer_gdb(opening_choose_thread);
+        return answer_gdb(gdb_launch_choose_thread);
     if (strcmp(verb, "choose-frame") == 0)
-        return answer_gdb(opening_choose_frame);
-    return complain(EXIT_USAGE, "atp-gdb-host is run by atp-gdb; see atp-gdb(1)");
+        return answer_gdb(gdb_launch_choose_frame);
+    return error_print(EXIT_USAGE, "atp-gdb-host is run by atp-gdb; see atp-gdb(1)");
 }

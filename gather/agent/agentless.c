@@ -22,42 +22,43 @@ static bool take_turn(void *state) {
     return schedule->due && schedule->due < schedule->end;
 }
 
-static void profile(struct report *part, target_list ranks, const struct bell *bell) {
-    struct profiler *profiler = profiler_create(
-        ranks.items, ranks.count,
-        pace_start(MAX(bell->interval, MILLISECOND), false, ranks.count, proc_usable_cpus()));
+static void profile(struct report *part, target_list ranks, const struct request *request) {
+    struct profiler *profiler =
+        profiler_create(ranks.items, ranks.count,
+                        schedule_start(MAX(request->interval, MILLISECOND), false, ranks.count,
+                                       proc_usable_cpus()));
     capture_as_tracer(take_turn,
-                      &(struct schedule){profiler, clock_now(), clock_now() + bell->duration});
+                      &(struct schedule){profiler, clock_now(), clock_now() + request->duration});
     profiler_report(profiler, part);
     profiler_destroy(profiler);
 }
 
-int lone_snapshot(const char *job_id, const char *search, char *order) {
-    struct bell bell;
+int agentless_snapshot(const char *job_id, const char *search, char *order) {
+    struct request request;
     struct settings settings;
-    if (!bell_decode(&(struct buffer){order, strlen(order), 0}, &bell))
-        return complain(EXIT_USAGE, "the order cannot be read");
+    if (!request_decode(&(struct buffer){order, strlen(order), 0}, &request))
+        return error_print(EXIT_USAGE, "the order cannot be read");
     settings_read(&settings, NULL);
-    nanos deadline = clock_now() + bell_own_work(&bell);
+    nanos deadline = clock_now() + request_own_work(&request);
     AUTO_REPORT struct report *part = report_create();
     part->job_id = intern(job_id);
-    part->time = bell.time;
+    part->time = request.time;
     part->size = 1;
-    target_list ranks = rank_search(search, &part->size);
+    target_list ranks = find_ranks(search, &part->size);
     if (ranks.count) {
         part->command = snapshot_command(ranks.items[0].pid);
-        if (bell.duration)
-            profile(part, ranks, &bell);
+        if (request.duration)
+            profile(part, ranks, &request);
         else
             snapshot_take(
                 part, ranks.items, ranks.count,
-                (struct snapshot_plan){.samples = bell.samples, .interval = bell.interval});
+                (struct snapshot_plan){.samples = request.samples, .interval = request.interval});
     }
     ARRAY_EACH (target, ranks)
-        host_core_write_live(&bell, &settings, target, deadline, part);
+        core_request_write_live(&request, &settings, target, deadline, part);
     free(ranks.items);
     AUTO(buffer_release) struct buffer out = {0};
-    buffer_add(&out, LONE_SNAPSHOT_MARK);
+    buffer_add(&out, AGENTLESS_SNAPSHOT_MARK);
     report_pack(part, &out);
     return file_write_all(STDOUT_FILENO, out.data, out.size) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

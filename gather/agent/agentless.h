@@ -2,8 +2,8 @@
 #pragma once
 
 // atp-agent OPTION JOB_ID SEARCH BELL prints the mark and then a packed part.
-#define LONE_SNAPSHOT_OPTION "--snapshot"
-#define LONE_SNAPSHOT_MARK "\nATP part follows\n"
+#define AGENTLESS_SNAPSHOT_OPTION "--snapshot"
+#define AGENTLESS_SNAPSHOT_MARK "\nATP part follows\n"
 
-// `search` is for rank_search, and `order` is an encoded bell. Returns the exit status.
-int lone_snapshot(const char *job_id, const char *search, char *order);
+// `search` is for find_ranks, and `order` is an encoded request. Returns the exit status.
+int agentless_snapshot(const char *job_id, const char *search, char *order);

@@ -22,7 +22,7 @@ struct agent {
     char *state_dir, *output_dir;
     struct door door;
     int signals;
-    struct roster roster;
+    struct local_ranks ranks_here;
     struct post post;
     struct alarms alarms;
     nanos started, next_tick, next_pulse, deserted_at;
@@ -33,26 +33,21 @@ struct agent {
     nanos worker_deadline;
 };
 
-static void open_incident(struct agent *agent, struct bell bell, bool rang, int client) {
+static void open_incident(struct agent *agent, struct request request, bool rang, int client) {
     struct incident_result *result = agent->incident.result;
     *result = (struct incident_result){0};
-    agent->incident = (struct incident){bell,
-                                        rang,
-                                        &agent->post,
-                                        &agent->roster,
-                                        agent->output_dir,
-                                        client,
-                                        result,
-                                        &agent->alarms.profiling};
-    alarms_open(&agent->alarms, &bell);
-    agent->post.next = bell.number + 1;
-    if (bell.via_pmix)
+    agent->incident =
+        (struct incident){request,           rang,   &agent->post, &agent->ranks_here,
+                          agent->output_dir, client, result,       &agent->alarms.profile_process};
+    alarms_open(&agent->alarms, &request);
+    agent->post.next = request.number + 1;
+    if (request.via_pmix)
         post_prepare_pmix(&agent->post);
-    agent->worker_deadline = clock_now() + bell.budget;
+    agent->worker_deadline = clock_now() + request.budget;
     agent->worker = fork();
     if (agent->worker == 0) {
-        struct pmix_exchange *pmix = agent->post.pmix;
-        channel_close_others(pmix ? pmix_exchange_descriptor(pmix) : -1, client);
+        struct kvs_pmix *pmix = agent->post.pmix;
+        descriptors_close_others(pmix ? kvs_pmix_descriptor(pmix) : -1, client);
         incident_run(&agent->incident);
         _exit(EXIT_SUCCESS);
     }
@@ -62,9 +57,9 @@ static void open_incident(struct agent *agent, struct bell bell, bool rang, int 
 static void close_incident(struct agent *agent, bool cleanly) {
     agent->worker = 0;
     if (agent->post.pmix) {
-        pmix_exchange_reset(agent->post.pmix);
+        kvs_pmix_reset(agent->post.pmix);
         if (!cleanly)
-            pmix_exchange_abandon(agent->post.pmix);
+            kvs_pmix_abandon(agent->post.pmix);
     }
     alarms_settle(&agent->alarms, &agent->incident);
     agent->next_tick = 0;
@@ -75,8 +70,8 @@ static void tend_worker(struct agent *agent) {
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
         if (child == agent->worker)
             close_incident(agent, status == 0);
-        else if (child == agent->alarms.profiling.pid)
-            agent->alarms.profiling.pid = 0;
+        else if (child == agent->alarms.profile_process.pid)
+            agent->alarms.profile_process.pid = 0;
     if (agent->worker > 0 && clock_now() > agent->worker_deadline)
         kill(agent->worker, SIGKILL);
     if (agent->worker < 0 || (agent->worker && clock_now() > agent->worker_deadline))
@@ -84,58 +79,60 @@ static void tend_worker(struct agent *agent) {
 }
 
 static bool is_gathering(const struct agent *agent) {
-    return clock_now() < agent->started + GATHERING_TIME && !roster_is_whole_job(&agent->roster) &&
-           agent->roster.members.items[0].phase < PHASE_RUNNING;
+    return clock_now() < agent->started + GATHERING_TIME &&
+           !local_ranks_is_whole_job(&agent->ranks_here) &&
+           agent->ranks_here.locals.items[0].phase < PHASE_RUNNING;
 }
 
 static void look_for_incident(struct agent *agent, bool tick) {
-    struct bell bell;
-    aftermath_tend(&agent->alarms.aftermath, &agent->roster);
+    struct request request;
+    aftermath_tend(&agent->alarms.aftermath, &agent->ranks_here);
     agent->post.job_is_ending = aftermath_is_teardown(&agent->alarms.aftermath);
-    if (tick || roster_failing(&agent->roster))
+    if (tick || local_ranks_failing(&agent->ranks_here))
         post_tend(&agent->post);
     if (is_gathering(agent))
         return;
-    if (alarms_check(&agent->alarms, &bell)) {
-        bool rang = post_ring(&agent->post, &bell);
-        open_incident(agent, bell, rang, -1);
+    if (alarms_check(&agent->alarms, &request)) {
+        bool rang = post_ring(&agent->post, &request);
+        open_incident(agent, request, rang, -1);
     } else if (agent->door.requests.count) {
-        struct request request = agent->door.requests.items[0];
-        alarms_adopt(&agent->alarms, &request.bell);
-        bool rang = post_ring(&agent->post, &request.bell);
+        struct client waiting = agent->door.requests.items[0];
+        alarms_adopt(&agent->alarms, &waiting.request);
+        bool rang = post_ring(&agent->post, &waiting.request);
         if (rang)
             door_drop_request(&agent->door);
-        open_incident(agent, request.bell, rang, rang ? request.client : -1);
-    } else if (post_hear(&agent->post, tick, &bell)) {
-        open_incident(agent, bell, false, -1);
+        open_incident(agent, waiting.request, rang, rang ? waiting.client : -1);
+    } else if (post_hear(&agent->post, tick, &request)) {
+        open_incident(agent, request, false, -1);
     }
 }
 
 static nanos tick_interval(const struct agent *agent) {
-    const struct member *lowest = &agent->roster.members.items[0];
-    if (roster_is_whole_job(&agent->roster))
+    const struct local_rank *lowest = &agent->ranks_here.locals.items[0];
+    if (local_ranks_is_whole_job(&agent->ranks_here))
         return SECOND;
     bool unsure = agent->post.sharing == SHARING_UNKNOWN && lowest->phase == PHASE_RUNNING;
-    return is_gathering(agent) || unsure ? 50 * MILLISECOND
-                                         : bell_interval(roster_job_hosts(&agent->roster));
+    return is_gathering(agent) || unsure
+               ? 50 * MILLISECOND
+               : request_interval(local_ranks_job_hosts(&agent->ranks_here));
 }
 
 static void take_turn(struct agent *agent) {
     if (!agent->post.dir.path)
-        post_open(&agent->post, &agent->settings, agent->state_dir, &agent->roster);
+        post_open(&agent->post, &agent->settings, agent->state_dir, &agent->ranks_here);
     tend_worker(agent);
     bool tick = clock_now() >= agent->next_tick;
     if (clock_now() >= agent->next_pulse) {
-        pulse_take(&agent->roster);
+        pulse_take(&agent->ranks_here);
         agent->next_pulse = clock_now() + PULSE_INTERVAL;
     }
-    stuck_handlers_check(&agent->roster);
+    stuck_handlers_check(&agent->ranks_here);
     if (!agent->worker)
         look_for_incident(agent, tick);
     if (tick)
         agent->next_tick = clock_now() + tick_interval(agent);
-    if (!agent->binaries_held && agent->roster.members.items[0].phase == PHASE_RUNNING)
-        agent->binaries_held = roster_hold_binaries(&agent->roster);
+    if (!agent->binaries_held && agent->ranks_here.locals.items[0].phase == PHASE_RUNNING)
+        agent->binaries_held = local_ranks_hold_binaries(&agent->ranks_here);
 }
 
 static void wait_for_news(struct agent *agent) {
@@ -143,14 +140,13 @@ static void wait_for_news(struct agent *agent) {
     door_watch(&agent->door, &watched);
     *ARRAY_ADD(watched) = (struct pollfd){agent->signals, POLLIN, 0};
     if (agent->post.listening && !agent->worker)
-        *ARRAY_ADD(watched) =
-            (struct pollfd){pmix_exchange_descriptor(agent->post.pmix), POLLIN, 0};
+        *ARRAY_ADD(watched) = (struct pollfd){kvs_pmix_descriptor(agent->post.pmix), POLLIN, 0};
     size_t first_rank = watched.count;
-    ARRAY_EACH (member, agent->roster.members)
-        *ARRAY_ADD(watched) = (struct pollfd){member->watch, POLLIN, 0};
+    ARRAY_EACH (local, agent->ranks_here.locals)
+        *ARRAY_ADD(watched) = (struct pollfd){local->watch, POLLIN, 0};
 
-    nanos until = agent->roster.members.count ? MIN(agent->next_tick, agent->next_pulse)
-                                              : clock_now() + SECOND;
+    nanos until = agent->ranks_here.locals.count ? MIN(agent->next_tick, agent->next_pulse)
+                                                 : clock_now() + SECOND;
     if (agent->deserted_at && !agent->worker)
         until = MIN(until, clock_now() + 50 * MILLISECOND);
     poll(watched.items, watched.count, clock_timeout(until));
@@ -160,21 +156,23 @@ static void wait_for_news(struct agent *agent) {
         continue;
     for (size_t i = first_rank; i < watched.count; i++)
         if (watched.items[i].revents)
-            roster_refresh(&agent->roster, watched.items[i].fd);
+            local_ranks_refresh(&agent->ranks_here, watched.items[i].fd);
     free(watched.items);
-    door_serve(&agent->door, &agent->roster);
-    if (roster_refresh(&agent->roster, -1) && agent->roster.members.items[0].phase == PHASE_RUNNING)
+    door_serve(&agent->door, &agent->ranks_here);
+    if (local_ranks_refresh(&agent->ranks_here, -1) &&
+        agent->ranks_here.locals.items[0].phase == PHASE_RUNNING)
         agent->next_tick = 0;
 }
 
 static bool is_needed(const struct agent *agent) {
-    if (!agent->roster.members.count)
+    if (!agent->ranks_here.locals.count)
         return clock_now() < agent->started + 5 * SECOND;
-    ARRAY_EACH (member, agent->roster.members)
-        if (member->vanished && agent->post.next == 1 &&
+    ARRAY_EACH (local, agent->ranks_here.locals)
+        if (local->vanished && agent->post.next == 1 &&
             clock_now() < agent->deserted_at + LINGERING_TIME)
             return true;
-    return agent->worker || roster_alive(&agent->roster) || roster_failing(&agent->roster);
+    return agent->worker || local_ranks_alive(&agent->ranks_here) ||
+           local_ranks_failing(&agent->ranks_here);
 }
 
 void agent_serve(int listener) {
@@ -191,17 +189,17 @@ void agent_serve(int listener) {
     agent.signals = signalfd(-1, &heeded, SFD_NONBLOCK | SFD_CLOEXEC);
     agent.door.listener = listener;
     agent.started = clock_now();
-    agent.alarms =
-        (struct alarms){.post = &agent.post, .roster = &agent.roster, .settings = &agent.settings};
+    agent.alarms = (struct alarms){
+        .post = &agent.post, .ranks_here = &agent.ranks_here, .settings = &agent.settings};
     agent.incident.result = mmap(NULL, sizeof *agent.incident.result, PROT_READ | PROT_WRITE,
                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (agent.incident.result == MAP_FAILED)
         return;
     while (is_needed(&agent)) {
         wait_for_news(&agent);
-        if (!agent.roster.members.count)
+        if (!agent.ranks_here.locals.count)
             continue;
-        if (roster_alive(&agent.roster))
+        if (local_ranks_alive(&agent.ranks_here))
             agent.deserted_at = 0;
         else if (!agent.deserted_at)
             agent.deserted_at = clock_now();

@@ -13,7 +13,7 @@ struct aftermath {
 };
 
 void aftermath_begin(struct aftermath *aftermath, const struct incident *incident);
-void aftermath_tend(struct aftermath *aftermath, struct roster *roster);
+void aftermath_tend(struct aftermath *aftermath, struct local_ranks *ranks_here);
 
 // Whether something of this kind would now be worth a report.
 bool aftermath_is_news(const struct aftermath *aftermath, enum trigger trigger);

@@ -16,7 +16,7 @@
 static void leave_the_job(void) {
     for (int standard = 0; standard < AGENT_SOCKET; standard++)
         dup2(open("/dev/null", O_RDWR), standard);
-    channel_close_others(AGENT_SOCKET, -1);
+    descriptors_close_others(AGENT_SOCKET, -1);
     umask(077);
 
     // Launchers signal everything in sight, and the agent's work starts when they do.
@@ -38,12 +38,12 @@ static void leave_the_job(void) {
 }
 
 int main(int argc, char **argv) {
-    if (argc == 5 && strcmp(argv[1], LONE_SNAPSHOT_OPTION) == 0)
-        return lone_snapshot(argv[2], argv[3], argv[4]);
+    if (argc == 5 && strcmp(argv[1], AGENTLESS_SNAPSHOT_OPTION) == 0)
+        return agentless_snapshot(argv[2], argv[3], argv[4]);
     int listening = 0;
     getsockopt(AGENT_SOCKET, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof listening});
     if (argc > 1 || !listening)
-        return complain(EXIT_USAGE, "this program is started by ATP itself; see atp(7)");
+        return error_print(EXIT_USAGE, "this program is started by ATP itself; see atp(7)");
     leave_the_job();
     agent_serve(AGENT_SOCKET);
     return EXIT_SUCCESS;

@@ -11,28 +11,28 @@ void door_watch(const struct door *door, pollfd_list *watched) {
         *ARRAY_ADD(*watched) = (struct pollfd){caller->socket, POLLIN, 0};
 }
 
-static void describe(const struct roster *roster, int socket) {
+static void describe(const struct local_ranks *ranks_here, int socket) {
     AUTO(buffer_release) struct buffer text = {0};
-    listing_describe(roster, &text);
+    job_info_describe(ranks_here, &text);
     send(socket, text.data, text.size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 // Returns false if the caller has not spoken yet.
-static bool hear(struct door *door, struct roster *roster, const struct caller *caller) {
+static bool hear(struct door *door, struct local_ranks *ranks_here, const struct caller *caller) {
     char message[1 << 15];
     AUTO_CLOSE int descriptor = -1;
     ssize_t length =
-        channel_receive_descriptor(caller->socket, message, sizeof message, &descriptor);
+        socket_receive_descriptor(caller->socket, message, sizeof message, &descriptor);
     if (length < 0 && errno == EAGAIN)
         return false;
-    if (length > 0 && descriptor >= 0 && message[0] == MESSAGE_SLOT)
-        roster_admit(roster, caller->pid, descriptor);
-    if (length > 0 && message[0] == MESSAGE_DESCRIBE && roster->members.count)
-        describe(roster, caller->socket);
-    struct bell bell;
+    if (length > 0 && descriptor >= 0 && message[0] == MESSAGE_SHM)
+        local_ranks_admit(ranks_here, caller->pid, descriptor);
+    if (length > 0 && message[0] == MESSAGE_DESCRIBE && ranks_here->locals.count)
+        describe(ranks_here, caller->socket);
+    struct request request;
     if (length > 0 && descriptor >= 0 && message[0] == MESSAGE_REQUEST &&
-        bell_decode(&(struct buffer){message + 1, length - 1, 0}, &bell))
-        *ARRAY_ADD(door->requests) = (struct request){bell, dup(descriptor)};
+        request_decode(&(struct buffer){message + 1, length - 1, 0}, &request))
+        *ARRAY_ADD(door->requests) = (struct client){request, dup(descriptor)};
     return true;
 }
 
@@ -41,7 +41,7 @@ void door_drop_request(struct door *door) {
             --door->requests.count * sizeof *door->requests.items);
 }
 
-void door_serve(struct door *door, struct roster *roster) {
+void door_serve(struct door *door, struct local_ranks *ranks_here) {
     for (int socket; (socket = accept4(door->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         pid_t pid = trusted_peer(socket);
         if (pid)
@@ -51,7 +51,7 @@ void door_serve(struct door *door, struct roster *roster) {
     }
     size_t waiting = 0;
     ARRAY_EACH (caller, door->callers)
-        if (hear(door, roster, caller))
+        if (hear(door, ranks_here, caller))
             close(caller->socket);
         else
             door->callers.items[waiting++] = *caller;

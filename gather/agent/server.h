@@ -15,8 +15,8 @@ struct door {
         pid_t pid;
     })
     callers; // connected, but not yet heard
-    ARRAY(struct request {
-        struct bell bell;
+    ARRAY(struct client {
+        struct request request;
         int client; // a stream socket for the answer
     })
     requests; // oldest first
@@ -24,7 +24,7 @@ struct door {
 
 void door_watch(const struct door *door, pollfd_list *watched);
 // Takes what has arrived, without waiting. Other users are turned away.
-void door_serve(struct door *door, struct roster *roster);
+void door_serve(struct door *door, struct local_ranks *ranks_here);
 
 // Removes the oldest request, whose socket the caller now owns.
 void door_drop_request(struct door *door);

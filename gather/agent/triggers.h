@@ -1,4 +1,4 @@
-// What makes a host ring the bell, and which bell it rings.
+// What makes a host ring the request, and which request it rings.
 #pragma once
 
 #include "gather/agent/job_state.h"
@@ -7,25 +7,25 @@
 
 struct alarms {
     const struct settings *settings;
-    struct roster *roster;
+    struct local_ranks *ranks_here;
     struct post *post;
     struct aftermath aftermath;
     struct watchdog watchdog;
     struct time_limit time_limit;
-    struct profiling profiling;
+    struct profile_process profile_process;
     bool profile_is_over;
     nanos terminated_at;
     unsigned roll_calls; // of ranks that are parked before main
 };
 
-// Returns true, with the bell, if something on this host calls for an incident.
-bool alarms_check(struct alarms *alarms, struct bell *bell);
+// Returns true, with the request, if something on this host calls for an incident.
+bool alarms_check(struct alarms *alarms, struct request *request);
 
-// Completes the bell of atp-dump's request.
-void alarms_adopt(const struct alarms *alarms, struct bell *bell);
+// Completes the request of atp-dump's request.
+void alarms_adopt(const struct alarms *alarms, struct request *request);
 
 // Before an incident's worker starts.
-void alarms_open(struct alarms *alarms, const struct bell *bell);
+void alarms_open(struct alarms *alarms, const struct request *request);
 
 // Acts on an incident that is over, whoever rang for it.
 void alarms_settle(struct alarms *alarms, const struct incident *incident);

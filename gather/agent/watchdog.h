@@ -10,9 +10,9 @@ struct watchdog {
     bool confirmed;    // by the last probe
 };
 
-// Returns true, with the purpose, if a bell is due.
-bool watchdog_check(const struct watchdog *watchdog, const struct roster *roster, nanos timeout,
-                    enum purpose *purpose);
+// Returns true, with the purpose, if a request is due.
+bool watchdog_check(const struct watchdog *watchdog, const struct local_ranks *ranks_here,
+                    nanos timeout, enum purpose *purpose);
 
 // Takes the result of one of its own incidents.
 void watchdog_settle(struct watchdog *watchdog, const struct incident *incident, nanos timeout);

@@ -84,7 +84,7 @@ static bool is_other_build(const char *program, const char *page_in_core) {
     return differs;
 }
 
-char *core_program(const char *core, bool *rebuilt, struct error *error) {
+char *core_read_program(const char *core, bool *rebuilt, struct error *error) {
     AUTO_CLOSE int descriptor = open(core, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
         error_system(error, "cannot read %s", core);

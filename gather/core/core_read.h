@@ -5,4 +5,4 @@
 
 // The path that the program had when it ran. The caller frees it. Sets `*rebuilt` if the file that
 // is there now has another build id, which gdb would not notice.
-char *core_program(const char *core, bool *rebuilt, struct error *error);
+char *core_read_program(const char *core, bool *rebuilt, struct error *error);

@@ -10,7 +10,7 @@
 
 #define NO_CORE "No core of rank"
 
-uint64_t host_core_limit(pid_t pid) {
+uint64_t core_request_limit(pid_t pid) {
     struct rlimit limit;
     return prlimit(pid, RLIMIT_CORE, NULL, &limit) == 0 ? limit.rlim_cur : 0;
 }
@@ -18,23 +18,23 @@ uint64_t host_core_limit(pid_t pid) {
 static bool write_core(const struct core_order *order, const struct target *target,
                        struct error *error) {
     uint64_t written,
-        limit = order->dying ? MIN(order->limit, host_core_limit(target->pid)) : order->limit;
+        limit = order->dying ? MIN(order->limit, core_request_limit(target->pid)) : order->limit;
     if (!order->directory)
         return error_set(error, "the report directory cannot be written");
     if (!limit)
         return error_set(error, "%s is 0", order->limit ? "ulimit -c" : "ATP_MAX_CORE_SIZE");
     AUTO_FREE char *path =
-        text_format("%s/%s", order->directory, cores_file_name(order->job_id, target->rank).text);
+        text_format("%s/%s", order->directory, core_file_name(order->job_id, target->rank).text);
     return directory_make(order->directory, error) &&
-           core_file_write(target, path, limit, order->deadline, &written, error);
+           core_write(target, path, limit, order->deadline, &written, error);
 }
 
-void host_core_write(const struct core_order *order, const struct target *target,
-                     struct report *part) {
+void core_request_write(const struct core_order *order, const struct target *target,
+                        struct report *part) {
     struct error error;
     if (rankset_has(order->ranks, target->rank)) {
         if (write_core(order, target, &error))
-            rankset_add(&part->traits[TRAIT_CORED], target->rank);
+            rankset_add(&part->flags[RANK_CORED], target->rank);
         else
             report_note(part, NO_CORE " %u: %s.", target->rank, error.text);
     }
@@ -42,21 +42,21 @@ void host_core_write(const struct core_order *order, const struct target *target
         prlimit(target->pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
 }
 
-void host_core_write_live(const struct bell *bell, const struct settings *settings,
-                          const struct target *target, nanos deadline, struct report *part) {
+void core_request_write_live(const struct request *request, const struct settings *settings,
+                             const struct target *target, nanos deadline, struct report *part) {
     AUTO_RANKSET rankset *ranks = NULL;
-    if (!bell->cores || !rankset_parse(bell->cores, 0, &ranks, NULL) || !ranks)
+    if (!request->cores || !rankset_parse(request->cores, 0, &ranks, NULL) || !ranks)
         return;
-    struct core_order order = {ranks,        bell->core_directory,
+    struct core_order order = {ranks,        request->core_directory,
                                part->job_id, settings->max_core_size / rankset_count(ranks),
                                false,        deadline};
-    host_core_write(&order, target, part);
+    core_request_write(&order, target, part);
 }
 
-void host_cores_describe(const struct report *report, const char *place, bool with_failures,
-                         struct buffer *out) {
+void core_request_describe(const struct report *report, const char *place, bool with_failures,
+                           struct buffer *out) {
     enum { SHOWN = 2 };
-    const rankset *ranks = report->traits[TRAIT_CORED];
+    const rankset *ranks = report->flags[RANK_CORED];
     AUTO_FREE char *safe = text_escape(place, "");
     if (ranks)
         buffer_format(out, "The %s of %s %s in %s.\n", agree(ranks, "core", "cores"),

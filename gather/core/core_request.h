@@ -16,16 +16,16 @@ struct core_order {
 };
 
 // The process's `ulimit -c` in bytes.
-uint64_t host_core_limit(pid_t pid);
+uint64_t core_request_limit(pid_t pid);
 
 // Writes the rank's core if it is ordered, and says in `part` how that went.
-void host_core_write(const struct core_order *order, const struct target *target,
-                     struct report *part);
+void core_request_write(const struct core_order *order, const struct target *target,
+                        struct report *part);
 
-// The same for the cores that atp-dump has asked for in `bell`, if any.
-void host_core_write_live(const struct bell *bell, const struct settings *settings,
-                          const struct target *target, nanos deadline, struct report *part);
+// The same for the cores that atp-dump has asked for in `request`, if any.
+void core_request_write_live(const struct request *request, const struct settings *settings,
+                             const struct target *target, nanos deadline, struct report *part);
 
 // Which cores of a merged report are in `place` and, if wanted, why others are not.
-void host_cores_describe(const struct report *report, const char *place, bool with_failures,
-                         struct buffer *out);
+void core_request_describe(const struct report *report, const char *place, bool with_failures,
+                           struct buffer *out);

@@ -20,7 +20,7 @@ static void represent(rankset **chosen, const rankset *group, const rankset *pre
     rankset_add(chosen, rankset_first(best ? best : group));
 }
 
-rankset *cores_choose(const struct report *report, unsigned most) {
+rankset *core_select(const struct report *report, unsigned most) {
     rankset *chosen = NULL;
     AUTO_RANKSET rankset *with_stack = tree_ranks(&report->tree);
     ARRAY_EACH (failure, report->failures) {
@@ -41,8 +41,8 @@ rankset *cores_choose(const struct report *report, unsigned most) {
     return chosen;
 }
 
-struct phrase cores_file_name(const char *job_id, uint32_t rank) {
-    struct phrase name = phrase_format("core.atp.%.200s.%u", job_id ? job_id : "job", rank);
+struct short_string core_file_name(const char *job_id, uint32_t rank) {
+    struct short_string name = short_format("core.atp.%.200s.%u", job_id ? job_id : "job", rank);
     for (char *at = name.text; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr("._-+", *at))
             *at = '_';

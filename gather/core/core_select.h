@@ -6,7 +6,7 @@
 // At most `most` ranks that have a stack and differ from each other: one for each distinct
 // failure, then one for each distinct stack of a lead thread as the summary shows it, rarest
 // first. A suspect is preferred to the other ranks of its stack. The caller releases the set.
-rankset *cores_choose(const struct report *report, unsigned most);
+rankset *core_select(const struct report *report, unsigned most);
 
 // "core.atp.<job id>.<rank>". Characters that do not belong in a file name become "_".
-struct phrase cores_file_name(const char *job_id, uint32_t rank);
+struct short_string core_file_name(const char *job_id, uint32_t rank);

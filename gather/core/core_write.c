@@ -117,7 +117,7 @@ static bool put(struct core *core, uint64_t offset, const void *bytes, size_t si
                 struct error *error) {
     if (size > core->limit - core->written)
         return error_set(error, "it would be larger than the limit of %s",
-                         phrase_bytes(core->limit).text);
+                         size_phrase(core->limit).text);
     core->written += size;
     return (lseek(core->file, (off_t)offset, SEEK_SET) >= 0 &&
             file_write_all(core->file, bytes, size)) ||
@@ -172,7 +172,7 @@ static bool put_segment(struct core *core, const struct segment *segment, uint8_
         uint64_t address = segment->mapping->start + done;
         size_t size = MIN(segment->size - done, CHUNK);
         if (clock_now() >= core->deadline)
-            return error_set(error, "time ran out after %s", phrase_bytes(core->written).text);
+            return error_set(error, "time ran out after %s", size_phrase(core->written).text);
         if (is_untouched(core, segment, address, size))
             continue;
         read_chunk(core, address, bytes, size);
@@ -211,8 +211,8 @@ static bool put_while_held(struct core *core, struct error *error) {
     while (!core->stopped)
         futex_wait(&core->stopped, 0, SECOND);
     // Only now can the rank no longer fail between this look and the copy.
-    const struct slot *slot = core->target->slot;
-    core->fault = slot && slot->stage >= STAGE_ANNOUNCED ? &slot->fault : NULL;
+    const struct rank_shm *shm = core->target->shm;
+    core->fault = shm && shm->stage >= STAGE_ANNOUNCED ? &shm->fault : NULL;
     bool whole = put_contents(core, error);
     futex_post(&core->copied, 1);
     pthread_join(tracer, NULL);
@@ -260,8 +260,8 @@ static void core_release(struct core *core) {
     descriptor_release(&core->pagemap);
 }
 
-bool core_file_write(const struct target *target, const char *path, uint64_t limit, nanos deadline,
-                     uint64_t *written, struct error *error) {
+bool core_write(const struct target *target, const char *path, uint64_t limit, nanos deadline,
+                uint64_t *written, struct error *error) {
     AUTO(core_release)
     struct core core = {
         .target = target, .path = path, .limit = limit, .deadline = deadline, .pagemap = -1};

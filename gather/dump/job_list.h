@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 struct job {
-    struct listing listing; // for a job without ATP, what is known of it; sizes may be 0
+    struct job_info job_info; // for a job without ATP, what is known of it; sizes may be 0
     enum {
         JOB_BARE,   // started without ATP
         JOB_LISTED, // found in the state directory

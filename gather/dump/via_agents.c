@@ -14,28 +14,28 @@ void ask_show_progress(const char *line) {
     shown = line && isatty(STDERR_FILENO);
 }
 
-static int send_request(const struct job *job, const struct bell *bell) {
-    AUTO_CLOSE int link = job_connect(job->listing.launch.key);
+static int send_request(const struct job *job, const struct request *request) {
+    AUTO_CLOSE int link = job_connect(job->job_info.launch.key);
     AUTO(buffer_release) struct buffer message = {0};
     int ends[2];
     buffer_format(&message, "%c", MESSAGE_REQUEST);
-    bell_encode(bell, &message);
+    request_encode(request, &message);
     if (link < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return -1;
-    if (!channel_send_descriptor(link, &message, ends[1]))
+    if (!socket_send_descriptor(link, &message, ends[1]))
         descriptor_release(&ends[0]);
     close(ends[1]);
     return ends[0];
 }
 
-static bool ring(const struct job_dir *dir, struct bell *bell) {
+static bool ring(const struct job_dir *dir, struct request *request) {
     number_list numbers = job_dir_numbers(dir, "bell.");
-    bell->number = 1;
+    request->number = 1;
     ARRAY_EACH (number, numbers)
-        bell->number = MAX(bell->number, *number + 1);
+        request->number = MAX(request->number, *number + 1);
     free(numbers.items);
-    for (struct bell other; !bell_ring(dir, bell); bell->number++)
-        if (!bell_hear(dir, bell->number, &other))
+    for (struct request other; !request_ring(dir, request); request->number++)
+        if (!request_hear(dir, request->number, &other))
             return false;
     return true;
 }
@@ -51,28 +51,28 @@ static struct report *gather_strays(struct answer_way way) {
     return report;
 }
 
-struct report *ask_agents(const struct job *job, const char *state_dir, struct bell bell,
+struct report *ask_agents(const struct job *job, const char *state_dir, struct request request,
                           struct error *error) {
     AUTO(job_dir_release) struct job_dir dir;
     AUTO(buffer_release) struct buffer packed = {0};
-    job_dir_init(&dir, state_dir, &job->listing.launch);
-    bell.via_pmix = job->listing.via_pmix;
-    AUTO_CLOSE int socket = job->reach == JOB_LOCAL ? send_request(job, &bell) : -1;
-    if (socket < 0 && !ring(&dir, &bell)) {
+    job_dir_init(&dir, state_dir, &job->job_info.launch);
+    request.via_pmix = job->job_info.via_pmix;
+    AUTO_CLOSE int socket = job->reach == JOB_LOCAL ? send_request(job, &request) : -1;
+    if (socket < 0 && !ring(&dir, &request)) {
         error_system(error, "cannot write in %s", dir.path);
         return NULL;
     }
     // A local agent may have to finish other incidents first, and closes the socket if it dies.
-    nanos deadline = clock_now() + (socket < 0 ? bell.budget * 85 / 100 : 3 * bell.budget);
-    struct answer_way way = {socket, &dir, bell.number};
+    nanos deadline = clock_now() + (socket < 0 ? request.budget * 85 / 100 : 3 * request.budget);
+    struct answer_way way = {socket, &dir, request.number};
     for (uint32_t ranks = 0;
          !packed.size && clock_now() < deadline && answer_await(way, &ranks, &packed);)
-        ask_show_progress(phrase_format("Waiting for hosts: %u of %u ranks have answered", ranks,
-                                        job->listing.launch.size)
+        ask_show_progress(short_format("Waiting for hosts: %u of %u ranks have answered", ranks,
+                                       job->job_info.launch.size)
                               .text);
     ask_show_progress(NULL);
     error_set(error, "the agents of job %s did not answer; it may have ended",
-              job->listing.launch.id);
+              job->job_info.launch.id);
     return packed.size  ? report_unpack(packed.data, packed.size, error)
            : socket < 0 ? gather_strays(way)
                         : NULL;

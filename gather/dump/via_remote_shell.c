@@ -56,21 +56,21 @@ static void plan_launcher(struct plan *plan, pid_t launcher) {
         return;
     AUTO(buffer_release) struct buffer hosts = {0};
     unsigned port = launcher_find_peers(launcher, &hosts);
-    plan_visit(plan, proc_host_name(), phrase_format("family:%d:%u", launcher, port).text);
-    plan_hosts(plan, hosts.data, phrase_format("family:0:%u", port).text);
+    plan_visit(plan, proc_host_name(), short_format("family:%d:%u", launcher, port).text);
+    plan_hosts(plan, hosts.data, short_format("family:0:%u", port).text);
 }
 
 static struct plan plan_job(const struct job *job) {
     struct plan plan = {0};
-    const struct launch *launch = &job->listing.launch;
+    const struct launch *launch = &job->job_info.launch;
     pid_t launcher = job_launcher(job);
     bool is_step = launch->launcher == LAUNCHER_SLURM && (job->reach != JOB_BARE || !launcher);
     if (is_step || (!launcher && launch->slurm_id[0])) {
         const char *id = is_step ? launch->id : launch->slurm_id;
         AUTO_FREE char *hosts = slurm_hosts(id);
-        plan_hosts(&plan, hosts, phrase_format("slurm:%s", id).text);
+        plan_hosts(&plan, hosts, short_format("slurm:%s", id).text);
     } else if (launcher && launch->size == 1) {
-        plan_visit(&plan, proc_host_name(), phrase_format("pids:0=%d", launcher).text);
+        plan_visit(&plan, proc_host_name(), short_format("pids:0=%d", launcher).text);
         plan.size = 1;
     } else if (launcher) {
         plan_launcher(&plan, launcher);
@@ -79,7 +79,7 @@ static struct plan plan_job(const struct job *job) {
 }
 
 static bool has_host(const struct report *report, const char *name) {
-    struct phrase bare = phrase_format("%.*s", (int)strcspn(name, "."), name);
+    struct short_string bare = short_format("%.*s", (int)strcspn(name, "."), name);
     ARRAY_EACH (host, report->hosts)
         if (text_order(host->name, bare.text) == 0)
             return true;
@@ -87,27 +87,28 @@ static bool has_host(const struct report *report, const char *name) {
 }
 
 static command_line snapshot_command_line(const struct job *job, const struct visit *visit,
-                                          const struct bell *bell) {
+                                          const struct request *request) {
     AUTO_FREE char *agent = path_beside_program(BIN_TO_LIB "/atp/atp-agent");
     AUTO(buffer_release) struct buffer order = {0};
-    const struct launch *launch = &job->listing.launch;
-    bell_encode(bell, &order);
-    return remote_command(visit->host, phrase_format("%s.0", launch->slurm_id).text, false,
-                          (const char *[]){agent, LONE_SNAPSHOT_OPTION, launch->id,
+    const struct launch *launch = &job->job_info.launch;
+    request_encode(request, &order);
+    return remote_command(visit->host, short_format("%s.0", launch->slurm_id).text, false,
+                          (const char *[]){agent, AGENTLESS_SNAPSHOT_OPTION, launch->id,
                                            visit->search.data, order.data, NULL});
 }
 
 static void show_hosts(size_t ended, size_t count) {
     ask_show_progress(
-        phrase_format("Waiting for hosts: %zu of %zu have answered", ended, count).text);
+        short_format("Waiting for hosts: %zu of %zu have answered", ended, count).text);
 }
 
 // A login script may have printed something first.
 static struct report *read_part(const struct child *child) {
-    const char *mark = child->output.size ? memmem(child->output.data, child->output.size,
-                                                   LONE_SNAPSHOT_MARK, strlen(LONE_SNAPSHOT_MARK))
-                                          : NULL;
-    const char *start = mark ? mark + strlen(LONE_SNAPSHOT_MARK) : NULL;
+    const char *mark = child->output.size
+                           ? memmem(child->output.data, child->output.size, AGENTLESS_SNAPSHOT_MARK,
+                                    strlen(AGENTLESS_SNAPSHOT_MARK))
+                           : NULL;
+    const char *start = mark ? mark + strlen(AGENTLESS_SNAPSHOT_MARK) : NULL;
     return mark ? report_unpack(start, child->output.data + child->output.size - start, NULL)
                 : NULL;
 }
@@ -133,7 +134,7 @@ static void merge_parts(struct report *report, const struct child *children, con
     free(parts.items);
 }
 
-bool ask_hosts(const struct job *job, const struct bell *bell, struct report *report,
+bool ask_hosts(const struct job *job, const struct request *request, struct report *report,
                struct error *error) {
     struct plan plan = plan_job(job);
     AUTO_FREE struct child *children = NEW(struct child, plan.visits.count);
@@ -142,21 +143,21 @@ bool ask_hosts(const struct job *job, const struct bell *bell, struct report *re
     ARRAY_EACH (visit, plan.visits) {
         if (!has_host(report, visit->host)) {
             hosts[count] = visit->host;
-            children[count++].line = snapshot_command_line(job, visit, bell);
+            children[count++].line = snapshot_command_line(job, visit, request);
         }
         buffer_release(&visit->search);
     }
     free(plan.visits.items);
     children_run(children, count,
-                 clock_now() + (bell->budget + bell->duration) * (nanos)(1 + count / 128),
+                 clock_now() + (request->budget + request->duration) * (nanos)(1 + count / 128),
                  show_hosts);
     ask_show_progress(NULL);
     merge_parts(report, children, hosts, count);
     for (size_t i = 0; i < count; i++)
         child_release(&children[i]);
-    report->size = plan.size ? plan.size : MAX(report->size, job->listing.launch.size);
+    report->size = plan.size ? plan.size : MAX(report->size, job->job_info.launch.size);
     return report->hosts.count ||
-           error_set(error, "found no rank of job %s. %s", job->listing.launch.id,
+           error_set(error, "found no rank of job %s. %s", job->job_info.launch.id,
                      report->notes.count ? report->notes.items[0]
                                          : "It may not have started them yet.");
 }

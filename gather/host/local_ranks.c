@@ -11,169 +11,171 @@
 #include "gather/snapshot/snapshot.h"
 #include "tree-merge/model/intern.h"
 
-static struct slot *map_slot(int descriptor) {
+static struct rank_shm *map_shm(int descriptor) {
     struct stat status;
-    if (fstat(descriptor, &status) != 0 || status.st_size != sizeof(struct slot))
+    if (fstat(descriptor, &status) != 0 || status.st_size != sizeof(struct rank_shm))
         return NULL;
-    struct slot *slot = mmap(NULL, sizeof *slot, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    return slot == MAP_FAILED ? NULL : slot;
+    struct rank_shm *shm =
+        mmap(NULL, sizeof *shm, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    return shm == MAP_FAILED ? NULL : shm;
 }
 
 static int order_members(const void *a, const void *b) {
-    return ORDER(((const struct member *)a)->target.rank, ((const struct member *)b)->target.rank);
+    return ORDER(((const struct local_rank *)a)->target.rank,
+                 ((const struct local_rank *)b)->target.rank);
 }
 
-static struct member *find_member(const struct roster *roster, uint32_t rank) {
-    ARRAY_EACH (member, roster->members)
-        if (member->target.rank == rank)
-            return member;
+static struct local_rank *find_member(const struct local_ranks *ranks_here, uint32_t rank) {
+    ARRAY_EACH (local, ranks_here->locals)
+        if (local->target.rank == rank)
+            return local;
     return NULL;
 }
 
 // Behind a wrapper script several processes carry one rank's number. The latest is taken for the
 // rank until one has called MPI_Init; after that, the others are its children.
-static bool keeps_its_place(const struct member *member, pid_t newcomer) {
-    return member->target.pid != newcomer && member->target.slot->phase != PHASE_BEFORE_MPI &&
-           proc_is_running(member->target.pid, member->target.start);
+static bool keeps_its_place(const struct local_rank *local, pid_t newcomer) {
+    return local->target.pid != newcomer && local->target.shm->phase != PHASE_BEFORE_MPI &&
+           proc_is_running(local->target.pid, local->target.start);
 }
 
-// The process hands its slot in again when it calls MPI_Init or fails.
-static void refuse(struct slot *slot) {
-    slot->refused = true;
-    futex_post(&slot->released, 1);
+// The process hands its shared memory in again when it calls MPI_Init or fails.
+static void refuse(struct rank_shm *shm) {
+    shm->refused = true;
+    futex_post(&shm->released, 1);
 }
 
-void roster_admit(struct roster *roster, pid_t pid, int slot_descriptor) {
-    struct slot *slot = map_slot(slot_descriptor);
-    if (!slot)
+void local_ranks_admit(struct local_ranks *ranks_here, pid_t pid, int shm_descriptor) {
+    struct rank_shm *shm = map_shm(shm_descriptor);
+    if (!shm)
         return;
-    if (!roster->members.count) {
-        roster->launch = slot->launch;
-        roster->started = clock_wall();
+    if (!ranks_here->locals.count) {
+        ranks_here->launch = shm->launch;
+        ranks_here->started = clock_wall();
     }
-    struct member *member = find_member(roster, slot->launch.rank);
-    if (slot->launch.rank >= roster->launch.size || (member && keeps_its_place(member, pid))) {
-        refuse(slot);
-        munmap(slot, sizeof *slot);
+    struct local_rank *local = find_member(ranks_here, shm->launch.rank);
+    if (shm->launch.rank >= ranks_here->launch.size || (local && keeps_its_place(local, pid))) {
+        refuse(shm);
+        munmap(shm, sizeof *shm);
         return;
     }
-    if (member) {
-        if (member->target.pid != pid)
-            refuse(member->target.slot);
-        munmap(member->target.slot, sizeof *slot);
-        descriptor_release(&member->watch);
+    if (local) {
+        if (local->target.pid != pid)
+            refuse(local->target.shm);
+        munmap(local->target.shm, sizeof *shm);
+        descriptor_release(&local->watch);
     } else {
-        member = ARRAY_ADD(roster->members);
+        local = ARRAY_ADD(ranks_here->locals);
     }
     struct proc_stat stat = {0};
-    *member = (struct member){.watch = channel_watch_process(pid),
-                              .phase_since = clock_now(),
-                              .progress_at = clock_now()};
-    member->gone = !proc_stat(pid, &stat);
-    member->target = (struct target){slot->launch.rank, pid, stat.start, slot};
-    member->command = snapshot_command(pid);
-    ARRAY_SORT(roster->members, order_members);
+    *local = (struct local_rank){
+        .watch = process_watch(pid), .phase_since = clock_now(), .progress_at = clock_now()};
+    local->gone = !proc_stat(pid, &stat);
+    local->target = (struct target){shm->launch.rank, pid, stat.start, shm};
+    local->command = snapshot_command(pid);
+    ARRAY_SORT(ranks_here->locals, order_members);
 }
 
-static bool is_being_killed(const struct member *member) {
+static bool is_being_killed(const struct local_rank *local) {
     char status[4096];
-    if (!proc_is_running(member->target.pid, member->target.start) ||
-        file_peek(proc_path(member->target.pid, "status").text, status, sizeof status) <= 0)
+    if (!proc_is_running(local->target.pid, local->target.start) ||
+        file_peek(proc_path(local->target.pid, "status").text, status, sizeof status) <= 0)
         return true;
     return proc_status_field(status, "ShdPnd", 16) >> (SIGKILL - 1) & 1;
 }
 
-static void note_departure(const struct roster *roster, struct member *member) {
-    const struct slot *slot = member->target.slot;
-    member->gone = true;
-    if (slot->exited || slot->stage != STAGE_NONE || slot_was_terminated(slot, WINDING_DOWN) ||
-        (slot->phase != PHASE_IN_INIT && slot->phase != PHASE_RUNNING))
+static void note_departure(const struct local_ranks *ranks_here, struct local_rank *local) {
+    const struct rank_shm *shm = local->target.shm;
+    local->gone = true;
+    if (shm->exited || shm->stage != STAGE_NONE || rank_shm_was_terminated(shm, WINDING_DOWN) ||
+        (shm->phase != PHASE_IN_INIT && shm->phase != PHASE_RUNNING))
         return;
-    member->vanished = clock_wall();
+    local->vanished = clock_wall();
     struct proc_stat corpse;
-    if (proc_stat(member->target.pid, &corpse) && corpse.start == member->target.start &&
+    if (proc_stat(local->target.pid, &corpse) && corpse.start == local->target.start &&
         WIFSIGNALED(corpse.exit_status))
-        member->fatal_signal = WTERMSIG(corpse.exit_status);
-    member->vanished_alone = roster->members.count == 1;
-    ARRAY_EACH (other, roster->members)
-        if (!other->gone && !member->vanished_alone)
-            member->vanished_alone = !is_being_killed(other);
+        local->fatal_signal = WTERMSIG(corpse.exit_status);
+    local->vanished_alone = ranks_here->locals.count == 1;
+    ARRAY_EACH (other, ranks_here->locals)
+        if (!other->gone && !local->vanished_alone)
+            local->vanished_alone = !is_being_killed(other);
 }
 
-bool roster_refresh(struct roster *roster, int ended) {
+bool local_ranks_refresh(struct local_ranks *ranks_here, int ended) {
     bool changed = false;
-    ARRAY_EACH (member, roster->members) {
-        if (!member->gone &&
-            (member->watch < 0 ? !proc_is_running(member->target.pid, member->target.start)
-                               : member->watch == ended))
-            note_departure(roster, member);
-        if (member->gone)
-            descriptor_release(&member->watch);
-        if (member->phase != member->target.slot->phase) {
-            member->phase = member->target.slot->phase;
-            member->phase_since = clock_now();
+    ARRAY_EACH (local, ranks_here->locals) {
+        if (!local->gone &&
+            (local->watch < 0 ? !proc_is_running(local->target.pid, local->target.start)
+                              : local->watch == ended))
+            note_departure(ranks_here, local);
+        if (local->gone)
+            descriptor_release(&local->watch);
+        if (local->phase != local->target.shm->phase) {
+            local->phase = local->target.shm->phase;
+            local->phase_since = clock_now();
             changed = true;
         }
     }
     return changed;
 }
 
-size_t roster_alive(const struct roster *roster) {
+size_t local_ranks_alive(const struct local_ranks *ranks_here) {
     size_t alive = 0;
-    ARRAY_EACH (member, roster->members)
-        alive += !member->gone;
+    ARRAY_EACH (local, ranks_here->locals)
+        alive += !local->gone;
     return alive;
 }
 
-bool roster_has(const struct roster *roster, uint32_t rank) {
-    return find_member(roster, rank) != NULL;
+bool local_ranks_has(const struct local_ranks *ranks_here, uint32_t rank) {
+    return find_member(ranks_here, rank) != NULL;
 }
 
-bool roster_is_whole_job(const struct roster *roster) {
-    return roster->members.count == roster->launch.size;
+bool local_ranks_is_whole_job(const struct local_ranks *ranks_here) {
+    return ranks_here->locals.count == ranks_here->launch.size;
 }
 
-uint32_t roster_job_hosts(const struct roster *roster) {
-    if (roster->launch.host_count)
-        return roster->launch.host_count;
-    return roster->launch.size / MAX(roster->members.count, 1);
+uint32_t local_ranks_job_hosts(const struct local_ranks *ranks_here) {
+    if (ranks_here->launch.host_count)
+        return ranks_here->launch.host_count;
+    return ranks_here->launch.size / MAX(ranks_here->locals.count, 1);
 }
 
-bool roster_offers_pmix(const struct roster *roster) {
-    return roster->launch.launcher != LAUNCHER_HYDRA && getenv("PMIX_NAMESPACE") &&
-           !roster_is_whole_job(roster);
+bool local_ranks_offers_pmix(const struct local_ranks *ranks_here) {
+    return ranks_here->launch.launcher != LAUNCHER_HYDRA && getenv("PMIX_NAMESPACE") &&
+           !local_ranks_is_whole_job(ranks_here);
 }
 
-bool roster_can_use_pmix(const struct roster *roster) {
-    enum phase phase = roster->members.items[0].target.slot->phase;
-    return roster_offers_pmix(roster) && !roster->members.items[0].gone &&
+bool local_ranks_can_use_pmix(const struct local_ranks *ranks_here) {
+    enum phase phase = ranks_here->locals.items[0].target.shm->phase;
+    return local_ranks_offers_pmix(ranks_here) && !ranks_here->locals.items[0].gone &&
            (phase == PHASE_RUNNING || phase == PHASE_IN_FINALIZE);
 }
 
-bool roster_prefers_pmix(const struct roster *roster) {
+bool local_ranks_prefers_pmix(const struct local_ranks *ranks_here) {
     enum { MANY_HOSTS = 256 };
     bool is_version_4 = getenv("OMPI_MCA_orte_hnp_uri");
-    return roster_can_use_pmix(roster) && roster->launch.launcher == LAUNCHER_OPEN_MPI &&
-           (is_version_4 || roster_job_hosts(roster) > MANY_HOSTS);
+    return local_ranks_can_use_pmix(ranks_here) &&
+           ranks_here->launch.launcher == LAUNCHER_OPEN_MPI &&
+           (is_version_4 || local_ranks_job_hosts(ranks_here) > MANY_HOSTS);
 }
 
-static bool is_failing(const struct member *member) {
-    const struct slot *slot = member->target.slot;
-    return slot->stage >= STAGE_ANNOUNCED && !slot->released && !member->dealt_with;
+static bool is_failing(const struct local_rank *local) {
+    const struct rank_shm *shm = local->target.shm;
+    return shm->stage >= STAGE_ANNOUNCED && !shm->released && !local->dealt_with;
 }
 
-struct member *roster_failing(const struct roster *roster) {
-    ARRAY_EACH (member, roster->members)
-        if (is_failing(member))
-            return member;
+struct local_rank *local_ranks_failing(const struct local_ranks *ranks_here) {
+    ARRAY_EACH (local, ranks_here->locals)
+        if (is_failing(local))
+            return local;
     return NULL;
 }
 
-void roster_release_failing(struct roster *roster, uint32_t only) {
-    ARRAY_EACH (member, roster->members)
-        if (is_failing(member) && (only == ALL_RANKS || only == member->target.rank)) {
-            member->dealt_with = true;
-            futex_post(&member->target.slot->released, 1);
+void local_ranks_release_failing(struct local_ranks *ranks_here, uint32_t only) {
+    ARRAY_EACH (local, ranks_here->locals)
+        if (is_failing(local) && (only == ALL_RANKS || only == local->target.rank)) {
+            local->dealt_with = true;
+            futex_post(&local->target.shm->released, 1);
         }
 }
 
@@ -186,23 +188,23 @@ static void hold_binaries(pid_t pid) {
             address_space_binary(&space, mapping);
 }
 
-bool roster_hold_binaries(const struct roster *roster) {
-    if (clock_now() < roster->members.items[0].phase_since + 100 * MILLISECOND)
+bool local_ranks_hold_binaries(const struct local_ranks *ranks_here) {
+    if (clock_now() < ranks_here->locals.items[0].phase_since + 100 * MILLISECOND)
         return false;
-    ARRAY_EACH (member, roster->members)
-        if (member == roster->members.items || member->command != member[-1].command)
-            hold_binaries(member->target.pid);
+    ARRAY_EACH (local, ranks_here->locals)
+        if (local == ranks_here->locals.items || local->command != local[-1].command)
+            hold_binaries(local->target.pid);
     return true;
 }
 
-void roster_signal(const struct roster *roster, int signal) {
-    ARRAY_EACH (member, roster->members)
-        if (proc_is_running(member->target.pid, member->target.start))
-            kill(member->target.pid, signal);
+void local_ranks_signal(const struct local_ranks *ranks_here, int signal) {
+    ARRAY_EACH (local, ranks_here->locals)
+        if (proc_is_running(local->target.pid, local->target.start))
+            kill(local->target.pid, signal);
 }
 
 static int borrow_stderr(pid_t pid) {
-    AUTO_CLOSE int watch = channel_watch_process(pid);
+    AUTO_CLOSE int watch = process_watch(pid);
     int copy = (int)syscall(SYS_pidfd_getfd, watch, STDERR_FILENO, 0);
     if (copy < 0) // before Linux 5.6, or without the right to trace
         copy = open(proc_path(pid, "fd/2").text,
@@ -220,11 +222,11 @@ static pid_t local_launcher(void) {
     return text_order(environment_get(environment, LAUNCH_VARIABLE), mark) == 0 ? origin.pid : 0;
 }
 
-int roster_borrow_stderr(const struct roster *roster, bool ending) {
+int local_ranks_borrow_stderr(const struct local_ranks *ranks_here, bool ending) {
     pid_t launcher = local_launcher();
     int copy = ending && launcher ? borrow_stderr(launcher) : -1;
-    ARRAY_EACH (member, roster->members)
-        if (copy < 0 && proc_is_running(member->target.pid, member->target.start))
-            copy = borrow_stderr(member->target.pid);
+    ARRAY_EACH (local, ranks_here->locals)
+        if (copy < 0 && proc_is_running(local->target.pid, local->target.start))
+            copy = borrow_stderr(local->target.pid);
     return copy < 0 && launcher ? borrow_stderr(launcher) : copy;
 }

@@ -5,10 +5,10 @@
 #include "gather/inspect/rank_capture.h"
 #include "tree-merge/rankset/rankset.h"
 
-struct member {
+struct local_rank {
     struct target target;
     const char *command;
-    int watch; // see channel_watch_process
+    int watch; // see process_watch
     bool gone;
     bool dealt_with; // its failure has had its incident, or needs none
     enum phase phase;
@@ -28,10 +28,10 @@ struct member {
     bool deadlocked; // in that handler, so it will not die by itself
 };
 
-struct roster {
-    ARRAY(struct member) members; // by rank
-    struct launch launch;         // of the first to join
-    nanos started;                // wall clock
+struct local_ranks {
+    ARRAY(struct local_rank) locals; // by rank
+    struct launch launch;            // of the first to join
+    nanos started;                   // wall clock
     struct pulse {
         nanos taken_at;
         nanos pauses[3]; // the longest between two signs of progress, longest first
@@ -42,42 +42,43 @@ struct roster {
     } pulse;
 };
 
-// Takes the slot that process `pid` sent. A process that turns out not to be a rank is told so.
-void roster_admit(struct roster *roster, pid_t pid, int slot_descriptor);
+// Takes the shared memory that process `pid` sent. A process that turns out not to be a rank is
+// told so.
+void local_ranks_admit(struct local_ranks *ranks_here, pid_t pid, int shm_descriptor);
 // Notes who has gone, and returns whether any has changed phase. `ended` is a watch that became
 // readable, or -1.
-bool roster_refresh(struct roster *roster, int ended);
+bool local_ranks_refresh(struct local_ranks *ranks_here, int ended);
 
-size_t roster_alive(const struct roster *roster);
-bool roster_has(const struct roster *roster, uint32_t rank);
+size_t local_ranks_alive(const struct local_ranks *ranks_here);
+bool local_ranks_has(const struct local_ranks *ranks_here, uint32_t rank);
 // Whether all ranks of the job are on this host.
-bool roster_is_whole_job(const struct roster *roster);
+bool local_ranks_is_whole_job(const struct local_ranks *ranks_here);
 // An estimate, from how many ranks are here.
-uint32_t roster_job_hosts(const struct roster *roster);
+uint32_t local_ranks_job_hosts(const struct local_ranks *ranks_here);
 
 // Whether the ranks were given a PMIx server, and have other hosts to reach through it.
-bool roster_offers_pmix(const struct roster *roster);
+bool local_ranks_offers_pmix(const struct local_ranks *ranks_here);
 // The same, if the lowest rank is also between MPI_Init and the end of MPI_Finalize.
-bool roster_can_use_pmix(const struct roster *roster);
+bool local_ranks_can_use_pmix(const struct local_ranks *ranks_here);
 
 // Whether PMIx is better than a shared directory for a job that is to go on. Slurm kills a step
 // whose PMIx client dies. Open MPI 5 may print a warning at the end of a job that had an extra
 // client, which only a large job is worth.
-bool roster_prefers_pmix(const struct roster *roster);
+bool local_ranks_prefers_pmix(const struct local_ranks *ranks_here);
 
 // A member that waits for its failure to be reported, or NULL.
-struct member *roster_failing(const struct roster *roster);
+struct local_rank *local_ranks_failing(const struct local_ranks *ranks_here);
 // Lets those members die, or `only` one rank.
 enum { ALL_RANKS = RANK_LIMIT };
-void roster_release_failing(struct roster *roster, uint32_t only);
+void local_ranks_release_failing(struct local_ranks *ranks_here, uint32_t only);
 
 // Opens the users' own programs and libraries, so that they can still be read if they are rebuilt
 // or deleted. Returns false while the job is too young to be worth it.
-bool roster_hold_binaries(const struct roster *roster);
+bool local_ranks_hold_binaries(const struct local_ranks *ranks_here);
 
 // Sends a signal to every rank that is still there.
-void roster_signal(const struct roster *roster, int signal);
+void local_ranks_signal(const struct local_ranks *ranks_here, int signal);
 
 // A descriptor for the job's standard error, or -1. Holding it delays the job's end. A launcher
 // that is `ending` the job may no longer forward its ranks' output, so then its own is preferred.
-int roster_borrow_stderr(const struct roster *roster, bool ending);
+int local_ranks_borrow_stderr(const struct local_ranks *ranks_here, bool ending);

@@ -11,127 +11,133 @@
 // How long a finished profile waits for an atp-dump that may have been interrupted.
 #define KEEPING_TIME (120 * SECOND)
 
-struct profiling_desk {
+struct profiling_mailbox {
     _Atomic uint32_t asked, answered; // futexes
     _Atomic uint32_t paused, looking;
     size_t size;
     char packed[64 << 20]; // costs only what is used
 };
 
-static void answer(struct profiling_desk *desk, struct profiler *profiler, uint32_t job_size) {
+static void answer(struct profiling_mailbox *mailbox, struct profiler *profiler,
+                   uint32_t job_size) {
     AUTO_REPORT struct report *part = report_create();
     AUTO(buffer_release) struct buffer packed = {0};
-    uint32_t asked = desk->asked;
+    uint32_t asked = mailbox->asked;
     part->size = job_size;
     profiler_report(profiler, part);
     report_pack(part, &packed);
-    desk->size = packed.size <= sizeof desk->packed ? packed.size : 0;
-    memcpy(desk->packed, packed.data, desk->size);
-    futex_post(&desk->answered, asked);
+    mailbox->size = packed.size <= sizeof mailbox->packed ? packed.size : 0;
+    memcpy(mailbox->packed, packed.data, mailbox->size);
+    futex_post(&mailbox->answered, asked);
 }
 
-static void set_timing(const struct roster *roster, bool on) {
-    ARRAY_EACH (member, roster->members)
-        member->target.slot->records.timing.on = on;
+static void set_timing(const struct local_ranks *ranks_here, bool on) {
+    ARRAY_EACH (local, ranks_here->locals)
+        local->target.shm->recorder.timing.on = on;
 }
 
 struct service {
-    struct profiling_desk *desk;
-    const struct roster *roster;
+    struct profiling_mailbox *mailbox;
+    const struct local_ranks *ranks_here;
     struct profiler *profiler;
     nanos interval, due, end; // nothing is due once the profile is complete
 };
 
 static bool take_turn(void *state) {
     struct service *service = state;
-    struct profiling_desk *desk = service->desk;
-    futex_wait(&desk->asked, desk->answered, service->due ? service->due - clock_now() : SECOND);
-    if (desk->asked != desk->answered)
-        answer(desk, service->profiler, service->roster->launch.size);
+    struct profiling_mailbox *mailbox = service->mailbox;
+    futex_wait(&mailbox->asked, mailbox->answered,
+               service->due ? service->due - clock_now() : SECOND);
+    if (mailbox->asked != mailbox->answered)
+        answer(mailbox, service->profiler, service->ranks_here->launch.size);
     if (service->due && clock_now() >= service->due) {
-        desk->looking = true;
+        mailbox->looking = true;
         service->due = clock_now() >= service->end ? 0
-                       : desk->paused              ? clock_now() + service->interval
+                       : mailbox->paused           ? clock_now() + service->interval
                                                    : profiler_look(service->profiler);
-        desk->looking = false;
+        mailbox->looking = false;
         if (!service->due)
-            set_timing(service->roster, false);
+            set_timing(service->ranks_here, false);
     }
     return clock_now() < service->end + KEEPING_TIME;
 }
 
-__attribute__((noreturn)) static void serve(const struct profiling *profiling,
-                                            const struct roster *roster, nanos interval) {
-    AUTO_FREE struct target *targets = NEW(struct target, roster->members.count);
-    for (size_t i = 0; i < roster->members.count; i++)
-        targets[i] = roster->members.items[i].target;
-    struct profiler *profiler = profiler_create(
-        targets, roster->members.count,
-        pace_start(interval, !profiling->duration, roster->members.count, proc_usable_cpus()));
-    nanos end = profiling->duration ? clock_now() + profiling->duration : INT64_MAX - KEEPING_TIME;
-    capture_as_tracer(take_turn, &(struct service){profiling->desk, roster, profiler, interval,
-                                                   clock_now(), end});
+__attribute__((noreturn)) static void serve(const struct profile_process *profile_process,
+                                            const struct local_ranks *ranks_here, nanos interval) {
+    AUTO_FREE struct target *targets = NEW(struct target, ranks_here->locals.count);
+    for (size_t i = 0; i < ranks_here->locals.count; i++)
+        targets[i] = ranks_here->locals.items[i].target;
+    struct profiler *profiler =
+        profiler_create(targets, ranks_here->locals.count,
+                        schedule_start(interval, !profile_process->duration,
+                                       ranks_here->locals.count, proc_usable_cpus()));
+    nanos end = profile_process->duration ? clock_now() + profile_process->duration
+                                          : INT64_MAX - KEEPING_TIME;
+    capture_as_tracer(take_turn, &(struct service){profile_process->mailbox, ranks_here, profiler,
+                                                   interval, clock_now(), end});
     _exit(EXIT_SUCCESS);
 }
 
-static uint64_t hash_members(const struct roster *roster) {
+static uint64_t hash_members(const struct local_ranks *ranks_here) {
     uint64_t hash = 0;
-    ARRAY_EACH (member, roster->members)
-        hash = hash_mix(hash_mix(hash, member->target.pid), (uintptr_t)member->target.slot);
+    ARRAY_EACH (local, ranks_here->locals)
+        hash = hash_mix(hash_mix(hash, local->target.pid), (uintptr_t)local->target.shm);
     return hash;
 }
 
-void profiling_start(struct profiling *profiling, const struct roster *roster, nanos duration,
-                     nanos interval) {
-    bool whole_run = profiling->pid && !profiling->duration;
-    if (whole_run && profiling->members == hash_members(roster))
+void profile_process_start(struct profile_process *profile_process,
+                           const struct local_ranks *ranks_here, nanos duration, nanos interval) {
+    bool whole_run = profile_process->pid && !profile_process->duration;
+    if (whole_run && profile_process->locals == hash_members(ranks_here))
         return;
     // Ranks under atp-run --profile time their calls from the first, and must not be reset.
-    profiling_stop(profiling, duration ? roster : NULL);
-    void *desk = mmap(NULL, sizeof *profiling->desk, PROT_READ | PROT_WRITE,
-                      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (desk == MAP_FAILED)
+    profile_process_stop(profile_process, duration ? ranks_here : NULL);
+    void *mailbox = mmap(NULL, sizeof *profile_process->mailbox, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mailbox == MAP_FAILED)
         return;
-    *profiling =
-        (struct profiling){.members = hash_members(roster), .duration = duration, .desk = desk};
+    *profile_process = (struct profile_process){
+        .locals = hash_members(ranks_here), .duration = duration, .mailbox = mailbox};
     pid_t pid = fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        channel_close_others(-1, -1);
-        serve(profiling, roster, interval);
+        descriptors_close_others(-1, -1);
+        serve(profile_process, ranks_here, interval);
     }
-    profiling->pid = MAX(pid, 0);
+    profile_process->pid = MAX(pid, 0);
 }
 
-void profiling_stop(struct profiling *profiling, const struct roster *roster) {
-    if (profiling->pid)
-        kill(profiling->pid, SIGKILL);
-    if (profiling->desk)
-        munmap(profiling->desk, sizeof *profiling->desk);
-    if (roster)
-        set_timing(roster, false);
-    *profiling = (struct profiling){0};
+void profile_process_stop(struct profile_process *profile_process,
+                          const struct local_ranks *ranks_here) {
+    if (profile_process->pid)
+        kill(profile_process->pid, SIGKILL);
+    if (profile_process->mailbox)
+        munmap(profile_process->mailbox, sizeof *profile_process->mailbox);
+    if (ranks_here)
+        set_timing(ranks_here, false);
+    *profile_process = (struct profile_process){0};
 }
 
-void profiling_pause(const struct profiling *profiling, bool paused) {
-    if (!profiling->pid)
+void profile_process_pause(const struct profile_process *profile_process, bool paused) {
+    if (!profile_process->pid)
         return;
-    profiling->desk->paused = paused;
+    profile_process->mailbox->paused = paused;
     for (nanos deadline = clock_now() + SECOND / 2;
-         paused && profiling->desk->looking && clock_now() < deadline;)
+         paused && profile_process->mailbox->looking && clock_now() < deadline;)
         clock_pause(MILLISECOND);
 }
 
-void profiling_collect(const struct profiling *profiling, struct report *part, nanos deadline) {
-    struct profiling_desk *desk = profiling->desk;
-    if (!profiling->pid)
+void profile_process_collect(const struct profile_process *profile_process, struct report *part,
+                             nanos deadline) {
+    struct profiling_mailbox *mailbox = profile_process->mailbox;
+    if (!profile_process->pid)
         return;
-    uint32_t before = desk->answered;
-    futex_post(&desk->asked, before + 1);
-    while (desk->answered == before && clock_now() < deadline)
-        futex_wait(&desk->answered, before, deadline - clock_now());
+    uint32_t before = mailbox->answered;
+    futex_post(&mailbox->asked, before + 1);
+    while (mailbox->answered == before && clock_now() < deadline)
+        futex_wait(&mailbox->answered, before, deadline - clock_now());
     AUTO_REPORT struct report *profile =
-        desk->answered == before ? NULL : report_unpack(desk->packed, desk->size, NULL);
+        mailbox->answered == before ? NULL : report_unpack(mailbox->packed, mailbox->size, NULL);
     if (profile)
         report_merge(part, profile);
 }

@@ -6,20 +6,22 @@
 #include "tree-merge/model/report.h"
 
 // Starts as {0}.
-struct profiling {
-    pid_t pid;        // 0 if no profile is being taken or kept
-    uint64_t members; // a hash of the ranks that it covers
-    nanos duration;   // 0 for the whole run
-    struct profiling_desk *desk;
+struct profile_process {
+    pid_t pid;       // 0 if no profile is being taken or kept
+    uint64_t locals; // a hash of the ranks that it covers
+    nanos duration;  // 0 for the whole run
+    struct profiling_mailbox *mailbox;
 };
 
 // Starts afresh, unless a profile of the whole run with these ranks is under way.
-void profiling_start(struct profiling *profiling, const struct roster *roster, nanos duration,
-                     nanos interval);
-void profiling_stop(struct profiling *profiling, const struct roster *roster);
+void profile_process_start(struct profile_process *profile_process,
+                           const struct local_ranks *ranks_here, nanos duration, nanos interval);
+void profile_process_stop(struct profile_process *profile_process,
+                          const struct local_ranks *ranks_here);
 
 // A thread can have one tracer, so the profile pauses while an incident takes stacks.
-void profiling_pause(const struct profiling *profiling, bool paused);
+void profile_process_pause(const struct profile_process *profile_process, bool paused);
 
 // Merges the profile so far into `part`.
-void profiling_collect(const struct profiling *profiling, struct report *part, nanos deadline);
+void profile_process_collect(const struct profile_process *profile_process, struct report *part,
+                             nanos deadline);

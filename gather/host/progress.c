@@ -16,36 +16,36 @@ static uint64_t count_oom_kills(void) {
     return line ? strtoull(line + strlen("\noom_kill "), NULL, 10) : 0;
 }
 
-bool pulse_saw_oom_kill(const struct roster *roster) {
-    return count_oom_kills() > roster->pulse.oom_kills[0];
+bool pulse_saw_oom_kill(const struct local_ranks *ranks_here) {
+    return count_oom_kills() > ranks_here->pulse.oom_kills[0];
 }
 
 // A few ranks each time, so that the cost does not grow with their number.
-static void weigh(struct roster *roster) {
+static void weigh(struct local_ranks *ranks_here) {
     enum { AT_ONCE = 4 };
-    for (size_t i = 0; i < MIN(roster->members.count, AT_ONCE); i++) {
-        struct member *member =
-            &roster->members.items[roster->pulse.next_weighed++ % roster->members.count];
+    for (size_t i = 0; i < MIN(ranks_here->locals.count, AT_ONCE); i++) {
+        struct local_rank *local =
+            &ranks_here->locals.items[ranks_here->pulse.next_weighed++ % ranks_here->locals.count];
         uint64_t resident, size; // a dying process has none
-        if (!member->gone && proc_memory(member->target.pid, &resident, &size) && size) {
-            member->size = size >> 10;
-            member->rss = resident >> 10;
+        if (!local->gone && proc_memory(local->target.pid, &resident, &size) && size) {
+            local->size = size >> 10;
+            local->rss = resident >> 10;
         }
     }
 }
 
-static bool are_all_stopped(const struct roster *roster) {
+static bool are_all_stopped(const struct local_ranks *ranks_here) {
     struct proc_stat stat;
-    ARRAY_EACH (member, roster->members)
-        if (!member->gone && proc_stat(member->target.pid, &stat) && !strchr("Tt", stat.state))
+    ARRAY_EACH (local, ranks_here->locals)
+        if (!local->gone && proc_stat(local->target.pid, &stat) && !strchr("Tt", stat.state))
             return false;
     return true;
 }
 
-static nanos last_progress(const struct roster *roster) {
+static nanos last_progress(const struct local_ranks *ranks_here) {
     nanos last = 0;
-    ARRAY_EACH (member, roster->members)
-        last = MAX(last, member->progress_at);
+    ARRAY_EACH (local, ranks_here->locals)
+        last = MAX(last, local->progress_at);
     return last;
 }
 
@@ -57,29 +57,29 @@ static void note_pause(struct pulse *pulse, nanos pause) {
     }
 }
 
-void pulse_take(struct roster *roster) {
-    struct pulse *pulse = &roster->pulse;
-    nanos now = clock_now(), before = last_progress(roster);
-    bool frozen = now - before > SECOND / 2 && are_all_stopped(roster);
+void pulse_take(struct local_ranks *ranks_here) {
+    struct pulse *pulse = &ranks_here->pulse;
+    nanos now = clock_now(), before = last_progress(ranks_here);
+    bool frozen = now - before > SECOND / 2 && are_all_stopped(ranks_here);
     bool resumed = (pulse->frozen && !frozen) || now - pulse->taken_at > SUSPENSION;
     bool progressed = false;
-    ARRAY_EACH (member, roster->members) {
-        uint64_t progress = slot_progress(member->target.slot);
+    ARRAY_EACH (local, ranks_here->locals) {
+        uint64_t progress = rank_shm_progress(local->target.shm);
         // Starting MPI takes long, and says nothing of the job's rhythm.
-        progressed |= progress != member->progress && member->progress >= PHASE_RUNNING;
-        uint64_t failed_polls = records_failed_polls(&member->target.slot->records);
-        if (failed_polls != member->failed_polls && progress == member->progress)
-            member->polled_at = now;
-        member->failed_polls = failed_polls;
-        if (progress != member->progress || resumed)
-            member->progress_at = now;
-        member->progress = progress;
+        progressed |= progress != local->progress && local->progress >= PHASE_RUNNING;
+        uint64_t failed_polls = recorder_failed_polls(&local->target.shm->recorder);
+        if (failed_polls != local->failed_polls && progress == local->progress)
+            local->polled_at = now;
+        local->failed_polls = failed_polls;
+        if (progress != local->progress || resumed)
+            local->progress_at = now;
+        local->progress = progress;
     }
     if (progressed && !resumed)
         note_pause(pulse, now - before);
     pulse->frozen = frozen;
     pulse->taken_at = now;
-    weigh(roster);
+    weigh(ranks_here);
     if (!pulse->oom_read_at || now > pulse->oom_read_at + OOM_INTERVAL) {
         uint64_t kills = count_oom_kills();
         pulse->oom_kills[0] = pulse->oom_read_at ? pulse->oom_kills[1] : kills;
@@ -88,42 +88,43 @@ void pulse_take(struct roster *roster) {
     }
 }
 
-nanos pulse_member_idle(const struct member *member) {
-    return slot_progress(member->target.slot) == member->progress
-               ? clock_now() - member->progress_at
+nanos pulse_member_idle(const struct local_rank *local) {
+    return rank_shm_progress(local->target.shm) == local->progress
+               ? clock_now() - local->progress_at
                : 0;
 }
 
-nanos pulse_idle(const struct roster *roster) {
+nanos pulse_idle(const struct local_ranks *ranks_here) {
     nanos idle = NOT_COUNTED;
-    ARRAY_EACH (member, roster->members) {
-        const struct slot *slot = member->target.slot;
-        if ((member->gone && !slot->terminated_at) ||
-            (!slot->counted && slot->phase == PHASE_BEFORE_MPI))
+    ARRAY_EACH (local, ranks_here->locals) {
+        const struct rank_shm *shm = local->target.shm;
+        if ((local->gone && !shm->terminated_at) ||
+            (!shm->counted && shm->phase == PHASE_BEFORE_MPI))
             continue;
-        bool visible = slot->counted && slot->phase != PHASE_FINALIZED && !slot->parked;
-        bool starting = slot->phase < PHASE_RUNNING && !slot->own_progress &&
-                        pulse_member_idle(member) < STARTING_TIME;
-        idle = MIN(idle, visible && !starting ? pulse_member_idle(member) : 0);
+        bool visible = shm->counted && shm->phase != PHASE_FINALIZED && !shm->held_at_start;
+        bool starting = shm->phase < PHASE_RUNNING && !shm->own_progress &&
+                        pulse_member_idle(local) < STARTING_TIME;
+        idle = MIN(idle, visible && !starting ? pulse_member_idle(local) : 0);
     }
     return idle;
 }
 
-bool pulse_has_stalled(const struct roster *roster) {
-    nanos idle = pulse_idle(roster);
-    nanos usual = MIN(2 * roster->pulse.pauses[0], 60 * SECOND);
+bool pulse_has_stalled(const struct local_ranks *ranks_here) {
+    nanos idle = pulse_idle(ranks_here);
+    nanos usual = MIN(2 * ranks_here->pulse.pauses[0], 60 * SECOND);
     return idle != NOT_COUNTED && idle >= MAX(usual, 3 * SECOND / 2);
 }
 
-bool pulse_is_in_rhythm(const struct roster *roster) {
-    ARRAY_EACH (member, roster->members)
-        if (!member->target.slot->counted || member->target.slot->phase == PHASE_FINALIZED)
+bool pulse_is_in_rhythm(const struct local_ranks *ranks_here) {
+    ARRAY_EACH (local, ranks_here->locals)
+        if (!local->target.shm->counted || local->target.shm->phase == PHASE_FINALIZED)
             return false;
-    return pulse_idle(roster) < MIN(roster->pulse.pauses[2], 5 * SECOND);
+    return pulse_idle(ranks_here) < MIN(ranks_here->pulse.pauses[2], 5 * SECOND);
 }
 
-bool pulse_is_suspicious_loss(const struct roster *roster, const struct member *member) {
-    return member->vanished &&
-           (member->vanished_alone || roster->launch.launcher == LAUNCHER_HYDRA ||
-            pulse_saw_oom_kill(roster));
+bool pulse_is_suspicious_loss(const struct local_ranks *ranks_here,
+                              const struct local_rank *local) {
+    return local->vanished &&
+           (local->vanished_alone || ranks_here->launch.launcher == LAUNCHER_HYDRA ||
+            pulse_saw_oom_kill(ranks_here));
 }

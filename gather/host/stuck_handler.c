@@ -17,9 +17,9 @@ static bool waits_for_lock(const struct capture *capture) {
            capture->arguments[2] == CONTENDED && !capture->arguments[3];
 }
 
-static enum handler_state inspect(const struct member *member, pid_t tid, bool may_stop) {
-    const struct slot *slot = member->target.slot;
-    AUTO(capture_release) struct capture capture = {.pid = member->target.pid, .tid = tid};
+static enum handler_state inspect(const struct local_rank *local, pid_t tid, bool may_stop) {
+    const struct rank_shm *shm = local->target.shm;
+    AUTO(capture_release) struct capture capture = {.pid = local->target.pid, .tid = tid};
     const struct address_space nothing = {0};
     capture_peek(&capture, &nothing);
     if (capture.state == 'R' && !may_stop)
@@ -27,59 +27,59 @@ static enum handler_state inspect(const struct member *member, pid_t tid, bool m
     if (capture.state == 'R')
         capture_stop(&(struct stop_request){&capture, &nothing}, 1, clock_now() + SECOND);
     uint64_t sp = capture.registers.value[REGISTER_SP];
-    if (!capture.result || sp < slot->handling.low || sp >= slot->handling.high)
+    if (!capture.result || sp < shm->handling.low || sp >= shm->handling.high)
         return HANDLER_LEFT;
     return capture.state == 'S' && waits_for_lock(&capture) ? HANDLER_LOCKED : HANDLER_BUSY;
 }
 
-static void announce(struct member *member, bool deadlocked) {
-    struct slot *slot = member->target.slot;
+static void announce(struct local_rank *local, bool deadlocked) {
+    struct rank_shm *shm = local->target.shm;
     uint32_t none = STAGE_NONE;
-    if (!atomic_compare_exchange_strong(&slot->stage, &none, STAGE_CLAIMED))
+    if (!atomic_compare_exchange_strong(&shm->stage, &none, STAGE_CLAIMED))
         return;
-    slot->fault = slot->handling.fault;
-    slot->trace.depth = 0;
-    slot->stage = STAGE_UNWOUND;
-    member->deadlocked = deadlocked;
+    shm->fault = shm->handling.fault;
+    shm->trace.depth = 0;
+    shm->stage = STAGE_UNWOUND;
+    local->deadlocked = deadlocked;
 }
 
-static void check_member(struct member *member) {
-    struct slot *slot = member->target.slot;
-    pid_t tid = slot->handling.tid;
-    if (member->handling_serial != slot->handling.serial) {
-        member->handling_serial = slot->handling.serial;
-        member->handling_since = clock_now();
+static void check_member(struct local_rank *local) {
+    struct rank_shm *shm = local->target.shm;
+    pid_t tid = shm->handling.tid;
+    if (local->handling_serial != shm->handling.serial) {
+        local->handling_serial = shm->handling.serial;
+        local->handling_since = clock_now();
         return;
     }
-    nanos age = clock_now() - member->handling_since;
-    if (tid && slot->stage == STAGE_NONE) {
+    nanos age = clock_now() - local->handling_since;
+    if (tid && shm->stage == STAGE_NONE) {
         enum handler_state state =
-            age < LOCKED_TIME ? HANDLER_BUSY : inspect(member, tid, age >= BUSY_TIME);
+            age < LOCKED_TIME ? HANDLER_BUSY : inspect(local, tid, age >= BUSY_TIME);
         if (state == HANDLER_BUSY && age < BUSY_TIME)
             return;
-        if (state != HANDLER_LEFT && member->handling_serial == slot->handling.serial)
-            announce(member, state == HANDLER_LOCKED);
-        atomic_compare_exchange_strong(&slot->handling.tid, &tid, 0);
+        if (state != HANDLER_LEFT && local->handling_serial == shm->handling.serial)
+            announce(local, state == HANDLER_LOCKED);
+        atomic_compare_exchange_strong(&shm->handling.tid, &tid, 0);
     }
 }
 
-void stuck_handlers_check(struct roster *roster) {
-    ARRAY_EACH (member, roster->members)
-        if (!member->gone)
-            check_member(member);
+void stuck_handlers_check(struct local_ranks *ranks_here) {
+    ARRAY_EACH (local, ranks_here->locals)
+        if (!local->gone)
+            check_member(local);
 }
 
 // The fault's own signal is blocked while its handler runs, so the rank is ordered to raise it.
-void stuck_handlers_end(struct roster *roster) {
-    ARRAY_EACH (member, roster->members) {
-        const struct target *target = &member->target;
-        if (!member->deadlocked || !target->slot->released)
+void stuck_handlers_end(struct local_ranks *ranks_here) {
+    ARRAY_EACH (local, ranks_here->locals) {
+        const struct target *target = &local->target;
+        if (!local->deadlocked || !target->shm->released)
             continue;
-        member->deadlocked = false;
+        local->deadlocked = false;
         if (!proc_is_running(target->pid, target->start))
             continue;
-        if (thread_hears_orders(target->slot->fault.tid))
-            sigqueue(target->pid, ORDER_SIGNAL, (union sigval){.sival_int = ORDER_DIE});
+        if (thread_takes_commands(target->shm->fault.tid))
+            sigqueue(target->pid, COMMAND_SIGNAL, (union sigval){.sival_int = COMMAND_DIE});
         else
             kill(target->pid, SIGKILL);
     }

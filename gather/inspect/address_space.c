@@ -14,10 +14,10 @@
 
 static ARRAY(struct known_file {
     uint64_t device, inode;
-    struct binary *binary;
+    struct elf_module *binary;
 }) files;
 static ARRAY(struct site *) sites;
-static struct lookup sites_by_address;
+static struct hash_index sites_by_address;
 
 // Not strtoull, which would take a tenth of a snapshot's time.
 static uint64_t read_hex(char *text, char **end) {
@@ -93,8 +93,8 @@ const struct mapping *address_space_file(struct address_space *space, const char
 // The path may name another file by now. map_files leads to the mapped one but needs privileges;
 // exe does so for the program itself.
 static int open_mapped(pid_t pid, const struct mapping *mapping) {
-    struct phrase range =
-        phrase_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    struct short_string range =
+        short_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     int descriptor = open(proc_path(pid, range.text).text, O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0)
         return descriptor;
@@ -107,20 +107,21 @@ static int open_mapped(pid_t pid, const struct mapping *mapping) {
     return descriptor >= 0 ? descriptor : open(mapping->path, O_RDONLY | O_CLOEXEC);
 }
 
-static struct binary *find_binary(pid_t pid, const struct mapping *mapping) {
+static struct elf_module *find_binary(pid_t pid, const struct mapping *mapping) {
     ARRAY_EACH (file, files)
         if (file->device == mapping->device && file->inode == mapping->inode)
             return file->binary;
     size_t length =
         strlen(mapping->path) - (text_ends(mapping->path, DELETED) ? strlen(DELETED) : 0);
     AUTO_FREE char *path = memory_copy(mapping->path, length);
-    struct binary *binary =
-        mapping->inode ? binary_open(path, open_mapped(pid, mapping)) : binary_open_vdso();
+    struct elf_module *binary =
+        mapping->inode ? elf_module_open(path, open_mapped(pid, mapping)) : elf_module_open_vdso();
     *ARRAY_ADD(files) = (struct known_file){mapping->device, mapping->inode, binary};
     return binary;
 }
 
-struct binary *address_space_binary(struct address_space *space, const struct mapping *mapping) {
+struct elf_module *address_space_binary(struct address_space *space,
+                                        const struct mapping *mapping) {
     struct mapping *own = &space->mappings.items[mapping - space->mappings.items];
     if (!own->binary && (own->inode || strcmp(own->path, "[vdso]") == 0))
         own->binary = find_binary(space->pid, own);
@@ -129,31 +130,31 @@ struct binary *address_space_binary(struct address_space *space, const struct ma
 
 struct site *address_space_site(struct address_space *space, uint64_t address) {
     const struct mapping *mapping = address_space_mapping(space, address);
-    struct binary *binary =
+    struct elf_module *binary =
         mapping && mapping->executable ? address_space_binary(space, mapping) : NULL;
     if (!binary)
         return NULL;
-    address = binary_address_of(binary, address - mapping->start + mapping->offset);
+    address = elf_module_address_of(binary, address - mapping->start + mapping->offset);
     uint64_t hash = hash_mix((uintptr_t)binary, address);
-    for (size_t cursor = 0, at; lookup_next(&sites_by_address, hash, &cursor, &at);)
+    for (size_t cursor = 0, at; hash_index_next(&sites_by_address, hash, &cursor, &at);)
         if (sites.items[at]->binary == binary && sites.items[at]->address == address)
             return sites.items[at];
     struct site *site = NEW(struct site, 1);
     *site = (struct site){.binary = binary, .address = address};
-    lookup_add(&sites_by_address, hash, sites.count);
+    hash_index_add(&sites_by_address, hash, sites.count);
     return *ARRAY_ADD(sites) = site;
 }
 
 Dwarf_Frame *site_rules(struct site *site) {
     if (!site->tried_rules)
-        site->rules = binary_unwind_rules(site->binary, site->address);
+        site->rules = elf_module_unwind_rules(site->binary, site->address);
     site->tried_rules = true;
     return site->rules;
 }
 
 const frame_list *site_frames(struct site *site) {
     if (!site->frames.count)
-        source_lines_resolve(site->binary, site->address, &site->frames);
+        symbolize(site->binary, site->address, &site->frames);
     return &site->frames;
 }
 

@@ -10,7 +10,7 @@ struct mapping {
     uint64_t start, end, offset, device, inode;
     bool readable, writable, executable;
     const char *path; // "" if anonymous
-    struct binary *binary;
+    struct elf_module *binary;
 };
 
 struct address_space {
@@ -23,7 +23,7 @@ struct address_space {
 
 // An address in a binary.
 struct site {
-    struct binary *binary;
+    struct elf_module *binary;
     uint64_t address;
     bool tried_rules;
     Dwarf_Frame *rules;
@@ -38,7 +38,7 @@ const struct mapping *address_space_mapping(const struct address_space *space, u
 // The first mapped file whose name is among `names` (text_among), or NULL. `names` must be a
 // constant.
 const struct mapping *address_space_file(struct address_space *space, const char *names);
-struct binary *address_space_binary(struct address_space *space, const struct mapping *mapping);
+struct elf_module *address_space_binary(struct address_space *space, const struct mapping *mapping);
 // NULL if the address is in no file's code. Sites live until the process ends.
 struct site *address_space_site(struct address_space *space, uint64_t address);
 

@@ -44,7 +44,7 @@ static void add_atp_frame(struct builder *builder, struct site *site) {
     }
 }
 
-static void note_module(struct report *report, const struct binary *binary) {
+static void note_module(struct report *report, const struct elf_module *binary) {
     if (binary->build_id && report_build_id(report, binary->path) != binary->build_id)
         *ARRAY_ADD(report->modules) = (struct module){binary->path, binary->build_id};
 }
@@ -79,8 +79,8 @@ static void add_site(struct builder *builder, struct site *site) {
         *ARRAY_ADD(builder->frames) = *frame;
 }
 
-node_id backtrace_add(struct report *report, struct address_space *space,
-                      const struct trace *trace) {
+node_id frames_add_trace(struct report *report, struct address_space *space,
+                         const struct trace *trace) {
     struct builder builder = {report, space, {0}, SIZE_MAX};
     for (uint64_t level = trace->depth; level-- > 0;) {
         if (level >= TRACE_HALF && level < TRACE_HALF + omitted_frames(trace)) {
@@ -101,23 +101,23 @@ node_id backtrace_add(struct report *report, struct address_space *space,
     return end;
 }
 
-struct bearing backtrace_bearing(struct address_space *space, const struct trace *trace) {
-    struct bearing bearing = {0};
+struct stack_signature stack_signature_of(struct address_space *space, const struct trace *trace) {
+    struct stack_signature signature = {0};
     for (uint64_t level = 0; level < MIN(trace->depth, TRACE_HALF); level++) {
         struct site *site = address_space_site(space, trace_address(trace, level));
         enum frame_kind kind = site ? site->binary->kind : KIND_SYSTEM;
         // The recorder's frames count as MPI's, and those of libatp's handlers do not.
-        bearing.in_mpi |= kind == KIND_MPI && !bearing.in_user_code &&
-                          !(site->binary->is_atp && strstr(site->binary->path, "libatp.so"));
+        signature.in_mpi |= kind == KIND_MPI && !signature.in_user_code &&
+                            !(site->binary->is_atp && strstr(site->binary->path, "libatp.so"));
         if (kind != KIND_USER && kind != KIND_INTERPRETER)
             continue;
         // Inside a loop the address keeps changing, so there only the function counts.
-        bool in_loop = !bearing.in_user_code && !bearing.in_mpi;
+        bool in_loop = !signature.in_user_code && !signature.in_mpi;
         uint64_t address =
-            in_loop ? binary_function_start(site->binary, site->address) : site->address;
-        bearing.place = hash_mix(bearing.place, address);
-        bearing.in_user_code = true;
+            in_loop ? elf_module_function_start(site->binary, site->address) : site->address;
+        signature.place = hash_mix(signature.place, address);
+        signature.in_user_code = true;
     }
-    bearing.in_mpi &= bearing.in_user_code;
-    return bearing;
+    signature.in_mpi &= signature.in_user_code;
+    return signature;
 }

@@ -6,14 +6,14 @@
 
 // Adds the trace's path to the report's tree, and its modules to the report. ATP's own frames are
 // left out, and recursion is folded. Returns the innermost node.
-node_id backtrace_add(struct report *report, struct address_space *space,
-                      const struct trace *trace);
+node_id frames_add_trace(struct report *report, struct address_space *space,
+                         const struct trace *trace);
 
 // What a trace says of its thread, without looking up any names.
-struct bearing {
+struct stack_signature {
     uint64_t
         place; // a hash that stays the same while the thread stays in one user function or call
     bool in_user_code; // some frame is
     bool in_mpi;       // it has called MPI from there
 };
-struct bearing backtrace_bearing(struct address_space *space, const struct trace *trace);
+struct stack_signature stack_signature_of(struct address_space *space, const struct trace *trace);

@@ -9,7 +9,7 @@
 
 typedef ARRAY(struct stop_request) stop_list;
 
-static void forget_threads(struct sampled_rank *rank) {
+static void forget_threads(struct rank_capture *rank) {
     ARRAY_EACH (thread, rank->threads)
         capture_release(&thread->capture);
     memory_release(&rank->threads.items);
@@ -18,13 +18,13 @@ static void forget_threads(struct sampled_rank *rank) {
     rank->watch = 0;
 }
 
-void sampled_rank_release(struct sampled_rank *rank) {
+void rank_capture_release(struct rank_capture *rank) {
     forget_threads(rank);
     address_space_release(&rank->space);
 }
 
 // After pthread_exit in main, only other threads have mappings.
-static bool read_mappings(struct sampled_rank *rank, const pid_t *tids) {
+static bool read_mappings(struct rank_capture *rank, const pid_t *tids) {
     struct address_space space = {0};
     for (const pid_t *tid = tids; *tid && !address_space_open(&space, *tid); tid++) {
         rank->denied = errno == EACCES || errno == EPERM;
@@ -38,7 +38,7 @@ static bool read_mappings(struct sampled_rank *rank, const pid_t *tids) {
 }
 
 // Returns false if the rank is gone.
-static bool list_threads(struct sampled_rank *rank) {
+static bool list_threads(struct rank_capture *rank) {
     pid_t pid = rank->target.pid;
     ARRAY_EACH (thread, rank->threads)
         if (thread->capture.tid == rank->followed) {
@@ -65,34 +65,34 @@ static bool list_threads(struct sampled_rank *rank) {
     return true;
 }
 
-// A thread that is reporting its own failure is unwound from its slot.
-static bool is_failing(const struct sampled_rank *rank, const struct sampled_thread *thread) {
-    const struct slot *slot = rank->target.slot;
-    return slot && slot->stage >= STAGE_ANNOUNCED && slot->fault.tid == thread->capture.tid;
+// A thread that is reporting its own failure is unwound from its shared memory.
+static bool is_failing(const struct rank_capture *rank, const struct captured_thread *thread) {
+    const struct rank_shm *shm = rank->target.shm;
+    return shm && shm->stage >= STAGE_ANNOUNCED && shm->fault.tid == thread->capture.tid;
 }
 
-static void unwind_thread(struct sampled_rank *rank, struct sampled_thread *thread, bool guess) {
+static void unwind_thread(struct rank_capture *rank, struct captured_thread *thread, bool guess) {
     if (is_failing(rank, thread))
-        unwind_stack(&rank->space, rank->target.slot->fault.registers, NULL, false, &thread->trace);
+        unwind_stack(&rank->space, rank->target.shm->fault.registers, NULL, false, &thread->trace);
     else if (thread->capture.result != CAPTURE_NOTHING)
         unwind_stack(&rank->space, thread->capture.registers, &thread->capture.stack, guess,
                      &thread->trace);
 }
 
 // libunwind gives up sooner than we do on some stacks, and later on others.
-static void take_own_trace(struct sampled_rank *rank, struct sampled_thread *thread) {
-    struct slot *slot = rank->target.slot;
-    if (slot->stage == STAGE_ANNOUNCED && !slot->released)
-        futex_wait(&slot->stage, STAGE_ANNOUNCED, 300 * MILLISECOND);
-    bool has_own = slot->stage == STAGE_UNWOUND && slot->trace.depth;
-    if (has_own && slot->trace.complete && slot->trace.depth > 2 &&
-        address_space_site(&rank->space, trace_address(&slot->trace, slot->trace.depth - 1))) {
-        thread->trace = slot->trace;
+static void take_own_trace(struct rank_capture *rank, struct captured_thread *thread) {
+    struct rank_shm *shm = rank->target.shm;
+    if (shm->stage == STAGE_ANNOUNCED && !shm->released)
+        futex_wait(&shm->stage, STAGE_ANNOUNCED, 300 * MILLISECOND);
+    bool has_own = shm->stage == STAGE_UNWOUND && shm->trace.depth;
+    if (has_own && shm->trace.complete && shm->trace.depth > 2 &&
+        address_space_site(&rank->space, trace_address(&shm->trace, shm->trace.depth - 1))) {
+        thread->trace = shm->trace;
         return;
     }
     unwind_thread(rank, thread, false);
-    if (has_own && !thread->trace.complete && slot->trace.depth > thread->trace.depth) {
-        thread->trace = slot->trace;
+    if (has_own && !thread->trace.complete && shm->trace.depth > thread->trace.depth) {
+        thread->trace = shm->trace;
         thread->trace.complete = false;
     }
 }
@@ -103,7 +103,7 @@ static void stop_all(stop_list *stops) {
     stops->count = 0;
 }
 
-static void take_stacks(struct sampled_rank *rank) {
+static void take_stacks(struct rank_capture *rank) {
     int watch = rank->watch - 1;
     ARRAY_EACH (thread, rank->threads)
         if (thread->capture.tid == rank->followed)
@@ -113,11 +113,11 @@ static void take_stacks(struct sampled_rank *rank) {
     rank->watch = watch + 1;
 }
 
-static bool may_stop(const struct sampled_rank *rank, const struct capture *capture) {
+static bool may_stop(const struct rank_capture *rank, const struct capture *capture) {
     return capture->may_stop && (!rank->gentle || capture->state == 'R');
 }
 
-static void finish_rank(struct sampled_rank *rank) {
+static void finish_rank(struct rank_capture *rank) {
     rank->denied = false;
     ARRAY_EACH (thread, rank->threads) {
         if (is_failing(rank, thread))
@@ -125,14 +125,14 @@ static void finish_rank(struct sampled_rank *rank) {
         else if (!thread->trace.complete)
             unwind_thread(rank, thread, true);
         if (thread->capture.tid != rank->followed)
-            thread->bearing = backtrace_bearing(&rank->space, &thread->trace);
+            thread->signature = stack_signature_of(&rank->space, &thread->trace);
         rank->denied |= thread->capture.denied && !thread->trace.depth;
         capture_release(&thread->capture);
     }
 }
 
-void sampler_look(struct sampled_rank *ranks, size_t count) {
-    ARRAY(struct sampled_rank *) present = {0};
+void rank_capture_take(struct rank_capture *ranks, size_t count) {
+    ARRAY(struct rank_capture *) present = {0};
     stop_list stops = {0};
     for (size_t i = 0; i < count; i++)
         if (list_threads(&ranks[i]))

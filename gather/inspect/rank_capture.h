@@ -8,21 +8,21 @@
 struct target {
     uint32_t rank;
     pid_t pid;
-    uint64_t start;    // see struct proc_stat
-    struct slot *slot; // NULL if it runs without ATP
+    uint64_t start;       // see struct proc_stat
+    struct rank_shm *shm; // NULL if it runs without ATP
 };
 
-struct sampled_thread {
+struct captured_thread {
     struct capture capture;
     struct trace trace; // empty if the thread could not be read
-    struct bearing bearing;
+    struct stack_signature signature;
 };
 
 // The last look at a rank.
-struct sampled_rank {
+struct rank_capture {
     struct target target;
     struct address_space space;
-    ARRAY(struct sampled_thread) threads; // empty if the process is gone
+    ARRAY(struct captured_thread) threads; // empty if the process is gone
     uint64_t mapped_size; // the process's size when `space` was read; 0 has it read again
     bool denied;
     bool gentle;    // never stop a thread that is blocked
@@ -31,5 +31,5 @@ struct sampled_rank {
 };
 
 // Takes all stacks first, and unwinds them afterwards. A rank that has gone keeps its last look.
-void sampler_look(struct sampled_rank *ranks, size_t count);
-void sampled_rank_release(struct sampled_rank *rank);
+void rank_capture_take(struct rank_capture *ranks, size_t count);
+void rank_capture_release(struct rank_capture *rank);

@@ -13,37 +13,37 @@ static bool would_not_notice(const struct capture *capture) {
     return capture->state == 'R' || untimed_futex || text_ends(place, "pipe_read");
 }
 
-bool thread_hears_orders(pid_t tid) {
+bool thread_takes_commands(pid_t tid) {
     char status[4096];
     file_peek(proc_path(tid, "status").text, status, sizeof status);
     uint64_t heard =
         proc_status_field(status, "SigCgt", 16) & ~proc_status_field(status, "SigBlk", 16);
-    return heard >> (ORDER_SIGNAL - 1) & 1;
+    return heard >> (COMMAND_SIGNAL - 1) & 1;
 }
 
-static bool ask(struct slot *slot, const struct capture *capture) {
-    siginfo_t order = {.si_signo = ORDER_SIGNAL, .si_code = SI_QUEUE};
-    order.si_value.sival_int = ORDER_UNWIND;
-    slot->ordered.tid = 0;
-    if (syscall(SYS_rt_tgsigqueueinfo, capture->pid, capture->tid, ORDER_SIGNAL, &order) != 0)
+static bool ask(struct rank_shm *shm, const struct capture *capture) {
+    siginfo_t order = {.si_signo = COMMAND_SIGNAL, .si_code = SI_QUEUE};
+    order.si_value.sival_int = COMMAND_UNWIND;
+    shm->commanded.tid = 0;
+    if (syscall(SYS_rt_tgsigqueueinfo, capture->pid, capture->tid, COMMAND_SIGNAL, &order) != 0)
         return false;
-    for (nanos deadline = clock_now() + ANSWER_TIME; !slot->ordered.tid && clock_now() < deadline;)
-        futex_wait(&slot->ordered.tid, 0, deadline - clock_now());
-    return (pid_t)slot->ordered.tid == capture->tid;
+    for (nanos deadline = clock_now() + ANSWER_TIME; !shm->commanded.tid && clock_now() < deadline;)
+        futex_wait(&shm->commanded.tid, 0, deadline - clock_now());
+    return (pid_t)shm->commanded.tid == capture->tid;
 }
 
-void ordered_unwind(struct sampled_rank *rank, bool urgent) {
-    struct slot *slot = rank->target.slot;
-    if (!slot || !rank->denied)
+void signal_unwind(struct rank_capture *rank, bool urgent) {
+    struct rank_shm *shm = rank->target.shm;
+    if (!shm || !rank->denied)
         return;
     ARRAY_EACH (thread, rank->threads) {
         const struct capture *capture = &thread->capture;
         if (thread->trace.depth || !capture->denied || !strchr("RS", capture->state) ||
-            !(urgent || would_not_notice(capture)) || !thread_hears_orders(capture->tid))
+            !(urgent || would_not_notice(capture)) || !thread_takes_commands(capture->tid))
             continue;
-        if (!ask(slot, capture))
+        if (!ask(shm, capture))
             return; // it may still answer, and there is one trace to answer in
-        thread->trace = slot->ordered.trace;
-        thread->bearing = backtrace_bearing(&rank->space, &thread->trace);
+        thread->trace = shm->commanded.trace;
+        thread->signature = stack_signature_of(&rank->space, &thread->trace);
     }
 }

@@ -5,7 +5,7 @@
 
 // Fills in the threads that the last look could not read. A signal ends most sleeps early, so
 // unless the job is ending anyway (`urgent`), only threads that would not notice are asked.
-void ordered_unwind(struct sampled_rank *rank, bool urgent);
+void signal_unwind(struct rank_capture *rank, bool urgent);
 
-// Whether a thread has a handler for ORDER_SIGNAL, and does not block it.
-bool thread_hears_orders(pid_t tid);
+// Whether a thread has a handler for COMMAND_SIGNAL, and does not block it.
+bool thread_takes_commands(pid_t tid);

@@ -53,7 +53,7 @@ static bool resumes_unnoticed(const struct capture *capture) {
         return true;
     case SYS_read:
         return readlink(
-                   phrase_format("/proc/%d/fd/%d", capture->tid, (int)capture->arguments[0]).text,
+                   short_format("/proc/%d/fd/%d", capture->tid, (int)capture->arguments[0]).text,
                    target, sizeof target - 1) > 0 &&
                text_starts(target, "pipe:");
     default:
@@ -75,13 +75,13 @@ static bool parse_call(char *text, struct capture *capture) {
     return capture->registers.value[REGISTER_SP] != 0;
 }
 
-static struct phrase call_path(const struct capture *capture) {
-    return phrase_format("/proc/%d/task/%d/syscall", capture->pid, capture->tid);
+static struct short_string call_path(const struct capture *capture) {
+    return short_format("/proc/%d/task/%d/syscall", capture->pid, capture->tid);
 }
 
 // The copy counts only if the thread is in the same call before and after it.
 static void peek_once(struct capture *capture, const struct address_space *space) {
-    struct phrase path = call_path(capture);
+    struct short_string path = call_path(capture);
     char before[256], after[256];
     if (file_peek(path.text, before, sizeof before) < 0) {
         capture->denied = errno == EPERM || errno == EACCES;

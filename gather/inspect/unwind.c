@@ -141,12 +141,12 @@ static enum outcome step_by_frame_pointer(struct walk *walk) {
 // the return address, which is recognised by the call to this very function in front of it.
 static bool guess_frame_pointer(struct walk *walk, const struct site *site) {
     enum { CALL = 0xe8, CALL_SIZE = 5, SEARCHED = 1 << 20 };
-    uint64_t start = binary_function_start(site->binary, site->address), word;
+    uint64_t start = elf_module_function_start(site->binary, site->address), word;
     uint64_t sp = walk->registers.value[REGISTER_SP];
     for (uint64_t place = sp; place < sp + SEARCHED && read_word(walk, place, &word); place += 8) {
         const struct site *caller = address_space_site(walk->space, word - CALL_SIZE);
         const uint8_t *code = caller && caller->binary == site->binary
-                                  ? binary_bytes(caller->binary, caller->address, CALL_SIZE)
+                                  ? elf_module_bytes(caller->binary, caller->address, CALL_SIZE)
                                   : NULL;
         int32_t distance;
         if (!code || code[0] != CALL)

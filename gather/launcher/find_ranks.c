@@ -23,7 +23,7 @@ static bool is_elsewhere(pid_t pid) {
            stat(proc_path(pid, "ns/uts").text, &other) == 0 && own.st_ino != other.st_ino;
 }
 
-bool rank_search_is_ours(pid_t pid) {
+bool find_ranks_is_ours(pid_t pid) {
     return is_users(pid) && !is_elsewhere(pid);
 }
 
@@ -118,7 +118,7 @@ static int likeness(const struct candidate *candidate) {
     return address_space_file(&space, "libmpi.* libmpich*") ? 2 : !candidate->is_wrapper;
 }
 
-target_list rank_search(const char *search, uint32_t *size) {
+target_list find_ranks(const char *search, uint32_t *size) {
     candidate_list found = {0};
     target_list targets = {0};
     AUTO_FREE pid_t *pids = proc_list("/proc");

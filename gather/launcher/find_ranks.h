@@ -11,7 +11,7 @@ typedef ARRAY(struct target) target_list;
 //   family:PID:PORT    those under this launcher, or under a daemon that names this port of it
 // Behind a wrapper script the process that has loaded MPI is taken. The ranks come in order, and
 // `*size` is raised to the job's. The caller frees the items.
-target_list rank_search(const char *search, uint32_t *size);
+target_list find_ranks(const char *search, uint32_t *size);
 
 // Whether a process is this user's, and on this host rather than in a container's.
-bool rank_search_is_ours(pid_t pid);
+bool find_ranks_is_ours(pid_t pid);

@@ -11,14 +11,14 @@
 
 static uint64_t find_in_file(struct address_space *space, const struct mapping *start,
                              const char *name) {
-    struct binary *binary = address_space_binary(space, start);
-    struct symbol_table table;
-    if (!binary || !symbol_table_load(&table, binary->elf, SHT_DYNSYM))
+    struct elf_module *binary = address_space_binary(space, start);
+    struct symtab table;
+    if (!binary || !symtab_load(&table, binary->elf, SHT_DYNSYM))
         return 0;
     for (const Elf64_Sym *symbol = table.symbols; symbol < table.symbols + table.count; symbol++)
         if (symbol->st_shndx != SHN_UNDEF && symbol->st_name < table.names_size &&
             strcmp(table.names + symbol->st_name, name) == 0)
-            return start->start + symbol->st_value - binary_address_of(binary, 0);
+            return start->start + symbol->st_value - elf_module_address_of(binary, 0);
     return 0;
 }
 

@@ -34,13 +34,13 @@ static bool is_host_name(const char *host) {
 }
 
 // "4711" of "4711.0" or "4711.m123456". srun knows an array's task, 4711_3, by another number.
-static struct phrase slurm_job_of(const char *job_id) {
+static struct short_string slurm_job_of(const char *job_id) {
     size_t length = job_id ? strspn(job_id, "0123456789_") : 0;
-    struct phrase job = {""};
+    struct short_string job = {""};
     if (length && job_id[length] == '.')
-        job = phrase_format("%.*s", (int)length, job_id);
+        job = short_format("%.*s", (int)length, job_id);
     FILE *answer = strchr(job.text, '_')
-                       ? popen(phrase_format("squeue -h -o %%A -j %s", job.text).text, "r")
+                       ? popen(short_format("squeue -h -o %%A -j %s", job.text).text, "r")
                        : NULL;
     if (answer && fgets(job.text, sizeof job.text, answer))
         job.text[strspn(job.text, "0123456789")] = '\0';
@@ -70,8 +70,8 @@ static void add_srun_options(command_line *line, const char *host, const char *j
     for (size_t i = 0; i < COUNT_OF(options); i++)
         command_line_add(line, options[i]);
     if (*job)
-        command_line_add(line, phrase_format("--jobid=%s", job).text);
-    command_line_add(line, phrase_format("--nodelist=%s", host).text);
+        command_line_add(line, short_format("--jobid=%s", job).text);
+    command_line_add(line, short_format("--nodelist=%s", host).text);
     if (terminal)
         command_line_add(line, "--pty");
 }
@@ -83,7 +83,7 @@ command_line remote_command(const char *host, const char *job_id, bool terminal,
         return line;
     bool through_shell = false;
     if (!remote_is_here(host)) {
-        struct phrase job = slurm_job_of(job_id);
+        struct short_string job = slurm_job_of(job_id);
         add_shell(&line, job.text[0]);
         const char *name = line.count ? text_basename(line.items[0]) : "";
         through_shell = strcmp(name, "srun") != 0;

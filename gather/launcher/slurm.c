@@ -8,7 +8,7 @@
 
 static char *list_steps(const char *format) {
     return child_output((const char *[]){"squeue", "-h", "-s", "-u",
-                                         phrase_format("%u", getuid()).text, "-o", format, NULL});
+                                         short_format("%u", getuid()).text, "-o", format, NULL});
 }
 
 // "[DAYS-][HOURS:]MINUTES:SECONDS"
@@ -19,7 +19,7 @@ static nanos read_elapsed(const char *text) {
     return time + (dash ? MIN(strtol(text, NULL, 10), 10000) * 86400 * SECOND : 0);
 }
 
-static bool has_job(listing_list steps, const char *job) {
+static bool has_job(job_info_list steps, const char *job) {
     ARRAY_EACH (step, steps)
         if (strcmp(step->launch.slurm_id, job) == 0)
             return true;
@@ -27,16 +27,16 @@ static bool has_job(listing_list steps, const char *job) {
 }
 
 // A line is "STEP|TASKS|ELAPSED|NAME".
-static void add_step(listing_list *steps, char *line, bool whole_jobs) {
+static void add_step(job_info_list *steps, char *line, bool whole_jobs) {
     const char *id = strsep(&line, "|"), *tasks = strsep(&line, "|"), *elapsed = strsep(&line, "|");
     const char *dot = strchr(id, '.');
     if (!line || !dot || strspn(id, "0123456789_+") != (size_t)(dot - id))
         return;
     uint64_t number, size = 0;
-    struct listing step = {.launch.launcher = LAUNCHER_SLURM,
-                           .command = intern(line),
-                           .launcher_host = "",
-                           .started = clock_wall() - read_elapsed(elapsed)};
+    struct job_info step = {.launch.launcher = LAUNCHER_SLURM,
+                            .command = intern(line),
+                            .launcher_host = "",
+                            .started = clock_wall() - read_elapsed(elapsed)};
     snprintf(step.launch.slurm_id, sizeof step.launch.slurm_id, "%.*s", (int)(dot - id), id);
     bool has_ranks = text_number(dot + 1, RANK_LIMIT, &number) && !launch_is_daemon(line) &&
                      strcmp(line, "atp") != 0;
@@ -48,8 +48,8 @@ static void add_step(listing_list *steps, char *line, bool whole_jobs) {
     *ARRAY_ADD(*steps) = step;
 }
 
-listing_list slurm_list(void) {
-    listing_list steps = {0};
+job_info_list slurm_list(void) {
+    job_info_list steps = {0};
     AUTO_FREE char *table = list_steps("%i|%A|%M|%j");
     for (int whole_jobs = 0; whole_jobs < 2; whole_jobs++) {
         AUTO_FREE char *copy = text_copy(table);
@@ -59,7 +59,7 @@ listing_list slurm_list(void) {
     return steps;
 }
 
-struct phrase slurm_step_of(pid_t srun) {
+struct short_string slurm_step_of(pid_t srun) {
     AUTO_FREE char *ids = list_steps("%i");
     for (char *rest = ids, *id; (id = strsep(&rest, "\n")) && *id;) {
         AUTO_FREE char *details =
@@ -68,15 +68,15 @@ struct phrase slurm_step_of(pid_t srun) {
              *host = field ? field + strlen("SrunHost:Pid=") : NULL;
         char *colon = host ? strchr(host, ':') : NULL;
         if (colon && strtol(colon + 1, NULL, 10) == srun && remote_is_here(strsep(&host, ":")))
-            return phrase_format("%s", id);
+            return short_format("%s", id);
     }
-    return (struct phrase){""};
+    return (struct short_string){""};
 }
 
 char *slurm_hosts(const char *id) {
     const char *option = strchr(id, '.') ? "--steps" : "--jobs";
-    AUTO_FREE char *list = child_output((const char *[]){
-        "squeue", "-h", "-o", "%N", phrase_format("%s=%s", option, id).text, NULL});
+    AUTO_FREE char *list = child_output(
+        (const char *[]){"squeue", "-h", "-o", "%N", short_format("%s=%s", option, id).text, NULL});
     list[strcspn(list, " \n")] = '\0';
     return *list ? child_output((const char *[]){"scontrol", "show", "hostnames", list, NULL})
                  : text_copy("");

@@ -25,7 +25,7 @@ static char *list_sockets(pid_t pid) {
     AUTO_FREE int *descriptors = proc_list(proc_path(pid, "fd").text);
     for (int *descriptor = descriptors; *descriptor; descriptor++) {
         char target[64] = "";
-        if (readlink(phrase_format("/proc/%d/fd/%d", pid, *descriptor).text, target,
+        if (readlink(short_format("/proc/%d/fd/%d", pid, *descriptor).text, target,
                      sizeof target - 1) > 0 &&
             text_starts(target, "socket:["))
             buffer_format(&inodes, " %lu ", strtoul(target + strlen("socket:["), NULL, 10));
@@ -41,13 +41,13 @@ static void read_connections(pid_t pid, const char *table, const char *sockets,
         char port[5], peer[33], state[3], inode[24];
         if (sscanf(line, "%*s %*[^:]:%4s %32[^:]:%*s %2s %*s %*s %*s %*s %*s %23s", port, peer,
                    state, inode) != 4 ||
-            !strstr(sockets, phrase_format(" %s ", inode).text))
+            !strstr(sockets, short_format(" %s ", inode).text))
             continue;
         struct connection *connection = ARRAY_ADD(*found);
         *connection = (struct connection){
             strtoul(port, NULL, 16), strtoul(state, NULL, 16), {0}, strlen(peer) > 8};
         for (size_t word = 0; 8 * word < strlen(peer); word++)
-            connection->peer[word] = strtoul(phrase_format("%.8s", peer + 8 * word).text, NULL, 16);
+            connection->peer[word] = strtoul(short_format("%.8s", peer + 8 * word).text, NULL, 16);
     }
 }
 

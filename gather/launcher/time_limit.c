@@ -20,10 +20,10 @@ static void query(uint64_t job, const struct job_dir *dir) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    channel_close_others(-1, -1);
+    descriptors_close_others(-1, -1);
     alarm(60);
     setenv("SLURM_TIME_FORMAT", "%s", true);
-    FILE *answer = popen(phrase_format("squeue -h -o %%e -j %" PRIu64, job).text, "r");
+    FILE *answer = popen(short_format("squeue -h -o %%e -j %" PRIu64, job).text, "r");
     char line[64];
     if (answer && fgets(line, sizeof line, answer))
         job_dir_put(dir, END_FILE, &(struct buffer){line, strcspn(line, "\n"), 0}, FILE_REPLACE);

@@ -16,10 +16,10 @@ enum { NODE_LIMIT = 200000 };
 
 struct profiler {
     size_t count;
-    struct sampled_rank *ranks;
+    struct rank_capture *ranks;
     struct rank_profile *profiles;
     struct report *seen; // holds the tree and the modules
-    struct pace pace;
+    struct sample_schedule schedule;
     struct group_state {
         nanos last_survey;
         uint64_t samples;
@@ -50,21 +50,22 @@ static void ask_for_short_slices(void) {
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-struct profiler *profiler_create(const struct target *targets, size_t count, struct pace pace) {
+struct profiler *profiler_create(const struct target *targets, size_t count,
+                                 struct sample_schedule schedule) {
     struct profiler *profiler = NEW(struct profiler, 1);
     *profiler = (struct profiler){.count = count,
-                                  .ranks = NEW(struct sampled_rank, count),
+                                  .ranks = NEW(struct rank_capture, count),
                                   .profiles = NEW(struct rank_profile, count),
                                   .seen = report_create(),
-                                  .pace = pace,
-                                  .groups = NEW(struct group_state, pace.groups),
-                                  .groups_left = pace.groups};
+                                  .schedule = schedule,
+                                  .groups = NEW(struct group_state, schedule.groups),
+                                  .groups_left = schedule.groups};
     sched_getaffinity(0, sizeof profiler->cpus, &profiler->cpus);
     ask_for_short_slices();
     for (size_t i = 0; i < count; i++) {
         profiler->ranks[i].target = targets[i];
         profiler->ranks[i].gentle = true;
-        struct timing *timing = targets[i].slot ? &targets[i].slot->records.timing : NULL;
+        struct timing *timing = targets[i].shm ? &targets[i].shm->recorder.timing : NULL;
         if (timing && !timing->on) {
             memset(timing, 0, sizeof *timing);
             timing->on = true;
@@ -75,9 +76,9 @@ struct profiler *profiler_create(const struct target *targets, size_t count, str
 
 void profiler_destroy(struct profiler *profiler) {
     for (size_t i = 0; i < profiler->count; i++) {
-        if (profiler->ranks[i].target.slot)
-            profiler->ranks[i].target.slot->records.timing.on = false;
-        sampled_rank_release(&profiler->ranks[i]);
+        if (profiler->ranks[i].target.shm)
+            profiler->ranks[i].target.shm->recorder.timing.on = false;
+        rank_capture_release(&profiler->ranks[i]);
         rank_profile_release(&profiler->profiles[i]);
     }
     report_destroy(&profiler->seen);
@@ -88,11 +89,11 @@ void profiler_destroy(struct profiler *profiler) {
 }
 
 // The main thread, unless it only waits for other threads, of which one is at work.
-static const struct sampled_thread *choose_thread(const struct sampled_rank *rank) {
-    const struct sampled_thread *chosen = NULL;
+static const struct captured_thread *choose_thread(const struct rank_capture *rank) {
+    const struct captured_thread *chosen = NULL;
     int best = -1;
     ARRAY_EACH (thread, rank->threads) {
-        bool at_work = thread->bearing.in_user_code && thread->capture.call != SYS_futex;
+        bool at_work = thread->signature.in_user_code && thread->capture.call != SYS_futex;
         int score = 2 * at_work + (thread->capture.tid == rank->target.pid);
         if (thread->trace.depth && score > best &&
             (!rank->followed || thread->capture.tid == rank->followed)) {
@@ -114,12 +115,12 @@ static void round_to_function(struct address_space *space, struct trace *trace) 
 }
 
 static bool has_ended(const struct target *target) {
-    return target->slot && (target->slot->phase == PHASE_FINALIZED || target->slot->ending.count);
+    return target->shm && (target->shm->phase == PHASE_FINALIZED || target->shm->ending.count);
 }
 
 static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples) {
-    struct sampled_rank *rank = &profiler->ranks[index];
-    struct sampled_thread *thread = (struct sampled_thread *)choose_thread(rank);
+    struct rank_capture *rank = &profiler->ranks[index];
+    struct captured_thread *thread = (struct captured_thread *)choose_thread(rank);
     rank->followed = thread && thread->capture.state ? thread->capture.tid : 0;
     if (has_ended(&rank->target) || !rank->followed)
         return !has_ended(&rank->target) && proc_is_running(rank->target.pid, rank->target.start);
@@ -127,7 +128,7 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
     round_to_function(&rank->space, &thread->trace);
     node_id end =
         tree->nodes.count < NODE_LIMIT
-            ? backtrace_add(profiler->seen, &rank->space, &thread->trace)
+            ? frames_add_trace(profiler->seen, &rank->space, &thread->trace)
             : tree_child(tree, ROOT, &(struct frame){.function = intern("[too many stacks]")});
     if (end != ROOT && samples)
         rank_profile_count(&profiler->profiles[index], end, samples);
@@ -136,10 +137,10 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
     return true;
 }
 
-static void prepare_survey(struct sampled_rank *rank, struct rank_profile *profile) {
-    const struct sampled_thread *thread = choose_thread(rank);
+static void prepare_survey(struct rank_capture *rank, struct rank_profile *profile) {
+    const struct captured_thread *thread = choose_thread(rank);
     bool main_works = thread && thread->capture.tid == rank->target.pid &&
-                      thread->capture.state == 'R' && thread->bearing.in_user_code;
+                      thread->capture.state == 'R' && thread->signature.in_user_code;
     if (profile->weighings % SURVEYS_PER_MAPPING == 0)
         rank->mapped_size = 0;
     if (rank_profile_weigh(profile, &rank->target) != rank->mapped_size || !main_works)
@@ -156,10 +157,10 @@ static bool has_spare_cpu(const struct profiler *profiler) {
 }
 
 // Returns whether any of the group's ranks is left.
-static bool look_at_group(struct profiler *profiler, struct pace_turn turn, nanos now) {
+static bool look_at_group(struct profiler *profiler, struct schedule_turn turn, nanos now) {
     struct group_state *group = &profiler->groups[turn.first];
     size_t first = turn.first, count = turn.count;
-    uint64_t samples = pace_samples(&profiler->pace) - group->samples;
+    uint64_t samples = schedule_samples(&profiler->schedule) - group->samples;
     bool survey = now >= group->last_survey + SURVEY_INTERVAL, any_left = false;
     if (survey) {
         group->last_survey = now;
@@ -167,7 +168,7 @@ static bool look_at_group(struct profiler *profiler, struct pace_turn turn, nano
     }
     for (size_t i = first; survey && i < first + count; i++)
         prepare_survey(&profiler->ranks[i], &profiler->profiles[i]);
-    sampler_look(profiler->ranks + first, count);
+    rank_capture_take(profiler->ranks + first, count);
     for (size_t i = first; i < first + count; i++)
         any_left |= count_rank(profiler, i, samples);
     group->samples += any_left ? samples : 0;
@@ -188,8 +189,8 @@ static void catch_up(struct profiler *profiler, size_t rank) {
 
 // Where the sampler must take a CPU from some rank, it takes that of the rank that it will look at,
 // which then stands still from the first instant. Otherwise it might run on to wait for the other.
-static void approach(struct profiler *profiler, struct pace_turn turn) {
-    const struct sampled_thread *thread = choose_thread(&profiler->ranks[turn.first]);
+static void approach(struct profiler *profiler, struct schedule_turn turn) {
+    const struct captured_thread *thread = choose_thread(&profiler->ranks[turn.first]);
     bool pins = profiler->groups[turn.first].shares_cpu && thread && thread->capture.state == 'R';
     cpu_set_t cpus = profiler->cpus;
     if (pins) {
@@ -203,7 +204,7 @@ static void approach(struct profiler *profiler, struct pace_turn turn) {
 
 nanos profiler_look(struct profiler *profiler) {
     nanos now = clock_now(), cpu_before = profiler->cpu_time;
-    struct pace_turn turn = pace_turn(&profiler->pace);
+    struct schedule_turn turn = schedule_turn(&profiler->schedule);
     struct group_state *group = &profiler->groups[turn.first];
     if (!group->over && look_at_group(profiler, turn, now)) {
         profiler->last_look = now;
@@ -213,8 +214,8 @@ nanos profiler_look(struct profiler *profiler) {
         profiler->groups_left--;
     }
     profiler->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    nanos due = pace_next(&profiler->pace, now, profiler->cpu_time - cpu_before);
-    approach(profiler, pace_turn(&profiler->pace));
+    nanos due = schedule_next(&profiler->schedule, now, profiler->cpu_time - cpu_before);
+    approach(profiler, schedule_turn(&profiler->schedule));
     return profiler->groups_left ? due : 0;
 }
 
@@ -222,18 +223,18 @@ void profiler_report(struct profiler *profiler, struct report *report) {
     struct host host = {.name = intern(proc_host_name())};
     AUTO_FREE node_id *moved = tree_merge(&report->tree, &profiler->seen->tree);
     report->trigger = TRIGGER_PROFILE;
-    report->profile.interval = profiler->pace.interval;
-    report->profile.looks = MAX(profiler->pace.looks / profiler->pace.groups, 1);
-    for (size_t i = 0; i < profiler->pace.groups; i++)
+    report->profile.interval = profiler->schedule.interval;
+    report->profile.looks = MAX(profiler->schedule.looks / profiler->schedule.groups, 1);
+    for (size_t i = 0; i < profiler->schedule.groups; i++)
         catch_up(profiler, i);
-    report->profile.duration = MAX(profiler->last_look - profiler->pace.start, 0);
+    report->profile.duration = MAX(profiler->last_look - profiler->schedule.start, 0);
     ARRAY_EACH (module, profiler->seen->modules)
         *ARRAY_ADD(report->modules) = *module;
     for (size_t i = 0; i < profiler->count; i++) {
-        struct sampled_rank *rank = &profiler->ranks[i];
+        struct rank_capture *rank = &profiler->ranks[i];
         rankset_add(&host.ranks, rank->target.rank);
         if (rank->denied)
-            rankset_add(&report->traits[TRAIT_DENIED], rank->target.rank);
+            rankset_add(&report->flags[RANK_DENIED], rank->target.rank);
         rank_profile_report(&profiler->profiles[i], rank, moved, report);
     }
     *ARRAY_ADD(report->hosts) = host;

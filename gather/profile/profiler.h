@@ -10,7 +10,8 @@
 struct profiler;
 
 // Also has the ranks under ATP start timing their MPI calls, until it is destroyed.
-struct profiler *profiler_create(const struct target *targets, size_t count, struct pace pace);
+struct profiler *profiler_create(const struct target *targets, size_t count,
+                                 struct sample_schedule schedule);
 void profiler_destroy(struct profiler *profiler);
 
 // Looks at the ranks whose turn it is, best from within capture_as_tracer(). Returns when the next

@@ -10,13 +10,13 @@ _Static_assert((int)TOTAL_CLASSES == SIZE_CLASSES, "reports use the recorder's c
 
 void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samples) {
     profile->last = end;
-    for (size_t cursor = 0, at;
-         profile->stacks.count && lookup_next(&profile->by_end, hash_mix(0, end), &cursor, &at);)
+    for (size_t cursor = 0, at; profile->stacks.count &&
+                                hash_index_next(&profile->by_end, hash_mix(0, end), &cursor, &at);)
         if (profile->stacks.items[at].end == end) {
             profile->stacks.items[at].samples += samples;
             return;
         }
-    lookup_add(&profile->by_end, hash_mix(0, end), profile->stacks.count);
+    hash_index_add(&profile->by_end, hash_mix(0, end), profile->stacks.count);
     *ARRAY_ADD(profile->stacks) = (struct stack_count){end, samples};
 }
 
@@ -73,7 +73,7 @@ static void add_memory(const struct rank_profile *profile, struct process *proce
         process->size = reading.size;
     }
     if (keeps_growing(profile))
-        rankset_add(&report->traits[TRAIT_GROWING], process->rank);
+        rankset_add(&report->flags[RANK_GROWING], process->rank);
 }
 
 static void measure_stack(const struct tree *tree, node_id end, struct weight weight,
@@ -109,14 +109,14 @@ static void add_stacks(const struct rank_profile *profile, const node_id *moved,
 }
 
 static struct measure name_call(enum measure_kind kind, uint64_t key, uint64_t time,
-                                struct sampled_rank *rank) {
+                                struct rank_capture *rank) {
     return (struct measure){.kind = kind,
-                            .name = record_call_name(key_call(key)),
-                            .place = record_site_name(&rank->space, key_site(key)),
+                            .name = recorder_call_name(key_call(key)),
+                            .place = recorder_site_name(&rank->space, key_site(key)),
                             .weight = weight_of(time, rank->target.rank)};
 }
 
-static void add_total(const struct call_total *total, uint64_t key, struct sampled_rank *rank,
+static void add_total(const struct call_total *total, uint64_t key, struct rank_capture *rank,
                       struct profile *own) {
     uint64_t count = 0;
     for (int i = 0; i < SIZE_CLASSES; i++)
@@ -131,7 +131,7 @@ static void add_total(const struct call_total *total, uint64_t key, struct sampl
         measure->sizes[i] = total->sizes[i];
 }
 
-static void add_timing(const struct timing *timing, struct sampled_rank *rank,
+static void add_timing(const struct timing *timing, struct rank_capture *rank,
                        struct profile *own) {
     for (const struct call_total *total = timing->totals; total < timing->totals + TOTAL_LIMIT;
          total++)
@@ -142,13 +142,13 @@ static void add_timing(const struct timing *timing, struct sampled_rank *rank,
         struct instance instance = timing->instances[i];
         struct measure *measure = ARRAY_ADD(own->measures);
         *measure = name_call(MEASURE_INSTANCE, instance.key, instance.time, rank);
-        measure->group = instance.group;
+        measure->comm = instance.comm;
         measure->number = instance.number;
         measure->count = instance.size;
     }
 }
 
-void rank_profile_report(const struct rank_profile *profile, struct sampled_rank *rank,
+void rank_profile_report(const struct rank_profile *profile, struct rank_capture *rank,
                          const node_id *moved, struct report *report) {
     const struct target *target = &rank->target;
     struct process process = {.rank = target->rank,
@@ -158,17 +158,17 @@ void rank_profile_report(const struct rank_profile *profile, struct sampled_rank
                               .hwm = profile->peak};
     struct profile own = {0};
     add_stacks(profile, moved, &process, report, &own);
-    if (target->slot)
-        add_timing(&target->slot->records.timing, rank, &own);
+    if (target->shm)
+        add_timing(&target->shm->recorder.timing, rank, &own);
     profile_tidy(&own, true);
     profile_append(&report->profile, &own);
     free(own.measures.items);
     add_memory(profile, &process, report);
-    rankset_add(&report->traits[TRAIT_PROFILED], target->rank);
+    rankset_add(&report->flags[RANK_PROFILED], target->rank);
     *ARRAY_ADD(report->processes) = process;
 }
 
 void rank_profile_release(struct rank_profile *profile) {
     free(profile->stacks.items);
-    lookup_release(&profile->by_end);
+    hash_index_release(&profile->by_end);
 }

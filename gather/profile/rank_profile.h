@@ -11,7 +11,7 @@ struct rank_profile {
         uint64_t samples;
     })
     stacks;
-    struct lookup by_end;
+    struct hash_index by_end;
     node_id last; // the end of the stack that was counted last, or ROOT
 
     // Memory in KiB. When the series is full, every second reading goes.
@@ -28,7 +28,7 @@ void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samp
 uint64_t rank_profile_weigh(struct rank_profile *profile, const struct target *target);
 
 // Adds the rank's weights, measures and process. `moved` maps its nodes into the report's tree.
-void rank_profile_report(const struct rank_profile *profile, struct sampled_rank *rank,
+void rank_profile_report(const struct rank_profile *profile, struct rank_capture *rank,
                          const node_id *moved, struct report *report);
 
 void rank_profile_release(struct rank_profile *profile);

@@ -11,29 +11,29 @@
 
 #include "common/clock.h"
 
-struct pace {
+struct sample_schedule {
     nanos start, interval; // a sample stands for `interval`, and no rank is looked at more often
     bool whole_run;
     size_t ranks, groups; // the groups take turns, and have one rank each or all
-    uint64_t dice;
+    uint64_t seed;
     uint64_t looks;              // so far, at all groups together
     nanos cost;                  // of a usual look
-    nanos owed;                  // by looks that were much dearer
+    nanos debt;                  // by looks that were much dearer
     nanos round_start, span_end; // since `start`; a round has a span for each group's look
 };
 
 // For a profile that starts now. Ranks that outnumber the CPUs are all in one group: each must wait
 // for a CPU to be stopped, and they can do that together.
-struct pace pace_start(nanos interval, bool whole_run, size_t ranks, size_t cpus);
+struct sample_schedule schedule_start(nanos interval, bool whole_run, size_t ranks, size_t cpus);
 
 // The ranks of the next look.
-struct pace_turn {
+struct schedule_turn {
     size_t first, count; // the first also numbers the group
 };
-struct pace_turn pace_turn(const struct pace *pace);
+struct schedule_turn schedule_turn(const struct sample_schedule *schedule);
 
 // The samples that a rank should have after this round. A look stands for those that it lacks.
-uint64_t pace_samples(const struct pace *pace);
+uint64_t schedule_samples(const struct sample_schedule *schedule);
 
 // Counts a look that began at that time and took that CPU time. Returns when the next is due.
-nanos pace_next(struct pace *pace, nanos began, nanos cost);
+nanos schedule_next(struct sample_schedule *schedule, nanos began, nanos cost);

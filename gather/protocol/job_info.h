@@ -4,15 +4,15 @@
 #include "gather/host/local_ranks.h"
 #include "gather/protocol/job_dir.h"
 
-#define LISTING_FILE "job"
+#define JOB_INFO_FILE "job"
 
 // The first host's agent rewrites it this often, which tells other hosts that the job lives.
-#define LISTING_REFRESH (30 * SECOND)
+#define JOB_INFO_REFRESH (30 * SECOND)
 
 enum { ANCESTOR_LIMIT = 2 };
 
 // Strings are interned.
-struct listing {
+struct job_info {
     struct launch launch; // its ids, launcher and size
     const char *command;
     uint32_t hosts;
@@ -24,6 +24,6 @@ struct listing {
     pid_t launchers[ANCESTOR_LIMIT]; // there: mpirun, and what atp-run became; 0 if unused
 };
 
-void listing_describe(const struct roster *roster, struct buffer *out);
-bool listing_publish(const struct job_dir *dir, const struct roster *roster);
-bool listing_decode(const struct buffer *text, struct listing *listing);
+void job_info_describe(const struct local_ranks *ranks_here, struct buffer *out);
+bool job_info_publish(const struct job_dir *dir, const struct local_ranks *ranks_here);
+bool job_info_decode(const struct buffer *text, struct job_info *job_info);

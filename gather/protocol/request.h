@@ -1,5 +1,5 @@
-// The bell that opens an incident, and the outcome that closes it. A job's incidents are numbered
-// from 1, and every agent takes them in that order.
+// The request that opens an incident, and the outcome that closes it. A job's incidents are
+// numbered from 1, and every agent takes them in that order.
 #pragma once
 
 #include "common/clock.h"
@@ -16,7 +16,7 @@ enum purpose {
     PURPOSE_COUNT
 };
 
-struct bell {
+struct request {
     enum purpose purpose;
     uint32_t number;
     uint64_t nonce; // tells this incident from any of another job with the same id
@@ -36,21 +36,21 @@ struct bell {
 
 enum { DEFAULT_SAMPLES = 3 }; // of a job that goes on
 
-// A bell for now, with the defaults of the trigger.
-struct bell bell_make(enum trigger trigger, nanos budget);
+// A request for now, with the defaults of the trigger.
+struct request request_make(enum trigger trigger, nanos budget);
 // How long a host may be busy with its own part: sampling, and writing cores.
-nanos bell_own_work(const struct bell *bell);
+nanos request_own_work(const struct request *request);
 
-void bell_encode(const struct bell *bell, struct buffer *out);
-bool bell_decode(const struct buffer *text, struct bell *bell);
+void request_encode(const struct request *request, struct buffer *out);
+bool request_decode(const struct buffer *text, struct request *request);
 
-// Rings bell->number in the directory. Fails if it cannot be written, or another was first.
-bool bell_ring(const struct job_dir *dir, const struct bell *bell);
-bool bell_hear(const struct job_dir *dir, uint32_t number, struct bell *bell);
+// Rings request->number in the directory. Fails if it cannot be written, or another was first.
+bool request_ring(const struct job_dir *dir, const struct request *request);
+bool request_hear(const struct job_dir *dir, uint32_t number, struct request *request);
 
 // How often a host listens: four times a second, but so that the file server sees at most about
 // 500 reads a second from the job.
-nanos bell_interval(uint32_t hosts);
+nanos request_interval(uint32_t hosts);
 
 struct outcome {
     rankset *uncollected; // the ranks whose hosts' parts are not in the report

@@ -20,7 +20,7 @@ static bool wait_for(int descriptor, short events, nanos deadline) {
     return false;
 }
 
-bool channel_is_readable(int descriptor, nanos deadline) {
+bool socket_is_readable(int descriptor, nanos deadline) {
     return wait_for(descriptor, POLLIN, deadline);
 }
 
@@ -38,8 +38,8 @@ static bool transfer(int socket, char *bytes, size_t size, short direction, nano
     return true;
 }
 
-bool channel_send(int socket, const void *header, size_t header_size, const struct buffer *body,
-                  nanos deadline) {
+bool socket_send(int socket, const void *header, size_t header_size, const struct buffer *body,
+                 nanos deadline) {
     uint64_t size = body ? body->size : 0;
     AUTO(buffer_release) struct buffer message = {0};
     buffer_append(&message, header, header_size);
@@ -48,8 +48,8 @@ bool channel_send(int socket, const void *header, size_t header_size, const stru
     return transfer(socket, message.data, message.size, POLLOUT, deadline);
 }
 
-bool channel_receive(int socket, void *header, size_t header_size, struct buffer *body,
-                     nanos deadline) {
+bool socket_receive(int socket, void *header, size_t header_size, struct buffer *body,
+                    nanos deadline) {
     uint64_t size;
     if (!transfer(socket, header, header_size, POLLIN, deadline) ||
         !transfer(socket, (char *)&size, sizeof size, POLLIN, deadline) || size > REPORT_BYTE_LIMIT)
@@ -64,7 +64,7 @@ union descriptor_control {
     char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-bool channel_send_descriptor(int socket, const struct buffer *message, int descriptor) {
+bool socket_send_descriptor(int socket, const struct buffer *message, int descriptor) {
     union descriptor_control control = {.bytes = {0}};
     control.header = (struct cmsghdr){CMSG_LEN(sizeof descriptor), SOL_SOCKET, SCM_RIGHTS};
     memcpy(CMSG_DATA(&control.header), &descriptor, sizeof descriptor);
@@ -75,7 +75,7 @@ bool channel_send_descriptor(int socket, const struct buffer *message, int descr
     return sendmsg(socket, &packet, MSG_NOSIGNAL | MSG_DONTWAIT) == (ssize_t)message->size;
 }
 
-ssize_t channel_receive_descriptor(int socket, void *message, size_t size, int *descriptor) {
+ssize_t socket_receive_descriptor(int socket, void *message, size_t size, int *descriptor) {
     union descriptor_control control = {.bytes = {0}};
     struct msghdr packet = {.msg_iov = &(struct iovec){message, size},
                             .msg_iovlen = 1,
@@ -88,11 +88,11 @@ ssize_t channel_receive_descriptor(int socket, void *message, size_t size, int *
     return length;
 }
 
-int channel_watch_process(pid_t pid) {
+int process_watch(pid_t pid) {
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
-void channel_close_others(int kept, int also_kept) {
+void descriptors_close_others(int kept, int also_kept) {
     AUTO_FREE int *open = proc_list("/proc/self/fd");
     for (int *descriptor = open; *descriptor; descriptor++)
         if (*descriptor > STDERR_FILENO && *descriptor != kept && *descriptor != also_kept)

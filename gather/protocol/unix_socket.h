@@ -8,18 +8,18 @@
 
 // On a stream socket: a fixed header, then a body of any size. Both fail at the deadline, after
 // which the stream is no longer usable.
-bool channel_send(int socket, const void *header, size_t header_size, const struct buffer *body,
-                  nanos deadline);
-bool channel_receive(int socket, void *header, size_t header_size, struct buffer *body,
-                     nanos deadline);
-bool channel_is_readable(int descriptor, nanos deadline);
+bool socket_send(int socket, const void *header, size_t header_size, const struct buffer *body,
+                 nanos deadline);
+bool socket_receive(int socket, void *header, size_t header_size, struct buffer *body,
+                    nanos deadline);
+bool socket_is_readable(int descriptor, nanos deadline);
 
 // On a packet socket: a short message with a descriptor. Receiving does not wait, and sets
 // `*descriptor` to -1 if none came.
-bool channel_send_descriptor(int socket, const struct buffer *message, int descriptor);
-ssize_t channel_receive_descriptor(int socket, void *message, size_t size, int *descriptor);
+bool socket_send_descriptor(int socket, const struct buffer *message, int descriptor);
+ssize_t socket_receive_descriptor(int socket, void *message, size_t size, int *descriptor);
 
 // A descriptor that becomes readable when the process ends; -1 before Linux 5.3.
-int channel_watch_process(pid_t pid);
+int process_watch(pid_t pid);
 // In a forked child: closes every descriptor above standard error but these two, which may be -1.
-void channel_close_others(int kept, int also_kept);
+void descriptors_close_others(int kept, int also_kept);

@@ -2,32 +2,33 @@
 
 enum { BUSY_PERCENT = 20 };
 
-void watch_add(struct watch *watch, struct sighting sighting) {
-    if (watch->looks++ == 0)
-        watch->first = watch->last = sighting;
-    watch->moved |= sighting.place != watch->last.place;
-    watch->progressed |= sighting.progress != watch->last.progress;
-    watch->polled |= sighting.failed_polls != watch->last.failed_polls;
-    watch->runnable += sighting.runnable;
-    watch->in_kernel += sighting.in_kernel;
-    watch->last = sighting;
+void activity_add(struct activity *activity, struct sample_digest digest) {
+    if (activity->looks++ == 0)
+        activity->first = activity->last = digest;
+    activity->moved |= digest.place != activity->last.place;
+    activity->progressed |= digest.progress != activity->last.progress;
+    activity->polled |= digest.failed_polls != activity->last.failed_polls;
+    activity->runnable += digest.runnable;
+    activity->in_kernel += digest.in_kernel;
+    activity->last = digest;
 }
 
-int watch_cpu_percent(const struct watch *watch) {
-    nanos span = watch->last.time - watch->first.time;
-    return span > 0 ? (int)(100 * MAX(watch->last.cpu - watch->first.cpu, 0) / span) : -1;
+int activity_cpu_percent(const struct activity *activity) {
+    nanos span = activity->last.time - activity->first.time;
+    return span > 0 ? (int)(100 * MAX(activity->last.cpu - activity->first.cpu, 0) / span) : -1;
 }
 
 // On a crowded host a spinning rank gets little CPU time, but is always runnable. One that sleeps
 // in a loop is runnable too, from each time that it wakes until it gets a core.
-enum trait watch_activity(const struct watch *watch) {
-    if (watch->moved || watch->progressed)
-        return TRAIT_MOVING;
-    if (watch->looks && watch->in_kernel == watch->looks)
-        return TRAIT_UNINTERRUPTIBLE;
-    if (watch->looks < 2)
-        return TRAIT_COUNT;
-    return 2 * watch->runnable > watch->looks || watch_cpu_percent(watch) >= BUSY_PERCENT
-               ? TRAIT_SPINNING
-               : TRAIT_BLOCKED;
+enum rank_flag activity_flag(const struct activity *activity) {
+    if (activity->moved || activity->progressed)
+        return RANK_MOVING;
+    if (activity->looks && activity->in_kernel == activity->looks)
+        return RANK_UNINTERRUPTIBLE;
+    if (activity->looks < 2)
+        return RANK_FLAG_COUNT;
+    return 2 * activity->runnable > activity->looks ||
+                   activity_cpu_percent(activity) >= BUSY_PERCENT
+               ? RANK_SPINNING
+               : RANK_BLOCKED;
 }

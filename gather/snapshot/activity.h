@@ -3,7 +3,7 @@
 
 #include "tree-merge/model/report.h"
 
-struct sighting {
+struct sample_digest {
     uint64_t place; // a hash of where its threads are in the user's code
     uint64_t progress, failed_polls;
     bool runnable;  // one of those threads is in state R
@@ -11,16 +11,16 @@ struct sighting {
     nanos time, cpu;
 };
 
-struct watch {
+struct activity {
     unsigned looks, runnable, in_kernel; // how many sightings
     bool moved, progressed, polled;
-    struct sighting first, last;
+    struct sample_digest first, last;
 };
 
-void watch_add(struct watch *watch, struct sighting sighting);
+void activity_add(struct activity *activity, struct sample_digest digest);
 
 // -1 after a single look.
-int watch_cpu_percent(const struct watch *watch);
+int activity_cpu_percent(const struct activity *activity);
 
-// Moving, uninterruptible, spinning or blocked; TRAIT_COUNT if the looks are too few to tell.
-enum trait watch_activity(const struct watch *watch);
+// Moving, uninterruptible, spinning or blocked; RANK_FLAG_COUNT if the looks are too few to tell.
+enum rank_flag activity_flag(const struct activity *activity);

@@ -11,7 +11,7 @@
 // x86's page fault vector, and the bits of its error code.
 enum { PAGE_FAULT = 14, FAULT_WRITE = 2, FAULT_FETCH = 16 };
 
-const char *cause_signal_name(int signal) {
+const char *fault_signal_name(int signal) {
     static const char *const names[] = {
         [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",
         [SIGTRAP] = "TRAP", [SIGABRT] = "ABRT", [SIGBUS] = "BUS",   [SIGFPE] = "FPE",
@@ -23,14 +23,14 @@ const char *cause_signal_name(int signal) {
     return signal ? intern_format("signal %d", signal) : NULL;
 }
 
-const char *cause_deed(const struct fault *fault) {
-    switch (fault->way) {
-    case WAY_EXIT:
-    case WAY_BARE_EXIT:
+const char *fault_exit_reason(const struct fault *fault) {
+    switch (fault->exit_kind) {
+    case BY_EXIT:
+    case BY_BARE_EXIT:
         return intern_format("exited with status %d before MPI_Finalize", fault->code);
-    case WAY_MPI_ABORT:
+    case BY_MPI_ABORT:
         return intern_format("called MPI_Abort with code %d", fault->code);
-    case WAY_MPI_ERROR:
+    case BY_MPI_ERROR:
         return intern("hit a fatal MPI error");
     default:
         return NULL;
@@ -57,10 +57,10 @@ static const char *describe_overflow(const struct fault *fault, pid_t pid,
     rlim_t limit = limit_of(pid, RLIMIT_STACK);
     if (fault->tid != pid && stack)
         return intern_format("stack overflow in a thread whose stack is %s",
-                             phrase_bytes((stack->end - stack->start + 0x8000) & ~0xffffULL).text);
+                             size_phrase((stack->end - stack->start + 0x8000) & ~0xffffULL).text);
     if (fault->tid != pid || limit == RLIM_INFINITY)
         return intern("stack overflow");
-    return intern_format("stack overflow; ulimit -s is %s", phrase_bytes(limit).text);
+    return intern_format("stack overflow; ulimit -s is %s", size_phrase(limit).text);
 }
 
 static const char *describe_segv(const struct fault *fault, pid_t pid,
@@ -116,7 +116,7 @@ static const char *describe_limit(const struct fault *fault, pid_t pid) {
         return intern("the CPU time limit (ulimit -t) was reached");
     if (limit == RLIM_INFINITY)
         return NULL;
-    return intern_format("a file grew too large; ulimit -f is %s", phrase_bytes(limit).text);
+    return intern_format("a file grew too large; ulimit -f is %s", size_phrase(limit).text);
 }
 
 static const char *describe_exception(const char *text) {
@@ -151,7 +151,7 @@ static const char *describe_sender(const struct fault *fault, pid_t pid) {
                          : intern("sent by another process");
 }
 
-const char *cause_describe(const struct fault *fault, const char *message, pid_t pid,
+const char *fault_describe(const struct fault *fault, const char *message, pid_t pid,
                            const struct address_space *space, uint64_t stack_top) {
     bool from_outside = fault->signal && fault->code <= 0 && fault->sender != pid;
     if (message[0] && !from_outside)

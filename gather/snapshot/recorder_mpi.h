@@ -1,19 +1,20 @@
-// Turns a rank's flight records into facts of a report.
+// Turns a rank's flight records into records of a report.
 #pragma once
 
 #include "gather/inspect/rank_capture.h"
 #include "tree-merge/model/report.h"
 
 // "MPI_Send", interned.
-const char *record_call_name(unsigned call);
+const char *recorder_call_name(unsigned call);
 
 // "a.c:30", or the function if there is no line, for a return address in the user's code.
-const char *record_site_name(struct address_space *space, uint64_t address);
+const char *recorder_site_name(struct address_space *space, uint64_t address);
 
 // `polls` says that the rank has lately made tests that failed.
-void record_read(struct report *report, struct fact_builder *builder, struct sampled_rank *rank,
-                 bool polls);
+void recorder_read(struct report *report, struct record_builder *builder, struct rank_capture *rank,
+                   bool polls);
 
 // For a rank that is gone: "MPI_Recv at a.c:30", or NULL. A `twin` that runs the same program,
 // or NULL, helps to find the line.
-const char *record_last_call(const struct slot *slot, const struct target *twin, bool *unfinished);
+const char *recorder_last_call(const struct rank_shm *shm, const struct target *twin,
+                               bool *unfinished);

@@ -20,20 +20,20 @@ const char *snapshot_command(pid_t pid) {
     return intern(words[0]);
 }
 
-static bool has_failed(const struct sampled_rank *rank) {
-    return rank->target.slot && rank->target.slot->stage >= STAGE_ANNOUNCED;
+static bool has_failed(const struct rank_capture *rank) {
+    return rank->target.shm && rank->target.shm->stage >= STAGE_ANNOUNCED;
 }
 
-static const struct sampled_thread *lead_thread(const struct sampled_rank *rank) {
-    const struct sampled_thread *lead = NULL;
+static const struct captured_thread *lead_thread(const struct rank_capture *rank) {
+    const struct captured_thread *lead = NULL;
     int best = -1;
     ARRAY_EACH (thread, rank->threads) {
-        bool failing = has_failed(rank) && thread->capture.tid == rank->target.slot->fault.tid;
+        bool failing = has_failed(rank) && thread->capture.tid == rank->target.shm->fault.tid;
         // The main thread gives way to one in MPI only if it waits for other threads.
         bool is_main = thread->capture.tid == rank->target.pid;
-        bool leads = thread->bearing.in_mpi || (is_main && thread->capture.call != SYS_futex);
+        bool leads = thread->signature.in_mpi || (is_main && thread->capture.call != SYS_futex);
         int score = 16 * (thread->trace.depth > 0) + 8 * failing + 4 * leads + 2 * is_main +
-                    thread->bearing.in_user_code;
+                    thread->signature.in_user_code;
         if (score > best) {
             best = score;
             lead = thread;
@@ -42,44 +42,44 @@ static const struct sampled_thread *lead_thread(const struct sampled_rank *rank)
     return lead;
 }
 
-static void watch_rank(struct watch *watch, const struct sampled_rank *rank) {
+static void activity_rank(struct activity *activity, const struct rank_capture *rank) {
     clockid_t cpu_clock;
     if (clock_getcpuclockid(rank->target.pid, &cpu_clock) != 0)
         return;
-    const struct sampled_thread *lead = lead_thread(rank);
-    struct sighting sighting = {.in_kernel = lead && lead->capture.state == 'D',
-                                .time = clock_now(),
-                                .cpu = clock_read(cpu_clock)};
+    const struct captured_thread *lead = lead_thread(rank);
+    struct sample_digest digest = {.in_kernel = lead && lead->capture.state == 'D',
+                                   .time = clock_now(),
+                                   .cpu = clock_read(cpu_clock)};
     ARRAY_EACH (thread, rank->threads)
-        if (thread->bearing.in_user_code) {
-            sighting.place += thread->bearing.place;
-            sighting.runnable |= thread->capture.state == 'R';
+        if (thread->signature.in_user_code) {
+            digest.place += thread->signature.place;
+            digest.runnable |= thread->capture.state == 'R';
         }
-    if (rank->target.slot) {
-        sighting.progress = slot_progress(rank->target.slot);
-        sighting.failed_polls = records_failed_polls(&rank->target.slot->records);
+    if (rank->target.shm) {
+        digest.progress = rank_shm_progress(rank->target.shm);
+        digest.failed_polls = recorder_failed_polls(&rank->target.shm->recorder);
     }
-    watch_add(watch, sighting);
+    activity_add(activity, digest);
 }
 
-static void add_thread(struct report *report, struct process *process, struct sampled_rank *rank,
-                       const struct sampled_thread *thread, enum role role) {
-    node_id end = backtrace_add(report, &rank->space, &thread->trace);
+static void add_thread(struct report *report, struct process *process, struct rank_capture *rank,
+                       const struct captured_thread *thread, enum role role) {
+    node_id end = frames_add_trace(report, &rank->space, &thread->trace);
     if (end == ROOT)
         return;
     rankset_add(&tree_node(&report->tree, end)->ends[role], process->rank);
     *ARRAY_ADD(process->threads) = (struct thread){thread->capture.tid, end};
 }
 
-static void add_traits(struct report *report, const struct sampled_rank *rank,
-                       const struct process *process, const struct watch *watch) {
-    enum trait trait = process->state == 'T'   ? TRAIT_STOPPED
-                       : process->state == 't' ? TRAIT_TRACED
-                                               : watch_activity(watch);
-    if (trait != TRAIT_COUNT && !has_failed(rank))
-        rankset_add(&report->traits[trait], process->rank);
-    if (watch->progressed)
-        rankset_add(&report->traits[TRAIT_PROGRESSING], process->rank);
+static void add_flags(struct report *report, const struct rank_capture *rank,
+                      const struct process *process, const struct activity *activity) {
+    enum rank_flag flag = process->state == 'T'   ? RANK_STOPPED
+                          : process->state == 't' ? RANK_TRACED
+                                                  : activity_flag(activity);
+    if (flag != RANK_FLAG_COUNT && !has_failed(rank))
+        rankset_add(&report->flags[flag], process->rank);
+    if (activity->progressed)
+        rankset_add(&report->flags[RANK_PROGRESSING], process->rank);
 }
 
 static void read_status(struct process *process, pid_t tid) {
@@ -92,59 +92,60 @@ static void read_status(struct process *process, pid_t tid) {
         process->waits_in = intern(text);
 }
 
-static void add_failure(struct report *report, struct sampled_rank *rank,
+static void add_failure(struct report *report, struct rank_capture *rank,
                         const struct process *process) {
-    const struct slot *slot = rank->target.slot;
-    const struct sampled_thread *lead = lead_thread(rank);
+    const struct rank_shm *shm = rank->target.shm;
+    const struct captured_thread *lead = lead_thread(rank);
     struct failure failure = {
-        .trigger = slot->fault.trigger < TRIGGER_COUNT ? slot->fault.trigger : TRIGGER_CRASH,
-        .signal = cause_signal_name(slot->fault.signal),
+        .trigger = shm->fault.trigger < TRIGGER_COUNT ? shm->fault.trigger : TRIGGER_CRASH,
+        .signal = fault_signal_name(shm->fault.signal),
         .ranks = rankset_range(process->rank, process->rank + 1),
-        .time = slot->fault.time,
+        .time = shm->fault.time,
     };
-    if (process->threads.count && process->threads.items[0].tid == slot->fault.tid)
+    if (process->threads.count && process->threads.items[0].tid == shm->fault.tid)
         failure.node = process->threads.items[0].node;
-    AUTO_FREE char *message = memory_copy(slot->message, sizeof slot->message);
-    failure.cause = cause_describe(&slot->fault, message, process->pid, &rank->space,
+    AUTO_FREE char *message = memory_copy(shm->message, sizeof shm->message);
+    failure.cause = fault_describe(&shm->fault, message, process->pid, &rank->space,
                                    lead ? lead->trace.top : 0);
-    failure.deed = cause_deed(&slot->fault);
-    const struct frame *site = whereabouts_of(&report->tree, failure.node).site;
+    failure.exit_reason = fault_exit_reason(&shm->fault);
+    const struct frame *site = call_site_of(&report->tree, failure.node).site;
     ARRAY_EACH (mapping, rank->space.mappings)
         if (site && mapping->binary && mapping->binary->path == site->module && !failure.source)
-            failure.source = source_lines_text(site->file, site->line, mapping->binary->modified);
+            failure.source = source_line_text(site->file, site->line, mapping->binary->modified);
     *ARRAY_ADD(report->failures) = failure;
     report->trigger = MIN(report->trigger, failure.trigger);
 }
 
-static void add_rank(struct report *report, struct sampled_rank *rank, const struct watch *watch) {
+static void add_rank(struct report *report, struct rank_capture *rank,
+                     const struct activity *activity) {
     struct process process = {.rank = rank->target.rank,
                               .pid = rank->target.pid,
                               .start = rank->target.start,
-                              .cpu_percent = watch_cpu_percent(watch)};
-    const struct sampled_thread *lead = lead_thread(rank);
+                              .cpu_percent = activity_cpu_percent(activity)};
+    const struct captured_thread *lead = lead_thread(rank);
     if (lead) {
         process.state = lead->capture.state;
         read_status(&process, lead->capture.tid);
-        add_traits(report, rank, &process, watch);
+        add_flags(report, rank, &process, activity);
         add_thread(report, &process, rank, lead, ROLE_LEAD);
     }
     ARRAY_EACH (thread, rank->threads)
         if (thread != lead)
             add_thread(report, &process, rank, thread, ROLE_OTHER);
     if (rank->denied)
-        rankset_add(&report->traits[TRAIT_DENIED], process.rank);
+        rankset_add(&report->flags[RANK_DENIED], process.rank);
     if (has_failed(rank))
         add_failure(report, rank, &process);
     *ARRAY_ADD(report->processes) = process;
 }
 
 // Ranks often fail together, and one may do so while it is being looked at.
-static void look_until_settled(struct sampled_rank *ranks, size_t count) {
+static void look_until_settled(struct rank_capture *ranks, size_t count) {
     for (size_t before = 0, after = 1; before != after;) {
         before = after = 0;
         for (size_t i = 0; i < count; i++)
             before += has_failed(&ranks[i]);
-        sampler_look(ranks, count);
+        rank_capture_take(ranks, count);
         for (size_t i = 0; i < count; i++)
             after += has_failed(&ranks[i]);
     }
@@ -152,8 +153,8 @@ static void look_until_settled(struct sampled_rank *ranks, size_t count) {
 
 void snapshot_take(struct report *report, const struct target *targets, size_t count,
                    struct snapshot_plan plan) {
-    AUTO_FREE struct sampled_rank *ranks = NEW(struct sampled_rank, count);
-    AUTO_FREE struct watch *watches = NEW(struct watch, count);
+    AUTO_FREE struct rank_capture *ranks = NEW(struct rank_capture, count);
+    AUTO_FREE struct activity *activities = NEW(struct activity, count);
     struct host host = {.name = intern(proc_host_name())};
     for (size_t i = 0; i < count; i++) {
         ranks[i].target = targets[i];
@@ -165,16 +166,16 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
         clock_pause(start + sample * plan.interval - clock_now());
         look_until_settled(ranks, count);
         for (size_t i = 0; i < count; i++)
-            ordered_unwind(&ranks[i], plan.urgent);
+            signal_unwind(&ranks[i], plan.urgent);
         for (size_t i = 0; i < count; i++)
-            watch_rank(&watches[i], &ranks[i]);
+            activity_rank(&activities[i], &ranks[i]);
     }
-    AUTO(fact_builder_release) struct fact_builder facts = {.facts = &report->facts};
+    AUTO(record_builder_release) struct record_builder records = {.records = &report->records};
     for (size_t i = 0; i < count; i++) {
-        add_rank(report, &ranks[i], &watches[i]);
-        record_read(report, &facts, &ranks[i],
-                    watches[i].polled || rankset_has(plan.polling, targets[i].rank));
-        sampled_rank_release(&ranks[i]);
+        add_rank(report, &ranks[i], &activities[i]);
+        recorder_read(report, &records, &ranks[i],
+                      activities[i].polled || rankset_has(plan.polling, targets[i].rank));
+        rank_capture_release(&ranks[i]);
     }
     report_tidy(report);
 }

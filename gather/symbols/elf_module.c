@@ -13,17 +13,17 @@
 #include "gather/symbols/symtab.h"
 #include "tree-merge/model/intern.h"
 
-struct binary_parts {
+struct elf_module_parts {
     bool tried_debug_file, tried_symbols, tried_dwarf, tried_unwind;
     Elf *debug_file;
-    struct symbol_table symbols;
+    struct symtab symbols;
     Dwarf *dwarf;
     Dwarf_CFI *unwind;
 };
 
 static ARRAY(char *) debug_dirs;
 
-void binary_add_debug_dir(const char *directory) {
+void elf_module_add_debug_dir(const char *directory) {
     *ARRAY_ADD(debug_dirs) = text_copy(directory);
 }
 
@@ -50,27 +50,27 @@ static const char *read_build_id(Elf *elf) {
     return intern(text.data);
 }
 
-static struct binary *create(const char *path, Elf *elf) {
-    struct binary *binary = NEW(struct binary, 1);
+static struct elf_module *create(const char *path, Elf *elf) {
+    struct elf_module *binary = NEW(struct elf_module, 1);
     binary->path = intern(path);
     binary->elf = elf;
     binary->build_id = read_build_id(elf);
     binary->kind = frame_module_kind(binary->path);
     binary->is_atp = text_among(text_basename(path), "libatp.so* libatp-*");
-    binary->parts = NEW(struct binary_parts, 1);
+    binary->parts = NEW(struct elf_module_parts, 1);
     return binary;
 }
 
-struct binary *binary_open(const char *path, int descriptor) {
+struct elf_module *elf_module_open(const char *path, int descriptor) {
     struct stat status = {0};
     if (descriptor >= 0)
         fstat(descriptor, &status);
-    struct binary *binary = create(path, open_elf(descriptor));
+    struct elf_module *binary = create(path, open_elf(descriptor));
     binary->modified = status.st_mtime;
     return binary;
 }
 
-struct binary *binary_open_vdso(void) {
+struct elf_module *elf_module_open_vdso(void) {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     elf_version(EV_CURRENT);
     if (!header)
@@ -113,7 +113,7 @@ static int find_in_directory(const char *directory, const char *build_id, bool a
     return found;
 }
 
-int binary_find_by_build_id(const char *build_id, const char *path) {
+int elf_module_find_by_build_id(const char *build_id, const char *path) {
     int found = -1;
     ARRAY_EACH (directory, debug_dirs)
         if (found < 0)
@@ -124,12 +124,12 @@ int binary_find_by_build_id(const char *build_id, const char *path) {
 }
 
 // The places that gdb searches. Never the network: a job is waiting.
-static Elf *debug_file(struct binary *binary) {
-    struct binary_parts *parts = binary->parts;
+static Elf *debug_file(struct elf_module *binary) {
+    struct elf_module_parts *parts = binary->parts;
     if (parts->tried_debug_file || !binary->elf)
         return parts->debug_file;
     parts->tried_debug_file = true;
-    int found = binary_find_by_build_id(binary->build_id, NULL);
+    int found = elf_module_find_by_build_id(binary->build_id, NULL);
     GElf_Word checksum;
     const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
     static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
@@ -143,7 +143,7 @@ static Elf *debug_file(struct binary *binary) {
     return parts->debug_file = open_elf(found);
 }
 
-static bool next_segment(const struct binary *binary, int *index, uint32_t type,
+static bool next_segment(const struct elf_module *binary, int *index, uint32_t type,
                          GElf_Phdr *segment) {
     while (binary->elf && gelf_getphdr(binary->elf, (*index)++, segment))
         if (segment->p_type == type)
@@ -151,7 +151,7 @@ static bool next_segment(const struct binary *binary, int *index, uint32_t type,
     return false;
 }
 
-uint64_t binary_address_of(const struct binary *binary, uint64_t file_offset) {
+uint64_t elf_module_address_of(const struct elf_module *binary, uint64_t file_offset) {
     GElf_Phdr segment;
     for (int index = 0; next_segment(binary, &index, PT_LOAD, &segment);)
         if (file_offset - segment.p_offset < segment.p_filesz)
@@ -159,7 +159,7 @@ uint64_t binary_address_of(const struct binary *binary, uint64_t file_offset) {
     return file_offset;
 }
 
-const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, size_t size) {
+const uint8_t *elf_module_bytes(const struct elf_module *binary, uint64_t address, size_t size) {
     GElf_Phdr segment;
     size_t file_size = 0;
     const uint8_t *file = binary->elf ? (uint8_t *)elf_rawfile(binary->elf, &file_size) : NULL;
@@ -171,19 +171,19 @@ const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, size_
     return NULL;
 }
 
-const char *binary_symbol(struct binary *binary, uint64_t address) {
-    struct binary_parts *parts = binary->parts;
+const char *elf_module_symbol(struct elf_module *binary, uint64_t address) {
+    struct elf_module_parts *parts = binary->parts;
     if (!parts->tried_symbols) {
         parts->tried_symbols = true;
-        if (!symbol_table_load(&parts->symbols, binary->elf, SHT_SYMTAB) &&
-            !symbol_table_load(&parts->symbols, debug_file(binary), SHT_SYMTAB))
-            symbol_table_load(&parts->symbols, binary->elf, SHT_DYNSYM);
+        if (!symtab_load(&parts->symbols, binary->elf, SHT_SYMTAB) &&
+            !symtab_load(&parts->symbols, debug_file(binary), SHT_SYMTAB))
+            symtab_load(&parts->symbols, binary->elf, SHT_DYNSYM);
     }
-    return symbol_table_find(&parts->symbols, address);
+    return symtab_find(&parts->symbols, address);
 }
 
 // Searches the table in .eh_frame_hdr, in the one encoding that linkers write.
-uint64_t binary_function_start(struct binary *binary, uint64_t address) {
+uint64_t elf_module_function_start(struct elf_module *binary, uint64_t address) {
     struct {
         uint8_t version, pointer_encoding, count_encoding, table_encoding;
         int32_t pointer;
@@ -192,13 +192,13 @@ uint64_t binary_function_start(struct binary *binary, uint64_t address) {
     GElf_Phdr segment;
     int index = 0;
     const uint8_t *bytes = next_segment(binary, &index, PT_GNU_EH_FRAME, &segment)
-                               ? binary_bytes(binary, segment.p_vaddr, sizeof header)
+                               ? elf_module_bytes(binary, segment.p_vaddr, sizeof header)
                                : NULL;
     if (!bytes)
         return 0;
     memcpy(&header, bytes, sizeof header);
     if (header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-        !binary_bytes(binary, segment.p_vaddr, sizeof header + 8 * (size_t)header.count))
+        !elf_module_bytes(binary, segment.p_vaddr, sizeof header + 8 * (size_t)header.count))
         return 0;
     uint64_t start = 0;
     for (size_t low = 0, high = header.count; low < high;) {
@@ -215,15 +215,15 @@ uint64_t binary_function_start(struct binary *binary, uint64_t address) {
     return start;
 }
 
-Dwarf_Frame *binary_unwind_rules(struct binary *binary, uint64_t address) {
-    struct binary_parts *parts = binary->parts;
+Dwarf_Frame *elf_module_unwind_rules(struct elf_module *binary, uint64_t address) {
+    struct elf_module_parts *parts = binary->parts;
     if (!parts->tried_unwind && binary->elf)
         parts->unwind = dwarf_getcfi_elf(binary->elf);
     parts->tried_unwind = true;
     Dwarf_Frame *rules;
     if (parts->unwind && dwarf_cfi_addrframe(parts->unwind, address, &rules) == 0)
         return rules;
-    Dwarf_CFI *debug_frame = dwarf_getcfi(binary_dwarf(binary));
+    Dwarf_CFI *debug_frame = dwarf_getcfi(elf_module_dwarf(binary));
     return debug_frame && dwarf_cfi_addrframe(debug_frame, address, &rules) == 0 ? rules : NULL;
 }
 
@@ -239,8 +239,8 @@ static Dwarf *open_dwarf(Elf *elf) {
 
 // The debug files of system libraries are compressed, and unpacking libc's takes longer than all
 // the rest of a snapshot. Their lines are seldom what a user needs.
-Dwarf *binary_dwarf(struct binary *binary) {
-    struct binary_parts *parts = binary->parts;
+Dwarf *elf_module_dwarf(struct elf_module *binary) {
+    struct elf_module_parts *parts = binary->parts;
     if (!parts->tried_dwarf && binary->kind != KIND_SYSTEM && !binary->is_atp) {
         parts->dwarf = open_dwarf(binary->elf);
         parts->dwarf = parts->dwarf ? parts->dwarf : open_dwarf(debug_file(binary));

@@ -8,34 +8,34 @@
 #include "common/memory.h"
 #include "tree-merge/model/frame.h"
 
-struct binary {
+struct elf_module {
     const char *path, *build_id; // interned
     enum frame_kind kind;
     bool is_atp;
     time_t modified;
     Elf *elf; // NULL if the file could not be read
-    struct binary_parts *parts;
+    struct elf_module_parts *parts;
 };
 
 // Takes over `descriptor`, which may be -1. A binary lives until the process ends.
-struct binary *binary_open(const char *path, int descriptor);
+struct elf_module *elf_module_open(const char *path, int descriptor);
 // The kernel's vDSO, which is the same in every process.
-struct binary *binary_open_vdso(void);
+struct elf_module *elf_module_open_vdso(void);
 
 // Separate debug files are looked for here, and then in /usr/lib/debug.
-void binary_add_debug_dir(const char *directory);
+void elf_module_add_debug_dir(const char *directory);
 // Opens a file with this build id from those directories. Returns a descriptor or -1.
-int binary_find_by_build_id(const char *build_id, const char *path);
+int elf_module_find_by_build_id(const char *build_id, const char *path);
 
-uint64_t binary_address_of(const struct binary *binary, uint64_t file_offset);
+uint64_t elf_module_address_of(const struct elf_module *binary, uint64_t file_offset);
 // The bytes at an address, or NULL.
-const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, size_t size);
+const uint8_t *elf_module_bytes(const struct elf_module *binary, uint64_t address, size_t size);
 
 // The raw name of the function symbol that covers an address, or NULL.
-const char *binary_symbol(struct binary *binary, uint64_t address);
+const char *elf_module_symbol(struct elf_module *binary, uint64_t address);
 // Where the function around an address starts, by .eh_frame. 0 if unknown.
-uint64_t binary_function_start(struct binary *binary, uint64_t address);
+uint64_t elf_module_function_start(struct elf_module *binary, uint64_t address);
 // How to get from an address to its caller, or NULL. The caller frees it.
-Dwarf_Frame *binary_unwind_rules(struct binary *binary, uint64_t address);
+Dwarf_Frame *elf_module_unwind_rules(struct elf_module *binary, uint64_t address);
 // NULL if there is none.
-Dwarf *binary_dwarf(struct binary *binary);
+Dwarf *elf_module_dwarf(struct elf_module *binary);

@@ -127,11 +127,11 @@ static void place_at_address(struct frame *frame, Dwarf_Die *unit, uint64_t addr
     }
 }
 
-void source_lines_resolve(struct binary *binary, uint64_t address, frame_list *frames) {
-    const char *symbol = binary_symbol(binary, address);
+void symbolize(struct elf_module *binary, uint64_t address, frame_list *frames) {
+    const char *symbol = elf_module_symbol(binary, address);
     struct frame frame = {
         .function = symbol_readable(symbol), .module = binary->path, .offset = address};
-    Dwarf *dwarf = binary_dwarf(binary);
+    Dwarf *dwarf = elf_module_dwarf(binary);
     Dwarf_Die unit, scope;
     if (dwarf && find_unit(dwarf, address, &unit)) {
         bool found = find_function(&unit, address, &scope);
@@ -149,11 +149,11 @@ void source_lines_resolve(struct binary *binary, uint64_t address, frame_list *f
         place_at_address(&frame, &unit, address);
     }
     if (!frame.function)
-        frame.start = binary_function_start(binary, address);
+        frame.start = elf_module_function_start(binary, address);
     *ARRAY_ADD(*frames) = frame;
 }
 
-const char *source_lines_text(const char *file, uint32_t line, time_t built) {
+const char *source_line_text(const char *file, uint32_t line, time_t built) {
     enum { FILE_LIMIT = 16 << 20, SHOWN = 76 };
     AUTO(buffer_release) struct buffer source = {0};
     struct stat status;

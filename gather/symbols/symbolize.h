@@ -7,8 +7,8 @@ typedef ARRAY(struct frame) frame_list;
 
 // Appends the frames at an address of the binary: the function, then what was inlined into it.
 // There is always at least one. Only the compilation unit around the address is read.
-void source_lines_resolve(struct binary *binary, uint64_t address, frame_list *frames);
+void symbolize(struct elf_module *binary, uint64_t address, frame_list *frames);
 
 // The text of a line, trimmed and interned. NULL if the file cannot be read, or has changed
 // since `built`.
-const char *source_lines_text(const char *file, uint32_t line, time_t built);
+const char *source_line_text(const char *file, uint32_t line, time_t built);

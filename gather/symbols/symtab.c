@@ -8,7 +8,7 @@
 #include "common/hash_index.h"
 #include "tree-merge/model/intern.h"
 
-bool symbol_table_load(struct symbol_table *table, Elf *elf, uint32_t type) {
+bool symtab_load(struct symtab *table, Elf *elf, uint32_t type) {
     if (!elf || gelf_getclass(elf) != ELFCLASS64)
         return false;
     GElf_Shdr header;
@@ -20,29 +20,29 @@ bool symbol_table_load(struct symbol_table *table, Elf *elf, uint32_t type) {
         if (!symbols || !symbols->d_buf || !names || !names->d_buf || !names->d_size ||
             ((char *)names->d_buf)[names->d_size - 1])
             return false;
-        *table = (struct symbol_table){.symbols = symbols->d_buf,
-                                       .count = symbols->d_size / sizeof(Elf64_Sym),
-                                       .names = names->d_buf,
-                                       .names_size = names->d_size};
+        *table = (struct symtab){.symbols = symbols->d_buf,
+                                 .count = symbols->d_size / sizeof(Elf64_Sym),
+                                 .names = names->d_buf,
+                                 .names_size = names->d_size};
         return true;
     }
     return false;
 }
 
-static bool is_function(const struct symbol_table *table, const Elf64_Sym *symbol) {
+static bool is_function(const struct symtab *table, const Elf64_Sym *symbol) {
     int type = ELF64_ST_TYPE(symbol->st_info);
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF &&
            symbol->st_size && symbol->st_name && symbol->st_name < table->names_size;
 }
 
 // Among aliases, exported names win, then those with fewer leading underscores, then shorter ones.
-static size_t obscurity(const struct symbol_table *table, const Elf64_Sym *symbol) {
+static size_t obscurity(const struct symtab *table, const Elf64_Sym *symbol) {
     const char *name = table->names + symbol->st_name;
     size_t local = ELF64_ST_BIND(symbol->st_info) == STB_LOCAL;
     return local << 24 | strspn(name, "_") << 16 | strcspn(name, "@");
 }
 
-static void consider(const struct symbol_table *table, const Elf64_Sym *symbol, uint64_t address,
+static void consider(const struct symtab *table, const Elf64_Sym *symbol, uint64_t address,
                      const Elf64_Sym **best) {
     if (address - symbol->st_value < symbol->st_size && is_function(table, symbol) &&
         (!*best || symbol->st_value > (*best)->st_value ||
@@ -56,8 +56,7 @@ static int order_symbols(const void *left, const void *right) {
     return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->symbol, b->symbol);
 }
 
-static void search_sorted(const struct symbol_table *table, uint64_t address,
-                          const Elf64_Sym **best) {
+static void search_sorted(const struct symtab *table, uint64_t address, const Elf64_Sym **best) {
     enum { NEIGHBOURS = 32 }; // aliases, and functions that lie inside others
     size_t low = 0;
     for (size_t high = table->sorted.count; low < high;) {
@@ -72,7 +71,7 @@ static void search_sorted(const struct symbol_table *table, uint64_t address,
             consider(table, table->sorted.items[i].symbol, address, best);
 }
 
-const char *symbol_table_find(struct symbol_table *table, uint64_t address) {
+const char *symtab_find(struct symtab *table, uint64_t address) {
     enum { SCANS_PER_SORT = 64 }; // most files are asked about only a few addresses
     if (++table->searches == SCANS_PER_SORT) {
         for (const Elf64_Sym *symbol = table->symbols; symbol < table->symbols + table->count;

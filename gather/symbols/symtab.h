@@ -6,7 +6,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-struct symbol_table {
+struct symtab {
     const Elf64_Sym *symbols;
     size_t count;
     const char *names;
@@ -20,9 +20,9 @@ struct symbol_table {
 };
 
 // Reads the section of type SHT_SYMTAB or SHT_DYNSYM. False if `elf` is NULL or has none.
-bool symbol_table_load(struct symbol_table *table, Elf *elf, uint32_t type);
+bool symtab_load(struct symtab *table, Elf *elf, uint32_t type);
 // Of the symbols that cover the address, the one that users are likeliest to know. Or NULL.
-const char *symbol_table_find(struct symbol_table *table, uint64_t address);
+const char *symtab_find(struct symtab *table, uint64_t address);
 
 // Demangles C++ and Fortran, drops symbol versions and the suffixes of compilers' clones, and
 // gives MPI functions their public names. Returns an interned string.

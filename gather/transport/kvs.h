@@ -1,31 +1,28 @@
-// The exchange: a write-once key-value store through which agents talk. Hosts are numbered from 0,
-// which holds rank 0, and each has keys of its own. Nothing here waits for another host.
+// The key-value store: a write-once key-value store through which agents talk. Hosts are numbered
+// from 0, which holds rank 0, and each has keys of its own. Nothing here waits for another host.
 #pragma once
 
 #include "common/text.h"
 #include "tree-merge/model/report.h"
 
-struct exchange {
-    const struct exchange_methods *methods;
+struct kvs {
+    const struct kvs_methods *methods;
     enum transport transport;
     uint32_t hosts, self;
 };
 
-struct exchange_methods {
-    bool (*put)(struct exchange *exchange, const char *key, const struct buffer *value);
+struct kvs_methods {
+    bool (*put)(struct kvs *kvs, const char *key, const struct buffer *value);
     // Gives the value if it has arrived. Otherwise, with `ask`, has it fetched for a later call.
-    bool (*get)(struct exchange *exchange, uint32_t host, const char *key, bool ask,
-                struct buffer *value);
+    bool (*get)(struct kvs *kvs, uint32_t host, const char *key, bool ask, struct buffer *value);
 };
 
-static inline bool exchange_put(struct exchange *exchange, const char *key,
-                                const struct buffer *value) {
-    return exchange->methods->put(exchange, key, value);
+static inline bool kvs_put(struct kvs *kvs, const char *key, const struct buffer *value) {
+    return kvs->methods->put(kvs, key, value);
 }
 
-static inline bool exchange_get(struct exchange *exchange, uint32_t host, const char *key,
-                                struct buffer *value) {
-    return exchange->methods->get(exchange, host, key, true, value);
+static inline bool kvs_get(struct kvs *kvs, uint32_t host, const char *key, struct buffer *value) {
+    return kvs->methods->get(kvs, host, key, true, value);
 }
 
 // The tree that hosts form.
@@ -38,6 +35,6 @@ static inline uint64_t host_first_child(uint32_t host, unsigned fanout) {
 }
 
 // "NAME.NUMBER": each incident has keys of its own.
-static inline struct phrase incident_key(const char *name, uint32_t incident) {
-    return phrase_format("%s.%u", name, incident);
+static inline struct short_string incident_key(const char *name, uint32_t incident) {
+    return short_format("%s.%u", name, incident);
 }

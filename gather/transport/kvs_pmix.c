@@ -24,25 +24,25 @@ struct question {
     struct buffer value;
 };
 
-struct pmix_exchange {
-    struct exchange exchange;
+struct kvs_pmix {
+    struct kvs kvs;
     int socket;
     bool refused;
     size_t committed;
     ARRAY(struct question) questions;
 };
 
-void pmix_exchange_reset(struct pmix_exchange *self) {
+void kvs_pmix_reset(struct kvs_pmix *self) {
     ARRAY_EACH (question, self->questions)
         buffer_release(&question->value);
     self->questions.count = 0;
 }
 
-void pmix_exchange_abandon(struct pmix_exchange *self) {
+void kvs_pmix_abandon(struct kvs_pmix *self) {
     descriptor_release(&self->socket);
 }
 
-int pmix_exchange_descriptor(const struct pmix_exchange *self) {
+int kvs_pmix_descriptor(const struct kvs_pmix *self) {
     return self->socket;
 }
 
@@ -53,20 +53,19 @@ static struct link_message piece_message(enum link_operation operation, uint32_t
     return message;
 }
 
-static bool tell(struct pmix_exchange *self, struct link_message message,
-                 const struct buffer *body) {
+static bool tell(struct kvs_pmix *self, struct link_message message, const struct buffer *body) {
     if (self->socket >= 0 &&
-        !channel_send(self->socket, &message, sizeof message, body, clock_now() + LINK_TIME))
-        pmix_exchange_abandon(self);
+        !socket_send(self->socket, &message, sizeof message, body, clock_now() + LINK_TIME))
+        kvs_pmix_abandon(self);
     return self->socket >= 0;
 }
 
-static void ask_for_piece(struct pmix_exchange *self, struct question *question) {
+static void ask_for_piece(struct kvs_pmix *self, struct question *question) {
     question->state = ASKED;
     tell(self, piece_message(LINK_GET, question->host, question->key, question->pieces), NULL);
 }
 
-static void take_answer(struct pmix_exchange *self, const struct link_message *message,
+static void take_answer(struct kvs_pmix *self, const struct link_message *message,
                         const struct buffer *body) {
     ARRAY_EACH (question, self->questions) {
         if (question->host != message->host || question->state == ANSWERED ||
@@ -84,16 +83,16 @@ static void take_answer(struct pmix_exchange *self, const struct link_message *m
 }
 
 // Takes one message, if one starts to arrive by the deadline.
-static bool listen_once(struct pmix_exchange *self, nanos deadline) {
+static bool listen_once(struct kvs_pmix *self, nanos deadline) {
     struct link_message message;
     AUTO(buffer_release) struct buffer body = {0};
-    if (self->socket < 0 || !channel_is_readable(self->socket, deadline))
+    if (self->socket < 0 || !socket_is_readable(self->socket, deadline))
         return false;
-    if (!channel_receive(self->socket, &message, sizeof message, &body, clock_now() + LINK_TIME)) {
-        pmix_exchange_abandon(self);
+    if (!socket_receive(self->socket, &message, sizeof message, &body, clock_now() + LINK_TIME)) {
+        kvs_pmix_abandon(self);
     } else if (message.operation == LINK_CONNECT) {
-        self->exchange.hosts = message.hosts;
-        self->exchange.self = message.host;
+        self->kvs.hosts = message.hosts;
+        self->kvs.self = message.host;
         self->refused = message.hosts == 0;
     } else {
         take_answer(self, &message, &body);
@@ -101,8 +100,8 @@ static bool listen_once(struct pmix_exchange *self, nanos deadline) {
     return true;
 }
 
-static bool put(struct exchange *exchange, const char *key, const struct buffer *value) {
-    struct pmix_exchange *self = (struct pmix_exchange *)exchange;
+static bool put(struct kvs *kvs, const char *key, const struct buffer *value) {
+    struct kvs_pmix *self = (struct kvs_pmix *)kvs;
     if ((self->committed += value->size) > COMMITTED_LIMIT)
         return false;
     for (size_t done = 0, number = 0; done == 0 || done < value->size; done += PIECE_SIZE) {
@@ -110,13 +109,13 @@ static bool put(struct exchange *exchange, const char *key, const struct buffer 
         size_t size = MIN(value->size - done, PIECE_SIZE);
         buffer_format(&piece, "%c", done + size < value->size ? MORE_PIECES : LAST_PIECE);
         buffer_append(&piece, value->data + done, size);
-        if (!tell(self, piece_message(LINK_PUT, exchange->self, key, number++), &piece))
+        if (!tell(self, piece_message(LINK_PUT, kvs->self, key, number++), &piece))
             return false;
     }
     return true;
 }
 
-static struct question *find_question(struct pmix_exchange *self, uint32_t host, const char *key) {
+static struct question *find_question(struct kvs_pmix *self, uint32_t host, const char *key) {
     ARRAY_EACH (question, self->questions)
         if (question->host == host && strcmp(question->key, key) == 0)
             return question;
@@ -126,9 +125,8 @@ static struct question *find_question(struct pmix_exchange *self, uint32_t host,
     return question;
 }
 
-static bool get(struct exchange *exchange, uint32_t host, const char *key, bool ask,
-                struct buffer *value) {
-    struct pmix_exchange *self = (struct pmix_exchange *)exchange;
+static bool get(struct kvs *kvs, uint32_t host, const char *key, bool ask, struct buffer *value) {
+    struct kvs_pmix *self = (struct kvs_pmix *)kvs;
     while (listen_once(self, 0))
         continue;
     struct question *question = find_question(self, host, key);
@@ -139,26 +137,26 @@ static bool get(struct exchange *exchange, uint32_t host, const char *key, bool 
     return question->state == ANSWERED;
 }
 
-struct pmix_exchange *pmix_exchange_start(pid_t pid, uint64_t start) {
-    static const struct exchange_methods methods = {put, get};
-    struct pmix_exchange *self = NEW(struct pmix_exchange, 1);
-    *self = (struct pmix_exchange){.exchange = {&methods, TRANSPORT_PMIX, 0, 0}, .socket = -1};
+struct kvs_pmix *kvs_pmix_start(pid_t pid, uint64_t start) {
+    static const struct kvs_methods methods = {put, get};
+    struct kvs_pmix *self = NEW(struct kvs_pmix, 1);
+    *self = (struct kvs_pmix){.kvs = {&methods, TRANSPORT_PMIX, 0, 0}, .socket = -1};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return self;
     if (fork() == 0) {
-        channel_close_others(ends[1], -1);
-        pmix_link_serve(ends[1], pid, start);
+        descriptors_close_others(ends[1], -1);
+        pmix_helper_serve(ends[1], pid, start);
     }
     close(ends[1]);
     self->socket = ends[0];
     return self;
 }
 
-struct exchange *pmix_exchange_connect(struct pmix_exchange *self, nanos deadline) {
-    if (!self->exchange.hosts && !self->refused &&
+struct kvs *kvs_pmix_connect(struct kvs_pmix *self, nanos deadline) {
+    if (!self->kvs.hosts && !self->refused &&
         tell(self, (struct link_message){.operation = LINK_CONNECT}, NULL))
-        while (!self->exchange.hosts && !self->refused && listen_once(self, deadline))
+        while (!self->kvs.hosts && !self->refused && listen_once(self, deadline))
             continue;
-    return self->exchange.hosts && self->socket >= 0 ? &self->exchange : NULL;
+    return self->kvs.hosts && self->socket >= 0 ? &self->kvs : NULL;
 }

@@ -34,7 +34,7 @@ static struct {
 
 static void answer(const struct link_message *message, const struct buffer *value) {
     pthread_mutex_lock(&link_state.sending);
-    channel_send(link_state.socket, message, sizeof *message, value, clock_now() + 60 * SECOND);
+    socket_send(link_state.socket, message, sizeof *message, value, clock_now() + 60 * SECOND);
     pthread_mutex_unlock(&link_state.sending);
 }
 
@@ -115,8 +115,8 @@ static void connect_as(pid_t pid) {
     answer(&result, NULL);
 }
 
-static struct phrase full_key(const struct link_message *message) {
-    return phrase_format("atp.%.*s", (int)sizeof message->key, message->key);
+static struct short_string full_key(const struct link_message *message) {
+    return short_format("atp.%.*s", (int)sizeof message->key, message->key);
 }
 
 static void put(const struct link_message *message, const struct buffer *body) {
@@ -126,42 +126,42 @@ static void put(const struct link_message *message, const struct buffer *body) {
 }
 
 // PMIx keeps pointers to all of this until it calls back.
-struct request {
+struct pending_get {
     struct link_message message;
-    struct phrase key;
+    struct short_string key;
     pmix_proc_t owner;
     pmix_info_t refresh;
 };
 
 static void on_value(pmix_status_t status, pmix_value_t *value, void *argument) {
-    struct request *request = argument;
+    struct pending_get *pending = argument;
     bool found = status == PMIX_SUCCESS && value && value->type == PMIX_BYTE_OBJECT;
-    request->message.operation = found ? LINK_FOUND : LINK_ABSENT;
-    answer(&request->message,
+    pending->message.operation = found ? LINK_FOUND : LINK_ABSENT;
+    answer(&pending->message,
            found ? &(struct buffer){value->data.bo.bytes, value->data.bo.size, 0} : NULL);
-    free(request);
+    free(pending);
 }
 
 // Without the refresh, Open MPI 5 waits for a key that is not there yet, and then gives up on it.
 static void get(const struct link_message *message) {
-    struct request *request = NEW(struct request, 1);
-    *request = (struct request){
+    struct pending_get *pending = NEW(struct pending_get, 1);
+    *pending = (struct pending_get){
         .message = *message,
         .key = full_key(message),
         .owner = process_of(lowest_rank_of(message->host)),
         .refresh = {.key = PMIX_GET_REFRESH_CACHE, .value = {.type = PMIX_BOOL, .data.flag = true}},
     };
-    if (request->owner.rank == PMIX_RANK_UNDEF ||
-        pmix.Get_nb(&request->owner, request->key.text, &request->refresh, 1, on_value, request) !=
+    if (pending->owner.rank == PMIX_RANK_UNDEF ||
+        pmix.Get_nb(&pending->owner, pending->key.text, &pending->refresh, 1, on_value, pending) !=
             PMIX_SUCCESS)
-        on_value(PMIX_ERROR, NULL, request);
+        on_value(PMIX_ERROR, NULL, pending);
 }
 
 static bool serve_one(pid_t pid) {
     struct link_message message;
     AUTO(buffer_release) struct buffer body = {0};
-    if (!channel_receive(link_state.socket, &message, sizeof message, &body,
-                         clock_now() + 5 * SECOND))
+    if (!socket_receive(link_state.socket, &message, sizeof message, &body,
+                        clock_now() + 5 * SECOND))
         return false;
     if (message.operation == LINK_CONNECT)
         connect_as(pid);
@@ -175,20 +175,20 @@ static bool serve_one(pid_t pid) {
 // PMIx may block for good once the launcher is gone, so a thread of its own ends the process.
 static void *end_after_rank(void *argument) {
     const uint64_t *rank = argument;
-    int watch = channel_watch_process((pid_t)rank[0]);
+    int watch = process_watch((pid_t)rank[0]);
     while (proc_is_running((pid_t)rank[0], rank[1]))
-        channel_is_readable(watch, clock_now() + (watch < 0 ? 1 : 60) * SECOND);
+        socket_is_readable(watch, clock_now() + (watch < 0 ? 1 : 60) * SECOND);
     clock_pause(2 * SECOND);
     _exit(EXIT_SUCCESS);
 }
 
-void pmix_link_serve(int socket, pid_t pid, uint64_t start) {
+void pmix_helper_serve(int socket, pid_t pid, uint64_t start) {
     prctl(PR_SET_NAME, "atp-pmix"); // so that whoever kills the agent by name spares the link
     uint64_t rank[] = {pid, start};
     pthread_t guard;
     pthread_create(&guard, NULL, end_after_rank, rank);
     link_state.socket = socket;
-    struct pollfd watched[] = {{socket, POLLIN, 0}, {channel_watch_process(pid), POLLIN, 0}};
+    struct pollfd watched[] = {{socket, POLLIN, 0}, {process_watch(pid), POLLIN, 0}};
     bool running = proc_is_running(pid, start);
     while (running && (watched[0].fd >= 0 || link_state.connected)) {
         int ready = poll(watched, COUNT_OF(watched), watched[1].fd < 0 ? 100 : -1);

@@ -28,4 +28,4 @@ struct link_message {
 enum { LINK_VALUE_LIMIT = 1000 * 1000 };
 
 // Serves `socket`. It connects, as the rank in process `pid`, only when asked to.
-__attribute__((noreturn)) void pmix_link_serve(int socket, pid_t pid, uint64_t start);
+__attribute__((noreturn)) void pmix_helper_serve(int socket, pid_t pid, uint64_t start);

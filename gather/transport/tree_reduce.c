@@ -6,7 +6,7 @@
 // How many levels lie under a host. The tree fills from the left, so the first children tell.
 static unsigned levels_under(const struct reduction *reduction, uint64_t host) {
     unsigned levels = 0;
-    uint32_t hosts = reduction->exchange ? reduction->exchange->hosts : 0;
+    uint32_t hosts = reduction->kvs ? reduction->kvs->hosts : 0;
     while ((host = host_first_child(host, reduction->schedule.fanout)) < hosts)
         levels++;
     return levels;
@@ -23,18 +23,16 @@ static nanos due_time(const struct reduction *reduction, uint32_t host) {
 
 static void await_children(struct reduction *reduction, uint32_t host) {
     uint64_t first = host_first_child(host, reduction->schedule.fanout);
-    uint64_t end = MIN(first + reduction->schedule.fanout, reduction->exchange->hosts);
+    uint64_t end = MIN(first + reduction->schedule.fanout, reduction->kvs->hosts);
     for (uint64_t child = first; child < end; child++)
         ARRAY_ADD(reduction->awaited)->host = child;
 }
 
-void reduction_init(struct reduction *reduction, struct exchange *exchange, uint32_t host,
-                    uint32_t incident, struct schedule schedule) {
-    *reduction = (struct reduction){.exchange = exchange,
-                                    .schedule = schedule,
-                                    .host = host,
-                                    .key = incident_key("part", incident)};
-    if (exchange)
+void reduction_init(struct reduction *reduction, struct kvs *kvs, uint32_t host, uint32_t incident,
+                    struct schedule schedule) {
+    *reduction = (struct reduction){
+        .kvs = kvs, .schedule = schedule, .host = host, .key = incident_key("part", incident)};
+    if (kvs)
         await_children(reduction, host);
 }
 
@@ -78,7 +76,7 @@ static void settle(struct reduction *reduction, uint32_t host) {
 }
 
 bool reduction_step(struct reduction *reduction, nanos now) {
-    if (!reduction->exchange)
+    if (!reduction->kvs)
         return now >= due_time(reduction, reduction->host);
     bool waiting = false;
     for (size_t i = 0; i < reduction->awaited.count; i++) {
@@ -86,8 +84,7 @@ bool reduction_step(struct reduction *reduction, nanos now) {
         AUTO(buffer_release) struct buffer packed = {0};
         if (awaited.settled)
             continue;
-        bool arrived =
-            exchange_get(reduction->exchange, awaited.host, reduction->key.text, &packed);
+        bool arrived = kvs_get(reduction->kvs, awaited.host, reduction->key.text, &packed);
         if (arrived && reduction_offer(reduction, &packed)) {
             settle(reduction, awaited.host);
             continue;
@@ -111,8 +108,8 @@ void reduction_finish(struct reduction *reduction, struct report *report) {
 
 bool reduction_deliver(struct reduction *reduction, struct report *report) {
     AUTO(buffer_release) struct buffer packed = {0};
-    report->transport = MAX(report->transport, reduction->exchange->transport);
+    report->transport = MAX(report->transport, reduction->kvs->transport);
     report_apply_limits(report);
     report_pack(report, &packed);
-    return exchange_put(reduction->exchange, reduction->key.text, &packed);
+    return kvs_put(reduction->kvs, reduction->key.text, &packed);
 }

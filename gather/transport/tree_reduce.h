@@ -12,10 +12,10 @@ struct schedule {
 };
 
 struct reduction {
-    struct exchange *exchange;
+    struct kvs *kvs;
     struct schedule schedule;
     uint32_t host;
-    struct phrase key;
+    struct short_string key;
     ARRAY(struct awaited {
         uint32_t host;
         bool settled, bypassed;
@@ -25,10 +25,10 @@ struct reduction {
     rankset *covered;
 };
 
-// Collects for position `host`, which is another than the exchange's own when standing in for it.
-// Without an exchange, parts come only through reduction_offer.
-void reduction_init(struct reduction *reduction, struct exchange *exchange, uint32_t host,
-                    uint32_t incident, struct schedule schedule);
+// Collects for position `host`, which is another than the key-value store's own when standing in
+// for it. Without an key-value store, parts come only through reduction_offer.
+void reduction_init(struct reduction *reduction, struct kvs *kvs, uint32_t host, uint32_t incident,
+                    struct schedule schedule);
 void reduction_release(struct reduction *reduction);
 
 // Takes what has arrived, and asks the children of a child that is overdue. Returns true when

@@ -21,40 +21,41 @@ static nanos time_at(const struct gathering *work, int percent) {
 
 // Polls quickly at first, when the answer is likely to be near.
 static void pause_briefly(const struct gathering *work) {
-    clock_pause(MIN(2 * MILLISECOND + (clock_now() - work->start) / 50, work->bell_delay));
+    clock_pause(MIN(2 * MILLISECOND + (clock_now() - work->start) / 50, work->request_delay));
 }
 
-static struct phrase key_of(const struct gathering *work, const char *name) {
+static struct short_string key_of(const struct gathering *work, const char *name) {
     return incident_key(name, work->number);
 }
 
 static void connect_pmix(struct gathering *work) {
-    const struct slot *lowest = work->incident->roster->members.items[0].target.slot;
+    const struct rank_shm *lowest = work->incident->ranks_here->locals.items[0].target.shm;
     // The rank that failed is through MPI_Init, so ours will be in a moment.
-    while (trigger_is_failure(work->bell->trigger) && lowest->phase == PHASE_IN_INIT &&
+    while (trigger_is_failure(work->request->trigger) && lowest->phase == PHASE_IN_INIT &&
            clock_now() < time_at(work, LEAVES_DUE))
         pause_briefly(work);
-    work->exchange = post_connect(work->incident->post, time_at(work, LEAVES_DUE) + SECOND);
+    work->kvs = post_connect(work->incident->post, time_at(work, LEAVES_DUE) + SECOND);
 }
 
 void gathering_begin(struct gathering *work, const struct incident *incident) {
-    const struct bell *bell = &incident->bell;
+    const struct request *request = &incident->request;
     *work = (struct gathering){.incident = incident,
-                               .bell = bell,
+                               .request = request,
                                .dir = &incident->post->dir,
-                               .number = bell->number,
-                               .budget = bell->budget};
-    work->bell_delay = bell_interval(roster_job_hosts(incident->roster));
-    work->lead_time = MIN(work->bell_delay, bell->budget * 6 / 10) + bell_own_work(bell);
-    // Clocks differ, so the bell's time is believed only as far as it is likely.
-    work->start = clock_now() - MAX(0, MIN(clock_wall() - bell->time, work->bell_delay));
-    if (!bell->via_pmix || incident->post->sharing == SHARING_YES)
+                               .number = request->number,
+                               .budget = request->budget};
+    work->request_delay = request_interval(local_ranks_job_hosts(incident->ranks_here));
+    work->lead_time =
+        MIN(work->request_delay, request->budget * 6 / 10) + request_own_work(request);
+    // Clocks differ, so the request's time is believed only as far as it is likely.
+    work->start = clock_now() - MAX(0, MIN(clock_wall() - request->time, work->request_delay));
+    if (!request->via_pmix || incident->post->sharing == SHARING_YES)
         return;
     AUTO(buffer_release) struct buffer text = {0};
-    bell_encode(bell, &text);
+    request_encode(request, &text);
     connect_pmix(work);
-    if (work->exchange)
-        exchange_put(work->exchange, key_of(work, "bell").text, &text);
+    if (work->kvs)
+        kvs_put(work->kvs, key_of(work, "bell").text, &text);
 }
 
 nanos gathering_next_round(struct gathering *work) {
@@ -68,21 +69,20 @@ nanos gathering_next_round(struct gathering *work) {
 }
 
 // In a directory, hosts form a tree only if the launcher has numbered them.
-static void choose_exchange(struct gathering *work) {
-    const struct launch *launch = &work->incident->roster->launch;
-    if (work->bell->via_pmix) {
+static void choose_kvs(struct gathering *work) {
+    const struct launch *launch = &work->incident->ranks_here->launch;
+    if (work->request->via_pmix) {
         connect_pmix(work);
     } else if (launch->host_count > work->incident->post->settings->fanout &&
-               work->bell->trigger >= TRIGGER_TIMEOUT && work->bell->collector == 0) {
-        directory_exchange_init(&work->directory, work->dir, launch->host_count,
-                                launch->host_index);
-        work->exchange = &work->directory.exchange;
+               work->request->trigger >= TRIGGER_TIMEOUT && work->request->collector == 0) {
+        kvs_dir_init(&work->directory, work->dir, launch->host_count, launch->host_index);
+        work->kvs = &work->directory.kvs;
     }
 }
 
 // A stray is a part that lies in the directory under its lowest rank, outside any tree.
-static struct phrase own_stray(const struct gathering *work) {
-    return phrase_format("%s.%u", key_of(work, "stray").text, rankset_first(work->own_ranks));
+static struct short_string own_stray(const struct gathering *work) {
+    return short_format("%s.%u", key_of(work, "stray").text, rankset_first(work->own_ranks));
 }
 
 static void put_stray(struct gathering *work) {
@@ -95,12 +95,12 @@ static void put_stray(struct gathering *work) {
 }
 
 void gathering_sweep(const struct job_dir *dir, uint32_t number, struct reduction *reduction) {
-    struct phrase prefix = phrase_format("%s.", incident_key("stray", number).text);
+    struct short_string prefix = short_format("%s.", incident_key("stray", number).text);
     number_list ranks = job_dir_numbers(dir, prefix.text);
     ARRAY_EACH (rank, ranks) {
         AUTO(buffer_release) struct buffer packed = {0};
         if (!rankset_has(reduction->covered, *rank) &&
-            job_dir_get(dir, phrase_format("%s%u", prefix.text, *rank).text, &packed))
+            job_dir_get(dir, short_format("%s%u", prefix.text, *rank).text, &packed))
             reduction_offer(reduction, &packed);
     }
     free(ranks.items);
@@ -110,13 +110,13 @@ static void start_reduction(const struct gathering *work, struct reduction *redu
                             uint32_t host, int due) {
     struct schedule schedule = {time_at(work, LEAVES_DUE), time_at(work, due),
                                 work->incident->post->settings->fanout};
-    reduction_init(reduction, work->exchange, host, work->number, schedule);
+    reduction_init(reduction, work->kvs, host, work->number, schedule);
     reduction->covered = report_covered(work->part);
 }
 
 static void announce_outcome(const struct gathering *work, const struct buffer *text) {
-    if (work->exchange)
-        exchange_put(work->exchange, key_of(work, "done").text, text);
+    if (work->kvs)
+        kvs_put(work->kvs, key_of(work, "done").text, text);
 }
 
 // Gathers the whole job, as its collector or in place of one that is silent.
@@ -126,7 +126,7 @@ static void collect(struct gathering *work, int due, struct outcome *outcome) {
     for (bool over = false; !over && rankset_count(reduction.covered) < work->part->size;) {
         pause_briefly(work);
         over = reduction_step(&reduction, clock_now());
-        if (!work->exchange || over || clock_now() > work->start + work->bell_delay + SECOND / 2)
+        if (!work->kvs || over || clock_now() > work->start + work->request_delay + SECOND / 2)
             gathering_sweep(work->dir, work->number, &reduction);
         if (work->tell_progress)
             work->tell_progress(work, rankset_count(reduction.covered));
@@ -145,19 +145,19 @@ static void collect(struct gathering *work, int due, struct outcome *outcome) {
 
 static bool is_cut_off(const struct gathering *work) {
     const struct post *post = work->incident->post;
-    return work->exchange && work->exchange->transport == TRANSPORT_PMIX &&
-           pmix_exchange_descriptor(post->pmix) < 0;
+    return work->kvs && work->kvs->transport == TRANSPORT_PMIX &&
+           kvs_pmix_descriptor(post->pmix) < 0;
 }
 
 static void deliver(struct gathering *work) {
     AUTO(reduction_release) struct reduction reduction = {0};
-    if (work->exchange) {
-        start_reduction(work, &reduction, work->exchange->self, COLLECTOR_DUE);
+    if (work->kvs) {
+        start_reduction(work, &reduction, work->kvs->self, COLLECTOR_DUE);
         while (!reduction_step(&reduction, clock_now()) && !is_cut_off(work))
             pause_briefly(work);
         reduction_finish(&reduction, work->part);
     }
-    if (!work->exchange || !reduction_deliver(&reduction, work->part))
+    if (!work->kvs || !reduction_deliver(&reduction, work->part))
         put_stray(work);
 }
 
@@ -165,9 +165,9 @@ static void deliver(struct gathering *work) {
 static bool hear_outcome(const struct gathering *work, struct buffer *text) {
     unsigned fanout = work->incident->post->settings->fanout;
     bool overdue = clock_now() > time_at(work, COLLECTOR_DUE);
-    for (uint32_t host = work->exchange ? work->exchange->self : 0; host > 0;) {
+    for (uint32_t host = work->kvs ? work->kvs->self : 0; host > 0;) {
         host = host_parent(host, fanout);
-        if (exchange_get(work->exchange, host, key_of(work, "done").text, text))
+        if (kvs_get(work->kvs, host, key_of(work, "done").text, text))
             return true;
         if (!overdue)
             break;
@@ -204,19 +204,19 @@ static bool await_outcome(struct gathering *work, struct outcome *outcome) {
 
 // What a host has put cannot be had once its ranks are gone.
 void gathering_linger(const struct gathering *work) {
-    if (!work->exchange || work->exchange->transport != TRANSPORT_PMIX)
+    if (!work->kvs || work->kvs->transport != TRANSPORT_PMIX)
         return;
     unsigned fanout = work->incident->post->settings->fanout;
-    uint64_t child = host_first_child(work->exchange->self, fanout);
-    uint64_t end = MIN(child + fanout, work->exchange->hosts);
+    uint64_t child = host_first_child(work->kvs->self, fanout);
+    uint64_t end = MIN(child + fanout, work->kvs->hosts);
     for (nanos deadline = clock_now() + SECOND; child < end && clock_now() < deadline;) {
         AUTO(buffer_release) struct buffer echo = {0};
-        if (exchange_get(work->exchange, child, key_of(work, "done").text, &echo))
+        if (kvs_get(work->kvs, child, key_of(work, "done").text, &echo))
             child++;
         else
             clock_pause(2 * MILLISECOND);
     }
-    if (work->exchange->self)
+    if (work->kvs->self)
         clock_pause(100 * MILLISECOND);
 }
 
@@ -224,9 +224,9 @@ bool gathering_run(struct gathering *work, struct report *part, struct outcome *
     AUTO_RANKSET rankset *own_ranks = report_covered(part);
     work->part = part;
     work->own_ranks = own_ranks;
-    if (!roster_is_whole_job(work->incident->roster))
-        choose_exchange(work);
-    if (roster_has(work->incident->roster, work->bell->collector)) {
+    if (!local_ranks_is_whole_job(work->incident->ranks_here))
+        choose_kvs(work);
+    if (local_ranks_has(work->incident->ranks_here, work->request->collector)) {
         collect(work, COLLECTOR_DUE, outcome);
         return true;
     }

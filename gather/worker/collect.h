@@ -14,19 +14,19 @@ struct gathering {
     void *context;
 
     const struct incident *incident;
-    const struct bell *bell;
+    const struct request *request;
     const struct job_dir *dir;
     uint32_t number; // in the keys of this round
-    nanos start, budget, bell_delay;
-    nanos lead_time;           // until all hosts can have their own parts
-    struct exchange *exchange; // NULL if this host has no place in a tree
-    struct directory_exchange directory;
+    nanos start, budget, request_delay;
+    nanos lead_time; // until all hosts can have their own parts
+    struct kvs *kvs; // NULL if this host has no place in a tree
+    struct kvs_dir directory;
     struct report *part;
     const rankset *own_ranks;
     bool strayed;
 };
 
-// Starts the clock, and passes the bell on where it travels through PMIx.
+// Starts the clock, and passes the request on where it travels through PMIx.
 void gathering_begin(struct gathering *work, const struct incident *incident);
 
 // Returns false if the part may be wanted in a report and is in none. `outcome` starts empty.

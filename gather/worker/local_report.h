@@ -6,8 +6,8 @@
 #include "gather/protocol/request.h"
 
 // Only who is here, and for how long they have made no progress.
-struct report *host_part_roll(const struct roster *roster, const struct bell *bell);
+struct report *host_part_roll(const struct local_ranks *ranks_here, const struct request *request);
 
-// With stacks, unless the bell needs none or this host can tell that no report is due.
-struct report *host_part_take(const struct roster *roster, const struct bell *bell,
+// With stacks, unless the request needs none or this host can tell that no report is due.
+struct report *host_part_take(const struct local_ranks *ranks_here, const struct request *request,
                               const struct settings *settings);

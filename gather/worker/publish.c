@@ -14,14 +14,14 @@
 #include "tree-merge/model/intern.h"
 
 void conclusion_prepare(struct conclusion *conclusion, const struct incident *incident) {
-    const struct bell *bell = &incident->bell;
-    bool may_print = bell->purpose == PURPOSE_REPORT &&
-                     (incident->rang || roster_has(incident->roster, bell->collector));
-    bool ending = bell->trigger == TRIGGER_TERMINATED || bell->trigger == TRIGGER_KILLED;
+    const struct request *request = &incident->request;
+    bool may_print = request->purpose == PURPOSE_REPORT &&
+                     (incident->rang || local_ranks_has(incident->ranks_here, request->collector));
+    bool ending = request->trigger == TRIGGER_TERMINATED || request->trigger == TRIGGER_KILLED;
     *conclusion = (struct conclusion){
         .incident = incident,
-        .store = {incident->output_dir, incident->roster->launch.id, bell->nonce},
-        .job_stderr = may_print ? roster_borrow_stderr(incident->roster, ending) : -1,
+        .store = {incident->output_dir, incident->ranks_here->launch.id, request->nonce},
+        .job_stderr = may_print ? local_ranks_borrow_stderr(incident->ranks_here, ending) : -1,
     };
 }
 
@@ -41,9 +41,9 @@ void conclusion_print(int job_stderr, const struct buffer *text) {
 }
 
 static bool is_computing(const struct report *report) {
-    AUTO(crowds_release) crowd_list crowds = crowds_find(report, NULL);
-    ARRAY_EACH (crowd, crowds)
-        if (crowd->in_mpi)
+    AUTO(classes_release) class_list classes = classes_find(report, NULL);
+    ARRAY_EACH (peers, classes)
+        if (peers->in_mpi)
             return false;
     ARRAY_EACH (process, report->processes)
         if (process->state == 'R')
@@ -55,21 +55,21 @@ static bool is_news(const struct incident *incident, const struct report *report
     AUTO_RANKSET rankset *seen = tree_ranks(&report->tree);
     // All ranks killed at once is a cancellation, except that Hydra does it after a failure.
     if (report->trigger == TRIGGER_KILLED)
-        return report->failures.count &&
-               (seen || report->size == 1 || incident->roster->launch.launcher == LAUNCHER_HYDRA);
-    if (report->failures.count || !incident->bell.if_stalled)
+        return report->failures.count && (seen || report->size == 1 ||
+                                          incident->ranks_here->launch.launcher == LAUNCHER_HYDRA);
+    if (report->failures.count || !incident->request.if_stalled)
         return true;
-    if (report->traits[TRAIT_PROGRESSING])
+    if (report->flags[RANK_PROGRESSING])
         return false;
     if (report->trigger == TRIGGER_TERMINATED)
         return !is_computing(report);
     // A job that was suspended, or is being debugged, does not hang.
-    return !report->traits[TRAIT_TRACED] &&
-           !(seen && rankset_covers(report->traits[TRAIT_STOPPED], seen));
+    return !report->flags[RANK_TRACED] &&
+           !(seen && rankset_covers(report->flags[RANK_STOPPED], seen));
 }
 
 static void announce_hold(const struct incident *incident, nanos time, struct buffer *summary) {
-    const char *id = incident->roster->launch.id;
+    const char *id = incident->ranks_here->launch.id;
     buffer_format(
         summary,
         "The job is held%s%s. Attach with: atp-gdb %s   End it with: atp-gdb --release %s\n",
@@ -100,9 +100,9 @@ static void plan_cores(const struct incident *incident, struct report *report,
     const struct settings *settings = incident->post->settings;
     if (report->trigger != TRIGGER_CRASH || !settings->max_cores)
         return;
-    ARRAY_EACH (member, incident->roster->members)
-        if (!outcome->cores && host_core_limit(member->target.pid))
-            outcome->cores = cores_choose(report, settings->max_cores);
+    ARRAY_EACH (local, incident->ranks_here->locals)
+        if (!outcome->cores && core_request_limit(local->target.pid))
+            outcome->cores = core_select(report, settings->max_cores);
     AUTO_FREE char *directory = settings->core_dir ? path_absolute(settings->core_dir) : NULL;
     if (outcome->cores)
         report->core_directory = intern(directory);
@@ -118,7 +118,7 @@ static void publish(struct conclusion *conclusion, struct report *report, struct
         first = failure->time < first->time ? failure : first;
     outcome->first = report->failures.count ? rankset_share(first->ranks) : NULL;
     plan_cores(conclusion->incident, report, outcome);
-    free(store_report(&conclusion->store, report, &summary));
+    free(report_dir_write(&conclusion->store, report, &summary));
     announce_action(conclusion->incident, report, outcome, &summary);
     conclusion_print(conclusion->job_stderr, &summary);
     if (!outcome->cores)
@@ -126,22 +126,22 @@ static void publish(struct conclusion *conclusion, struct report *report, struct
 }
 
 static struct answer_way way_to_client(const struct gathering *work) {
-    return (struct answer_way){work->incident->client, work->dir, work->bell->number};
+    return (struct answer_way){work->incident->client, work->dir, work->request->number};
 }
 
 static void answer(struct gathering *work, const struct report *report) {
     AUTO(buffer_release) struct buffer packed = {0};
     report_pack(report, &packed);
-    if (work->incident->client < 0 && work->bell->by_agent && work->exchange)
-        exchange_put(work->exchange, incident_key("answer", work->number).text, &packed);
+    if (work->incident->client < 0 && work->request->by_agent && work->kvs)
+        kvs_put(work->kvs, incident_key("answer", work->number).text, &packed);
     else
         answer_give(way_to_client(work), &packed);
     ((struct conclusion *)work->context)->answered = true;
 }
 
 void conclusion_of_parts(struct gathering *work, struct outcome *outcome) {
-    enum purpose purpose = work->bell->purpose;
-    outcome->kill = work->bell->kill;
+    enum purpose purpose = work->request->purpose;
+    outcome->kill = work->request->kill;
     outcome->reported = purpose == PURPOSE_REPORT && is_news(work->incident, work->part);
     if (outcome->reported)
         publish(work->context, work->part, outcome);
@@ -153,14 +153,14 @@ void conclusion_of_cores(struct gathering *work, struct outcome *outcome) {
     struct conclusion *conclusion = work->context;
     AUTO(buffer_release) struct buffer text = {0};
     const char *own = work->incident->post->settings->core_dir;
-    host_cores_describe(work->part, own ? own : "the report", true, &text);
+    core_request_describe(work->part, own ? own : "the report", true, &text);
     conclusion_print(conclusion->job_stderr, &text);
     conclusion_release(conclusion);
 }
 
 void conclusion_tell_progress(struct gathering *work, uint32_t ranks) {
     struct conclusion *conclusion = work->context;
-    if (work->bell->purpose != PURPOSE_ANSWER ||
+    if (work->request->purpose != PURPOSE_ANSWER ||
         clock_now() < MAX(work->start, conclusion->progress_told_at) + SECOND / 2)
         return;
     conclusion->progress_told_at = clock_now();
@@ -172,10 +172,9 @@ void conclusion_relay(struct gathering *work) {
     AUTO(buffer_release) struct buffer packed = {0};
     if (work->incident->client < 0 || conclusion->answered)
         return;
-    struct phrase key = incident_key("answer", work->number);
+    struct short_string key = incident_key("answer", work->number);
     nanos deadline = MIN(clock_now() + 5 * SECOND, work->start + work->budget * 97 / 100);
-    while (work->exchange && !exchange_get(work->exchange, 0, key.text, &packed) &&
-           clock_now() < deadline)
+    while (work->kvs && !kvs_get(work->kvs, 0, key.text, &packed) && clock_now() < deadline)
         clock_pause(5 * MILLISECOND);
     if (!packed.size)
         report_pack(work->part, &packed);
@@ -187,10 +186,10 @@ void conclusion_leave_part(struct conclusion *conclusion, struct report *part,
     const struct incident *incident = conclusion->incident;
     incident->result->kill = outcome->kill;
     // One host alone cannot tell that the job has stalled.
-    if (incident->bell.purpose != PURPOSE_REPORT ||
-        (incident->bell.if_stalled && !outcome->reported))
+    if (incident->request.purpose != PURPOSE_REPORT ||
+        (incident->request.if_stalled && !outcome->reported))
         return;
     incident->result->reported = true;
     report_judge(part);
-    store_part(&conclusion->store, part, NULL);
+    report_dir_write_part(&conclusion->store, part, NULL);
 }

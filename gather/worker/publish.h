@@ -6,7 +6,7 @@
 
 struct conclusion {
     const struct incident *incident;
-    struct store store;
+    struct report_dir store;
     int job_stderr; // or -1
     bool answered;
     nanos progress_told_at;

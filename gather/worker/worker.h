@@ -16,15 +16,15 @@ struct incident_result {
 };
 
 struct incident {
-    struct bell bell;
+    struct request request;
     bool rang; // this host did
     struct post *post;
-    struct roster *roster;
+    struct local_ranks *ranks_here;
     const char *output_dir;
     int client; // atp-dump's socket, or -1
     struct incident_result *result;
-    const struct profiling *profiling;
+    const struct profile_process *profile_process;
 };
 
-// Returns by the end of the bell's budget, unless a file system hangs.
+// Returns by the end of the request's budget, unless a file system hangs.
 void incident_run(struct incident *incident);

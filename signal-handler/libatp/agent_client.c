@@ -83,7 +83,7 @@ static int open_socket(void) {
 // Returns a connected socket, or -1 with errno set.
 static int connect_to_agent(void) {
     struct sockaddr_un address;
-    socklen_t size = agent_address(rank.slot->launch.key, &address);
+    socklen_t size = agent_address(rank.shm->launch.key, &address);
     int link = open_socket();
     if (link < 0 || connect(link, (struct sockaddr *)&address, size) == 0)
         return link;
@@ -95,7 +95,7 @@ static int connect_to_agent(void) {
 
 static int connect_or_start(void) {
     struct sockaddr_un address;
-    socklen_t size = agent_address(rank.slot->launch.key, &address);
+    socklen_t size = agent_address(rank.shm->launch.key, &address);
     // Another rank may be between its bind and its agent's listen.
     for (nanos deadline = clock_now() + SECOND; clock_now() < deadline;) {
         int link = connect_to_agent();
@@ -112,22 +112,22 @@ static int connect_or_start(void) {
     return -1;
 }
 
-// Puts shared memory under the slot, at the same address and with the same contents.
-static int share_slot(void) {
+// Puts shared memory under the shared memory, at the same address and with the same contents.
+static int share_shm(void) {
     // Growing a memfd past `ulimit -f` would raise SIGXFSZ.
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_max < sizeof *rank.slot)
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_max < sizeof *rank.shm)
         return -1;
     struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-    bool too_low = limit.rlim_cur < sizeof *rank.slot;
+    bool too_low = limit.rlim_cur < sizeof *rank.shm;
     if (too_low)
         setrlimit(RLIMIT_FSIZE, &raised);
     int memory = memfd_create("atp-slot", MFD_CLOEXEC);
     ssize_t used =
-        rank.slot->records.lanes_used ? sizeof *rank.slot : offsetof(struct slot, records);
+        rank.shm->recorder.threads_used ? sizeof *rank.shm : offsetof(struct rank_shm, recorder);
     if (memory >= 0 &&
-        (write(memory, rank.slot, used) != used || ftruncate(memory, sizeof *rank.slot) != 0 ||
-         mmap(rank.slot, sizeof *rank.slot, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, memory,
+        (write(memory, rank.shm, used) != used || ftruncate(memory, sizeof *rank.shm) != 0 ||
+         mmap(rank.shm, sizeof *rank.shm, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, memory,
               0) == MAP_FAILED)) {
         close(memory);
         memory = -1;
@@ -137,8 +137,8 @@ static int share_slot(void) {
     return memory;
 }
 
-static bool send_slot(int link) {
-    int memory = share_slot();
+static bool send_shm(int link) {
+    int memory = share_shm();
     if (memory < 0)
         return false;
     union {
@@ -147,7 +147,7 @@ static bool send_slot(int link) {
     } control = {.bytes = {0}};
     control.header = (struct cmsghdr){CMSG_LEN(sizeof memory), SOL_SOCKET, SCM_RIGHTS};
     memcpy(CMSG_DATA(&control.header), &memory, sizeof memory);
-    char kind = MESSAGE_SLOT;
+    char kind = MESSAGE_SHM;
     struct msghdr message = {.msg_iov = &(struct iovec){&kind, 1},
                              .msg_iovlen = 1,
                              .msg_control = &control,
@@ -157,10 +157,10 @@ static bool send_slot(int link) {
     return sent;
 }
 
-bool agent_link_ensure(void) {
+bool agent_client_ensure(void) {
 
-    if (atomic_exchange(&rank.slot->refused, false)) {
-        rank.slot->released = 0;
+    if (atomic_exchange(&rank.shm->refused, false)) {
+        rank.shm->released = 0;
         joined_as = 0;
     }
     int link = connect_or_start();
@@ -168,19 +168,19 @@ bool agent_link_ensure(void) {
         return joined_as == rank.pid && kill(agent_pid, 0) == 0;
     pid_t listener = trusted_peer(link);
     bool joined = listener && listener == agent_pid && joined_as == rank.pid;
-    if (listener && !joined && send_slot(link)) {
+    if (listener && !joined && send_shm(link)) {
         agent_pid = listener;
         joined_as = rank.pid;
         joined = true;
         // Yama keeps one allowed tracer, and MPI_Init may need that to be "any".
-        if (rank.slot->phase == PHASE_BEFORE_MPI)
+        if (rank.shm->phase == PHASE_BEFORE_MPI)
             prctl(PR_SET_PTRACER, agent_pid);
     }
     close(link);
     return joined;
 }
 
-bool agent_link_is_alive(void) {
+bool agent_client_is_alive(void) {
     // A dead agent can stay a zombie, which kill() would find, but its socket is gone.
     int link = connect_to_agent();
     if (link < 0)
@@ -190,31 +190,31 @@ bool agent_link_is_alive(void) {
     return same;
 }
 
-void agent_link_notify(struct notice *notice, nanos patience) {
-    uint32_t heard = notice->heard;
-    notice->count++;
-    agent_link_wake();
+void agent_client_notify(struct rank_event *event, nanos patience) {
+    uint32_t heard = event->heard;
+    event->count++;
+    agent_client_wake();
     for (nanos deadline = clock_now() + patience;
-         notice->heard == heard && !rank.slot->refused && clock_now() < deadline;) {
-        futex_wait(&notice->heard, heard, MIN(50 * MILLISECOND, deadline - clock_now()));
-        if (notice->heard != heard || !agent_link_is_alive())
+         event->heard == heard && !rank.shm->refused && clock_now() < deadline;) {
+        futex_wait(&event->heard, heard, MIN(50 * MILLISECOND, deadline - clock_now()));
+        if (event->heard != heard || !agent_client_is_alive())
             break;
-        agent_link_wake();
+        agent_client_wake();
     }
 }
 
-void agent_link_end_profile(void) {
-    struct slot *slot = rank.slot;
-    if ((rank.settings.profile || slot->profiled) && rank_is_active() && agent_link_is_joined() &&
-        !slot->ending.count)
-        agent_link_notify(&slot->ending, rank.settings.max_analysis_time);
+void agent_client_end_profile(void) {
+    struct rank_shm *shm = rank.shm;
+    if ((rank.settings.profile || shm->profiled) && rank_is_active() && agent_client_is_joined() &&
+        !shm->ending.count)
+        agent_client_notify(&shm->ending, rank.settings.max_analysis_time);
 }
 
-bool agent_link_is_joined(void) {
+bool agent_client_is_joined(void) {
     return joined_as == rank.pid;
 }
 
-void agent_link_wake(void) {
+void agent_client_wake(void) {
     if (agent_pid > 0 && kill(agent_pid, WAKE_SIGNAL) == 0)
         kill(agent_pid, SIGCONT);
 }

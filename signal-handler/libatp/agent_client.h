@@ -4,18 +4,18 @@
 #include "signal-handler/shm/rank_shm.h"
 #include <stdbool.h>
 
-// Makes sure that a live agent has this rank's slot, starting one if there is none.
-bool agent_link_ensure(void);
-// Whether the agent that has the slot still exists.
-bool agent_link_is_alive(void);
+// Makes sure that a live agent has this rank's shared memory, starting one if there is none.
+bool agent_client_ensure(void);
+// Whether the agent that has the shared memory still exists.
+bool agent_client_is_alive(void);
 // Has the agent look at the slots, even if somebody has stopped it.
-void agent_link_wake(void);
+void agent_client_wake(void);
 
-// Whether this process has ever handed its slot to an agent.
-bool agent_link_is_joined(void);
+// Whether this process has ever handed its shared memory to an agent.
+bool agent_client_is_joined(void);
 
 // Gives the agent notice, and waits for its answer while it lives and for at most `patience`.
-void agent_link_notify(struct notice *notice, nanos patience);
+void agent_client_notify(struct rank_event *event, nanos patience);
 
 // If the rank is being profiled, waits until that has been reported.
-void agent_link_end_profile(void);
+void agent_client_end_profile(void);

@@ -36,7 +36,7 @@ static void add_stack(void) {
     errno = saved;
 }
 
-void thread_stacks_prepare(void) {
+void altstack_prepare(void) {
     prepared = pthread_key_create(&stack_key, remove_stack) == 0;
     if (prepared)
         add_stack();

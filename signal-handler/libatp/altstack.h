@@ -2,4 +2,4 @@
 #pragma once
 
 // Gives the calling thread one, and from now on every thread that pthread_create starts.
-void thread_stacks_prepare(void);
+void altstack_prepare(void);

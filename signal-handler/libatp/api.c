@@ -11,17 +11,17 @@
 #pragma GCC visibility pop
 
 void atp_progress(void) {
-    struct slot *slot = rank.slot;
+    struct rank_shm *shm = rank.shm;
     // Threads may overwrite each other's counts: any change will do.
-    atomic_store_explicit(&slot->own_progress, slot->own_progress + 1, memory_order_relaxed);
-    if (!slot->counted && slot->phase == PHASE_BEFORE_MPI)
-        slot->counted = true;
+    atomic_store_explicit(&shm->own_progress, shm->own_progress + 1, memory_order_relaxed);
+    if (!shm->counted && shm->phase == PHASE_BEFORE_MPI)
+        shm->counted = true;
 }
 
 void atp_dump(void) {
     int saved = errno;
-    if (rank_is_active() && agent_link_ensure())
-        agent_link_notify(&rank.slot->dump, rank.settings.max_analysis_time);
+    if (rank_is_active() && agent_client_ensure())
+        agent_client_notify(&rank.shm->dump, rank.settings.max_analysis_time);
     errno = saved;
 }
 

@@ -3,21 +3,22 @@
 
 #include "signal-handler/shm/rank_shm.h"
 
-void failure_prepare(void);
+void crash_prepare(void);
 
 // Describes a signal. `info` and `context` are what its handler was given.
 void fault_from_signal(struct fault *fault, const siginfo_t *info, const ucontext_t *context);
 
-// Puts the text that explains a fault into the slot: `message`, or else glibc's reason to abort.
-void failure_keep_message(const struct fault *fault, const char *message);
+// Puts the text that explains a fault into the shared memory: `message`, or else glibc's reason to
+// abort.
+void crash_keep_message(const struct fault *fault, const char *message);
 
 // Reports the fault and returns once the agent lets the rank go, or is gone, or time is up.
 // Only a rank's first failure is reported. `message` may be NULL.
-void failure_report(const struct fault *fault, const ucontext_t *context, const char *message);
+void crash_report(const struct fault *fault, const ucontext_t *context, const char *message);
 
 // The same for a way of leaving that raises no signal, with the caller's stack.
-void failure_report_deed(enum trigger trigger, int way, int code, const char *message);
+void crash_report_exit(enum trigger trigger, int exit_kind, int code, const char *message);
 
 // If another thread has failed, waits for it to end the process. Without ATP it would have done
 // so already, and this thread must not overtake it with another exit status.
-void failure_give_way(void);
+void crash_give_way(void);

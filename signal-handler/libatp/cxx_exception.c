@@ -20,10 +20,10 @@ struct exception {
     } * methods;
 };
 
-static char text[sizeof rank.slot->message];
+static char text[sizeof rank.shm->message];
 static PER_THREAD bool has_text;
 
-const char *uncaught_exception_text(void) {
+const char *cxx_exception_text(void) {
     return has_text ? text : NULL;
 }
 

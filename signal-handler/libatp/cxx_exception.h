@@ -4,4 +4,4 @@
 
 // UNCAUGHT_MARK, the mangled type, a space and what(); NULL if this thread has not aborted over an
 // exception. Async-signal-safe.
-const char *uncaught_exception_text(void);
+const char *cxx_exception_text(void);

@@ -14,22 +14,22 @@ static void (*next_exit)(int), (*next_bare_exit)(int);
 
 // A rank that leaves because it was told to has not failed, however long its checkpoint took.
 static bool is_leaving_early(int status) {
-    return rank_is_active() && rank.slot->phase == PHASE_RUNNING &&
-           !slot_was_terminated(rank.slot, status ? WINDING_DOWN : 3600 * SECOND);
+    return rank_is_active() && rank.shm->phase == PHASE_RUNNING &&
+           !rank_shm_was_terminated(rank.shm, status ? WINDING_DOWN : 3600 * SECOND);
 }
 
 // Async-signal-safe.
 static void before_exit(void) {
-    if (rank_is_active() && !dispatch_report_pending())
-        failure_give_way();
+    if (rank_is_active() && !handler_report_pending())
+        crash_give_way();
 }
 
-static void at_last(int way, int status) {
+static void at_last(int exit_kind, int status) {
     before_exit();
     if (is_leaving_early(status))
-        failure_report_deed(TRIGGER_EXIT, way, status, NULL);
+        crash_report_exit(TRIGGER_EXIT, exit_kind, status, NULL);
     if (rank_is_active())
-        rank.slot->exited = true;
+        rank.shm->exited = true;
 }
 
 // Many programs close their standard error in an exit handler, before their profile is printed.
@@ -38,7 +38,7 @@ static struct {
     struct stat file;
 } kept_stderr = {.copy = -1};
 
-void exits_keep_stderr(void) {
+void exit_wrap_keep_stderr(void) {
     enum { OUT_OF_THE_WAY = 200 };
     if (fstat(STDERR_FILENO, &kept_stderr.file) == 0)
         kept_stderr.copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY);
@@ -52,7 +52,7 @@ static bool has_kept_stderr(void) {
 }
 
 // A daemon that held the copy would keep a pipeline from ending.
-void exits_after_fork(void) {
+void exit_wrap_after_fork(void) {
     if (has_kept_stderr())
         close(kept_stderr.copy);
     kept_stderr.copy = -1;
@@ -67,10 +67,10 @@ static void restore_stderr(void) {
 static void during_exit(int status, void *unused) {
     if (is_leaving_early(status))
         fcloseall(); // only flushes, as exit is about to: the launcher may not let it get there
-    at_last(WAY_EXIT, status);
-    if (rank.slot->phase == PHASE_BEFORE_MPI) {
+    at_last(BY_EXIT, status);
+    if (rank.shm->phase == PHASE_BEFORE_MPI) {
         restore_stderr();
-        agent_link_end_profile();
+        agent_client_end_profile();
     }
 }
 
@@ -78,10 +78,10 @@ static void during_exit(int status, void *unused) {
 static void during_quick_exit(void) {
     before_exit();
     if (rank_is_active())
-        rank.slot->exited = true;
+        rank.shm->exited = true;
 }
 
-void exits_prepare(void) {
+void exit_wrap_prepare(void) {
     next_exit = rank_next_symbol("exit");
     next_bare_exit = rank_next_symbol("_exit");
 
@@ -104,11 +104,11 @@ EXPORTED void exit(int status) {
 }
 
 EXPORTED void _exit(int status) {
-    at_last(WAY_BARE_EXIT, status);
+    at_last(BY_BARE_EXIT, status);
     leave(next_bare_exit, status);
 }
 
 EXPORTED void _Exit(int status) {
-    at_last(WAY_BARE_EXIT, status);
+    at_last(BY_BARE_EXIT, status);
     leave(next_bare_exit, status);
 }

@@ -74,6 +74,6 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument) {
     return 0;
 }
 
-void imports_redirect(void *(*replacement)(const char *name)) {
+void got_patch(void *(*replacement)(const char *name)) {
     dl_iterate_phdr(visit, &(struct object){.replacement = replacement});
 }

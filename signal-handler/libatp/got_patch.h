@@ -3,4 +3,4 @@
 
 // In every loaded object, points each imported function for which `replacement` gives an address
 // at that address.
-void imports_redirect(void *(*replacement)(const char *name));
+void got_patch(void *(*replacement)(const char *name));

@@ -26,42 +26,42 @@ static bool is_in_handler(uint64_t sp) {
            *pending.canary == CANARY;
 }
 
-bool dispatch_report_pending(void) {
+bool handler_report_pending(void) {
     if (!is_in_handler((uintptr_t)__builtin_frame_address(0)))
         return false;
-    failure_report(&pending.fault, pending.context, NULL);
+    crash_report(&pending.fault, pending.context, NULL);
     return true;
 }
 
-bool dispatch_is_warning(int signal) {
-    return signal == SIGXCPU || signal == SIGXFSZ || termination_is_signal(signal);
+bool handler_is_warning(int signal) {
+    return signal == SIGXCPU || signal == SIGXFSZ || sigterm_is_like(signal);
 }
 
-static void show_handling(struct slot *slot) {
+static void show_handling(struct rank_shm *shm) {
     pid_t holder = 0;
-    if (!atomic_compare_exchange_strong(&slot->handling.tid, &holder, pending.fault.tid) &&
+    if (!atomic_compare_exchange_strong(&shm->handling.tid, &holder, pending.fault.tid) &&
         holder != pending.fault.tid)
         return;
-    if (slot->stage == STAGE_NONE)
-        failure_keep_message(&pending.fault, NULL);
-    slot->handling.fault = pending.fault;
-    slot->handling.low = pending.low;
-    slot->handling.high = (uintptr_t)pending.canary;
-    slot->handling.serial++;
+    if (shm->stage == STAGE_NONE)
+        crash_keep_message(&pending.fault, NULL);
+    shm->handling.fault = pending.fault;
+    shm->handling.low = pending.low;
+    shm->handling.high = (uintptr_t)pending.canary;
+    shm->handling.serial++;
 }
 
 static void call_handler(const struct sigaction *action, siginfo_t *info, ucontext_t *context,
                          int saved_errno) {
     volatile uint64_t canary = CANARY;
     bool outermost = !is_in_handler(context->uc_mcontext.gregs[REG_RSP]) &&
-                     !dispatch_is_warning(info->si_signo) && rank_is_active();
+                     !handler_is_warning(info->si_signo) && rank_is_active();
     if (outermost) {
         uint64_t here = (uintptr_t)&canary, base = (uintptr_t)context->uc_stack.ss_sp;
         fault_from_signal(&pending.fault, info, context);
         pending.context = context;
         pending.low = here - base < context->uc_stack.ss_size ? base : here - UNKNOWN_STACK;
         pending.canary = &canary;
-        show_handling(rank.slot);
+        show_handling(rank.shm);
     }
     errno = saved_errno;
     // The kernel passes all three arguments whatever SA_SIGINFO says, and some handlers know it.
@@ -69,7 +69,7 @@ static void call_handler(const struct sigaction *action, siginfo_t *info, uconte
     if (outermost) {
         pid_t holder = pending.fault.tid;
         pending.canary = NULL;
-        atomic_compare_exchange_strong(&rank.slot->handling.tid, &holder, 0);
+        atomic_compare_exchange_strong(&rank.shm->handling.tid, &holder, 0);
     }
 }
 
@@ -91,14 +91,14 @@ static void report_signal(const siginfo_t *info, const ucontext_t *context) {
     fault_from_signal(&fault, info, context);
     const uint64_t *now = fault.registers.value, *before = pending.fault.registers.value;
     if (is_in_handler(now[REGISTER_SP])) {
-        failure_report(&pending.fault, pending.context, NULL);
+        crash_report(&pending.fault, pending.context, NULL);
         return;
     }
     // A signal that its handler raised again arrives where the first one did, but says less.
     bool raised_again = fault.sender == rank.pid && fault.signal == pending.fault.signal &&
                         now[REGISTER_PC] == before[REGISTER_PC] &&
                         now[REGISTER_SP] == before[REGISTER_SP];
-    failure_report(raised_again ? &pending.fault : &fault, context, NULL);
+    crash_report(raised_again ? &pending.fault : &fault, context, NULL);
 }
 
 // The signal is queued again with its own siginfo and arrives when the handler returns, so the
@@ -108,44 +108,44 @@ static void die_on_return(siginfo_t *info, ucontext_t *context) {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, NULL);
-    dispositions_surrender(signal);
+    sigaction_wrap_surrender(signal);
     sigdelset(&context->uc_sigmask, signal);
     if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal, info) != 0)
         raise(signal);
 }
 
-static void unwind_to_order(const ucontext_t *context) {
-    struct slot *slot = rank.slot;
-    if (!self_unwind(context, true, &slot->ordered.trace))
-        slot->ordered.trace.depth = 0;
-    futex_post(&slot->ordered.tid, syscall(SYS_gettid));
+static void unwind_on_command(const ucontext_t *context) {
+    struct rank_shm *shm = rank.shm;
+    if (!self_unwind(context, true, &shm->commanded.trace))
+        shm->commanded.trace.depth = 0;
+    futex_post(&shm->commanded.tid, syscall(SYS_gettid));
 }
 
-static bool obey_order(const siginfo_t *info, ucontext_t *context) {
-    if (info->si_signo != ORDER_SIGNAL || info->si_code != SI_QUEUE)
+static bool obey_command(const siginfo_t *info, ucontext_t *context) {
+    if (info->si_signo != COMMAND_SIGNAL || info->si_code != SI_QUEUE)
         return false;
     int order = info->si_value.sival_int;
-    if (order == ORDER_DIE)
-        die_on_return(&(siginfo_t){.si_signo = rank.slot->fault.signal, .si_code = SI_QUEUE},
+    if (order == COMMAND_DIE)
+        die_on_return(&(siginfo_t){.si_signo = rank.shm->fault.signal, .si_code = SI_QUEUE},
                       context);
-    if (order == ORDER_UNWIND)
-        unwind_to_order(context);
-    return order == ORDER_DIE || order == ORDER_UNWIND;
+    if (order == COMMAND_UNWIND)
+        unwind_on_command(context);
+    return order == COMMAND_DIE || order == COMMAND_UNWIND;
 }
 
-void dispatch_signal(int signal, siginfo_t *info, void *context) {
+void handler_on_signal(int signal, siginfo_t *info, void *context) {
     int saved_errno = errno;
-    if (!self_unwind_intercept(info) && !obey_order(info, context)) {
-        struct sigaction action = dispositions_deliver(signal);
-        if (termination_is_signal(signal))
-            termination_announce(action.sa_handler == SIG_DFL);
+    if (!self_unwind_intercept(info) && !obey_command(info, context)) {
+        struct sigaction action = sigaction_wrap_deliver(signal);
+        if (sigterm_is_like(signal))
+            sigterm_announce(action.sa_handler == SIG_DFL);
         if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
             has_room_for_handler(&action, info, context)) {
             call_handler(&action, info, context, saved_errno);
             return;
         }
         if (action.sa_handler != SIG_IGN) {
-            if (!termination_is_signal(signal))
+            if (!sigterm_is_like(signal))
                 report_signal(info, context);
             die_on_return(info, context);
         }

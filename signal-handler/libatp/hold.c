@@ -13,9 +13,9 @@ void hold_while(_Atomic uint32_t *word, uint32_t value, nanos deadline) {
         futex_wait(word, value, MIN(50 * MILLISECOND, deadline - clock_now()));
         if (*word != value || looks % 4)
             continue;
-        if (!agent_link_is_alive())
+        if (!agent_client_is_alive())
             break;
-        agent_link_wake();
+        agent_client_wake();
     }
     atp_held = 0;
 }
@@ -26,6 +26,6 @@ void hold_admit_debuggers(void) {
 
 void hold_at_start(void) {
     hold_admit_debuggers();
-    hold_while(&rank.slot->parked, 1, INT64_MAX);
-    rank.slot->parked = 0;
+    hold_while(&rank.shm->held_at_start, 1, INT64_MAX);
+    rank.shm->held_at_start = 0;
 }

@@ -99,7 +99,7 @@ static void walk_guarded(void) {
     sigfillset(&guards);
     sigdelset(&guards, SIGSEGV);
     sigdelset(&guards, SIGBUS);
-    sigdelset(&guards, ORDER_SIGNAL);
+    sigdelset(&guards, COMMAND_SIGNAL);
     sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &alternate);
     pthread_sigmask(SIG_SETMASK, &guards, &previous);
     if (__builtin_setjmp(walk.escape) == 0) {
@@ -137,7 +137,7 @@ __asm__(".pushsection .text\n"
 // glibc's timer_create may allocate, so this goes to the kernel.
 static bool start_ticks(int *timer) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = ORDER_SIGNAL,
+                             .sigev_signo = COMMAND_SIGNAL,
                              .sigev_value.sival_ptr = &walk,
                              ._sigev_un._tid = (pid_t)syscall(SYS_gettid)};
     struct itimerspec period = {clock_span(TICK), clock_span(TICK)};

@@ -39,9 +39,9 @@ static int install(int signal, const struct sigaction *action) {
         ours.sa_flags = SA_RESTART;
     }
     if (action->sa_handler != SIG_IGN) {
-        ours.sa_sigaction = dispatch_signal;
+        ours.sa_sigaction = handler_on_signal;
         // A handler that writes a checkpoint may need all of the thread's own stack.
-        int stack = dispatch_is_warning(signal) && action->sa_handler != SIG_DFL ? 0 : SA_ONSTACK;
+        int stack = handler_is_warning(signal) && action->sa_handler != SIG_DFL ? 0 : SA_ONSTACK;
         ours.sa_flags = (int)((ours.sa_flags | SA_SIGINFO | stack) & ~SA_RESETHAND);
     }
     table[signal].copies[!table[signal].current] = *action;
@@ -57,7 +57,7 @@ static int replace(int signal, const struct sigaction *action, struct sigaction 
         clock_pause(MILLISECOND / 10);
     struct sigaction before = *wanted(signal);
     // Code that got our handler from the kernel and puts it back means "as it was".
-    int result = action && action->sa_sigaction != dispatch_signal ? install(signal, action) : 0;
+    int result = action && action->sa_sigaction != handler_on_signal ? install(signal, action) : 0;
     atomic_flag_clear(&writing);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (old)
@@ -65,7 +65,7 @@ static int replace(int signal, const struct sigaction *action, struct sigaction 
     return result;
 }
 
-void dispositions_take_over(void) {
+void sigaction_wrap_take_over(void) {
     next_sigaction = rank_next_symbol("sigaction");
     table_owner = getpid();
     for (size_t i = 0; i < sizeof caught_signals / sizeof *caught_signals; i++) {
@@ -76,23 +76,23 @@ void dispositions_take_over(void) {
     }
 }
 
-void dispositions_after_fork(void) {
+void sigaction_wrap_after_fork(void) {
     table_owner = getpid();
     atomic_flag_clear(&writing);
 }
 
-struct sigaction dispositions_deliver(int signal) {
+struct sigaction sigaction_wrap_deliver(int signal) {
     struct sigaction action = *wanted(signal);
     if (action.sa_flags & SA_RESETHAND && table_owner == getpid())
         replace(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     return action;
 }
 
-bool dispositions_is_default(int signal) {
+bool sigaction_wrap_is_default(int signal) {
     return wanted(signal)->sa_handler == SIG_DFL;
 }
 
-void dispositions_surrender(int signal) {
+void sigaction_wrap_surrender(int signal) {
     libc_sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
@@ -104,7 +104,7 @@ static int change(int signal, const struct sigaction *action, struct sigaction *
     if (is_caught(signal) && table_owner == getpid())
         return replace(signal, action, old);
     int result = real_sigaction(signal, action, old);
-    if (result == 0 && old && old->sa_sigaction == dispatch_signal)
+    if (result == 0 && old && old->sa_sigaction == handler_on_signal)
         *old = *wanted(signal);
     return result;
 }

@@ -6,12 +6,12 @@
 #include <signal.h>
 #include <stdbool.h>
 
-void dispositions_take_over(void);
-void dispositions_after_fork(void);
+void sigaction_wrap_take_over(void);
+void sigaction_wrap_after_fork(void);
 
 // What the application asked for. Delivering a signal resets a one-shot handler.
-struct sigaction dispositions_deliver(int signal);
-bool dispositions_is_default(int signal);
+struct sigaction sigaction_wrap_deliver(int signal);
+bool sigaction_wrap_is_default(int signal);
 
 // Gives the signal its default action in the kernel.
-void dispositions_surrender(int signal);
+void sigaction_wrap_surrender(int signal);

@@ -6,10 +6,10 @@
 
 #define LONGEST_WAIT (2 * SECOND)
 
-void termination_announce(bool fatal) {
-    if (!rank_is_active() || !agent_link_is_joined())
+void sigterm_announce(bool fatal) {
+    if (!rank_is_active() || !agent_client_is_joined())
         return;
-    rank.slot->terminated_at = clock_now();
-    agent_link_notify(&rank.slot->termination,
-                      fatal ? MIN(LONGEST_WAIT, rank.settings.max_analysis_time) : 0);
+    rank.shm->terminated_at = clock_now();
+    agent_client_notify(&rank.shm->termination,
+                        fatal ? MIN(LONGEST_WAIT, rank.settings.max_analysis_time) : 0);
 }

@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <stdbool.h>
 
-static inline bool termination_is_signal(int signal) {
+static inline bool sigterm_is_like(int signal) {
     return signal == SIGTERM || signal == SIGINT;
 }
 
 // Tells the agent. If the signal is `fatal`, also gives it a moment to take the stacks.
-void termination_announce(bool fatal);
+void sigterm_announce(bool fatal);

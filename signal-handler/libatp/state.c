@@ -23,8 +23,8 @@
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/sigaction_wrap.h"
 
-static struct slot inert_slot;
-struct rank rank = {.slot = &inert_slot};
+static struct rank_shm inert_shm;
+struct rank rank = {.shm = &inert_shm};
 
 void *rank_next_symbol(const char *name) {
     void *symbol = dlsym(RTLD_NEXT, name);
@@ -63,45 +63,45 @@ static bool find_private_dir(void) {
     return length < (int)sizeof rank.private_dir;
 }
 
-static struct slot *map_private_slot(struct slot *at) {
+static struct rank_shm *map_private_shm(struct rank_shm *at) {
     return mmap(at, sizeof *at, PROT_READ | PROT_WRITE,
                 MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1, 0);
 }
 
 static void after_fork(void) {
     int saved = errno;
-    struct launch launch = rank.slot->launch;
-    if (map_private_slot(rank.slot) != MAP_FAILED)
-        rank.slot->launch = launch;
-    dispositions_after_fork();
-    exits_after_fork();
+    struct launch launch = rank.shm->launch;
+    if (map_private_shm(rank.shm) != MAP_FAILED)
+        rank.shm->launch = launch;
+    sigaction_wrap_after_fork();
+    exit_wrap_after_fork();
     errno = saved;
 }
 
 static bool arm(void) {
     if (!rank.pid) {
-        struct slot *slot = find_private_dir() ? map_private_slot(NULL) : MAP_FAILED;
-        if (slot == MAP_FAILED)
+        struct rank_shm *shm = find_private_dir() ? map_private_shm(NULL) : MAP_FAILED;
+        if (shm == MAP_FAILED)
             return false;
-        rank.slot = slot;
+        rank.shm = shm;
         self_unwind_prepare();
-        failure_prepare();
-        exits_prepare();
-        thread_stacks_prepare();
-        dispositions_take_over();
+        crash_prepare();
+        exit_wrap_prepare();
+        altstack_prepare();
+        sigaction_wrap_take_over();
         pthread_atfork(NULL, NULL, after_fork);
     }
-    rank.slot->size = sizeof *rank.slot;
-    rank.slot->entry = getauxval(AT_ENTRY);
-    launch_identify(environ, getpid(), &rank.slot->launch);
+    rank.shm->size = sizeof *rank.shm;
+    rank.shm->entry = getauxval(AT_ENTRY);
+    launch_identify(environ, getpid(), &rank.shm->launch);
     rank.pid = getpid();
     return true;
 }
 
 static void join(void) {
     if (!names_this_process(RANK_VARIABLE))
-        setenv(RANK_VARIABLE, phrase_format("%d", getpid()).text, true);
-    agent_link_ensure();
+        setenv(RANK_VARIABLE, short_format("%d", getpid()).text, true);
+    agent_client_ensure();
 }
 
 void rank_claim(void) {
@@ -113,7 +113,7 @@ void rank_claim(void) {
 
 // Only rank 0 speaks, so that a job warns once.
 static void warn_of_setting(const struct error *error) {
-    if (rank.slot->launch.rank == 0 && !text_among(error->text, "ATP_ENABLED*"))
+    if (rank.shm->launch.rank == 0 && !text_among(error->text, "ATP_ENABLED*"))
         dprintf(STDERR_FILENO, "ATP: %s. The default is used.\n", error->text);
 }
 
@@ -127,12 +127,12 @@ __attribute__((constructor)) static void rank_start(void) {
         if ((certain || !getenv(RANK_VARIABLE)) && arm() && certain) {
             if (!valid)
                 warn_of_setting(&error);
-            rank.slot->counted = rank_next_symbol("PMPI_Init") != NULL;
-            if (rank.settings.profile && !rank.slot->counted)
-                exits_keep_stderr();
-            rank.slot->parked = rank.settings.hold_at_start && !getenv(RANK_VARIABLE);
+            rank.shm->counted = rank_next_symbol("PMPI_Init") != NULL;
+            if (rank.settings.profile && !rank.shm->counted)
+                exit_wrap_keep_stderr();
+            rank.shm->held_at_start = rank.settings.hold_at_start && !getenv(RANK_VARIABLE);
             join();
-            if (rank.slot->parked)
+            if (rank.shm->held_at_start)
                 hold_at_start();
         }
     }

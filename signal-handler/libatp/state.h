@@ -11,8 +11,8 @@
 #define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
 struct rank {
-    pid_t pid;         // 0 while the library is inert. A forked child keeps its parent's
-    struct slot *slot; // never NULL, and never moves once `pid` is set
+    pid_t pid;            // 0 while the library is inert. A forked child keeps its parent's
+    struct rank_shm *shm; // never NULL, and never moves once `pid` is set
     struct settings settings;
     char private_dir[PATH_MAX - 64]; // holds the agent
 };

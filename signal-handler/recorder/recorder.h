@@ -7,13 +7,13 @@
 struct recorder_thread {
     uintptr_t fortran_site; // set on the way into MPI's Fortran binding
 
-    struct lane *lane;
+    struct thread_record *thread;
 };
 extern __thread struct recorder_thread atp_recorder_thread
     __attribute__((tls_model("initial-exec"), visibility("default")));
 
 struct recorder_host {
-    struct records *records;
+    struct recorder_shm *recorder;
     void *(*find)(const char *name); // one of MPI's own symbols, or NULL
     void (*report_error)(int code);  // a fatal MPI error
 };

@@ -7,20 +7,22 @@
 
 #pragma GCC visibility push(hidden)
 
-bool calls_start(void);
+bool thread_record_start(void);
 
-// Gives the calling thread a lane. Past LANE_LIMIT threads it gets one that nobody reads.
-RARE struct lane *calls_take_lane(void);
+// Gives the calling thread a thread record. Past MPI_THREAD_LIMIT threads it gets one that nobody
+// reads.
+RARE struct thread_record *thread_record_claim(void);
 
 // Whether a wrapper is in progress further up the stack. An error handler may have left it by
 // longjmp or an exception, and then its return address is soon overwritten. Or it is on the stack
 // of another user-level thread. In both cases the new call takes its record.
-RARE bool call_is_nested(const struct lane *lane, enum mpi_call call, uintptr_t frame);
+RARE bool call_is_nested(const struct thread_record *thread, enum mpi_call call, uintptr_t frame);
 
 // Returns NULL for a call that MPI or another tool makes inside a recorded one.
-static ALWAYS_INLINE struct lane *call_find_lane(enum mpi_call call, uintptr_t frame) {
-    struct lane *lane = atp_recorder_thread.lane ? atp_recorder_thread.lane : calls_take_lane();
-    return lane->frame && call_is_nested(lane, call, frame) ? NULL : lane;
+static ALWAYS_INLINE struct thread_record *call_find_record(enum mpi_call call, uintptr_t frame) {
+    struct thread_record *thread =
+        atp_recorder_thread.thread ? atp_recorder_thread.thread : thread_record_claim();
+    return thread->frame && call_is_nested(thread, call, frame) ? NULL : thread;
 }
 
 // Field by field, which takes fewer stores than a compound literal.
@@ -31,61 +33,62 @@ static ALWAYS_INLINE void operation_clear(struct operation *operation, enum mpi_
     operation->peer = NO_RANK;
     operation->tag = 0;
     operation->call = call;
-    operation->group = NO_GROUP;
+    operation->comm = NO_COMM;
     operation->kind = OPERATION_LOCAL;
     operation->unposted = false;
     operation->state = 0;
 }
 
-RARE void call_start_clock(struct lane *lane);
+RARE void call_start_clock(struct thread_record *thread);
 
 // Returns the call's record.
-static ALWAYS_INLINE struct operation *call_enter(struct lane *lane, enum mpi_call call,
+static ALWAYS_INLINE struct operation *call_enter(struct thread_record *thread, enum mpi_call call,
                                                   uintptr_t site, uintptr_t frame) {
-    struct operation *now = &lane->ring[lane->completed % RING_SIZE];
+    struct operation *now = &thread->ring[thread->completed % RING_SIZE];
     __asm__("" : "+r"(now)); // or the compiler works the address out again for each field
-    lane->return_address = site;
+    thread->return_address = site;
     site = atp_recorder_thread.fortran_site ? atp_recorder_thread.fortran_site : site;
     operation_clear(now, call, site);
     atomic_signal_fence(memory_order_release);
-    lane->frame = frame;
-    if (abi.records->timing.on)
-        call_start_clock(lane);
+    thread->frame = frame;
+    if (abi.recorder->timing.on)
+        call_start_clock(thread);
     return now;
 }
 
-// For a call that is timed, or whose lane nobody reads.
-RARE void call_account(struct lane *lane, const struct operation *now, bool failed);
+// For a call that is timed, or whose thread record nobody reads.
+RARE void call_account(struct thread_record *thread, const struct operation *now, bool failed);
 
-static ALWAYS_INLINE void call_leave(struct lane *lane, struct operation *now, bool failed) {
+static ALWAYS_INLINE void call_leave(struct thread_record *thread, struct operation *now,
+                                     bool failed) {
     if (failed)
-        lane->polled = lane->completed + 1;
-    if (lane->needs_account)
-        call_account(lane, now, failed);
-    lane->frame = 0; // first, or an old call would seem to be in progress
+        thread->polled = thread->completed + 1;
+    if (thread->needs_account)
+        call_account(thread, now, failed);
+    thread->frame = 0; // first, or an old call would seem to be in progress
     if (failed)
-        lane->failed_polls++;
+        thread->failed_polls++;
     else
-        lane->completed++;
+        thread->completed++;
     atp_recorder_thread.fortran_site = 0;
 }
 
-// Counts a collective in its group, which it returns.
+// Counts a collective in its communicator, which it returns.
 static ALWAYS_INLINE uint16_t collective_begin(struct operation *now, uint64_t key, int root) {
-    uint16_t index = group_of(key);
+    uint16_t index = comm_of(key);
     now->kind = OPERATION_COLLECTIVE;
-    if (index == NO_GROUP)
-        return NO_GROUP;
+    if (index == NO_COMM)
+        return NO_COMM;
     // The two sides of an intercommunicator name the root differently.
-    int32_t peer = root >= 0 && !memberships[index].is_inter ? group_peer(index, root) : NO_RANK;
-    struct group *group = &abi.records->groups[index];
-    uint64_t number = group->collectives + 1;
-    group->history[number % HISTORY_SIZE] = (struct past_collective){now->site, peer, now->call};
-    now->group = index;
+    int32_t peer = root >= 0 && !memberships[index].is_inter ? comm_peer(index, root) : NO_RANK;
+    struct comm_info *comm = &abi.recorder->comms[index];
+    uint64_t number = comm->collectives + 1;
+    comm->history[number % HISTORY_SIZE] = (struct past_collective){now->site, peer, now->call};
+    now->comm = index;
     now->peer = peer;
     now->number = number;
     atomic_signal_fence(memory_order_release);
-    group->collectives = number;
+    comm->collectives = number;
     return index;
 }
 

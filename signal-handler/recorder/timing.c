@@ -8,7 +8,7 @@
 static struct call_total *find_total(uint64_t key) {
     enum { PROBES = 32 };
     for (uint64_t at = hash_mix(0, key), i = 0; i < PROBES; i++) {
-        struct call_total *total = &abi.records->timing.totals[(at + i) % TOTAL_LIMIT];
+        struct call_total *total = &abi.recorder->timing.totals[(at + i) % TOTAL_LIMIT];
         uint64_t found = atomic_load_explicit(&total->key, memory_order_relaxed);
         if (found == key ||
             (!found && (atomic_compare_exchange_strong(&total->key, &found, key) || found == key)))
@@ -34,7 +34,7 @@ static bool synchronises(enum mpi_call call) {
 }
 
 static bool is_chosen(const struct instance *instance, uint32_t rarity) {
-    return (hash_mix(hash_mix(0, instance->group), instance->number) & ((1ULL << rarity) - 1)) == 0;
+    return (hash_mix(hash_mix(0, instance->comm), instance->number) & ((1ULL << rarity) - 1)) == 0;
 }
 
 // Every member picks by the same rule, so all keep the same ones. A full table is halved.
@@ -52,10 +52,10 @@ static void keep_instance(struct timing *timing, struct instance instance) {
         timing->instances[timing->instance_count++] = instance;
 }
 
-void timing_add(struct lane *lane, const struct operation *operation) {
-    struct timing *timing = &abi.records->timing;
-    uint64_t time = clock_now() - lane->entered, key = call_key(operation->call, operation->site);
-    lane->entered = 0;
+void timing_add(struct thread_record *thread, const struct operation *operation) {
+    struct timing *timing = &abi.recorder->timing;
+    uint64_t time = clock_now() - thread->entered, key = call_key(operation->call, operation->site);
+    thread->entered = 0;
     struct call_total *total = find_total(key);
     total = total ? total : &timing->siteless[operation->call];
     unsigned bits =
@@ -63,11 +63,11 @@ void timing_add(struct lane *lane, const struct operation *operation) {
     add_to(&total->time, time);
     add_to(&total->bytes, operation->bytes);
     add_to(&total->sizes[MIN((bits + 3) / 4, TOTAL_CLASSES - 1)], 1);
-    if (operation->group == NO_GROUP || lane != abi.records->lanes ||
+    if (operation->comm == NO_COMM || thread != abi.recorder->threads ||
         !synchronises(operation->call))
         return;
-    const struct group *group = &abi.records->groups[operation->group];
-    if (group->size > 1)
+    const struct comm_info *comm = &abi.recorder->comms[operation->comm];
+    if (comm->size > 1)
         keep_instance(timing,
-                      (struct instance){key, group->id, operation->number, time, group->size});
+                      (struct instance){key, comm->id, operation->number, time, comm->size});
 }

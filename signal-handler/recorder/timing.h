@@ -3,6 +3,6 @@
 
 #include "signal-handler/recorder/mpi/abi.h"
 
-// Adds the lane's newest call, which has just ended.
-void timing_add(struct lane *lane, const struct operation *operation)
+// Adds the thread record's newest call, which has just ended.
+void timing_add(struct thread_record *thread, const struct operation *operation)
     __attribute__((visibility("hidden")));

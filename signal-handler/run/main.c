@@ -15,7 +15,7 @@
 #include "signal-handler/run/preload_env.h"
 
 // As env(1) has them, so that they are told apart from the command's own.
-enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { EXIT_OWN_CRASH = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 enum { FIRST_SETTING = 256 };
 
 static void print_help(void) {
@@ -24,8 +24,8 @@ static void print_help(void) {
          "  atp-run mpirun -np 6 ./solver        mpirun -np 6 atp-run ./solver\n");
     for (const struct setting *setting = setting_table; setting->variable; setting++)
         printf("  --%-24s %s\n",
-               phrase_format("%s%s%s", setting->option, setting->argument ? "=" : "",
-                             setting->argument ? setting->argument : "")
+               short_format("%s%s%s", setting->option, setting->argument ? "=" : "",
+                            setting->argument ? setting->argument : "")
                    .text,
                setting->help);
     puts("  --help, --version\n\n"
@@ -51,7 +51,7 @@ static void read_options(int argc, char **argv) {
             print_help();
         else if (option == 'V')
             puts("atp-run " ATP_VERSION);
-        exit(option == '?' ? complain(EXIT_OWN_FAILURE, "see atp-run --help") : EXIT_SUCCESS);
+        exit(option == '?' ? error_print(EXIT_OWN_CRASH, "see atp-run --help") : EXIT_SUCCESS);
     }
     free(options.items);
 }
@@ -80,14 +80,14 @@ static bool prepare(struct error *error) {
     struct launch launch;
     launch_identify(environ, getpid(), &launch);
     if (launch.size == 1) {
-        struct phrase mark =
-            phrase_format("%s:%d:%" PRIx64, proc_host_name(), getpid(), clock_wall());
+        struct short_string mark =
+            short_format("%s:%d:%" PRIx64, proc_host_name(), getpid(), clock_wall());
         setenv(LAUNCH_VARIABLE, mark.text, true);
-        inject_through_launchers();
+        preload_through_launchers();
     }
     unsetenv(RANK_VARIABLE);
-    setenv(COMMAND_VARIABLE, phrase_format("%d", getpid()).text, true);
-    return inject_preload(error);
+    setenv(COMMAND_VARIABLE, short_format("%d", getpid()).text, true);
+    return preload_library(error);
 }
 
 int main(int argc, char **argv) {
@@ -95,20 +95,20 @@ int main(int argc, char **argv) {
     if (argc > 2 && strcmp(argv[1], RANK_OPTION) == 0) {
         // The job has started, so from here on nothing may stop the rank.
         optind = 2;
-        inject_receive();
-        setenv(COMMAND_VARIABLE, phrase_format("%d", getpid()).text, true);
-        if (!inject_preload(&error))
-            complain(0, "%s", error.text);
+        preload_receive();
+        setenv(COMMAND_VARIABLE, short_format("%d", getpid()).text, true);
+        if (!preload_library(&error))
+            error_print(0, "%s", error.text);
     } else {
         read_options(argc, argv);
         if (optind == argc)
-            return complain(EXIT_OWN_FAILURE, "no command given; try: atp-run mpirun -np 4 ./app");
+            return error_print(EXIT_OWN_CRASH, "no command given; try: atp-run mpirun -np 4 ./app");
         if (!prepare(&error))
-            return complain(EXIT_OWN_FAILURE, "%s", error.text);
+            return error_print(EXIT_OWN_CRASH, "%s", error.text);
     }
     if (text_order(getenv("ATP_ENABLED"), "1") == 0)
-        reach_check(argv + optind);
+        preload_check(argv + optind);
     execvp(argv[optind], argv + optind);
-    return complain(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
-                    argv[optind], strerror(errno));
+    return error_print(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
+                       argv[optind], strerror(errno));
 }

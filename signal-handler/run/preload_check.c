@@ -46,7 +46,7 @@ static const char *obstacle(const char *word) {
     return file >= 0 && is_static(file) ? "it is statically linked. " STILL_WORKS : NULL;
 }
 
-void reach_check(char *const *words) {
+void preload_check(char *const *words) {
     struct launch launch;
     launch_identify(environ, getpid(), &launch);
     if (launch.rank != 0 || getenv(WARNED))
@@ -58,7 +58,7 @@ void reach_check(char *const *words) {
     for (; *words; words++) {
         const char *reason = obstacle(*words);
         if (reason) {
-            complain(0, "ATP cannot get into %s: %s.", *words, reason);
+            error_print(0, "ATP cannot get into %s: %s.", *words, reason);
             setenv(WARNED, "1", true);
             return;
         }

@@ -2,4 +2,4 @@
 #pragma once
 
 // Warns if a word of the command line names one, unless this launch has been warned of already.
-void reach_check(char *const *words);
+void preload_check(char *const *words);

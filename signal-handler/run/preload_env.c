@@ -21,7 +21,7 @@ static void add_to_list(const char *variable, const char *item, bool in_front) {
     setenv(variable, longer, true);
 }
 
-bool inject_preload(struct error *error) {
+bool preload_library(struct error *error) {
     AUTO_FREE char *directory = path_beside_program(BIN_TO_LIB);
     AUTO_FREE char *library = text_format("%s/" LIBRARY_NAME, directory);
     if (access(library, R_OK) != 0)
@@ -59,7 +59,7 @@ static char *rank_agent(void) {
 }
 
 static void carry(const char *variable) {
-    struct phrase name = phrase_format(CARRIED "%s", variable);
+    struct short_string name = short_format(CARRIED "%s", variable);
     const char *value = getenv(variable);
     if (value)
         setenv(name.text, value, true);
@@ -68,7 +68,7 @@ static void carry(const char *variable) {
 }
 
 static void receive(const char *variable) {
-    const char *value = getenv(phrase_format(CARRIED "%s", variable).text);
+    const char *value = getenv(short_format(CARRIED "%s", variable).text);
     if (value)
         setenv(variable, value, false);
 }
@@ -79,7 +79,7 @@ static void for_each_carried(void (*act)(const char *variable)) {
     act(LAUNCH_VARIABLE);
 }
 
-void inject_through_launchers(void) {
+void preload_through_launchers(void) {
     static const char *const variables[] = {"OMPI_MCA_orte_fork_agent",
                                             "PRTE_MCA_odls_base_exec_agent"};
     AUTO_FREE char *agent = rank_agent();
@@ -92,6 +92,6 @@ void inject_through_launchers(void) {
     for_each_carried(carry);
 }
 
-void inject_receive(void) {
+void preload_receive(void) {
     for_each_carried(receive);
 }

@@ -1,5 +1,5 @@
-// The slot: memory that a rank shares with its host's agent. The rank makes it, hands it over
-// through the agent's socket, and keeps no descriptor. Everything here is async-signal-safe.
+// The shared memory: memory that a rank shares with its host's agent. The rank makes it, hands it
+// over through the agent's socket, and keeps no descriptor. Everything here is async-signal-safe.
 #pragma once
 
 #include <linux/futex.h>
@@ -20,11 +20,11 @@
 // A rank wakes its agent with this. It is ignored by default, so a reused pid comes to no harm.
 #define WAKE_SIGNAL SIGURG
 // The agent sends orders as this signal, with si_code SI_QUEUE and an enum order as its value.
-#define ORDER_SIGNAL SIGSYS
-enum order { ORDER_DIE = 0x41545001, ORDER_UNWIND };
+#define COMMAND_SIGNAL SIGSYS
+enum agent_command { COMMAND_DIE = 0x41545001, COMMAND_UNWIND };
 
 // The first byte of a message to the agent's socket.
-enum { MESSAGE_SLOT = 'S', MESSAGE_REQUEST = 'R', MESSAGE_DESCRIBE = 'D' };
+enum { MESSAGE_SHM = 'S', MESSAGE_REQUEST = 'R', MESSAGE_DESCRIBE = 'D' };
 enum { AGENT_SOCKET = 3 }; // the agent starts with its listening socket here
 
 enum phase { PHASE_BEFORE_MPI, PHASE_IN_INIT, PHASE_RUNNING, PHASE_IN_FINALIZE, PHASE_FINALIZED };
@@ -55,7 +55,7 @@ struct fault {
     pid_t tid;
     int signal;
     int code; // si_code, or without a signal the exit or error code
-    enum { WAY_SIGNAL, WAY_EXIT, WAY_BARE_EXIT, WAY_MPI_ABORT, WAY_MPI_ERROR } way;
+    enum { BY_SIGNAL, BY_EXIT, BY_BARE_EXIT, BY_MPI_ABORT, BY_MPI_ERROR } exit_kind;
     pid_t sender;
     uint64_t address;
     uint64_t trap, trap_error; // the processor's vector and error code
@@ -63,18 +63,18 @@ struct fault {
     struct registers registers;
 };
 
-// Starts a slot's message if it describes a C++ exception.
+// Starts a shared memory's message if it describes a C++ exception.
 #define UNCAUGHT_MARK "\x01"
 
-enum failure_stage { STAGE_NONE, STAGE_CLAIMED, STAGE_ANNOUNCED, STAGE_UNWOUND };
+enum crash_stage { STAGE_NONE, STAGE_CLAIMED, STAGE_ANNOUNCED, STAGE_UNWOUND };
 
 // The rank raises `count`, and the agent answers by making `heard`, a futex, equal to it.
-struct notice {
+struct rank_event {
     _Atomic uint32_t count, heard;
 };
 
-struct slot {
-    uint32_t size; // sizeof(struct slot), as a check that both ends are of one build
+struct rank_shm {
+    uint32_t size; // sizeof(struct rank_shm), as a check that both ends are of one build
     struct launch launch;
     uint64_t entry; // the program's entry point, which tells where it was loaded
     _Atomic uint32_t phase;
@@ -96,35 +96,35 @@ struct slot {
         struct fault fault;
     } handling;
 
-    struct notice termination;   // SIGTERM or SIGINT
-    _Atomic nanos terminated_at; // the last of those, by the monotonic clock
-    struct notice dump;          // atp_dump()
-    struct notice ending;        // a profiled rank has finalized MPI or, without MPI, is exiting
-    _Atomic bool profiled;       // set by the agent
+    struct rank_event termination; // SIGTERM or SIGINT
+    _Atomic nanos terminated_at;   // the last of those, by the monotonic clock
+    struct rank_event dump;        // atp_dump()
+    struct rank_event ending;      // a profiled rank has finalized MPI or, without MPI, is exiting
+    _Atomic bool profiled;         // set by the agent
 
-    _Atomic uint32_t parked; // a futex: the rank waits before main until the agent clears it
+    _Atomic uint32_t held_at_start; // a futex: the rank waits before main until the agent clears it
 
-    // A thread's answer to ORDER_UNWIND.
+    // A thread's answer to COMMAND_UNWIND.
     struct {
         _Atomic uint32_t tid; // a futex: set when the trace is this thread's
         struct trace trace;
-    } ordered;
+    } commanded;
 
     _Atomic bool counted; // a standstill of the counters means that the rank makes no progress
     _Atomic uint64_t own_progress; // atp_progress()
-    struct records records;        // last, since its pages stay untouched until they are needed
+    struct recorder_shm recorder;  // last, since its pages stay untouched until they are needed
 };
 
 // For this long after SIGTERM, whatever ends a rank is taken for that signal's doing.
 #define WINDING_DOWN (60 * SECOND)
 
-static inline bool slot_was_terminated(const struct slot *slot, nanos within) {
-    return slot->terminated_at && clock_now() < slot->terminated_at + within;
+static inline bool rank_shm_was_terminated(const struct rank_shm *shm, nanos within) {
+    return shm->terminated_at && clock_now() < shm->terminated_at + within;
 }
 
 // Changes whenever the rank gets something done.
-static inline uint64_t slot_progress(const struct slot *slot) {
-    return slot->phase + slot->own_progress + records_completed(&slot->records);
+static inline uint64_t rank_shm_progress(const struct rank_shm *shm) {
+    return shm->phase + shm->own_progress + recorder_completed(&shm->recorder);
 }
 
 static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, nanos longest) {
@@ -137,13 +137,13 @@ static inline void futex_post(_Atomic uint32_t *word, uint32_t value) {
     syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
 }
 
-static inline bool notice_is_open(const struct notice *notice) {
-    return notice->count != notice->heard;
+static inline bool event_is_open(const struct rank_event *event) {
+    return event->count != event->heard;
 }
 
-static inline void notice_answer(struct notice *notice) {
-    if (notice_is_open(notice))
-        futex_post(&notice->heard, notice->count);
+static inline void event_answer(struct rank_event *event) {
+    if (event_is_open(event))
+        futex_post(&event->heard, event->count);
 }
 
 // The agent's socket is abstract, so it needs no directory and goes away with the agent. Whoever

@@ -1,6 +1,6 @@
-// The flight recorder's part of the slot. The rank writes it without locks and never waits for a
-// reader, so a reader can trust only what stays the same between two looks. Words with one writer
-// are volatile rather than atomic, which compiles to half the instructions.
+// The flight recorder's part of the shared memory. The rank writes it without locks and never waits
+// for a reader, so a reader can trust only what stays the same between two looks. Words with one
+// writer are volatile rather than atomic, which compiles to half the instructions.
 #pragma once
 
 #include <stdatomic.h>
@@ -20,16 +20,16 @@ enum mpi_call {
 };
 
 enum {
-    LANE_LIMIT = 64,     // threads that use MPI at one time
-    RING_SIZE = 8,       // recent calls of each
-    AWAITED_LIMIT = 480, // requests of one call
+    MPI_THREAD_LIMIT = 64, // threads that use MPI at one time
+    RING_SIZE = 8,         // recent calls of each
+    AWAITED_LIMIT = 480,   // requests of one call
     REQUEST_BITS = 11,
     REQUEST_LIMIT = 1 << REQUEST_BITS, // pending requests
-    GROUP_LIMIT = 512,                 // communicators, files and windows
+    COMM_LIMIT = 512,                  // communicators, files and windows
     PEER_LIMIT = 512,
-    HISTORY_SIZE = 4, // recent collectives of each group
+    HISTORY_SIZE = 4, // recent collectives of each communicator
 };
-enum { NO_RANK = -1, ANY_RANK = -2, ANY_TAG = -1, NO_GROUP = UINT16_MAX, NO_REQUEST = UINT16_MAX };
+enum { NO_RANK = -1, ANY_RANK = -2, ANY_TAG = -1, NO_COMM = UINT16_MAX, NO_REQUEST = UINT16_MAX };
 
 enum operation_kind {
     OPERATION_LOCAL, // waits for no other rank, as far as is known
@@ -37,35 +37,35 @@ enum operation_kind {
     OPERATION_RECEIVE,
     OPERATION_COLLECTIVE,
     OPERATION_TARGET,   // one-sided
-    OPERATION_WAIT_ALL, // for the lane's awaited requests
+    OPERATION_WAIT_ALL, // for the thread record's awaited requests
     OPERATION_WAIT_ANY,
 };
 
 struct operation {
     uint64_t site; // the return address in the caller
     uint64_t bytes;
-    uint64_t number; // of a collective in its group, from 1
+    uint64_t number; // of a collective in its communicator, from 1
     int32_t peer;    // or root, as a rank of MPI_COMM_WORLD
     int32_t tag;
-    uint16_t call, group;
+    uint16_t call, comm;
     uint8_t kind;
-    bool unposted; // a receive or probe that is not in its peer's tally
+    bool unposted; // a receive or probe that is not in its peer's counter
     uint8_t state; // of a request
 };
 enum { REQUEST_PERSISTENT = 1, REQUEST_IDLE = 2, REQUEST_CANCELLED = 4 }; // idle: not started
 
-// A tally sums message_mark() over messages. So the difference between what a rank has sent and
-// what its peer has posted receives for is 0 if they match. Its low half counts the unmatched,
+// A counter sums message_increment() over messages. So the difference between what a rank has sent
+// and what its peer has posted receives for is 0 if they match. Its low half counts the unmatched,
 // and its high half is the difference of their tags.
-static inline uint64_t message_mark(uint64_t group_id, int32_t tag) {
-    return ((group_id >> 8) + (uint32_t)tag) << 32 | 1;
+static inline uint64_t message_increment(uint64_t comm_id, int32_t tag) {
+    return ((comm_id >> 8) + (uint32_t)tag) << 32 | 1;
 }
 
 // One thread's calls. A call is kept in the ring at the count of those completed before it, so a
 // polling loop does not fill the ring. Such a loop rewrites its record and `frame` all the time,
 // but never changes `polled` or `probe`.
-struct lane {
-    _Atomic pid_t tid; // 0 if the lane is free
+struct thread_record {
+    _Atomic pid_t tid; // 0 if the thread record is free
     uint32_t awaited_count;
     volatile uintptr_t frame; // of the wrapper in progress, or 0
     uintptr_t return_address; // which lies above that frame while the wrapper runs
@@ -78,30 +78,31 @@ struct lane {
     struct operation send;  // the other half of MPI_Sendrecv; otherwise OPERATION_LOCAL
     struct operation probe; // the last that found nothing
     uint16_t awaited[AWAITED_LIMIT];
-    struct tally {
+    struct msg_counter {
         uint64_t sent, posted;
-    } tallies[PEER_LIMIT + 1]; // under the indices of `peers`; a rank's are the sums over its lanes
+    } counters[PEER_LIMIT +
+               1]; // under the indices of `peers`; a rank's are the sums over its thread records
 } __attribute__((aligned(64)));
 
 // How many calls have been in the ring.
-static inline uint64_t lane_calls(const struct lane *lane) {
-    uint64_t completed = lane->completed;
-    return completed + (lane->polled == completed + 1 || lane->frame);
+static inline uint64_t thread_calls(const struct thread_record *thread) {
+    uint64_t completed = thread->completed;
+    return completed + (thread->polled == completed + 1 || thread->frame);
 }
 
 // Whether the last call that returned was a poll that found nothing.
-static inline bool lane_has_failed(const struct lane *lane) {
-    return lane->polled == lane->completed + 1;
+static inline bool thread_has_failed(const struct thread_record *thread) {
+    return thread->polled == thread->completed + 1;
 }
 
-static inline const struct operation *lane_newest(const struct lane *lane) {
-    const struct operation *newest = &lane->ring[(lane_calls(lane) - 1) % RING_SIZE];
-    bool repeats_probe = newest->call == lane->probe.call && newest->site == lane->probe.site;
-    return lane_has_failed(lane) && repeats_probe ? &lane->probe : newest;
+static inline const struct operation *thread_newest(const struct thread_record *thread) {
+    const struct operation *newest = &thread->ring[(thread_calls(thread) - 1) % RING_SIZE];
+    bool repeats_probe = newest->call == thread->probe.call && newest->site == thread->probe.site;
+    return thread_has_failed(thread) && repeats_probe ? &thread->probe : newest;
 }
 
 // Ranks that call collectives together: a communicator, a file or a window.
-struct group {
+struct comm_info {
     uint64_t id; // the same on all members; 0 if unused
     uint64_t collectives;
     uint32_t size;
@@ -138,36 +139,36 @@ struct timing {
         _Atomic uint64_t key, time, bytes, sizes[TOTAL_CLASSES];
     } totals[TOTAL_LIMIT], siteless[CALL_COUNT]; // the second take what the first have no room for
     struct instance {
-        uint64_t key, group, number, time, size;
+        uint64_t key, comm, number, time, size;
     } instances[INSTANCE_LIMIT];
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads a cache line apart
-struct records {
-    _Atomic uint32_t lanes_used, groups_used;
-    _Atomic uint64_t laneless; // progress that no lane counts
-    bool threaded;             // several threads may be in MPI at once
-    bool recording;            // otherwise calls are only counted
-    volatile bool inexact;     // some message is in no tally
-    struct lane lanes[LANE_LIMIT];
+struct recorder_shm {
+    _Atomic uint32_t threads_used, comms_used;
+    _Atomic uint64_t unattributed; // progress that no thread record counts
+    bool threaded;                 // several threads may be in MPI at once
+    bool recording;                // otherwise calls are only counted
+    volatile bool inexact;         // some message is in no counter
+    struct thread_record threads[MPI_THREAD_LIMIT];
     // These two are claimed by compare-and-swap.
     volatile uint64_t request_keys[REQUEST_LIMIT] __attribute__((aligned(64))); // 0 if free
     volatile uint32_t peers[PEER_LIMIT];                                        // ranks plus 1
-    struct group groups[GROUP_LIMIT];
+    struct comm_info comms[COMM_LIMIT];
     struct operation requests[REQUEST_LIMIT];
     struct timing timing;
 };
 
-static inline uint64_t records_completed(const struct records *records) {
-    uint64_t sum = records->laneless;
-    for (uint32_t i = 0; i < records->lanes_used && i < LANE_LIMIT; i++)
-        sum += records->lanes[i].completed;
+static inline uint64_t recorder_completed(const struct recorder_shm *recorder) {
+    uint64_t sum = recorder->unattributed;
+    for (uint32_t i = 0; i < recorder->threads_used && i < MPI_THREAD_LIMIT; i++)
+        sum += recorder->threads[i].completed;
     return sum;
 }
 
-static inline uint64_t records_failed_polls(const struct records *records) {
+static inline uint64_t recorder_failed_polls(const struct recorder_shm *recorder) {
     uint64_t sum = 0;
-    for (uint32_t i = 0; i < records->lanes_used && i < LANE_LIMIT; i++)
-        sum += records->lanes[i].failed_polls;
+    for (uint32_t i = 0; i < recorder->threads_used && i < MPI_THREAD_LIMIT; i++)
+        sum += recorder->threads[i].failed_polls;
     return sum;
 }

@@ -53,19 +53,19 @@ static bool find_target(const char *word, struct target *target) {
 int main(int argc, char **argv) {
     uint64_t looks;
     if (argc < 3 || !text_number(argv[1], INT32_MAX, &looks))
-        return complain(EXIT_USAGE, "usage: stop-time LOOKS PID...");
+        return error_print(EXIT_USAGE, "usage: stop-time LOOKS PID...");
     size_t count = argc - 2;
-    AUTO_FREE struct sampled_rank *ranks = NEW(struct sampled_rank, count);
+    AUTO_FREE struct rank_capture *ranks = NEW(struct rank_capture, count);
     for (size_t i = 0; i < count; i++)
         if (!find_target(argv[i + 2], &ranks[i].target))
-            return complain(EXIT_FAILURE, "there is no process %s", argv[i + 2]);
+            return error_print(EXIT_FAILURE, "there is no process %s", argv[i + 2]);
     for (; looks; looks--, stops.count = 0) {
-        sampler_look(ranks, count);
+        rank_capture_take(ranks, count);
         ARRAY_EACH (stop, stops)
             if (stop->length)
                 printf("%" PRId64 "\n", stop->length);
     }
     for (size_t i = 0; i < count; i++)
-        sampled_rank_release(&ranks[i]);
+        rank_capture_release(&ranks[i]);
     return EXIT_SUCCESS;
 }

@@ -13,7 +13,7 @@ BARE_CALLS = """__errno_location __stack_chk_fail clone getrlimit memfd_create m
 # Takes the loader's lock on libunwind's behalf, under a timer that ends the wait.
 GUARDED = ["dl_iterate_phdr"]
 # The handler, the exits that a handler may take, and what they reach through pointers.
-CRASH_PATH = ["dispatch_signal", "_exit", "walk_guarded", "detach_agent", "become_agent"]
+CRASH_PATH = ["handler_on_signal", "_exit", "walk_guarded", "detach_agent", "become_agent"]
 
 
 def output(*command):

@@ -26,7 +26,7 @@ static void splice_input(size_t at, size_t removed, const char *added, size_t si
 }
 
 // This keeps the syntax whole, and so reaches the code behind the parser.
-static void replace_number(struct dice *dice, size_t at) {
+static void replace_number(struct seed *seed, size_t at) {
     static const char *const numbers[] = {"0",
                                           "1",
                                           "2",
@@ -40,7 +40,7 @@ static void replace_number(struct dice *dice, size_t at) {
                                           "2147483648",
                                           "4294967296",
                                           "9223372036854775807"};
-    const char *number = PICK(dice, numbers), *digits = "0123456789";
+    const char *number = PICK(seed, numbers), *digits = "0123456789";
     at += strcspn(input.data + at, digits);
     splice_input(at, strspn(input.data + at, digits), number, strlen(number));
 }
@@ -52,12 +52,12 @@ static void remove_item(size_t at) {
         splice_input(at, 1 + strcspn(input.data + at + 1, ",]}"), "", 0);
 }
 
-static void mutate(struct dice *dice, const char *other_seed) {
-    size_t at = roll(dice, input.size + 1), length = roll(dice, 12);
-    const char *piece = other_seed + roll(dice, strlen(other_seed) + 1);
-    switch (roll(dice, 8)) {
+static void mutate(struct seed *seed, const char *other_seed) {
+    size_t at = roll(seed, input.size + 1), length = roll(seed, 12);
+    const char *piece = other_seed + roll(seed, strlen(other_seed) + 1);
+    switch (roll(seed, 8)) {
     case 0:
-        splice_input(at, 1, &(char){(char)roll(dice, 256)}, 1);
+        splice_input(at, 1, &(char){(char)roll(seed, 256)}, 1);
         break;
     case 1:
         splice_input(at, length ? length : input.size, "", 0);
@@ -70,7 +70,7 @@ static void mutate(struct dice *dice, const char *other_seed) {
         remove_item(at);
         break;
     default:
-        replace_number(dice, at);
+        replace_number(seed, at);
     }
 }
 
@@ -88,24 +88,24 @@ static int write_seeds(const char *directory) {
         AUTO_FREE char *path = text_format("%s/seed-%zu", directory, i);
         written = file_publish(path, fuzz_seeds[i], strlen(fuzz_seeds[i]), FILE_REPLACE, &error);
     }
-    return written ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);
+    return written ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
 }
 
 int main(int argc, char **argv) {
     if (argc == 3 && strcmp(argv[1], "--write-seeds") == 0)
         return write_seeds(argv[2]);
     if (argc > 1)
-        return complain(EXIT_USAGE, "the only option is --write-seeds DIRECTORY");
+        return error_print(EXIT_USAGE, "the only option is --write-seeds DIRECTORY");
     sigaction(SIGABRT, &(struct sigaction){.sa_handler = show_input}, NULL);
     size_t seeds = 0;
     while (fuzz_seeds[seeds])
         seeds++;
     CHECK(seeds > 0);
-    struct dice dice = {1};
+    struct seed seed = {1};
     for (size_t round = 0; round < seeds + fuzz_rounds; round++) {
         buffer_add(&input, fuzz_seeds[round % seeds]);
-        for (uint32_t count = round < seeds ? 0 : 1 + roll(&dice, 3); count > 0; count--)
-            mutate(&dice, fuzz_seeds[roll(&dice, seeds)]);
+        for (uint32_t count = round < seeds ? 0 : 1 + roll(&seed, 3); count > 0; count--)
+            mutate(&seed, fuzz_seeds[roll(&seed, seeds)]);
         run_input();
         buffer_release(&input);
     }

@@ -32,10 +32,10 @@ static void try_folding(const char *answer, bool by_variable) {
     AUTO(buffer_release) struct buffer shown = {0};
     struct command command = command_parse("print x");
     AUTO_FREE char *tidy = command_tidy_answer(&command, answer);
-    struct fold fold = {.by_variable = by_variable};
-    fold_add(&fold, 0, answer);
-    fold_add(&fold, 1, tidy);
-    fold_write(&fold, &shown);
+    struct output_merge merge = {.by_variable = by_variable};
+    output_merge_add(&merge, 0, answer);
+    output_merge_add(&merge, 1, tidy);
+    output_merge_write(&merge, &shown);
     for (size_t i = 0; i < shown.size; i++)
         CHECK((unsigned char)shown.data[i] >= ' ' || shown.data[i] == '\n' ||
               shown.data[i] == '\t');
@@ -46,10 +46,10 @@ static void try_stack(const char *text) {
     size_t count;
     bool moved;
     AUTO_FREE struct frame *frames = gdb_stack_frames(&stack, &count);
-    AUTO(landmarks_release)
-    struct landmarks marks =
-        count ? landmarks_make(frames, count, count / 2) : landmarks_parse(text);
-    CHECK((landmarks_find(&marks, &stack, &moved) != NULL) == (stack.count > 0));
+    AUTO(frame_match_release)
+    struct frame_match marks =
+        count ? frame_match_make(frames, count, count / 2) : frame_match_parse(text);
+    CHECK((frame_match_find(&marks, &stack, &moved) != NULL) == (stack.count > 0));
     gdb_thread_to_select(text, 2214);
 }
 
@@ -58,11 +58,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     try_quoting(text);
     try_stack(text);
     command_parse(text);
-    AUTO(debugger_release) struct debugger debugger = {.child = {.input = -1, .output = -1}};
-    debugger_run(&debugger, "continue", true);
+    AUTO(mi_session_release) struct mi_session gdb = {.child = {.input = -1, .output = -1}};
+    mi_session_run(&gdb, "continue", true);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-        debugger_take_line(&debugger, line);
-    try_folding(debugger.answer.data, false);
-    try_folding(debugger.answer.data, true);
+        mi_session_take_line(&gdb, line);
+    try_folding(gdb.answer.data, false);
+    try_folding(gdb.answer.data, true);
     return 0;
 }

@@ -11,22 +11,22 @@
     "\"activity\":{\"recorded\":\"0-5\",\"settled\":\"0-5\",\"profiled\":\"0-5\"}," \
     "\"nodes\":[{\"id\":0},{\"id\":1,\"parent\":0,\"function\":\"f\",\"ranks\":\"0-5\"," \
     "\"samples\":9}],"
-#define FACT(kind, ranks, rest) \
+#define RECORD(kind, ranks, rest) \
     "{\"kind\":\"" kind "\",\"ranks\":\"" ranks "\",\"call\":\"c\",\"group\":1," rest "},"
 #define MEASURE(kind, rest) "{\"kind\":\"" kind "\",\"sum\":9,\"min\":1,\"max\":5," rest "},"
 
 // clang-format off
 const char *const fuzz_seeds[] = {
     HEAD("request") "\"records\":["
-        FACT("member", "0-5", "\"number\":6")
-        FACT("send", "0-1", "\"peer_offset\":1")
-        FACT("sent", "0-1", "\"peer_offset\":1,\"tally\":\"0x100000001\"")
-        FACT("receive", "2", "\"peer\":0,\"tag\":2")
-        FACT("posted", "2", "\"peer\":0,\"tally\":1")
-        FACT("receive", "3", "\"any_peer\":true,\"any\":true")
-        FACT("join", "4-5", "\"number\":2")
-        FACT("collective", "4", "\"number\":2")
-        FACT("collective", "5", "\"number\":1,\"peer\":3") "{}]}",
+        RECORD("member", "0-5", "\"number\":6")
+        RECORD("send", "0-1", "\"peer_offset\":1")
+        RECORD("sent", "0-1", "\"peer_offset\":1,\"tally\":\"0x100000001\"")
+        RECORD("receive", "2", "\"peer\":0,\"tag\":2")
+        RECORD("posted", "2", "\"peer\":0,\"tally\":1")
+        RECORD("receive", "3", "\"any_peer\":true,\"any\":true")
+        RECORD("join", "4-5", "\"number\":2")
+        RECORD("collective", "4", "\"number\":2")
+        RECORD("collective", "5", "\"number\":1,\"peer\":3") "{}]}",
     HEAD("profile") "\"profile\":{\"interval_us\":10},\"measures\":["
         MEASURE("area", "\"area\":\"mpi\"")
         MEASURE("function", "\"name\":\"f\"")

@@ -1,4 +1,4 @@
-// A bell or an outcome that can be decoded survives being passed on.
+// A request or an outcome that can be decoded survives being passed on.
 #include <string.h>
 
 #include "gather/protocol/request.h"
@@ -10,14 +10,14 @@ const char *const fuzz_seeds[] = {
     "{\"uncollected\":\"0-3,7\",\"first\":\"4\",\"cores\":\"\",\"kill\":true,\"idle\":5}", NULL};
 const unsigned fuzz_rounds = 20000;
 
-static void try_bell(const struct buffer *text) {
+static void try_request(const struct buffer *text) {
     AUTO(buffer_release) struct buffer once = {0}, twice = {0};
-    struct bell bell;
-    if (!bell_decode(text, &bell))
+    struct request request;
+    if (!request_decode(text, &request))
         return;
-    bell_encode(&bell, &once);
-    CHECK(bell_decode(&once, &bell));
-    bell_encode(&bell, &twice);
+    request_encode(&request, &once);
+    CHECK(request_decode(&once, &request));
+    request_encode(&request, &twice);
     CHECK(strcmp(once.data, twice.data) == 0);
 }
 
@@ -33,7 +33,7 @@ static void try_outcome(const struct buffer *text) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct buffer text = {.data = (char *)data, .size = size};
-    try_bell(&text);
+    try_request(&text);
     try_outcome(&text);
     return 0;
 }

@@ -12,7 +12,7 @@
 struct report *sample_crash(void);
 
 // A random part of a job. Two parts may share ranks, and then hold the same of each.
-struct report *sample_part(struct dice *dice, uint64_t job_seed);
+struct report *sample_part(struct seed *seed, uint64_t job_seed);
 
 // A random profile of one host's ranks, which are placed round robin.
-struct report *sample_profile(struct dice *dice, uint32_t host, uint32_t hosts);
+struct report *sample_profile(struct seed *seed, uint32_t host, uint32_t hosts);

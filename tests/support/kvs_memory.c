@@ -15,7 +15,7 @@ static uint64_t hash_key(uint32_t host, const char *key) {
 static const struct memory_entry *find(const struct memory_store *store, uint32_t host,
                                        const char *key) {
     uint64_t hash = hash_key(host, key);
-    for (size_t cursor = 0, at; lookup_next(&store->by_key, hash, &cursor, &at);) {
+    for (size_t cursor = 0, at; hash_index_next(&store->by_key, hash, &cursor, &at);) {
         const struct memory_entry *entry = &store->entries.items[at];
         if (entry->host == host && strcmp(entry->key, key) == 0)
             return entry;
@@ -23,28 +23,27 @@ static const struct memory_entry *find(const struct memory_store *store, uint32_
     return NULL;
 }
 
-static bool put(struct exchange *exchange, const char *key, const struct buffer *value) {
-    struct memory_store *store = ((struct memory_exchange *)exchange)->store;
-    if (find(store, exchange->self, key))
+static bool put(struct kvs *kvs, const char *key, const struct buffer *value) {
+    struct memory_store *store = ((struct kvs_memory *)kvs)->store;
+    if (find(store, kvs->self, key))
         return false;
-    lookup_add(&store->by_key, hash_key(exchange->self, key), store->entries.count);
+    hash_index_add(&store->by_key, hash_key(kvs->self, key), store->entries.count);
     *ARRAY_ADD(store->entries) = (struct memory_entry){
-        exchange->self, text_copy(key), memory_copy(value->data, value->size), value->size};
+        kvs->self, text_copy(key), memory_copy(value->data, value->size), value->size};
     return true;
 }
 
-static bool get(struct exchange *exchange, uint32_t host, const char *key, bool ask,
-                struct buffer *value) {
-    const struct memory_entry *entry = find(((struct memory_exchange *)exchange)->store, host, key);
+static bool get(struct kvs *kvs, uint32_t host, const char *key, bool ask, struct buffer *value) {
+    const struct memory_entry *entry = find(((struct kvs_memory *)kvs)->store, host, key);
     if (entry)
         buffer_append(value, entry->bytes, entry->size);
     return entry != NULL;
 }
 
-void memory_exchange_init(struct memory_exchange *self, struct memory_store *store, uint32_t hosts,
-                          uint32_t own_host) {
-    static const struct exchange_methods methods = {.put = put, .get = get};
-    *self = (struct memory_exchange){{&methods, TRANSPORT_PMIX, hosts, own_host}, store};
+void kvs_memory_init(struct kvs_memory *self, struct memory_store *store, uint32_t hosts,
+                     uint32_t own_host) {
+    static const struct kvs_methods methods = {.put = put, .get = get};
+    *self = (struct kvs_memory){{&methods, TRANSPORT_PMIX, hosts, own_host}, store};
 }
 
 void memory_store_release(struct memory_store *store) {
@@ -53,6 +52,6 @@ void memory_store_release(struct memory_store *store) {
         free(entry->bytes);
     }
     free(store->entries.items);
-    lookup_release(&store->by_key);
+    hash_index_release(&store->by_key);
     *store = (struct memory_store){0};
 }

@@ -2,68 +2,70 @@
 
 #include <string.h>
 
-struct phrase fact_site_phrase(const struct fact *fact) {
-    return fact->site
-               ? phrase_format(" %s %s",
-                               strchr(fact->site, ':') && !strstr(fact->site, "::") ? "at" : "in",
-                               fact->site)
-               : (struct phrase){""};
+struct short_string record_site_phrase(const struct comm_record *record) {
+    return record->site
+               ? short_format(" %s %s",
+                              strchr(record->site, ':') && !strstr(record->site, "::") ? "at"
+                                                                                       : "in",
+                              record->site)
+               : (struct short_string){""};
 }
 
-struct phrase group_phrase(const struct report *report, uint64_t group) {
+struct short_string comm_phrase(const struct report *report, uint64_t comm) {
     AUTO_RANKSET rankset *members = NULL;
-    const struct fact *end;
-    for (const struct fact *fact = facts_of_group(&report->facts, FACT_MEMBER, group, &end);
-         fact != end; fact++) {
-        if (fact->name)
-            return phrase_format(text_starts(fact->name, "MPI_COMM_") ? "%s" : "communicator '%s'",
-                                 fact->name);
-        rankset_join(&members, fact->ranks);
+    const struct comm_record *end;
+    for (const struct comm_record *record =
+             records_of_comm(&report->records, RECORD_MEMBER, comm, &end);
+         record != end; record++) {
+        if (record->name)
+            return short_format(text_starts(record->name, "MPI_COMM_") ? "%s" : "communicator '%s'",
+                                record->name);
+        rankset_join(&members, record->ranks);
     }
-    return phrase_format("the communicator of %s", ranks_phrase(members).text);
+    return short_format("the communicator of %s", ranks_phrase(members).text);
 }
 
-struct phrase activity_phrase(const struct report *report, const rankset *ranks) {
+struct short_string activity_phrase(const struct report *report, const rankset *ranks) {
     AUTO_RANKSET rankset *others = rankset_range(0, report->size);
     rankset_remove(&others, ranks);
-    AUTO(crowds_release) crowd_list crowds = crowds_find(report, others);
-    if (!crowds.count)
-        return phrase_format("%s", rankset_covers(report->traits[TRAIT_FINISHED], ranks)
-                                       ? agree(ranks, "has finished", "have finished")
-                                       : "gave no stack");
-    const struct crowd *crowd = crowds.items;
+    AUTO(classes_release) class_list classes = classes_find(report, others);
+    if (!classes.count)
+        return short_format("%s", rankset_covers(report->flags[RANK_FINISHED], ranks)
+                                      ? agree(ranks, "has finished", "have finished")
+                                      : "gave no stack");
+    const struct equivalence_class *peers = classes.items;
     bool sleeps =
-        crowd->call && text_among(crowd->call, "sleep usleep nanosleep clock_nanosleep pause");
+        peers->call && text_among(peers->call, "sleep usleep nanosleep clock_nanosleep pause");
     const char *verb = sleeps ? agree(ranks, "sleeps", "sleep")
-                       : rankset_covers(report->traits[TRAIT_BLOCKED], crowd->ranks)
+                       : rankset_covers(report->flags[RANK_BLOCKED], peers->ranks)
                            ? agree(ranks, "is blocked", "are blocked")
-                       : crowd->call ? agree(ranks, "is", "are")
+                       : peers->call ? agree(ranks, "is", "are")
                                      : agree(ranks, "computes", "compute");
-    struct phrase elsewhere = crowds.count > 1
-                                  ? phrase_format(" and in %zu other place%s", crowds.count - 1,
-                                                  crowds.count > 2 ? "s" : "")
-                                  : (struct phrase){""};
-    if (crowd->call && crowd->site && !sleeps)
-        return phrase_format("%s in %s, in %s%s", verb, crowd->call, crowd->site, elsewhere.text);
-    return phrase_format("%s in %s%s", verb, crowd->site ? crowd->site : crowd->place,
-                         elsewhere.text);
+    struct short_string elsewhere =
+        classes.count > 1 ? short_format(" and in %zu other place%s", classes.count - 1,
+                                         classes.count > 2 ? "s" : "")
+                          : (struct short_string){""};
+    if (peers->call && peers->site && !sleeps)
+        return short_format("%s in %s, in %s%s", verb, peers->call, peers->site, elsewhere.text);
+    return short_format("%s in %s%s", verb, peers->site ? peers->site : peers->place,
+                        elsewhere.text);
 }
 
 // Ranks that wait for the suspects in the same way.
 struct party {
-    const struct fact *fact;
+    const struct comm_record *record;
     rankset *ranks;
 };
 enum { PARTY_LIMIT = 2 };
 
-static bool wait_alike(const struct fact *a, const struct fact *b) {
+static bool wait_alike(const struct comm_record *a, const struct comm_record *b) {
     return a->kind == b->kind &&
-           (a->kind != FACT_JOIN || (a->group == b->group && a->number == b->number));
+           (a->kind != RECORD_JOIN || (a->comm == b->comm && a->number == b->number));
 }
 
 static void word_party(const struct report *report, const struct party *party,
                        const rankset *suspects, bool first, struct buffer *out) {
-    const struct fact *fact = party->fact;
+    const struct comm_record *record = party->record;
     const rankset *ranks = party->ranks;
     if (rankset_count(ranks) == 2)
         buffer_format(out, "%s %u and %u", first ? " Ranks" : ", ranks", rankset_first(ranks),
@@ -72,18 +74,18 @@ static void word_party(const struct report *report, const struct party *party,
         buffer_format(out, "%s %s", first ? "" : ",",
                       (first ? ranks_subject : ranks_phrase)(ranks).text);
     buffer_format(out, " %s for ", agree(ranks, "waits", "wait"));
-    if (fact->kind == FACT_RECEIVE)
+    if (record->kind == RECORD_RECEIVE)
         buffer_format(out, "%s messages",
-                      fact->form == PEER_ANY ? "any rank's" : agree(suspects, "its", "their"));
-    else if (fact->kind == FACT_SEND)
+                      record->form == PEER_ANY ? "any rank's" : agree(suspects, "its", "their"));
+    else if (record->kind == RECORD_SEND)
         buffer_format(out, "%s to receive", agree(suspects, "it", "them"));
     else
-        buffer_format(out, "%s in %s%s", agree(suspects, "it", "them"), fact->call,
-                      fact_site_phrase(fact).text);
-    if (fact->kind <= FACT_RECEIVE && fact->tag != FACT_ANY_TAG)
-        buffer_format(out, " (tag %d)", fact->tag);
-    if (fact->kind == FACT_JOIN && fact->group > FACT_START)
-        buffer_format(out, " on %s", group_phrase(report, fact->group).text);
+        buffer_format(out, "%s in %s%s", agree(suspects, "it", "them"), record->call,
+                      record_site_phrase(record).text);
+    if (record->kind <= RECORD_RECEIVE && record->tag != RECORD_ANY_TAG)
+        buffer_format(out, " (tag %d)", record->tag);
+    if (record->kind == RECORD_JOIN && record->comm > RECORD_START)
+        buffer_format(out, " on %s", comm_phrase(report, record->comm).text);
 }
 
 static bool *mark_targets(const struct wait_graph *graph, const rankset *suspects) {
@@ -96,13 +98,13 @@ static bool *mark_targets(const struct wait_graph *graph, const rankset *suspect
     return marked;
 }
 
-static void join_party(struct party *parties, const struct fact *fact, uint32_t rank) {
+static void join_party(struct party *parties, const struct comm_record *record, uint32_t rank) {
     struct party *party = parties;
-    while (party < parties + PARTY_LIMIT && party->fact && !wait_alike(party->fact, fact))
+    while (party < parties + PARTY_LIMIT && party->record && !wait_alike(party->record, record))
         party++;
     if (party == parties + PARTY_LIMIT)
         return;
-    party->fact = party->fact ? party->fact : fact;
+    party->record = party->record ? party->record : record;
     rankset_add(&party->ranks, rank);
 }
 
@@ -111,16 +113,16 @@ void finding_add_waiters(const struct wait_graph *graph, struct finding *finding
     AUTO_RANKSET rankset *rest = rankset_difference(graph->waiting, finding->suspects);
     struct party parties[PARTY_LIMIT] = {0};
     RANKSET_EACH (rank, rest) {
-        const struct fact *fact = NULL;
+        const struct comm_record *record = NULL;
         EDGES_EACH (edge, graph, rank)
-            if (marked[edge->to] && (!fact || fact->form == PEER_ANY))
-                fact = edge_fact(graph, edge);
-        if (fact)
-            join_party(parties, fact, rank);
+            if (marked[edge->to] && (!record || record->form == PEER_ANY))
+                record = edge_record(graph, edge);
+        if (record)
+            join_party(parties, record, rank);
     }
-    if (!parties[0].fact)
+    if (!parties[0].record)
         return;
-    for (struct party *party = parties; party < parties + PARTY_LIMIT && party->fact; party++) {
+    for (struct party *party = parties; party < parties + PARTY_LIMIT && party->record; party++) {
         word_party(graph->report, party, finding->suspects, party == parties, &finding->text);
         rankset_remove(&rest, party->ranks);
         rankset_join(&finding->witnesses, party->ranks);
@@ -135,12 +137,13 @@ void finding_add_waiters(const struct wait_graph *graph, struct finding *finding
                                                                        : " it.");
 }
 
-// Those that an edge leads to and that have none. `by_name`: not just as any rank of a group.
+// Those that an edge leads to and that have none. `by_name`: not just as any rank of a
+// communicator.
 static rankset *find_ends(const struct wait_graph *graph, bool by_name) {
     AUTO_FREE bool *awaited = NEW(bool, graph->nodes);
     rankset *ends = NULL;
     for (uint32_t node = 0; node < graph->nodes; node++)
-        if (node < graph->ranks || !by_name || graph->meetings.items[node - graph->ranks].number)
+        if (node < graph->ranks || !by_name || graph->collectives.items[node - graph->ranks].number)
             EDGES_EACH (edge, graph, node)
                 awaited[edge->to] = true;
     for (uint32_t rank = 0; rank < graph->ranks; rank++)
@@ -173,7 +176,7 @@ bool find_roots(const struct wait_graph *graph, struct finding *finding) {
     rankset_join(&finding->witnesses, suspects);
     if (!outside)
         finding->doubt = "MPI may only be slow, or the network down";
-    else if (!rankset_covers(report->traits[TRAIT_BLOCKED], suspects))
+    else if (!rankset_covers(report->flags[RANK_BLOCKED], suspects))
         finding->doubt = "a rank that computes may only be slow";
     else if (rankset_count(suspects) > 1 && !rankset_covers(named, suspects))
         finding->doubt = "a message from any one of them would do";

@@ -4,7 +4,7 @@
 
 // The ranks that made one call, with one root, as a collective of one number.
 struct camp {
-    const struct fact *fact;
+    const struct comm_record *record;
     rankset *ranks;
 };
 typedef ARRAY(struct camp) camp_list;
@@ -21,70 +21,73 @@ static int order_camps(const void *left, const void *right) {
     return order ? order : ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
 }
 
-// The facts from `*at` that have its number, smallest camp first.
-static camp_list take_camps(const struct fact **at, const struct fact *end) {
+// The records from `*at` that have its number, smallest camp first.
+static camp_list take_camps(const struct comm_record **at, const struct comm_record *end) {
     camp_list camps = {0};
     for (uint64_t number = (*at)->number; *at != end && (*at)->number == number; ++*at) {
         struct camp *own = NULL;
         ARRAY_EACH (camp, camps)
-            if (camp->fact->call == (*at)->call && fact_peer(camp->fact, 0) == fact_peer(*at, 0))
+            if (camp->record->call == (*at)->call &&
+                record_peer(camp->record, 0) == record_peer(*at, 0))
                 own = camp;
         own = own ? own : ARRAY_ADD(camps);
-        own->fact = own->fact ? own->fact : *at;
+        own->record = own->record ? own->record : *at;
         rankset_join(&own->ranks, (*at)->ranks);
     }
     ARRAY_SORT(camps, order_camps);
     return camps;
 }
 
-static struct phrase ordinal(uint64_t number) {
+static struct short_string ordinal(uint64_t number) {
     static const char *const endings[] = {"th", "st", "nd", "rd"};
-    return phrase_format("%" PRIu64 "%s", number,
-                         endings[number % 10 > 3 || number % 100 / 10 == 1 ? 0 : number % 10]);
+    return short_format("%" PRIu64 "%s", number,
+                        endings[number % 10 > 3 || number % 100 / 10 == 1 ? 0 : number % 10]);
 }
 
 static void word_finalize(const struct camp *few, const struct camp *many, struct buffer *out) {
-    uint64_t number = few->fact->number;
-    struct phrase before =
-        phrase_format("%" PRIu64 " collective%s", number - 1, number == 2 ? "" : "s");
-    if (fact_is_finalize(few->fact))
+    uint64_t number = few->record->number;
+    struct short_string before =
+        short_format("%" PRIu64 " collective%s", number - 1, number == 2 ? "" : "s");
+    if (record_is_finalize(few->record))
         buffer_format(out, "%s %s in MPI_Finalize after %s; the others wait in their %s, %s%s.",
                       ranks_subject(few->ranks).text, agree(few->ranks, "is", "are"), before.text,
-                      ordinal(number).text, many->fact->call, fact_site_phrase(many->fact).text);
+                      ordinal(number).text, many->record->call,
+                      record_site_phrase(many->record).text);
     else
         buffer_format(out,
                       "%s called a %s collective, %s%s; the others are in MPI_Finalize after %s.",
-                      ranks_subject(few->ranks).text, ordinal(number).text, few->fact->call,
-                      fact_site_phrase(few->fact).text, before.text);
+                      ranks_subject(few->ranks).text, ordinal(number).text, few->record->call,
+                      record_site_phrase(few->record).text, before.text);
 }
 
 static void word_mismatch(const struct report *report, camp_list camps, struct buffer *out) {
     enum { NAMED = 3 };
     const struct camp *few = camps.items, *many = &camps.items[camps.count - 1];
-    if (camps.count == 2 && (fact_is_finalize(few->fact) || fact_is_finalize(many->fact))) {
+    if (camps.count == 2 && (record_is_finalize(few->record) || record_is_finalize(many->record))) {
         word_finalize(few, many, out);
         return;
     }
-    buffer_format(out, "Collective %" PRIu64 " on %s does not match: ", few->fact->number,
-                  group_phrase(report, few->fact->group).text);
+    buffer_format(out, "Collective %" PRIu64 " on %s does not match: ", few->record->number,
+                  comm_phrase(report, few->record->comm).text);
     ARRAY_EACH (camp, camps) {
         if (camp >= few + NAMED - 1 && camp != many)
             continue;
         buffer_format(out, "%s%s called %s", camp == few ? "" : ", ",
-                      ranks_phrase(camp->ranks).text, camp->fact->call);
-        if (few->fact->call == many->fact->call && camp->fact->form == PEER_RANK)
-            buffer_format(out, " with root %d", camp->fact->peer);
-        buffer_add(out, fact_site_phrase(camp->fact).text);
+                      ranks_phrase(camp->ranks).text, camp->record->call);
+        if (few->record->call == many->record->call && camp->record->form == PEER_RANK)
+            buffer_format(out, " with root %d", camp->record->peer);
+        buffer_add(out, record_site_phrase(camp->record).text);
     }
     buffer_add(out, ".");
 }
 
 // Members that are still at work side with the collective rather than with MPI_Finalize.
-static bool blame_early_finish(const struct meeting *meeting, camp_list camps,
+static bool blame_early_finish(const struct collective_node *collective, camp_list camps,
                                struct finding *finding) {
-    struct camp *camp = camps.items + (camps.count == 2 && fact_is_finalize(camps.items[1].fact));
-    if (camps.count != 2 || !fact_is_finalize(camp->fact) ||
-        2 * rankset_count(camp->ranks) >= meeting->size)
+    struct camp *camp =
+        camps.items + (camps.count == 2 && record_is_finalize(camps.items[1].record));
+    if (camps.count != 2 || !record_is_finalize(camp->record) ||
+        2 * rankset_count(camp->ranks) >= collective->size)
         return false;
     struct camp early = *camp;
     *camp = camps.items[0];
@@ -96,7 +99,8 @@ static bool blame_early_finish(const struct meeting *meeting, camp_list camps,
 }
 
 // The minority is to blame; without one, all are. Members that have not got there may yet tip it.
-static void blame(const struct meeting *meeting, camp_list camps, struct finding *finding) {
+static void blame(const struct collective_node *collective, camp_list camps,
+                  struct finding *finding) {
     uint32_t most = rankset_count(camps.items[camps.count - 1].ranks);
     uint32_t second = rankset_count(camps.items[camps.count - 2].ranks);
     ARRAY_EACH (camp, camps) {
@@ -104,7 +108,7 @@ static void blame(const struct meeting *meeting, camp_list camps, struct finding
         if (most == second || rankset_count(camp->ranks) < most)
             rankset_join(&finding->suspects, camp->ranks);
     }
-    uint32_t unheard = meeting->size - MIN(meeting->size, rankset_count(finding->witnesses));
+    uint32_t unheard = collective->size - MIN(collective->size, rankset_count(finding->witnesses));
     if (unheard && second + unheard >= most)
         finding->doubt =
             "the mismatch is certain, but too few ranks got there to tell who is wrong";
@@ -112,16 +116,16 @@ static void blame(const struct meeting *meeting, camp_list camps, struct finding
 
 // The earliest mismatch that is still on record counts, since a small broadcast lets its root run
 // on into the next collective.
-static bool check_meeting(const struct wait_graph *graph, const struct meeting *meeting,
-                          struct finding *finding) {
-    const struct fact *end,
-        *at = facts_of_group(&graph->report->facts, FACT_COLLECTIVE, meeting->group, &end);
-    while (at != end && at->number <= meeting->number) {
+static bool check_collective(const struct wait_graph *graph,
+                             const struct collective_node *collective, struct finding *finding) {
+    const struct comm_record *end,
+        *at = records_of_comm(&graph->report->records, RECORD_COLLECTIVE, collective->comm, &end);
+    while (at != end && at->number <= collective->number) {
         AUTO(camps_release) camp_list camps = take_camps(&at, end);
         if (camps.count < 2)
             continue;
-        if (!blame_early_finish(meeting, camps, finding))
-            blame(meeting, camps, finding);
+        if (!blame_early_finish(collective, camps, finding))
+            blame(collective, camps, finding);
         word_mismatch(graph->report, camps, &finding->text);
         return true;
     }
@@ -131,9 +135,9 @@ static bool check_meeting(const struct wait_graph *graph, const struct meeting *
 // A rank that skips a collective of a small communicator may go on to disturb the world's.
 bool find_mismatch(const struct wait_graph *graph, struct finding *finding) {
     for (int world = 0; world < 2; world++)
-        ARRAY_EACH (meeting, graph->meetings)
-            if (meeting->number && (meeting->group == FACT_WORLD) == world &&
-                check_meeting(graph, meeting, finding))
+        ARRAY_EACH (collective, graph->collectives)
+            if (collective->number && (collective->comm == RECORD_WORLD) == world &&
+                check_collective(graph, collective, finding))
                 return true;
     return false;
 }

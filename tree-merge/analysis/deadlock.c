@@ -2,42 +2,43 @@
 
 #define EITHER_SIDE "the deadlock is certain, but either side may be at fault"
 
-static struct phrase tag_phrase(const struct fact *fact) {
-    return fact->tag == FACT_ANY_TAG ? phrase_format("any tag")
-                                     : phrase_format("tag %d", fact->tag);
+static struct short_string tag_phrase(const struct comm_record *record) {
+    return record->tag == RECORD_ANY_TAG ? short_format("any tag")
+                                         : short_format("tag %d", record->tag);
 }
 
 // "in MPI_Recv at a.c:3 for rank 0 (tag 7)"
-static struct phrase wait_phrase(const struct wait_graph *graph, uint32_t rank) {
-    const struct fact *fact = edge_fact(graph, first_edge(graph, rank));
-    struct phrase whom = fact->form == PEER_ANY ? phrase_format("any rank")
-                                                : phrase_format("rank %u", fact_peer(fact, rank));
-    struct phrase what = {""};
-    if (fact->kind == FACT_RECEIVE)
-        what = phrase_format(" for a message from %s (%s)", whom.text, tag_phrase(fact).text);
-    else if (fact->kind == FACT_SEND)
-        what = phrase_format(" for %s to receive (%s)", whom.text, tag_phrase(fact).text);
-    else if (fact->kind == FACT_JOIN && fact->group != FACT_WORLD)
-        what = phrase_format(" on %s", group_phrase(graph->report, fact->group).text);
-    return phrase_format("in %s%s%s", fact->call, fact_site_phrase(fact).text, what.text);
+static struct short_string wait_phrase(const struct wait_graph *graph, uint32_t rank) {
+    const struct comm_record *record = edge_record(graph, first_edge(graph, rank));
+    struct short_string whom = record->form == PEER_ANY
+                                   ? short_format("any rank")
+                                   : short_format("rank %u", record_peer(record, rank));
+    struct short_string what = {""};
+    if (record->kind == RECORD_RECEIVE)
+        what = short_format(" for a message from %s (%s)", whom.text, tag_phrase(record).text);
+    else if (record->kind == RECORD_SEND)
+        what = short_format(" for %s to receive (%s)", whom.text, tag_phrase(record).text);
+    else if (record->kind == RECORD_JOIN && record->comm != RECORD_WORLD)
+        what = short_format(" on %s", comm_phrase(graph->report, record->comm).text);
+    return short_format("in %s%s%s", record->call, record_site_phrase(record).text, what.text);
 }
 
-static uint32_t dissenters(const struct meeting *meeting) {
-    uint32_t present = rankset_count(meeting->waiting);
-    return MIN(present, meeting->size - MIN(present, meeting->size));
+static uint32_t dissenters(const struct collective_node *collective) {
+    uint32_t present = rankset_count(collective->waiting);
+    return MIN(present, collective->size - MIN(present, collective->size));
 }
 
 // Of the knot's collectives, the one that needs the fewest ranks to be wrong; or NULL.
-static const struct meeting *main_meeting(const struct knot *knot) {
+static const struct collective_node *main_collective(const struct knot *knot) {
     const struct wait_graph *graph = knot->graph;
-    const struct meeting *best = NULL;
-    ARRAY_EACH (meeting, graph->meetings)
-        if (meeting->number &&
-            knot->knot_of[graph->ranks + (meeting - graph->meetings.items)] == knot->id &&
-            (!best || dissenters(meeting) < dissenters(best) ||
-             (dissenters(meeting) == dissenters(best) &&
-              rankset_count(meeting->waiting) > rankset_count(best->waiting))))
-            best = meeting;
+    const struct collective_node *best = NULL;
+    ARRAY_EACH (collective, graph->collectives)
+        if (collective->number &&
+            knot->knot_of[graph->ranks + (collective - graph->collectives.items)] == knot->id &&
+            (!best || dissenters(collective) < dissenters(best) ||
+             (dissenters(collective) == dissenters(best) &&
+              rankset_count(collective->waiting) > rankset_count(best->waiting))))
+            best = collective;
     return best;
 }
 
@@ -50,8 +51,8 @@ static bool leads_into(const struct wait_graph *graph, uint32_t node, const rank
 }
 
 static bool has_unreceived(const struct wait_graph *graph, uint32_t rank) {
-    for (uint32_t i = graph->first_balance[rank]; i < graph->first_balance[rank + 1]; i++)
-        if ((int32_t)graph->report->facts.items[graph->balances[i]].tally > 0)
+    for (uint32_t i = graph->first_unmatched[rank]; i < graph->first_unmatched[rank + 1]; i++)
+        if ((int32_t)graph->report->records.items[graph->unmatched_records[i]].counter > 0)
             return true;
     return false;
 }
@@ -63,7 +64,7 @@ static bool has_deserted(const struct wait_graph *graph, const rankset *finished
     uint32_t rank = rankset_first(finished);
     bool owes_message = false;
     EDGES_EACH (edge, graph, rankset_first(stragglers))
-        owes_message |= edge->to == rank && edge_fact(graph, edge)->kind == FACT_RECEIVE;
+        owes_message |= edge->to == rank && edge_record(graph, edge)->kind == RECORD_RECEIVE;
     return rankset_count(finished) == 1 &&
            (rankset_count(stragglers) > 1 || (owes_message && has_unreceived(graph, rank)));
 }
@@ -71,10 +72,10 @@ static bool has_deserted(const struct wait_graph *graph, const rankset *finished
 // Some ranks are in a collective, and the rest wait for them elsewhere. The smaller side is wrong.
 static bool find_split(const struct knot *knot, struct finding *finding) {
     const struct wait_graph *graph = knot->graph;
-    const struct meeting *meeting = main_meeting(knot);
-    if (!meeting)
+    const struct collective_node *collective = main_collective(knot);
+    if (!collective)
         return false;
-    AUTO_RANKSET rankset *inside = rankset_intersection(meeting->waiting, knot->ranks);
+    AUTO_RANKSET rankset *inside = rankset_intersection(collective->waiting, knot->ranks);
     AUTO_RANKSET rankset *outside = rankset_difference(knot->ranks, inside);
     AUTO_RANKSET rankset *stragglers = NULL;
     RANKSET_EACH (rank, outside)
@@ -82,17 +83,19 @@ static bool find_split(const struct knot *knot, struct finding *finding) {
             rankset_add(&stragglers, rank);
     if (!stragglers || !inside)
         return false;
-    int majority = ORDER(2 * rankset_count(meeting->waiting), meeting->size);
-    const struct fact *elsewhere = edge_fact(graph, first_edge(graph, rankset_first(stragglers)));
-    const struct fact *here = edge_fact(graph, first_edge(graph, rankset_first(inside)));
+    int majority = ORDER(2 * rankset_count(collective->waiting), collective->size);
+    const struct comm_record *elsewhere =
+        edge_record(graph, first_edge(graph, rankset_first(stragglers)));
+    const struct comm_record *here = edge_record(graph, first_edge(graph, rankset_first(inside)));
     // Numbers do not settle who is wrong if a message is missing, or members are still on their
     // way.
-    if (majority > 0 ? elsewhere->kind != FACT_JOIN && elsewhere->form != PEER_ANY
-                     : !fact_is_finalize(here))
+    if (majority > 0 ? elsewhere->kind != RECORD_JOIN && elsewhere->form != PEER_ANY
+                     : !record_is_finalize(here))
         finding->doubt = EITHER_SIDE;
-    if (fact_is_finalize(elsewhere) && rankset_count(stragglers) <= rankset_count(meeting->waiting))
+    if (record_is_finalize(elsewhere) &&
+        rankset_count(stragglers) <= rankset_count(collective->waiting))
         majority = 1;
-    if (majority >= 0 && fact_is_finalize(here) && elsewhere->kind != FACT_JOIN &&
+    if (majority >= 0 && record_is_finalize(here) && elsewhere->kind != RECORD_JOIN &&
         has_deserted(graph, inside, stragglers)) {
         majority = -1;
         finding->doubt = EITHER_SIDE;
@@ -107,8 +110,8 @@ static bool find_split(const struct knot *knot, struct finding *finding) {
     buffer_format(&finding->text, "Deadlock: %s%s waits %s", ranks_phrase(stragglers).text,
                   one ? "" : " are elsewhere; the first",
                   wait_phrase(graph, rankset_first(stragglers)).text);
-    buffer_format(&finding->text, ", but %s %s %s for %s.", ranks_phrase(meeting->waiting).text,
-                  agree(meeting->waiting, "waits", "wait"),
+    buffer_format(&finding->text, ", but %s %s %s for %s.", ranks_phrase(collective->waiting).text,
+                  agree(collective->waiting, "waits", "wait"),
                   wait_phrase(graph, rankset_first(inside)).text, one ? "it" : "them");
     return true;
 }
@@ -144,16 +147,17 @@ static void word_cycle(const struct knot *knot, struct buffer *out) {
 static void explain_cycle(const struct knot *knot, struct finding *finding) {
     enum { NAMED = 3 };
     const struct wait_graph *graph = knot->graph;
-    const struct fact *first = edge_fact(graph, first_edge(graph, rankset_first(knot->ranks)));
+    const struct comm_record *first =
+        edge_record(graph, first_edge(graph, rankset_first(knot->ranks)));
     bool alike = rankset_count(knot->ranks) > 1 &&
-                 (first->kind == FACT_SEND || first->kind == FACT_RECEIVE),
+                 (first->kind == RECORD_SEND || first->kind == RECORD_RECEIVE),
          same_size = true;
     RANKSET_EACH (rank, knot->ranks) {
-        const struct fact *fact = edge_fact(graph, first_edge(graph, rank));
-        alike &=
-            fact->kind == first->kind && fact->call == first->call && fact->site == first->site;
-        same_size &= fact->bytes == first->bytes;
-        if (fact->form == PEER_ANY)
+        const struct comm_record *record = edge_record(graph, first_edge(graph, rank));
+        alike &= record->kind == first->kind && record->call == first->call &&
+                 record->site == first->site;
+        same_size &= record->bytes == first->bytes;
+        if (record->form == PEER_ANY)
             finding->doubt = ANY_SENDER;
     }
     rankset_join(&finding->suspects, knot->ranks);
@@ -161,11 +165,11 @@ static void explain_cycle(const struct knot *knot, struct finding *finding) {
     word_cycle(knot, &finding->text);
     buffer_add(&finding->text, ".");
     if (alike) {
-        bool sized = first->kind == FACT_SEND && same_size;
+        bool sized = first->kind == RECORD_SEND && same_size;
         buffer_format(&finding->text, " Each is in %s%s%s%s and none has %s.", first->call,
-                      sized ? " of " : "", sized ? phrase_bytes(first->bytes).text : "",
-                      fact_site_phrase(first).text,
-                      first->kind == FACT_SEND ? "posted a receive" : "sent the message");
+                      sized ? " of " : "", sized ? size_phrase(first->bytes).text : "",
+                      record_site_phrase(first).text,
+                      first->kind == RECORD_SEND ? "posted a receive" : "sent the message");
         return;
     }
     unsigned named = 0;
@@ -177,8 +181,8 @@ static void explain_cycle(const struct knot *knot, struct finding *finding) {
 
 static void explain_knot(const struct knot *knot, struct finding *finding) {
     // A rank that has finished early explains why only other tags are on offer.
-    const struct meeting *meeting = main_meeting(knot);
-    bool left_early = meeting && 2 * rankset_count(meeting->waiting) < meeting->size;
+    const struct collective_node *collective = main_collective(knot);
+    bool left_early = collective && 2 * rankset_count(collective->waiting) < collective->size;
     if (!find_wrong_tag(knot, finding) && (left_early || !find_wrong_offer(knot, finding)) &&
         !find_split(knot, finding))
         explain_cycle(knot, finding);

@@ -41,13 +41,13 @@ static bool is_same(struct position a, struct position b) {
     return a.end == b.end && a.hash == b.hash;
 }
 
-static struct pairing *find_pairing(pairing_list *pairings, struct lookup *index,
+static struct pairing *find_pairing(pairing_list *pairings, struct hash_index *index,
                                     struct position from, struct position to) {
     uint64_t hash = hash_mix(hash_mix(0, from.hash), to.hash);
-    for (size_t cursor = 0, at; pairings->count && lookup_next(index, hash, &cursor, &at);)
+    for (size_t cursor = 0, at; pairings->count && hash_index_next(index, hash, &cursor, &at);)
         if (is_same(pairings->items[at].from, from) && is_same(pairings->items[at].to, to))
             return &pairings->items[at];
-    lookup_add(index, hash, pairings->count);
+    hash_index_add(index, hash, pairings->count);
     *ARRAY_ADD(*pairings) = (struct pairing){from, to, NULL};
     return &pairings->items[pairings->count - 1];
 }
@@ -67,12 +67,12 @@ static const struct frame *parting_frame(const struct tree *tree, node_id id, no
 static const char *place_of(const struct tree *tree, node_id id, node_id other) {
     if (id == ROOT)
         return NULL;
-    struct phrase place = whereabouts_phrase(whereabouts_of(tree, id));
+    struct short_string place = call_site_phrase(call_site_of(tree, id));
     if (other == ROOT || other == id ||
-        strcmp(place.text, whereabouts_phrase(whereabouts_of(tree, other)).text) != 0)
+        strcmp(place.text, call_site_phrase(call_site_of(tree, other)).text) != 0)
         return intern(place.text);
-    struct whereabouts caller = {.site = parting_frame(tree, id, other)};
-    return intern_format("%s (by way of %s)", place.text, whereabouts_phrase(caller).text);
+    struct call_site caller = {.site = parting_frame(tree, id, other)};
+    return intern_format("%s (by way of %s)", place.text, call_site_phrase(caller).text);
 }
 
 static rankset **class_of(struct diff *diff, struct position from, struct position to) {
@@ -98,7 +98,7 @@ void diff_init(struct diff *diff, const struct report *before, const struct repo
     options.threads = THREADS_LEAD;
     AUTO_FREE struct position *from = locate_ranks(&both, before, options, size);
     AUTO_FREE struct position *to = locate_ranks(&both, after, options, size);
-    AUTO(lookup_release) struct lookup index = {0};
+    AUTO(hash_index_release) struct hash_index index = {0};
     pairing_list pairings = {0};
     for (uint32_t rank = 0; rank < size; rank++)
         if (from[rank].end != ROOT || to[rank].end != ROOT) {
@@ -143,18 +143,18 @@ void diff_describe(const struct diff *diff, struct buffer *out) {
         buffer_format(out, " %s had no stack before.", ranks_subject(diff->arrived).text);
 }
 
-struct phrase move_phrase(const struct move *move) {
+struct short_string move_phrase(const struct move *move) {
     if (move->stayed)
-        return phrase_format("still in %s", move->to);
-    return phrase_format("%s -> %s", move->from ? move->from : "no stack",
-                         move->to ? move->to : "no stack");
+        return short_format("still in %s", move->to);
+    return short_format("%s -> %s", move->from ? move->from : "no stack",
+                        move->to ? move->to : "no stack");
 }
 
-static struct phrase move_label(const struct move *move) {
-    struct phrase list = rankset_phrase(move->ranks, 24);
+static struct short_string move_label(const struct move *move) {
+    struct short_string list = rankset_phrase(move->ranks, 24);
     if (text_ends(list.text, "..."))
-        return phrase_format("%u:[%s]", rankset_count(move->ranks), list.text);
-    return phrase_format("[%s]", list.text);
+        return short_format("%u:[%s]", rankset_count(move->ranks), list.text);
+    return short_format("[%s]", list.text);
 }
 
 void diff_write(const struct diff *diff, struct buffer *out) {

@@ -26,6 +26,6 @@ void diff_release(struct diff *diff);
 // "In 5 s, ranks 0-3 moved and rank 4 did not."
 void diff_describe(const struct diff *diff, struct buffer *out);
 // "still in f at a.c:3", "f at a.c:3 -> g at a.c:9".
-struct phrase move_phrase(const struct move *move);
+struct short_string move_phrase(const struct move *move);
 // The description, and a line for each move.
 void diff_write(const struct diff *diff, struct buffer *out);

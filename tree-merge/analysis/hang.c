@@ -4,36 +4,36 @@
 #include "tree-merge/analysis/finding.h"
 #include "tree-merge/model/intern.h"
 
-static void add_crowds(const struct report *report, const rankset *except,
-                       struct finding *finding) {
-    AUTO(crowds_release) crowd_list crowds = crowds_find(report, except);
-    buffer_add(&finding->text, crowds.count && finding->text.size ? " " : "");
-    crowds_describe(report, crowds, except != NULL, &finding->text);
+static void add_classes(const struct report *report, const rankset *except,
+                        struct finding *finding) {
+    AUTO(classes_release) class_list classes = classes_find(report, except);
+    buffer_add(&finding->text, classes.count && finding->text.size ? " " : "");
+    classes_describe(report, classes, except != NULL, &finding->text);
 }
 
 // A rank that cannot run holds up whoever needs it, whatever its records say.
 static bool find_stuck(struct wait_graph *graph, struct finding *finding) {
     static const struct {
-        enum trait trait;
+        enum rank_flag flag;
         const char *state;
-    } ways[] = {{TRAIT_STOPPED, "stopped by a signal"},
-                {TRAIT_TRACED, "held by a debugger"},
-                {TRAIT_UNINTERRUPTIBLE, "stuck in the kernel (state D)"}};
+    } ways[] = {{RANK_STOPPED, "stopped by a signal"},
+                {RANK_TRACED, "held by a debugger"},
+                {RANK_UNINTERRUPTIBLE, "stuck in the kernel (state D)"}};
     const struct report *report = graph->report;
     for (size_t i = 0; i < COUNT_OF(ways) && !finding->suspects; i++) {
-        const rankset *ranks = report->traits[ways[i].trait];
-        bool passing = ways[i].trait == TRAIT_UNINTERRUPTIBLE && report->traits[TRAIT_PROGRESSING];
+        const rankset *ranks = report->flags[ways[i].flag];
+        bool passing = ways[i].flag == RANK_UNINTERRUPTIBLE && report->flags[RANK_PROGRESSING];
         if (!ranks || passing)
             continue;
         const struct process *process = report_process(report, rankset_first(ranks));
         finding->suspects = rankset_share(ranks);
         buffer_format(&finding->text, "%s %s %s", ranks_introduced(report, ranks).text,
                       agree(ranks, "is", "are"), ways[i].state);
-        if (ways[i].trait == TRAIT_UNINTERRUPTIBLE && process && process->waits_in)
+        if (ways[i].flag == RANK_UNINTERRUPTIBLE && process && process->waits_in)
             buffer_format(&finding->text, ", in %s", process->waits_in);
         buffer_format(&finding->text, ". %s %s.", agree(ranks, "It", "They"),
                       activity_phrase(report, ranks).text);
-        finding->doubt = ways[i].trait == TRAIT_UNINTERRUPTIBLE ? "its I/O may only be slow" : NULL;
+        finding->doubt = ways[i].flag == RANK_UNINTERRUPTIBLE ? "its I/O may only be slow" : NULL;
     }
     if (finding->suspects) {
         wait_graph_init(graph, report);
@@ -45,17 +45,17 @@ static bool find_stuck(struct wait_graph *graph, struct finding *finding) {
 
 static bool find_moving(struct wait_graph *graph, struct finding *finding) {
     const struct report *report = graph->report;
-    AUTO_RANKSET rankset *moving = rankset_share(report->traits[TRAIT_PROGRESSING]);
+    AUTO_RANKSET rankset *moving = rankset_share(report->flags[RANK_PROGRESSING]);
     // Without counters, only a rank that gets from one MPI call to another shows progress.
-    if (report->idle == NOT_COUNTED || !report->traits[TRAIT_RECORDED]) {
-        AUTO(crowds_release) crowd_list crowds = crowds_find(report, NULL);
+    if (report->idle == NOT_COUNTED || !report->flags[RANK_RECORDED]) {
+        AUTO(classes_release) class_list classes = classes_find(report, NULL);
         bool any_in_mpi = false;
-        ARRAY_EACH (crowd, crowds)
-            any_in_mpi |= crowd->in_mpi;
-        ARRAY_EACH (crowd, crowds)
-            if (!moving && (crowd->in_mpi || !any_in_mpi) &&
-                rankset_meets(crowd->ranks, report->traits[TRAIT_MOVING]))
-                moving = rankset_share(report->traits[TRAIT_MOVING]);
+        ARRAY_EACH (peers, classes)
+            any_in_mpi |= peers->in_mpi;
+        ARRAY_EACH (peers, classes)
+            if (!moving && (peers->in_mpi || !any_in_mpi) &&
+                rankset_meets(peers->ranks, report->flags[RANK_MOVING]))
+                moving = rankset_share(report->flags[RANK_MOVING]);
     }
     if (!moving)
         return false;
@@ -63,29 +63,29 @@ static bool find_moving(struct wait_graph *graph, struct finding *finding) {
                   rankset_count(moving) == report->size && report->size > 1
                       ? "all ranks"
                       : ranks_phrase(moving).text,
-                  report->traits[TRAIT_PROGRESSING] ? "made progress just now"
-                                                    : "changed place while it was watched");
-    add_crowds(report, NULL, finding);
+                  report->flags[RANK_PROGRESSING] ? "made progress just now"
+                                                  : "changed place while it was watched");
+    add_classes(report, NULL, finding);
     return true;
 }
 
 static bool find_silent(struct wait_graph *graph, struct finding *finding) {
     const struct report *report = graph->report;
     AUTO_RANKSET rankset *silent = report_missing(report);
-    rankset_remove(&silent, report->traits[TRAIT_DENIED]);
-    rankset_remove(&silent, report->traits[TRAIT_RECORDED]);
+    rankset_remove(&silent, report->flags[RANK_DENIED]);
+    rankset_remove(&silent, report->flags[RANK_RECORDED]);
     if (!silent || rankset_count(silent) == report->size)
         return false;
     finding->suspects = rankset_share(silent);
     finding->doubt = "the ranks may be well, and only out of ATP's reach";
     buffer_format(&finding->text, "%s did not answer.", ranks_subject(silent).text);
-    add_crowds(report, silent, finding);
+    add_classes(report, silent, finding);
     return true;
 }
 
 static bool find_in_records(struct wait_graph *graph, struct finding *finding) {
     AUTO_RANKSET rankset *unrecorded = tree_ranks(&graph->report->tree);
-    rankset_remove(&unrecorded, graph->report->traits[TRAIT_RECORDED]);
+    rankset_remove(&unrecorded, graph->report->flags[RANK_RECORDED]);
     if (!unrecorded)
         wait_graph_init(graph, graph->report);
     bool mismatch = !unrecorded && find_mismatch(graph, finding);
@@ -93,8 +93,7 @@ static bool find_in_records(struct wait_graph *graph, struct finding *finding) {
         return false;
     if (!finding->doubt && !mismatch && rankset_meets(finding->witnesses, graph->unsure))
         finding->doubt = "the records leave open what some ranks wait for";
-    if (!finding->doubt &&
-        !rankset_covers(graph->report->traits[TRAIT_SETTLED], finding->witnesses))
+    if (!finding->doubt && !rankset_covers(graph->report->flags[RANK_SETTLED], finding->witnesses))
         finding->doubt = "the ranks have not stood still for long";
     return true;
 }
@@ -102,27 +101,27 @@ static bool find_in_records(struct wait_graph *graph, struct finding *finding) {
 // Ranks outside MPI while the others wait in it, or else the few that wait in an odd place.
 static bool find_in_stacks(struct wait_graph *graph, struct finding *finding) {
     const struct report *report = graph->report;
-    AUTO(crowds_release) crowd_list crowds = crowds_find(report, NULL);
+    AUTO(classes_release) class_list classes = classes_find(report, NULL);
     AUTO_RANKSET rankset *inside = NULL;
     AUTO_RANKSET rankset *outside = NULL;
-    ARRAY_EACH (crowd, crowds)
-        rankset_join(crowd->in_mpi ? &inside : &outside, crowd->ranks);
+    ARRAY_EACH (peers, classes)
+        rankset_join(peers->in_mpi ? &inside : &outside, peers->ranks);
     if (inside && outside) {
         finding->suspects = rankset_share(outside);
         buffer_format(&finding->text, "%s %s not in MPI: %s %s.", ranks_subject(outside).text,
                       agree(outside, "is", "are"), agree(outside, "it", "they"),
                       activity_phrase(report, outside).text);
-    } else if (inside && crowds.count > 1 &&
-               2 * rankset_count(crowds.items[0].ranks) > rankset_count(inside)) {
-        finding->suspects = rankset_difference(inside, crowds.items[0].ranks);
+    } else if (inside && classes.count > 1 &&
+               2 * rankset_count(classes.items[0].ranks) > rankset_count(inside)) {
+        finding->suspects = rankset_difference(inside, classes.items[0].ranks);
         buffer_format(&finding->text, "%s %s, unlike the rest.",
                       ranks_subject(finding->suspects).text,
                       activity_phrase(report, finding->suspects).text);
     } else if (outside && report->size > 1) {
         buffer_add(&finding->text, "No rank waits in MPI.");
     }
-    add_crowds(report, finding->suspects, finding);
-    if (!report->traits[TRAIT_RECORDED])
+    add_classes(report, finding->suspects, finding);
+    if (!report->flags[RANK_RECORDED])
         finding->doubt =
             "there are no MPI records, which need atp-run, so this goes by stacks and samples";
     else if (finding->suspects)
@@ -140,10 +139,10 @@ static void add_shared_host(const struct report *report, struct finding *finding
 }
 
 static const char *word_evidence(const struct report *report, const struct finding *finding) {
-    struct phrase standstill = {""};
+    struct short_string standstill = {""};
     if (report->idle != NOT_COUNTED && report->idle >= SECOND / 10)
         standstill =
-            phrase_format(" No rank has made progress for %s.", duration_format(report->idle).text);
+            short_format(" No rank has made progress for %s.", duration_format(report->idle).text);
     if (finding->doubt)
         return intern_format("%s: %s.%s", finding->suspects ? "A guess" : "No suspect",
                              finding->doubt, standstill.text);

@@ -57,7 +57,7 @@ struct lateness profile_lateness(const struct profile *profile, const struct mea
 }
 
 static void complete_minima(struct report *report) {
-    const rankset *profiled = report->traits[TRAIT_PROFILED];
+    const rankset *profiled = report->flags[RANK_PROFILED];
     AUTO(layout_release) struct layout layout;
     layout_init(&layout, &report->tree, NULL);
     for (node_id id = 0; id < layout.count; id++) {
@@ -119,7 +119,7 @@ static struct losses find_losses(const struct profile *profile, uint32_t ranks) 
     return losses;
 }
 
-static struct phrase time_phrase(const struct profile *profile, double samples) {
+static struct short_string time_phrase(const struct profile *profile, double samples) {
     return duration_format((nanos)MIN(samples * (double)profile->interval, 1e18));
 }
 
@@ -129,7 +129,7 @@ static const char *known(const char *name) {
 
 void profile_judge(struct report *report) {
     const struct profile *profile = &report->profile;
-    uint32_t ranks = MAX(rankset_count(report->traits[TRAIT_PROFILED]), 1);
+    uint32_t ranks = MAX(rankset_count(report->flags[RANK_PROFILED]), 1);
     double run = (double)profile_samples(profile) / ranks;
     struct losses losses = find_losses(profile, ranks);
     double uneven = excess(losses.uneven, ranks);

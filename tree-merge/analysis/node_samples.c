@@ -28,12 +28,12 @@ static void kinship_join(struct kinship *kin, const struct kinship *other,
     }
 }
 
-static void add_stacks(struct shares *shares, const struct ledger *ledger, const node_id *lands,
-                       const rankset *only, struct kinship *kin) {
-    const struct tree *source = &ledger->report->tree;
+static void add_stacks(struct node_samples *shares, const struct self_samples *self_samples,
+                       const node_id *lands, const rankset *only, struct kinship *kin) {
+    const struct tree *source = &self_samples->report->tree;
     for (node_id id = source->nodes.count; id-- > 0;) {
         const struct node *node = tree_node(source, id);
-        uint64_t samples = ledger_samples(ledger, id, only, &shares->is_estimated);
+        uint64_t samples = self_samples_samples(self_samples, id, only, &shares->is_estimated);
         shares->passing[id] += samples;
         if (id != ROOT)
             shares->passing[node->parent] += shares->passing[id];
@@ -43,9 +43,10 @@ static void add_stacks(struct shares *shares, const struct ledger *ledger, const
         share->self += samples;
         share->weight.sum += samples;
         share->weight.max += MIN(samples, node->weight.max);
-        kinship_join(&kin[lands[id]],
-                     &(struct kinship){true, id, ledger->of[id].function, ledger->of[id].line},
-                     source);
+        kinship_join(
+            &kin[lands[id]],
+            &(struct kinship){true, id, self_samples->of[id].function, self_samples->of[id].line},
+            source);
     }
 }
 
@@ -76,20 +77,21 @@ static void settle(struct share *share, const struct kinship *kin, const struct 
     weight->ranks = rankset_count(ranks);
 }
 
-void shares_init(struct shares *shares, const struct ledger *ledger, const struct tree *tree,
-                 const struct layout *layout, const node_id *lands, const rankset *only) {
-    *shares = (struct shares){0};
-    if (!ledger->of)
+void node_samples_init(struct node_samples *shares, const struct self_samples *self_samples,
+                       const struct tree *tree, const struct layout *layout, const node_id *lands,
+                       const rankset *only) {
+    *shares = (struct node_samples){0};
+    if (!self_samples->of)
         return;
-    const struct tree *source = &ledger->report->tree;
-    const rankset *profiled = ledger->report->traits[TRAIT_PROFILED];
+    const struct tree *source = &self_samples->report->tree;
+    const rankset *profiled = self_samples->report->flags[RANK_PROFILED];
     AUTO_RANKSET rankset *chosen =
         only ? rankset_intersection(profiled, only) : rankset_share(profiled);
     AUTO_FREE struct kinship *kin = NEW(struct kinship, layout->count);
     shares->of = NEW(struct share, layout->count);
     shares->passing = NEW(uint64_t, source->nodes.count);
     shares->ranks = MAX(MAX(rankset_count(chosen), rankset_count(layout->of[ROOT].ranks)), 1);
-    add_stacks(shares, ledger, lands, only, kin);
+    add_stacks(shares, self_samples, lands, only, kin);
     for (node_id id = layout->count; id-- > 0;) {
         struct share *share = &shares->of[id];
         node_id parent = tree_node(tree, id)->parent;
@@ -107,30 +109,30 @@ void shares_init(struct shares *shares, const struct ledger *ledger, const struc
     }
 }
 
-void shares_release(struct shares *shares) {
+void node_samples_release(struct node_samples *shares) {
     memory_release(&shares->of);
     memory_release(&shares->passing);
 }
 
-double shares_fraction(const struct shares *shares, uint64_t samples) {
+double node_samples_fraction(const struct node_samples *shares, uint64_t samples) {
     uint64_t all = shares->of[ROOT].weight.sum;
     return all ? (double)MIN(samples, all) / (double)all : 0;
 }
 
-struct phrase shares_percent(const struct shares *shares, uint64_t samples) {
-    double percent = 100 * shares_fraction(shares, samples);
-    return shares->is_estimated ? phrase_format("~%.0f%%", percent)
-                                : phrase_format("%.1f%%", percent);
+struct short_string node_samples_percent(const struct node_samples *shares, uint64_t samples) {
+    double percent = 100 * node_samples_fraction(shares, samples);
+    return shares->is_estimated ? short_format("~%.0f%%", percent)
+                                : short_format("%.1f%%", percent);
 }
 
-struct phrase shares_imbalance(const struct shares *shares, node_id id) {
+struct short_string node_samples_imbalance(const struct node_samples *shares, node_id id) {
     const struct share *share = &shares->of[id];
     double percent = 100 * weight_imbalance(&share->weight, shares->ranks);
     percent = MAX(0, MIN(percent, 100));
     if (shares->ranks < 2 || shares->is_estimated || (!share->is_exact && percent >= 99))
-        return (struct phrase){""};
-    return share->is_exact ? phrase_format("%.0f%%", percent)
-                           : phrase_format("<%d%%", (int)percent + 1);
+        return (struct short_string){""};
+    return share->is_exact ? short_format("%.0f%%", percent)
+                           : short_format("<%d%%", (int)percent + 1);
 }
 
 struct sibling {
@@ -148,8 +150,8 @@ static int order_siblings(const void *left, const void *right) {
     return order ? order : frame_order(&a->node->frame, &b->node->frame);
 }
 
-void shares_sort(const struct shares *shares, const struct tree *tree, enum ordering ordering,
-                 struct layout *layout) {
+void node_samples_sort(const struct node_samples *shares, const struct tree *tree,
+                       enum ordering ordering, struct layout *layout) {
     AUTO_FREE struct sibling *all = NEW(struct sibling, layout->count);
     for (node_id id = 1; id < layout->count; id++) {
         const struct weight *weight = &shares->of[id].weight;

@@ -6,7 +6,7 @@
 
 #include "tree-merge/analysis/self_samples.h"
 
-struct shares {
+struct node_samples {
     struct share {
         // In and under the node. Unless `is_exact`, `max` is an upper bound, `min` is 0, and their
         // ranks are not known. Under a filter the minimum is never known.
@@ -20,20 +20,21 @@ struct shares {
 };
 
 // `lands` has, for each node of the report's tree, where a stack that ends there ends in `tree`.
-void shares_init(struct shares *shares, const struct ledger *ledger, const struct tree *tree,
-                 const struct layout *layout, const node_id *lands, const rankset *only);
-void shares_release(struct shares *shares);
+void node_samples_init(struct node_samples *shares, const struct self_samples *self_samples,
+                       const struct tree *tree, const struct layout *layout, const node_id *lands,
+                       const rankset *only);
+void node_samples_release(struct node_samples *shares);
 
 // Of all the samples of the chosen ranks, from 0 to 1.
-double shares_fraction(const struct shares *shares, uint64_t samples);
+double node_samples_fraction(const struct node_samples *shares, uint64_t samples);
 // "70.1%", or "~70%" for an estimate.
-struct phrase shares_percent(const struct shares *shares, uint64_t samples);
+struct short_string node_samples_percent(const struct node_samples *shares, uint64_t samples);
 // "12%", "<12%" for a bound, or empty where there is one rank or nothing can be said.
-struct phrase shares_imbalance(const struct shares *shares, node_id id);
+struct short_string node_samples_imbalance(const struct node_samples *shares, node_id id);
 
 // The most imbalanced is that whose slowest rank is furthest above the mean, in time. By ratio,
 // every frame that was sampled once would come first.
 enum ordering { HEAVIEST_FIRST, MOST_IMBALANCED_FIRST };
 // Puts the siblings of a layout in that order.
-void shares_sort(const struct shares *shares, const struct tree *tree, enum ordering ordering,
-                 struct layout *layout);
+void node_samples_sort(const struct node_samples *shares, const struct tree *tree,
+                       enum ordering ordering, struct layout *layout);

@@ -8,9 +8,10 @@ static uint64_t hash_measure(const struct measure *measure) {
                     (uintptr_t)measure->place);
 }
 
-static const struct measure *find_measure(const struct profile *profile, const struct lookup *index,
+static const struct measure *find_measure(const struct profile *profile,
+                                          const struct hash_index *index,
                                           const struct measure *key) {
-    for (size_t cursor = 0, at; lookup_next(index, hash_measure(key), &cursor, &at);) {
+    for (size_t cursor = 0, at; hash_index_next(index, hash_measure(key), &cursor, &at);) {
         const struct measure *measure = &profile->measures.items[at];
         if (measure->kind == key->kind && measure->area == key->area &&
             measure->name == key->name && measure->place == key->place)
@@ -19,14 +20,15 @@ static const struct measure *find_measure(const struct profile *profile, const s
     return NULL;
 }
 
-static void link_measures(struct ledger *ledger, const struct lookup *index, node_id id) {
-    const struct report *report = ledger->report;
+static void link_measures(struct self_samples *self_samples, const struct hash_index *index,
+                          node_id id) {
+    const struct report *report = self_samples->report;
     struct measure key = measure_of_stack(&report->tree, id);
     if (key.place)
-        ledger->of[id].line = find_measure(&report->profile, index, &key);
+        self_samples->of[id].line = find_measure(&report->profile, index, &key);
     key.kind = MEASURE_FUNCTION;
     key.place = NULL;
-    ledger->of[id].function = find_measure(&report->profile, index, &key);
+    self_samples->of[id].function = find_measure(&report->profile, index, &key);
 }
 
 // In and under a node.
@@ -45,37 +47,37 @@ static void deduct(uint64_t *samples, uint64_t part) {
 }
 
 // What a node has is taken from its parent, which comes before it.
-static void enter_node(struct ledger *ledger, node_id id) {
-    const struct node *node = tree_node(&ledger->report->tree, id);
-    const struct weight *caller = &tree_node(&ledger->report->tree, node->parent)->weight;
-    struct entry *above = &ledger->of[node->parent];
+static void enter_node(struct self_samples *self_samples, node_id id) {
+    const struct node *node = tree_node(&self_samples->report->tree, id);
+    const struct weight *caller = &tree_node(&self_samples->report->tree, node->parent)->weight;
+    struct entry *above = &self_samples->of[node->parent];
     deduct(&above->samples, node->weight.sum);
     deduct(&above->of_most, samples_of_rank(node, caller->max_rank));
     deduct(&above->of_least, samples_of_rank(node, caller->min_rank));
-    ledger->of[id] = (struct entry){.samples = node->ends[ROLE_LEAD] ? node->weight.sum : 0,
-                                    .of_most = samples_of_rank(node, node->weight.max_rank),
-                                    .of_least = samples_of_rank(node, node->weight.min_rank)};
+    self_samples->of[id] = (struct entry){.samples = node->ends[ROLE_LEAD] ? node->weight.sum : 0,
+                                          .of_most = samples_of_rank(node, node->weight.max_rank),
+                                          .of_least = samples_of_rank(node, node->weight.min_rank)};
 }
 
-void ledger_init(struct ledger *ledger, const struct report *report) {
+void self_samples_init(struct self_samples *self_samples, const struct report *report) {
     const struct tree *tree = &report->tree;
-    *ledger = (struct ledger){.report = report};
+    *self_samples = (struct self_samples){.report = report};
     if (!tree_node(tree, ROOT)->weight.sum)
         return;
-    ledger->of = NEW(struct entry, tree->nodes.count);
+    self_samples->of = NEW(struct entry, tree->nodes.count);
     for (node_id id = 0; id < tree->nodes.count; id++)
-        enter_node(ledger, id);
-    AUTO(lookup_release) struct lookup index = {0};
+        enter_node(self_samples, id);
+    AUTO(hash_index_release) struct hash_index index = {0};
     ARRAY_EACH (measure, report->profile.measures)
         if (measure->kind == MEASURE_FUNCTION || measure->kind == MEASURE_LINE)
-            lookup_add(&index, hash_measure(measure), measure - report->profile.measures.items);
+            hash_index_add(&index, hash_measure(measure), measure - report->profile.measures.items);
     for (node_id id = 0; index.count && id < tree->nodes.count; id++)
-        if (ledger->of[id].samples)
-            link_measures(ledger, &index, id);
+        if (self_samples->of[id].samples)
+            link_measures(self_samples, &index, id);
 }
 
-void ledger_release(struct ledger *ledger) {
-    memory_release(&ledger->of);
+void self_samples_release(struct self_samples *self_samples) {
+    memory_release(&self_samples->of);
 }
 
 // Samples being dealt out to the ranks that have them, of which some are chosen.
@@ -92,16 +94,17 @@ static void deal_to(struct deal *deal, uint64_t samples, bool is_chosen) {
     deal->chosen -= is_chosen;
 }
 
-uint64_t ledger_samples(const struct ledger *ledger, node_id id, const rankset *only,
-                        bool *estimated) {
-    const struct node *node = tree_node(&ledger->report->tree, id);
+uint64_t self_samples_samples(const struct self_samples *self_samples, node_id id,
+                              const rankset *only, bool *estimated) {
+    const struct node *node = tree_node(&self_samples->report->tree, id);
     const struct weight *weight = &node->weight;
     const rankset *ranks = node->ends[ROLE_LEAD];
-    if (!only || !ledger->of[id].samples)
-        return ledger->of[id].samples;
+    if (!only || !self_samples->of[id].samples)
+        return self_samples->of[id].samples;
     AUTO_RANKSET rankset *chosen = rankset_intersection(ranks, only);
-    struct deal deal = {ledger->of[id].samples, 0, rankset_count(ranks), rankset_count(chosen)};
-    const struct entry *entry = &ledger->of[id];
+    struct deal deal = {self_samples->of[id].samples, 0, rankset_count(ranks),
+                        rankset_count(chosen)};
+    const struct entry *entry = &self_samples->of[id];
     if (entry->of_most != SAMPLES_UNKNOWN && rankset_has(ranks, weight->max_rank))
         deal_to(&deal, entry->of_most, rankset_has(chosen, weight->max_rank));
     if (entry->of_least != SAMPLES_UNKNOWN && weight->min_rank != weight->max_rank &&

@@ -6,7 +6,7 @@
 
 #define SAMPLES_UNKNOWN UINT64_MAX
 
-struct ledger {
+struct self_samples {
     const struct report *report;
     struct entry {
         uint64_t samples; // of the stack that ends at this node
@@ -17,14 +17,14 @@ struct ledger {
     } * of; // by node of the report's tree; NULL unless that has samples
 };
 
-void ledger_init(struct ledger *ledger, const struct report *report);
-void ledger_release(struct ledger *ledger);
+void self_samples_init(struct self_samples *self_samples, const struct report *report);
+void self_samples_release(struct self_samples *self_samples);
 
 // The samples that some ranks, or with NULL all, have in the stack that ends at `id`. A report
 // names only the ranks with the most and the fewest, so the others get equal parts. If the result
 // rests on that, `*estimated` is set.
-uint64_t ledger_samples(const struct ledger *ledger, node_id id, const rankset *only,
-                        bool *estimated);
+uint64_t self_samples_samples(const struct self_samples *self_samples, node_id id,
+                              const rankset *only, bool *estimated);
 
 // Where nodes were merged for good, `min` and `max` are only bounds, and `min_rank` is not known.
 static inline bool node_has_extremes(const struct node *node) {

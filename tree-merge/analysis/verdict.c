@@ -7,10 +7,10 @@
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/intern.h"
 
-static struct phrase failure_verb(const struct failure *failure) {
-    if (failure->deed)
-        return phrase_format("%s", failure->deed);
-    return phrase_format("died of %s", failure->signal ? failure->signal : "a signal");
+static struct short_string failure_verb(const struct failure *failure) {
+    if (failure->exit_reason)
+        return short_format("%s", failure->exit_reason);
+    return short_format("died of %s", failure->signal ? failure->signal : "a signal");
 }
 
 // A vanished rank breaks its peers' connections, and the launcher kills the rest. If that left
@@ -36,30 +36,33 @@ static void drop_consequences(struct report *report) {
 }
 
 // The place in the user's code says enough when the deed has named the call.
-static struct phrase failure_place(const struct report *report, const struct failure *failure) {
-    struct whereabouts where = whereabouts_of(&report->tree, failure->node);
-    bool names_call = failure->deed && (!where.in_mpi || strstr(failure->deed, "MPI_Abort"));
+static struct short_string failure_place(const struct report *report,
+                                         const struct failure *failure) {
+    struct call_site where = call_site_of(&report->tree, failure->node);
+    bool names_call =
+        failure->exit_reason && (!where.in_mpi || strstr(failure->exit_reason, "MPI_Abort"));
     if (names_call && where.site && frame_kind(where.site) == KIND_USER &&
         text_order(where.site->function, "_start") != 0)
         where.call = NULL;
     else if (names_call)
-        return (struct phrase){""};
-    return failure->node == ROOT ? (struct phrase){""}
-                                 : phrase_format(" in %s", whereabouts_phrase(where).text);
+        return (struct short_string){""};
+    return failure->node == ROOT ? (struct short_string){""}
+                                 : short_format(" in %s", call_site_phrase(where).text);
 }
 
 static void judge_failures(struct report *report) {
     drop_consequences(report);
     const struct failure *first = &report->failures.items[0];
     ARRAY_EACH (failure, report->failures)
-        if (failure->trigger == first->trigger && failure->deed && failure->time < first->time)
+        if (failure->trigger == first->trigger && failure->exit_reason &&
+            failure->time < first->time)
             first = failure;
     ARRAY_EACH (failure, report->failures)
         rankset_join(&report->suspects, failure->ranks);
     AUTO(buffer_release) struct buffer text = {0};
     buffer_format(&text, "%s %s", ranks_subject(first->ranks).text, failure_verb(first).text);
     buffer_add(&text, failure_place(report, first).text);
-    if (first->deed && first->cause)
+    if (first->exit_reason && first->cause)
         buffer_format(&text, ": %s", first->cause);
     buffer_add(&text, ".");
     AUTO_RANKSET rankset *others = rankset_difference(report->suspects, first->ranks);
@@ -93,11 +96,11 @@ static void explain_failure(const struct report *report, const struct failure *f
     if (failure->causes_differ)
         buffer_format(out, " (on rank %u)", rankset_first(failure->ranks));
     buffer_add(out, "\n");
-    struct whereabouts where = whereabouts_of(&report->tree, failure->node);
+    struct call_site where = call_site_of(&report->tree, failure->node);
     if (where.site && where.site->line && failure->source)
         buffer_format(out, "  %s   %s\n", frame_place(where.site).text, failure->source);
     else if (where.site || where.call)
-        buffer_format(out, "  in %s\n", whereabouts_phrase(where).text);
+        buffer_format(out, "  in %s\n", call_site_phrase(where).text);
 }
 
 static void explain_failures(const struct report *report, struct buffer *out) {
@@ -114,9 +117,9 @@ static void explain_failures(const struct report *report, struct buffer *out) {
     }
     if (unexplained)
         buffer_format(out, "%s failed elsewhere.\n", ranks_subject(unexplained).text);
-    AUTO(crowds_release) crowd_list crowds = crowds_find(report, failed);
-    crowds_describe(report, crowds, true, out);
-    buffer_add(out, crowds.count ? "\n" : "");
+    AUTO(classes_release) class_list classes = classes_find(report, failed);
+    classes_describe(report, classes, true, out);
+    buffer_add(out, classes.count ? "\n" : "");
     if (report->evidence)
         buffer_format(out, "%s\n", report->evidence);
 }

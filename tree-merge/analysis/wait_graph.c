@@ -12,12 +12,12 @@ enum likelihood {
 
 struct builder {
     struct wait_graph *graph;
-    uint32_t *meeting_of;    // by fact: the node that it leads to, or 0
-    ARRAY(rankset *) absent; // by meeting
+    uint32_t *collective_of; // by record: the node that it leads to, or 0
+    ARRAY(rankset *) absent; // by collective node
     struct lead {
         uint32_t to;
         enum likelihood weight;
-    } * leads; // of the rank that is being connected, which has each fact at most once
+    } * leads; // of the rank that is being connected, which has each record at most once
 };
 
 // Turns counts, kept one place up, into the start of each rank's entries.
@@ -27,84 +27,88 @@ static uint32_t add_up(uint32_t *first, uint32_t ranks) {
     return first[ranks + 1];
 }
 
-static void index_facts(struct wait_graph *graph) {
-    const fact_list *facts = &graph->report->facts;
+static void index_records(struct wait_graph *graph) {
+    const record_list *records = &graph->report->records;
     graph->first_wait = NEW(uint32_t, graph->ranks + 2);
-    graph->first_balance = NEW(uint32_t, graph->ranks + 2);
-    ARRAY_EACH (fact, *facts)
-        if (fact_is_wait(fact) || fact->kind == FACT_BALANCE)
-            RANKSET_EACH (rank, fact->ranks)
-                (fact_is_wait(fact) ? graph->first_wait : graph->first_balance)[rank + 2]++;
+    graph->first_unmatched = NEW(uint32_t, graph->ranks + 2);
+    ARRAY_EACH (record, *records)
+        if (record_is_wait(record) || record->kind == RECORD_UNMATCHED)
+            RANKSET_EACH (rank, record->ranks)
+                (record_is_wait(record) ? graph->first_wait : graph->first_unmatched)[rank + 2]++;
     graph->waits = NEW(uint32_t, add_up(graph->first_wait, graph->ranks));
-    graph->balances = NEW(uint32_t, add_up(graph->first_balance, graph->ranks));
-    ARRAY_EACH (fact, *facts) {
-        if (fact_is_wait(fact))
-            RANKSET_EACH (rank, fact->ranks)
-                graph->waits[graph->first_wait[rank + 1]++] = fact - facts->items;
-        if (fact->kind == FACT_BALANCE)
-            RANKSET_EACH (rank, fact->ranks)
-                graph->balances[graph->first_balance[rank + 1]++] = fact - facts->items;
+    graph->unmatched_records = NEW(uint32_t, add_up(graph->first_unmatched, graph->ranks));
+    ARRAY_EACH (record, *records) {
+        if (record_is_wait(record))
+            RANKSET_EACH (rank, record->ranks)
+                graph->waits[graph->first_wait[rank + 1]++] = record - records->items;
+        if (record->kind == RECORD_UNMATCHED)
+            RANKSET_EACH (rank, record->ranks)
+                graph->unmatched_records[graph->first_unmatched[rank + 1]++] =
+                    record - records->items;
     }
 }
 
-uint64_t wait_graph_balance(const struct wait_graph *graph, uint32_t receiver, uint32_t sender) {
-    for (uint32_t i = graph->first_balance[receiver]; i < graph->first_balance[receiver + 1]; i++) {
-        const struct fact *balance = &graph->report->facts.items[graph->balances[i]];
-        if (fact_peer(balance, receiver) == sender)
-            return balance->tally;
+uint64_t wait_graph_unmatched(const struct wait_graph *graph, uint32_t receiver, uint32_t sender) {
+    for (uint32_t i = graph->first_unmatched[receiver]; i < graph->first_unmatched[receiver + 1];
+         i++) {
+        const struct comm_record *unmatched =
+            &graph->report->records.items[graph->unmatched_records[i]];
+        if (record_peer(unmatched, receiver) == sender)
+            return unmatched->counter;
     }
     return 0;
 }
 
-uint64_t wait_graph_earlier_balance(const struct wait_graph *graph, uint32_t receiver,
-                                    uint32_t sender, uint64_t balance) {
-    uint64_t earlier = balance;
-    if ((int32_t)balance <= 0)
-        return balance;
+uint64_t wait_graph_earlier_unmatched(const struct wait_graph *graph, uint32_t receiver,
+                                      uint32_t sender, uint64_t unmatched) {
+    uint64_t earlier = unmatched;
+    if ((int32_t)unmatched <= 0)
+        return unmatched;
     for (uint32_t i = graph->first_wait[sender]; i < graph->first_wait[sender + 1]; i++) {
-        const struct fact *wait = &graph->report->facts.items[graph->waits[i]];
-        if (wait->kind == FACT_SEND && fact_peer(wait, sender) == receiver)
-            earlier -= fact_tally(wait);
+        const struct comm_record *wait = &graph->report->records.items[graph->waits[i]];
+        if (wait->kind == RECORD_SEND && record_peer(wait, sender) == receiver)
+            earlier -= record_counter(wait);
     }
-    return (int32_t)earlier ? balance : earlier;
+    return (int32_t)earlier ? unmatched : earlier;
 }
 
-static uint32_t add_meeting(struct builder *builder, uint64_t group, uint64_t number) {
+static uint32_t add_collective(struct builder *builder, uint64_t comm, uint64_t number) {
     struct wait_graph *graph = builder->graph;
-    const struct fact *fact, *end;
-    struct meeting meeting = {.group = group, .number = number};
+    const struct comm_record *record, *end;
+    struct collective_node collective = {.comm = comm, .number = number};
     rankset *absent = NULL;
-    for (fact = facts_of_group(&graph->report->facts, FACT_MEMBER, group, &end); fact != end;
-         fact++) {
-        rankset_join(&absent, fact->ranks);
-        meeting.size = fact->number;
+    for (record = records_of_comm(&graph->report->records, RECORD_MEMBER, comm, &end);
+         record != end; record++) {
+        rankset_join(&absent, record->ranks);
+        collective.size = record->number;
     }
-    for (fact = facts_of_group(&graph->report->facts, FACT_COLLECTIVE, group, &end);
-         number && fact != end; fact++)
-        if (fact->number >= number)
-            rankset_remove(&absent, fact->ranks);
-    *ARRAY_ADD(graph->meetings) = meeting;
+    for (record = records_of_comm(&graph->report->records, RECORD_COLLECTIVE, comm, &end);
+         number && record != end; record++)
+        if (record->number >= number)
+            rankset_remove(&absent, record->ranks);
+    *ARRAY_ADD(graph->collectives) = collective;
     *ARRAY_ADD(builder->absent) = absent;
     return graph->nodes++;
 }
 
-// Facts are sorted, so those of one meeting come together.
-static void find_meetings(struct builder *builder) {
+// Records are sorted, so those of one collective node come together.
+static void find_collectives(struct builder *builder) {
     struct wait_graph *graph = builder->graph;
-    const fact_list *facts = &graph->report->facts;
-    builder->meeting_of = NEW(uint32_t, facts->count);
-    ARRAY_EACH (fact, *facts) {
-        if (!fact_is_wait(fact) || (fact->kind != FACT_JOIN && fact->form != PEER_ANY))
+    const record_list *records = &graph->report->records;
+    builder->collective_of = NEW(uint32_t, records->count);
+    ARRAY_EACH (record, *records) {
+        if (!record_is_wait(record) || (record->kind != RECORD_JOIN && record->form != PEER_ANY))
             continue;
-        const struct meeting *last =
-            graph->meetings.count ? &graph->meetings.items[graph->meetings.count - 1] : NULL;
-        uint64_t number = fact->kind == FACT_JOIN ? fact->number : 0;
-        uint32_t node = last && last->group == fact->group && last->number == number
+        const struct collective_node *last =
+            graph->collectives.count ? &graph->collectives.items[graph->collectives.count - 1]
+                                     : NULL;
+        uint64_t number = record->kind == RECORD_JOIN ? record->number : 0;
+        uint32_t node = last && last->comm == record->comm && last->number == number
                             ? graph->nodes - 1
-                            : add_meeting(builder, fact->group, number);
-        rankset_join(&graph->meetings.items[node - graph->ranks].waiting, fact->ranks);
+                            : add_collective(builder, record->comm, number);
+        rankset_join(&graph->collectives.items[node - graph->ranks].waiting, record->ranks);
         if (builder->absent.count && builder->absent.items[node - graph->ranks])
-            builder->meeting_of[fact - facts->items] = node;
+            builder->collective_of[record - records->items] = node;
     }
 }
 
@@ -112,58 +116,60 @@ static bool is_waiting(const struct wait_graph *graph, uint32_t rank) {
     return graph->first_wait[rank] != graph->first_wait[rank + 1];
 }
 
-static enum likelihood weigh_message(const struct builder *builder, const struct fact *fact,
-                                     uint32_t rank, uint32_t peer) {
+static enum likelihood weigh_message(const struct builder *builder,
+                                     const struct comm_record *record, uint32_t rank,
+                                     uint32_t peer) {
     const struct report *report = builder->graph->report;
-    const rankset *inexact = report->traits[TRAIT_INEXACT];
+    const rankset *inexact = report->flags[RANK_INEXACT];
     if (inexact && (rankset_has(inexact, rank) || rankset_has(inexact, peer)))
         return FAINT;
-    bool sending = fact->kind == FACT_SEND;
-    uint64_t tally = sending ? wait_graph_balance(builder->graph, peer, rank)
-                             : wait_graph_balance(builder->graph, rank, peer);
-    int32_t surplus = (int32_t)tally;
-    if (!sending && surplus - fact->unposted < 0)
-        return fact->crowded ? LIKELY : SURE;
-    if (tally && (sending ? surplus >= 0 : surplus == fact->unposted))
+    bool sending = record->kind == RECORD_SEND;
+    uint64_t counter = sending ? wait_graph_unmatched(builder->graph, peer, rank)
+                               : wait_graph_unmatched(builder->graph, rank, peer);
+    int32_t surplus = (int32_t)counter;
+    if (!sending && surplus - record->unposted < 0)
+        return record->other_receives ? LIKELY : SURE;
+    if (counter && (sending ? surplus >= 0 : surplus == record->unposted))
         return LIKELY;
-    if (tally && !sending &&
-        (fact->unposted || wait_graph_earlier_balance(builder->graph, rank, peer, tally)))
+    if (counter && !sending &&
+        (record->unposted || wait_graph_earlier_unmatched(builder->graph, rank, peer, counter)))
         return FAINT;
     return is_waiting(builder->graph, peer) ? MATCHED : FAINT;
 }
 
 static enum likelihood weigh(const struct builder *builder, uint32_t index, uint32_t rank,
                              uint32_t *to) {
-    const struct fact *fact = &builder->graph->report->facts.items[index];
-    if (builder->meeting_of[index]) {
-        *to = builder->meeting_of[index];
-        return fact->kind == FACT_TARGET ? FAINT : LIKELY;
+    const struct comm_record *record = &builder->graph->report->records.items[index];
+    if (builder->collective_of[index]) {
+        *to = builder->collective_of[index];
+        return record->kind == RECORD_TARGET ? FAINT : LIKELY;
     }
-    *to = fact_peer(fact, rank);
-    if (fact->kind == FACT_JOIN || fact->kind == FACT_OPAQUE || *to >= builder->graph->ranks)
+    *to = record_peer(record, rank);
+    if (record->kind == RECORD_JOIN || record->kind == RECORD_OPAQUE ||
+        *to >= builder->graph->ranks)
         return MATCHED;
-    if (fact->kind == FACT_TARGET)
+    if (record->kind == RECORD_TARGET)
         return is_waiting(builder->graph, *to) ? MATCHED : FAINT;
-    return weigh_message(builder, fact, rank, *to);
+    return weigh_message(builder, record, rank, *to);
 }
 
 // A rank that needs all of its waits gets edges for the likeliest. One that needs any gets all.
 static void connect_rank(struct builder *builder, uint32_t rank) {
     struct wait_graph *graph = builder->graph;
-    const struct fact *facts = graph->report->facts.items;
+    const struct comm_record *records = graph->report->records.items;
     uint32_t begin = graph->first_wait[rank], end = graph->first_wait[rank + 1];
     unsigned counts[SURE + 1] = {0};
     enum likelihood top = MATCHED;
-    bool any = false, hazy = false, opaque = false;
+    bool any = false, may_proceed = false, opaque = false;
     for (uint32_t i = begin; i < end; i++) {
-        const struct fact *fact = &facts[graph->waits[i]];
+        const struct comm_record *record = &records[graph->waits[i]];
         struct lead *lead = &builder->leads[i - begin];
         lead->weight = weigh(builder, graph->waits[i], rank, &lead->to);
         counts[lead->weight]++;
         top = MAX(top, lead->weight);
-        any |= fact->any;
-        hazy |= fact->polls;
-        opaque |= fact->kind == FACT_OPAQUE;
+        any |= record->any;
+        may_proceed |= record->polls;
+        opaque |= record->kind == RECORD_OPAQUE;
     }
     for (uint32_t i = begin; i < end; i++) {
         struct lead lead = builder->leads[i - begin];
@@ -174,16 +180,16 @@ static void connect_rank(struct builder *builder, uint32_t rank) {
     bool sure = any ? !counts[MATCHED] && !counts[FAINT] : top == SURE || clear;
     if (begin != end)
         rankset_add(&graph->waiting, rank);
-    if (begin != end && (hazy || !sure))
+    if (begin != end && (may_proceed || !sure))
         rankset_add(&graph->unsure, rank);
 }
 
 void wait_graph_init(struct wait_graph *graph, const struct report *report) {
     *graph = (struct wait_graph){.report = report, .ranks = report->size, .nodes = report->size};
-    AUTO_FREE struct lead *leads = NEW(struct lead, report->facts.count);
+    AUTO_FREE struct lead *leads = NEW(struct lead, report->records.count);
     struct builder builder = {.graph = graph, .leads = leads};
-    index_facts(graph);
-    find_meetings(&builder);
+    index_records(graph);
+    find_collectives(&builder);
     graph->first = NEW(uint32_t, graph->nodes + 1);
     for (uint32_t node = 0; node < graph->ranks; node++) {
         connect_rank(&builder, node);
@@ -196,19 +202,19 @@ void wait_graph_init(struct wait_graph *graph, const struct report *report) {
         graph->first[graph->ranks + (absent - builder.absent.items) + 1] = graph->edges.count;
     }
     free(builder.absent.items);
-    free(builder.meeting_of);
+    free(builder.collective_of);
 }
 
 void wait_graph_release(struct wait_graph *graph) {
-    ARRAY_EACH (meeting, graph->meetings)
-        rankset_release(&meeting->waiting);
-    free(graph->meetings.items);
+    ARRAY_EACH (collective, graph->collectives)
+        rankset_release(&collective->waiting);
+    free(graph->collectives.items);
     free(graph->edges.items);
     free(graph->first);
     free(graph->first_wait);
     free(graph->waits);
-    free(graph->first_balance);
-    free(graph->balances);
+    free(graph->first_unmatched);
+    free(graph->unmatched_records);
     rankset_release(&graph->waiting);
     rankset_release(&graph->unsure);
 }

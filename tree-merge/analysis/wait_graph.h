@@ -9,11 +9,11 @@
 
 struct edge {
     uint32_t to;
-    uint32_t fact; // the wait behind it, as an index in the report's facts
+    uint32_t record; // the wait behind it, as an index in the report's records
 };
 
-struct meeting {
-    uint64_t group, number; // number 0: any rank of the group
+struct collective_node {
+    uint64_t comm, number; // number 0: any rank of the communicator
     uint32_t size;
     rankset *waiting;
 };
@@ -23,12 +23,12 @@ struct wait_graph {
     uint32_t ranks, nodes;
     uint32_t *first; // a node's edges are those from first[node] up to first[node + 1]
     ARRAY(struct edge) edges;
-    ARRAY(struct meeting) meetings; // node `ranks + i`
-    rankset *waiting;               // in MPI, with or without edges
-    rankset *unsure;                // their edges are a best guess
+    ARRAY(struct collective_node) collectives; // node `ranks + i`
+    rankset *waiting;                          // in MPI, with or without edges
+    rankset *unsure;                           // their edges are a best guess
 
-    // Indices in the facts, by rank like `first` and `edges`. A balance belongs to its receiver.
-    uint32_t *first_wait, *waits, *first_balance, *balances;
+    // Indices in the records, by rank like `first` and `edges`. A balance belongs to its receiver.
+    uint32_t *first_wait, *waits, *first_unmatched, *unmatched_records;
 };
 
 void wait_graph_init(struct wait_graph *graph, const struct report *report);
@@ -38,18 +38,18 @@ void wait_graph_release(struct wait_graph *graph);
     for (const struct edge *(edge) = (graph)->edges.items + (graph)->first[node]; \
          (edge) < (graph)->edges.items + (graph)->first[(node) + 1]; (edge)++)
 
-static inline const struct fact *edge_fact(const struct wait_graph *graph,
-                                           const struct edge *edge) {
-    return &graph->report->facts.items[edge->fact];
+static inline const struct comm_record *edge_record(const struct wait_graph *graph,
+                                                    const struct edge *edge) {
+    return &graph->report->records.items[edge->record];
 }
 
-// The tally of messages that are sent but not asked for (see records.h); 0 if all match.
-uint64_t wait_graph_balance(const struct wait_graph *graph, uint32_t receiver, uint32_t sender);
+// The counter of messages that are sent but not asked for (see records.h); 0 if all match.
+uint64_t wait_graph_unmatched(const struct wait_graph *graph, uint32_t receiver, uint32_t sender);
 
-// That `balance` before the sender's present call, if the call's sends are just as many as the
+// That `unmatched` before the sender's present call, if the call's sends are just as many as the
 // surplus. A neighbour that is a step ahead then no longer hides whether the step before matched.
-uint64_t wait_graph_earlier_balance(const struct wait_graph *graph, uint32_t receiver,
-                                    uint32_t sender, uint64_t balance);
+uint64_t wait_graph_earlier_unmatched(const struct wait_graph *graph, uint32_t receiver,
+                                      uint32_t sender, uint64_t unmatched);
 
 // A knot is a set of nodes that all lead to each other, and nowhere else. Returns for each node
 // the number of its knot, from 1, or 0. A node without edges is in none. The caller frees it.

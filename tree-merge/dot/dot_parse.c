@@ -146,10 +146,10 @@ static bool read_attributes(struct parser *parser, struct dot_attributes *attrib
 static size_t find_node(struct dot_graph *graph, const char *name) {
     uint64_t hash = text_hash(name, strlen(name));
     for (size_t cursor = 0, at;
-         graph->nodes.count && lookup_next(&graph->by_name, hash, &cursor, &at);)
+         graph->nodes.count && hash_index_next(&graph->by_name, hash, &cursor, &at);)
         if (strcmp(graph->nodes.items[at].name, name) == 0)
             return at;
-    lookup_add(&graph->by_name, hash, graph->nodes.count);
+    hash_index_add(&graph->by_name, hash, graph->nodes.count);
     ARRAY_ADD(graph->nodes)->name = name;
     return graph->nodes.count - 1;
 }
@@ -228,6 +228,6 @@ void dot_graph_release(struct dot_graph *graph) {
     free(graph->nodes.items);
     free(graph->edges.items);
     free(graph->strings);
-    lookup_release(&graph->by_name);
+    hash_index_release(&graph->by_name);
     *graph = (struct dot_graph){0};
 }

@@ -23,7 +23,7 @@ struct dot_graph {
         unsigned line;
     })
     edges;
-    struct lookup by_name;
+    struct hash_index by_name;
     char *strings;
 };
 

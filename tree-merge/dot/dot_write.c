@@ -42,9 +42,9 @@ static void put_attribute(struct buffer *out, const char *name, const char *valu
     buffer_add(out, "\"");
 }
 
-static struct phrase pale_colour(const rankset *ranks) {
+static struct short_string pale_colour(const rankset *ranks) {
     uint64_t hash = rankset_hash(ranks);
-    return phrase_format("#%06X", (unsigned)(hash & 0x5f5f5f) + 0xa0a0a0);
+    return short_format("#%06X", (unsigned)(hash & 0x5f5f5f) + 0xa0a0a0);
 }
 
 static void write_node(struct buffer *out, uint32_t id, const struct frame *frame,
@@ -59,10 +59,10 @@ static void write_node(struct buffer *out, uint32_t id, const struct frame *fram
     put_attribute(out, "fontcolor", "#000000", false);
     put_attribute(out, "function", name, false);
     put_attribute(out, "source", frame->file, false);
-    put_attribute(out, "line", frame->line ? phrase_format("%u", frame->line).text : NULL, false);
+    put_attribute(out, "line", frame->line ? short_format("%u", frame->line).text : NULL, false);
     put_attribute(out, "module", frame->module, false);
     put_attribute(out, "offset",
-                  frame->offset ? phrase_format("0x%" PRIx64, frame->offset).text : NULL, false);
+                  frame->offset ? short_format("0x%" PRIx64, frame->offset).text : NULL, false);
     put_attribute(out, "vars", NULL, false);
     put_attribute(out, "pc", NULL, false);
     buffer_add(out, "];\n");

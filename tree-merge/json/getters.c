@@ -48,7 +48,7 @@ int64_t get_number(struct reader *reader, const struct fields *object, const cha
     int64_t number = get(reader, object, key, VALUE_INTEGER, "expected a whole number").integer;
     if (number >= 0 && number <= limit)
         return number;
-    reader_fail(reader, key, phrase_format("expected a number from 0 to %" PRId64, limit).text);
+    reader_fail(reader, key, short_format("expected a number from 0 to %" PRId64, limit).text);
     return 0;
 }
 

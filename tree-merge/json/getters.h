@@ -16,7 +16,7 @@ struct reader {
         node_id id;
     })
     nodes;
-    struct lookup by_name;
+    struct hash_index by_name;
     struct buffer text; // the string that was decoded last
 };
 
@@ -37,6 +37,6 @@ void read_list(struct reader *reader, const struct fields *document, const char 
                void (*read_entry)(struct reader *, const struct fields *));
 
 // Entries of sections that have files of their own.
-void read_fact(struct reader *reader, const struct fields *entry);
+void read_record(struct reader *reader, const struct fields *entry);
 void read_profile(struct reader *reader, const struct fields *document);
 struct weight get_weight(struct reader *reader, const struct fields *entry, const char *sum_key);

@@ -39,8 +39,8 @@ static void write_measure(const struct measure *measure, struct buffer *out) {
         put_text(out, "area", area_name(measure->area));
     put_text(out, "name", measure->name);
     put_text(out, "place", measure->place);
-    if (measure->group)
-        put_address(out, "group", measure->group);
+    if (measure->comm)
+        put_address(out, "group", measure->comm);
     if (measure->number)
         put_number(out, "number", (int64_t)measure->number);
     put_weight(out, "sum", &measure->weight);
@@ -76,7 +76,7 @@ void write_profile(const struct profile *profile, struct buffer *out) {
 static void read_measure(struct reader *reader, const struct fields *entry) {
     struct measure measure = {.name = get_text(reader, entry, "name"),
                               .place = get_text(reader, entry, "place"),
-                              .group = get_address(reader, entry, "group"),
+                              .comm = get_address(reader, entry, "group"),
                               .number = get_number(reader, entry, "number", INT64_MAX),
                               .weight = get_weight(reader, entry, "sum"),
                               .count = get_number(reader, entry, "count", AMOUNT_LIMIT),

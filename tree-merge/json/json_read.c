@@ -11,8 +11,9 @@
 
 static node_id find_node(struct reader *reader, struct value name, const char *key) {
     int64_t wanted = name.integer;
-    for (size_t cursor = 0, at; name.kind == VALUE_INTEGER &&
-                                lookup_next(&reader->by_name, hash_mix(0, wanted), &cursor, &at);)
+    for (size_t cursor = 0, at;
+         name.kind == VALUE_INTEGER &&
+         hash_index_next(&reader->by_name, hash_mix(0, wanted), &cursor, &at);)
         if (reader->nodes.items[at].name == wanted)
             return reader->nodes.items[at].id;
     reader_fail(reader, key, "names no node; a parent must come before its children");
@@ -42,7 +43,7 @@ static void read_node(struct reader *reader, const struct fields *entry) {
         reader_fail(reader, "parent", "the tree is deeper than the limit of 4096 frames");
     tree_node(tree, id)->weight = get_weight(reader, entry, "samples");
     int64_t name = get_number(reader, entry, "id", INT64_MAX);
-    lookup_add(&reader->by_name, hash_mix(0, name), reader->nodes.count);
+    hash_index_add(&reader->by_name, hash_mix(0, name), reader->nodes.count);
     *ARRAY_ADD(reader->nodes) = (struct known_node){name, id};
 }
 
@@ -75,7 +76,7 @@ static enum trigger get_trigger(struct reader *reader, const struct fields *obje
     const char *name = get_text(reader, object, "trigger");
     if (name && !trigger_parse(name, &otherwise))
         reader_fail(reader, "trigger",
-                    phrase_format("'%s' is not known to this version", name).text);
+                    short_format("'%s' is not known to this version", name).text);
     return otherwise;
 }
 
@@ -83,7 +84,7 @@ static void read_failure(struct reader *reader, const struct fields *entry) {
     struct failure failure = {
         .trigger = get_trigger(reader, entry, reader->report->trigger),
         .signal = get_text(reader, entry, "signal"),
-        .deed = get_text(reader, entry, "deed"),
+        .exit_reason = get_text(reader, entry, "deed"),
         .node = has_field(entry, "node") ? get_node(reader, entry, "node") : ROOT,
         .ranks = get_ranks(reader, entry, "ranks"),
         .time = get_time(reader, entry, "time_us"),
@@ -138,7 +139,7 @@ static void read_process(struct reader *reader, const struct fields *entry) {
     };
     for (enum area area = 0; reader->report->profile.interval && area < AREA_COUNT; area++)
         process->samples[area] =
-            get_number(reader, entry, phrase_format("%s_samples", area_name(area)).text, INT64_MAX);
+            get_number(reader, entry, short_format("%s_samples", area_name(area)).text, INT64_MAX);
     struct value threads = get_list(reader, entry, "threads");
     for (struct value pair; (pair = value_shift(&threads, NULL)).kind;) {
         pid_t tid = (pid_t)(value_shift(&pair, NULL).integer & INT_MAX);
@@ -176,9 +177,9 @@ static void read_heading(struct reader *reader, const struct fields *document) {
     report->evidence = get_text(reader, &verdict, "evidence");
     report->proven = text_order(get_text(reader, &verdict, "confidence"), "proven") == 0;
     AUTO_FIELDS activity = get_object(reader, document, "activity");
-    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-        report->traits[trait] =
-            get_ranks(reader, trait == TRAIT_FINISHED ? document : &activity, trait_name(trait));
+    for (enum rank_flag flag = 0; flag < RANK_FLAG_COUNT; flag++)
+        report->flags[flag] =
+            get_ranks(reader, flag == RANK_FINISHED ? document : &activity, rank_flag_name(flag));
     struct value notes = get_list(reader, document, "notes");
     for (struct value note; (note = value_shift(&notes, NULL)).kind;)
         if (intern(value_string(note, &reader->text)))
@@ -203,7 +204,7 @@ static struct report *read_document(const struct fields *document, struct error 
     read_tree(&reader, document);
     read_list(&reader, document, "failures", read_failure);
     read_list(&reader, document, "modules", read_module);
-    read_list(&reader, document, "records", read_fact);
+    read_list(&reader, document, "records", read_record);
     read_profile(&reader, document);
     read_list(&reader, document, "hosts", read_host);
     read_list(&reader, document, "processes", read_process);
@@ -211,7 +212,7 @@ static struct report *read_document(const struct fields *document, struct error 
         read_list(&reader, document, "hosts", read_pids);
     free(reader.nodes.items);
     buffer_release(&reader.text);
-    lookup_release(&reader.by_name);
+    hash_index_release(&reader.by_name);
     if (reader.failed)
         report_destroy(&reader.report);
     else

@@ -43,16 +43,16 @@ static void write_heading(const struct writer *writer) {
     put_ranks(out, "missing", missing);
 }
 
-static void write_traits_and_notes(const struct writer *writer) {
+static void write_flags_and_notes(const struct writer *writer) {
     const struct report *report = writer->report;
     struct buffer *out = writer->out;
-    if (report->traits[TRAIT_FINISHED])
-        put_ranks(out, "finished", report->traits[TRAIT_FINISHED]);
+    if (report->flags[RANK_FINISHED])
+        put_ranks(out, "finished", report->flags[RANK_FINISHED]);
     put_section(out, "activity");
     buffer_add(out, "{");
-    for (enum trait trait = TRAIT_FINISHED + 1; trait < TRAIT_COUNT; trait++)
-        if (report->traits[trait])
-            put_ranks(out, trait_name(trait), report->traits[trait]);
+    for (enum rank_flag flag = RANK_FINISHED + 1; flag < RANK_FLAG_COUNT; flag++)
+        if (report->flags[flag])
+            put_ranks(out, rank_flag_name(flag), report->flags[flag]);
     buffer_add(out, "}");
     open_list(out, "notes");
     ARRAY_EACH (note, report->notes) {
@@ -70,7 +70,7 @@ static void write_failures(const struct writer *writer) {
         put_ranks(out, "ranks", failure->ranks);
         put_text(out, "trigger", trigger_name(failure->trigger));
         put_text(out, "signal", failure->signal);
-        put_text(out, "deed", failure->deed);
+        put_text(out, "deed", failure->exit_reason);
         if (failure->node != ROOT)
             put_number(out, "node", writer->layout.of[failure->node].position);
         put_text(out, "cause", failure->cause);
@@ -146,7 +146,7 @@ static void write_processes(const struct writer *writer) {
         put_number(out, "vm_size_kb", (int64_t)process->size);
         for (enum area area = 0; area < AREA_COUNT; area++)
             if (process->samples[area])
-                put_number(out, phrase_format("%s_samples", area_name(area)).text,
+                put_number(out, short_format("%s_samples", area_name(area)).text,
                            (int64_t)process->samples[area]);
         write_threads(writer, process);
     }
@@ -209,11 +209,11 @@ static void write_report(const struct report *report, bool whole, struct buffer 
     struct writer writer = {.out = out, .report = report, .whole = whole};
     layout_init(&writer.layout, &report->tree, report->suspects);
     write_heading(&writer);
-    write_traits_and_notes(&writer);
+    write_flags_and_notes(&writer);
     write_failures(&writer);
     write_hosts_and_modules(&writer);
     write_processes(&writer);
-    write_facts(report, out);
+    write_records(report, out);
     write_profile(&report->profile, out);
     write_tree(&writer);
     buffer_add(out, "\n}\n");

@@ -2,34 +2,34 @@
 
 #include "common/launch.h"
 
-const char *fact_kind_name(enum fact_kind kind) {
-    static const char *const names[FACT_KIND_COUNT] = {"member", "collective", "send",   "receive",
-                                                       "join",   "target",     "opaque", "sent",
-                                                       "posted", "balance",    "recent"};
+const char *record_kind_name(enum record_kind kind) {
+    static const char *const names[RECORD_KIND_COUNT] = {
+        "member", "collective", "send",   "receive", "join",  "target",
+        "opaque", "sent",       "posted", "balance", "recent"};
     return names[kind];
 }
 
-bool fact_is_finalize(const struct fact *fact) {
-    return text_order(fact->call, "MPI_Finalize") == 0;
+bool record_is_finalize(const struct comm_record *record) {
+    return text_order(record->call, "MPI_Finalize") == 0;
 }
 
 // Rank 0 is often a master, and then the same for all.
-void fact_set_peer(struct fact *fact, uint32_t rank, uint32_t peer) {
-    fact->form = peer ? PEER_OFFSET : PEER_RANK;
-    fact->peer = peer ? (int32_t)(peer - rank) : 0;
+void record_set_peer(struct comm_record *record, uint32_t rank, uint32_t peer) {
+    record->form = peer ? PEER_OFFSET : PEER_RANK;
+    record->peer = peer ? (int32_t)(peer - rank) : 0;
 }
 
-static unsigned flags_of(const struct fact *fact) {
-    return fact->form << 4 | fact->any << 3 | fact->polls << 2 | fact->unposted << 1 |
-           fact->crowded;
+static unsigned flags_of(const struct comm_record *record) {
+    return record->form << 4 | record->any << 3 | record->polls << 2 | record->unposted << 1 |
+           record->other_receives;
 }
 
-static int order_facts(const void *left, const void *right) {
-    const struct fact *a = left, *b = right;
+static int order_records(const void *left, const void *right) {
+    const struct comm_record *a = left, *b = right;
     int order = ORDER(a->kind, b->kind);
-    order = order ? order : ORDER(a->group, b->group);
+    order = order ? order : ORDER(a->comm, b->comm);
     order = order ? order : ORDER(a->number, b->number);
-    order = order ? order : ORDER(a->tally, b->tally);
+    order = order ? order : ORDER(a->counter, b->counter);
     order = order ? order : ORDER(a->peer, b->peer);
     order = order ? order : ORDER(a->tag, b->tag);
     order = order ? order : ORDER(a->bytes, b->bytes);
@@ -39,61 +39,63 @@ static int order_facts(const void *left, const void *right) {
     return order ? order : text_order(a->name, b->name);
 }
 
-void fact_builder_add(struct fact_builder *builder, const struct fact *fact, uint32_t rank) {
-    uint64_t hash = hash_mix(hash_mix(fact->kind, fact->group), fact->number + fact->tally);
-    hash = hash_mix(hash_mix(hash, (uint64_t)fact->peer << 32 ^ fact->tag),
-                    fact->bytes + (uintptr_t)fact->site);
+void record_builder_add(struct record_builder *builder, const struct comm_record *record,
+                        uint32_t rank) {
+    uint64_t hash =
+        hash_mix(hash_mix(record->kind, record->comm), record->number + record->counter);
+    hash = hash_mix(hash_mix(hash, (uint64_t)record->peer << 32 ^ record->tag),
+                    record->bytes + (uintptr_t)record->site);
     for (size_t cursor = 0, at;
-         builder->facts->count && lookup_next(&builder->index, hash, &cursor, &at);)
-        if (order_facts(&builder->facts->items[at], fact) == 0) {
-            rankset_add(&builder->facts->items[at].ranks, rank);
+         builder->records->count && hash_index_next(&builder->index, hash, &cursor, &at);)
+        if (order_records(&builder->records->items[at], record) == 0) {
+            rankset_add(&builder->records->items[at].ranks, rank);
             return;
         }
-    lookup_add(&builder->index, hash, builder->facts->count);
-    struct fact *added = ARRAY_ADD(*builder->facts);
-    *added = *fact;
+    hash_index_add(&builder->index, hash, builder->records->count);
+    struct comm_record *added = ARRAY_ADD(*builder->records);
+    *added = *record;
     added->ranks = rankset_range(rank, rank + 1);
 }
 
-void fact_builder_release(struct fact_builder *builder) {
-    lookup_release(&builder->index);
+void record_builder_release(struct record_builder *builder) {
+    hash_index_release(&builder->index);
 }
 
 static bool may_reach(const rankset *peers, int64_t low, int64_t high) {
     return low < RANK_LIMIT && rankset_next(peers, MAX(low, 0)) <= high;
 }
 
-// Those of the fact's ranks whose peer is in `peers`.
-static rankset *ranks_with_peer_in(const struct fact *fact, const rankset *peers) {
+// Those of the record's ranks whose peer is in `peers`.
+static rankset *ranks_with_peer_in(const struct comm_record *record, const rankset *peers) {
     rankset *found = NULL;
-    if (fact->form != PEER_OFFSET)
-        return rankset_has(peers, fact_peer(fact, 0)) ? rankset_share(fact->ranks) : NULL;
+    if (record->form != PEER_OFFSET)
+        return rankset_has(peers, record_peer(record, 0)) ? rankset_share(record->ranks) : NULL;
     size_t count;
-    const struct run *runs = rankset_runs(fact->ranks, &count);
+    const struct run *runs = rankset_runs(record->ranks, &count);
     for (size_t i = 0; i < count; i++) {
         struct run run = runs[i];
-        if (!may_reach(peers, (int64_t)run.first + fact->peer, (int64_t)run.last + fact->peer))
+        if (!may_reach(peers, (int64_t)run.first + record->peer, (int64_t)run.last + record->peer))
             continue;
         for (uint32_t rank = run.first; rank <= run.last; rank += run.stride)
-            if (rankset_has(peers, rank + fact->peer))
+            if (rankset_has(peers, rank + record->peer))
                 rankset_add(&found, rank);
     }
     return found;
 }
 
-void facts_drop_settled(fact_list *facts, size_t from, const rankset *recorded) {
-    for (size_t i = from; i < facts->count; i++) {
-        struct fact *fact = &facts->items[i];
+void records_drop_settled(record_list *records, size_t from, const rankset *recorded) {
+    for (size_t i = from; i < records->count; i++) {
+        struct comm_record *record = &records->items[i];
         AUTO_RANKSET rankset *paired =
-            fact_is_tally(fact) ? ranks_with_peer_in(fact, recorded) : NULL;
+            record_is_counter(record) ? ranks_with_peer_in(record, recorded) : NULL;
         AUTO_RANKSET rankset *settled = rankset_intersection(paired, recorded);
-        rankset_remove(&fact->ranks, settled);
+        rankset_remove(&record->ranks, settled);
     }
 }
 
 struct channel_end {
     uint32_t receiver, sender;
-    uint64_t tally; // negated on the receiver's side
+    uint64_t counter; // negated on the receiver's side
 };
 typedef ARRAY(struct channel_end) end_list;
 
@@ -131,92 +133,92 @@ static void sort_ends(end_list *ends) {
     }
 }
 
-static void take_ends(struct fact *fact, const rankset *recorded, end_list *ends) {
-    AUTO_RANKSET rankset *paired = ranks_with_peer_in(fact, recorded);
+static void take_ends(struct comm_record *record, const rankset *recorded, end_list *ends) {
+    AUTO_RANKSET rankset *paired = ranks_with_peer_in(record, recorded);
     RANKSET_EACH (rank, paired) {
-        uint32_t peer = fact_peer(fact, rank);
-        *ARRAY_ADD(*ends) = fact->kind == FACT_SENT
-                                ? (struct channel_end){peer, rank, fact->tally}
-                                : (struct channel_end){rank, peer, -fact->tally};
+        uint32_t peer = record_peer(record, rank);
+        *ARRAY_ADD(*ends) = record->kind == RECORD_SENT
+                                ? (struct channel_end){peer, rank, record->counter}
+                                : (struct channel_end){rank, peer, -record->counter};
     }
-    rankset_remove(&fact->ranks, paired);
+    rankset_remove(&record->ranks, paired);
 }
 
-static void settle_channels(fact_list *facts, const rankset *recorded, const rankset *inexact) {
-    AUTO(fact_builder_release) struct fact_builder builder = {.facts = facts};
+static void settle_channels(record_list *records, const rankset *recorded, const rankset *inexact) {
+    AUTO(record_builder_release) struct record_builder builder = {.records = records};
     end_list ends = {0};
-    ARRAY_EACH (fact, *facts)
-        if (fact_is_tally(fact))
-            take_ends(fact, recorded, &ends);
+    ARRAY_EACH (record, *records)
+        if (record_is_counter(record))
+            take_ends(record, recorded, &ends);
     sort_ends(&ends);
     for (size_t i = 0; i < ends.count;) {
         struct channel_end first = ends.items[i];
-        struct fact balance = {.kind = FACT_BALANCE};
+        struct comm_record unmatched = {.kind = RECORD_UNMATCHED};
         while (i < ends.count && order_ends(&first, &ends.items[i]) == 0)
-            balance.tally += ends.items[i++].tally;
-        fact_set_peer(&balance, first.receiver, first.sender);
-        if (balance.tally && !rankset_has(inexact, first.receiver) &&
+            unmatched.counter += ends.items[i++].counter;
+        record_set_peer(&unmatched, first.receiver, first.sender);
+        if (unmatched.counter && !rankset_has(inexact, first.receiver) &&
             !rankset_has(inexact, first.sender))
-            fact_builder_add(&builder, &balance, first.receiver);
+            record_builder_add(&builder, &unmatched, first.receiver);
     }
     free(ends.items);
 }
 
-static bool is_joined(const fact_list *facts) {
-    ARRAY_EACH (fact, *facts)
-        if (!fact->ranks || (fact > facts->items && order_facts(fact - 1, fact) >= 0))
+static bool is_joined(const record_list *records) {
+    ARRAY_EACH (record, *records)
+        if (!record->ranks || (record > records->items && order_records(record - 1, record) >= 0))
             return false;
     return true;
 }
 
-static void join_equal(fact_list *facts) {
-    if (is_joined(facts))
+static void join_equal(record_list *records) {
+    if (is_joined(records))
         return;
-    ARRAY_SORT(*facts, order_facts);
-    AUTO_FREE rankset **sets = NEW(rankset *, facts->count);
+    ARRAY_SORT(*records, order_records);
+    AUTO_FREE rankset **sets = NEW(rankset *, records->count);
     size_t kept = 0;
-    for (size_t i = 0; i < facts->count;) {
-        struct fact joined = facts->items[i];
+    for (size_t i = 0; i < records->count;) {
+        struct comm_record joined = records->items[i];
         size_t count = 0;
         do
-            sets[count++] = facts->items[i++].ranks;
-        while (i < facts->count && order_facts(&joined, &facts->items[i]) == 0);
+            sets[count++] = records->items[i++].ranks;
+        while (i < records->count && order_records(&joined, &records->items[i]) == 0);
         joined.ranks = rankset_union(sets, count);
         while (count)
             rankset_release(&sets[--count]);
         if (joined.ranks)
-            facts->items[kept++] = joined;
+            records->items[kept++] = joined;
     }
-    facts->count = kept;
+    records->count = kept;
 }
 
-void facts_tidy(fact_list *facts, const rankset *recorded, const rankset *inexact) {
-    join_equal(facts);
-    settle_channels(facts, recorded, inexact);
-    join_equal(facts);
+void records_tidy(record_list *records, const rankset *recorded, const rankset *inexact) {
+    join_equal(records);
+    settle_channels(records, recorded, inexact);
+    join_equal(records);
 }
 
-const struct fact *facts_of_group(const fact_list *facts, enum fact_kind kind, uint64_t group,
-                                  const struct fact **end) {
+const struct comm_record *records_of_comm(const record_list *records, enum record_kind kind,
+                                          uint64_t comm, const struct comm_record **end) {
     size_t low = 0;
-    for (size_t high = facts->count; low < high;) {
-        const struct fact *middle = &facts->items[(low + high) / 2];
-        if (middle->kind < kind || (middle->kind == kind && middle->group < group))
+    for (size_t high = records->count; low < high;) {
+        const struct comm_record *middle = &records->items[(low + high) / 2];
+        if (middle->kind < kind || (middle->kind == kind && middle->comm < comm))
             low = (low + high) / 2 + 1;
         else
             high = (low + high) / 2;
     }
     size_t last = low;
-    while (last < facts->count && facts->items[last].kind == kind &&
-           facts->items[last].group == group)
+    while (last < records->count && records->items[last].kind == kind &&
+           records->items[last].comm == comm)
         last++;
-    *end = facts->count ? facts->items + last : NULL;
-    return facts->count ? facts->items + low : NULL;
+    *end = records->count ? records->items + last : NULL;
+    return records->count ? records->items + low : NULL;
 }
 
-void facts_release(fact_list *facts) {
-    ARRAY_EACH (fact, *facts)
-        rankset_release(&fact->ranks);
-    free(facts->items);
-    *facts = (fact_list){0};
+void records_release(record_list *records) {
+    ARRAY_EACH (record, *records)
+        rankset_release(&record->ranks);
+    free(records->items);
+    *records = (record_list){0};
 }

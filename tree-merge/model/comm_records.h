@@ -1,95 +1,100 @@
-// What the flight recorders say, as facts that hold for sets of ranks. A peer is kept as its
-// distance from the rank, so a regular pattern is a few facts at any job size.
+// What the flight recorders say, as records that hold for sets of ranks. A peer is kept as its
+// distance from the rank, so a regular pattern is a few records at any job size.
 #pragma once
 
 #include "common/hash_index.h"
 #include "common/memory.h"
 #include "tree-merge/rankset/rankset.h"
 
-enum fact_kind {
-    FACT_MEMBER,     // of `group`, which has `number` members and may have a `name`
-    FACT_COLLECTIVE, // `call` at `site` was collective `number` of `group`; `peer` is its root
+enum record_kind {
+    RECORD_MEMBER,     // of `comm`, which has `number` members and may have a `name`
+    RECORD_COLLECTIVE, // `call` at `site` was collective `number` of `comm`; `peer` is its root
 
     // The rank waits in `call` at `site`:
-    FACT_SEND,    // for `peer` to receive
-    FACT_RECEIVE, // for a message from `peer`
-    FACT_JOIN,    // for all of `group` to reach collective `number`
-    FACT_TARGET,  // for `peer` to serve a one-sided operation
-    FACT_OPAQUE,  // for something that is not recorded
+    RECORD_SEND,    // for `peer` to receive
+    RECORD_RECEIVE, // for a message from `peer`
+    RECORD_JOIN,    // for all of `comm` to reach collective `number`
+    RECORD_TARGET,  // for `peer` to serve a one-sided operation
+    RECORD_OPAQUE,  // for something that is not recorded
 
-    // Tallies of messages (see records.h). When both ends of a channel are in one report, their
-    // tallies give way to the difference, and that is dropped if it is 0.
-    FACT_SENT,
-    FACT_POSTED,
-    FACT_BALANCE, // what `peer` has sent, less what the rank has posted receives for
+    // Counters of messages (see records.h). When both ends of a channel are in one report, their
+    // counters give way to the difference, and that is dropped if it is 0.
+    RECORD_SENT,
+    RECORD_POSTED,
+    RECORD_UNMATCHED, // what `peer` has sent, less what the rank has posted receives for
 
-    FACT_RECENT, // `call` was made `number` calls ago
-    FACT_KIND_COUNT
+    RECORD_RECENT, // `call` was made `number` calls ago
+    RECORD_KIND_COUNT
 };
-const char *fact_kind_name(enum fact_kind kind);
+const char *record_kind_name(enum record_kind kind);
 
 enum peer_form { PEER_NONE, PEER_ANY, PEER_RANK, PEER_OFFSET };
-enum { FACT_ANY_TAG = -1, FACT_WORLD = 1, FACT_START = 2 }; // MPI_Init is FACT_START's collective
+enum {
+    RECORD_ANY_TAG = -1,
+    RECORD_WORLD = 1,
+    RECORD_START = 2
+}; // MPI_Init is RECORD_START's collective
 
-struct fact {
-    enum fact_kind kind;
+struct comm_record {
+    enum record_kind kind;
     enum peer_form form;
     int32_t peer, tag;
-    uint64_t group, number, bytes, tally;
+    uint64_t comm, number, bytes, counter;
     const char *call, *site, *name; // interned
     bool any;                       // one of the rank's waits is enough to let it go on
-    bool polls;    // it tests in a loop or has other threads, so it may go on regardless
-    bool unposted; // the receive is not in the tally
-    bool crowded;  // the rank has other receives from that peer pending
+    bool polls;          // it tests in a loop or has other threads, so it may go on regardless
+    bool unposted;       // the receive is not in the counter
+    bool other_receives; // the rank has other receives from that peer pending
     rankset *ranks;
 };
-typedef ARRAY(struct fact) fact_list;
+typedef ARRAY(struct comm_record) record_list;
 
-static inline bool fact_is_wait(const struct fact *fact) {
-    return fact->kind >= FACT_SEND && fact->kind <= FACT_OPAQUE;
+static inline bool record_is_wait(const struct comm_record *record) {
+    return record->kind >= RECORD_SEND && record->kind <= RECORD_OPAQUE;
 }
 
-static inline bool fact_is_tally(const struct fact *fact) {
-    return fact->kind == FACT_SENT || fact->kind == FACT_POSTED;
+static inline bool record_is_counter(const struct comm_record *record) {
+    return record->kind == RECORD_SENT || record->kind == RECORD_POSTED;
 }
 
-// The tally of a fact's one message.
-static inline uint64_t fact_tally(const struct fact *fact) {
-    return ((fact->group >> 8) + (uint32_t)fact->tag) << 32 | 1;
+// The counter of a record's one message.
+static inline uint64_t record_counter(const struct comm_record *record) {
+    return ((record->comm >> 8) + (uint32_t)record->tag) << 32 | 1;
 }
 
-// The tag of the one message in a tally, if that was sent in `group`.
-static inline uint32_t tally_tag(uint64_t tally, uint64_t group) {
-    return (uint32_t)((tally >> 32) - (group >> 8));
+// The tag of the one message in a counter, if that was sent in `comm`.
+static inline uint32_t counter_tag(uint64_t counter, uint64_t comm) {
+    return (uint32_t)((counter >> 32) - (comm >> 8));
 }
 
-bool fact_is_finalize(const struct fact *fact);
+bool record_is_finalize(const struct comm_record *record);
 
-void fact_set_peer(struct fact *fact, uint32_t rank, uint32_t peer);
-// The peer of one of the fact's ranks; RANK_LIMIT or more if it is no single rank.
-static inline uint32_t fact_peer(const struct fact *fact, uint32_t rank) {
-    return fact->form == PEER_OFFSET ? rank + fact->peer
-           : fact->form == PEER_RANK ? (uint32_t)fact->peer
-                                     : RANK_LIMIT;
+void record_set_peer(struct comm_record *record, uint32_t rank, uint32_t peer);
+// The peer of one of the record's ranks; RANK_LIMIT or more if it is no single rank.
+static inline uint32_t record_peer(const struct comm_record *record, uint32_t rank) {
+    return record->form == PEER_OFFSET ? rank + record->peer
+           : record->form == PEER_RANK ? (uint32_t)record->peer
+                                       : RANK_LIMIT;
 }
 
-// Adds facts one rank at a time, which is cheapest in rising order. Starts as {&list}.
-struct fact_builder {
-    fact_list *facts;
-    struct lookup index;
+// Adds records one rank at a time, which is cheapest in rising order. Starts as {&list}.
+struct record_builder {
+    record_list *records;
+    struct hash_index index;
 };
-void fact_builder_add(struct fact_builder *builder, const struct fact *fact, uint32_t rank);
-void fact_builder_release(struct fact_builder *builder);
+void record_builder_add(struct record_builder *builder, const struct comm_record *record,
+                        uint32_t rank);
+void record_builder_release(struct record_builder *builder);
 
-// Sorts by kind, group and number, joins equal facts, and settles the channels between ranks
-// that are `recorded`. Nothing is known of a channel with an end that is `inexact`.
-void facts_tidy(fact_list *facts, const rankset *recorded, const rankset *inexact);
+// Sorts by kind, communicator and number, joins equal records, and settles the channels between
+// ranks that are `recorded`. Nothing is known of a channel with an end that is `inexact`.
+void records_tidy(record_list *records, const rankset *recorded, const rankset *inexact);
 
-// Drops the tallies between `recorded` ranks, which another report has settled.
-void facts_drop_settled(fact_list *facts, size_t from, const rankset *recorded);
+// Drops the counters between `recorded` ranks, which another report has settled.
+void records_drop_settled(record_list *records, size_t from, const rankset *recorded);
 
-// In a tidy list: the facts of one kind and group. Returns the first, and sets `*end`.
-const struct fact *facts_of_group(const fact_list *facts, enum fact_kind kind, uint64_t group,
-                                  const struct fact **end);
+// In a tidy list: the records of one kind and communicator. Returns the first, and sets `*end`.
+const struct comm_record *records_of_comm(const record_list *records, enum record_kind kind,
+                                          uint64_t comm, const struct comm_record **end);
 
-void facts_release(fact_list *facts);
+void records_release(record_list *records);

@@ -142,32 +142,32 @@ static void cut_templates(char *name) {
     *kept = '\0';
 }
 
-struct phrase frame_name(const struct frame *frame) {
+struct short_string frame_name(const struct frame *frame) {
     enum { LONG_NAME = 48, LONGEST_NAME = 72 };
     if (frame->omitted)
-        return phrase_format("[recursion: %u more frames]", frame->omitted);
+        return short_format("[recursion: %u more frames]", frame->omitted);
     AUTO_FREE char *name = frame_full_name(frame);
     cut_parameters(name);
     if (strlen(name) > LONG_NAME)
         cut_templates(name);
     size_t length = strlen(name);
     if (length <= LONGEST_NAME)
-        return phrase_format("%s", name);
+        return short_format("%s", name);
     const char *tail = name + length - (LONGEST_NAME - 3);
     while ((*tail & 0xc0) == 0x80)
         tail++;
-    return phrase_format("...%s", tail);
+    return short_format("...%s", tail);
 }
 
-struct phrase frame_place(const struct frame *frame) {
+struct short_string frame_place(const struct frame *frame) {
     if (frame->file && frame->line)
-        return phrase_format("%s:%u", text_basename(frame->file), frame->line);
-    return phrase_format("%s", frame->file ? text_basename(frame->file) : "");
+        return short_format("%s:%u", text_basename(frame->file), frame->line);
+    return short_format("%s", frame->file ? text_basename(frame->file) : "");
 }
 
-struct phrase frame_label(const struct frame *frame) {
-    return phrase_format("%s%s%s%s", frame_name(frame).text, frame->file ? "  " : "",
-                         frame_place(frame).text, frame->inlined ? " (inlined)" : "");
+struct short_string frame_label(const struct frame *frame) {
+    return short_format("%s%s%s%s", frame_name(frame).text, frame->file ? "  " : "",
+                        frame_place(frame).text, frame->inlined ? " (inlined)" : "");
 }
 
 static bool occurs_shortly_before(const struct frame *frames, size_t at) {

@@ -44,11 +44,11 @@ bool frame_is_mpi_call(const struct frame *frame);
 // The function, or module+0xoffset. The caller frees it.
 char *frame_full_name(const struct frame *frame);
 // The same without parameters and, if it is long, without template arguments.
-struct phrase frame_name(const struct frame *frame);
+struct short_string frame_name(const struct frame *frame);
 // "solver.c:12", or empty.
-struct phrase frame_place(const struct frame *frame);
+struct short_string frame_place(const struct frame *frame);
 // "store_cell  solver.c:12 (inlined)".
-struct phrase frame_label(const struct frame *frame);
+struct short_string frame_label(const struct frame *frame);
 
 enum { STACK_LIMIT = 512 }; // frames of one stack after folding
 

@@ -7,10 +7,10 @@
 #include "common/text.h"
 
 static ARRAY(char *) pool;
-static struct lookup by_text;
+static struct hash_index by_text;
 
 static const char *find(const char *text, uint64_t hash) {
-    for (size_t cursor = 0, item; lookup_next(&by_text, hash, &cursor, &item);)
+    for (size_t cursor = 0, item; hash_index_next(&by_text, hash, &cursor, &item);)
         if (strcmp(pool.items[item], text) == 0)
             return pool.items[item];
     return NULL;
@@ -33,7 +33,7 @@ const char *intern(const char *text) {
     uint64_t hash = text_hash(safe, length);
     if ((known = find(safe, hash)))
         return known;
-    lookup_add(&by_text, hash, pool.count);
+    hash_index_add(&by_text, hash, pool.count);
     return *ARRAY_ADD(pool) = memory_copy(safe, length);
 }
 

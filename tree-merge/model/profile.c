@@ -21,7 +21,7 @@ const char *measure_name(const struct frame *frame) {
 }
 
 struct measure measure_of_stack(const struct tree *tree, node_id end) {
-    struct whereabouts where = whereabouts_of(tree, end);
+    struct call_site where = call_site_of(tree, end);
     struct measure line = {.kind = MEASURE_LINE,
                            .name = measure_name(where.call ? where.call : where.site)};
     line.area = where.in_mpi ? AREA_MPI : where.call || !where.site ? AREA_OTHER : AREA_USER;
@@ -35,7 +35,7 @@ static int order_measures(const void *left, const void *right) {
     const struct measure *a = left, *b = right;
     int order = ORDER(a->kind, b->kind);
     order = order ? order : ORDER(a->area, b->area);
-    order = order ? order : ORDER(a->group, b->group);
+    order = order ? order : ORDER(a->comm, b->comm);
     order = order ? order : ORDER(a->number, b->number);
     order = order ? order : text_order(a->name, b->name);
     return order || a->kind == MEASURE_INSTANCE ? order : text_order(a->place, b->place);

@@ -15,7 +15,7 @@ enum measure_kind {
     MEASURE_LINE,     // `place` in the user's code, with the call `name` that it makes, if any
     // The weight is in nanoseconds.
     MEASURE_CALL,     // of MPI: `name` at `place`, `count` times
-    MEASURE_INSTANCE, // collective `number` of `group`, which has `count` members
+    MEASURE_INSTANCE, // collective `number` of `comm`, which has `count` members
     // The weight is in KiB, at the end of part `number` of MEMORY_POINTS of the time.
     MEASURE_RESIDENT,
     MEASURE_VIRTUAL,
@@ -32,7 +32,7 @@ struct measure {
     enum measure_kind kind;
     enum area area;
     const char *name, *place; // interned
-    uint64_t group, number;
+    uint64_t comm, number;
 
     struct weight weight;
     uint64_t count, bytes, sizes[SIZE_CLASSES];

@@ -9,12 +9,12 @@ const char *transport_name(enum transport transport) {
     return names[transport];
 }
 
-const char *trait_name(enum trait trait) {
-    static const char *const names[TRAIT_COUNT] = {
+const char *rank_flag_name(enum rank_flag flag) {
+    static const char *const names[RANK_FLAG_COUNT] = {
         "finished", "moving",          "spinning", "blocked",     "stopped",
         "traced",   "uninterruptible", "denied",   "progressing", "settled",
         "cored",    "recorded",        "inexact",  "profiled",    "growing"};
-    return names[trait];
+    return names[flag];
 }
 
 struct report *report_create(void) {
@@ -30,15 +30,15 @@ void report_destroy(struct report **pointer) {
     if (!report)
         return;
     tree_release(&report->tree);
-    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-        rankset_release(&report->traits[trait]);
+    for (enum rank_flag flag = 0; flag < RANK_FLAG_COUNT; flag++)
+        rankset_release(&report->flags[flag]);
     ARRAY_EACH (failure, report->failures)
         rankset_release(&failure->ranks);
     ARRAY_EACH (host, report->hosts)
         rankset_release(&host->ranks);
     ARRAY_EACH (process, report->processes)
         free(process->threads.items);
-    facts_release(&report->facts);
+    records_release(&report->records);
     free(report->profile.measures.items);
     free(report->failures.items);
     free(report->hosts.items);
@@ -68,7 +68,7 @@ rankset *report_missing(const struct report *report) {
     rankset *missing = rankset_range(0, report->size);
     AUTO_RANKSET rankset *seen = tree_ranks(&report->tree);
     rankset_remove(&missing, seen);
-    rankset_remove(&missing, report->traits[TRAIT_FINISHED]);
+    rankset_remove(&missing, report->flags[RANK_FINISHED]);
     return missing;
 }
 

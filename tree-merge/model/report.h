@@ -13,25 +13,25 @@ enum transport { TRANSPORT_LOCAL, TRANSPORT_PMIX, TRANSPORT_DIRECTORY, TRANSPORT
 const char *transport_name(enum transport transport);
 
 // Things that can be said of a rank.
-enum trait {
-    TRAIT_FINISHED,        // had ended normally
-    TRAIT_MOVING,          // changed its place or made progress while it was watched
-    TRAIT_SPINNING,        // used the CPU, but stayed in one place
-    TRAIT_BLOCKED,         // slept in the kernel
-    TRAIT_STOPPED,         // by a signal
-    TRAIT_TRACED,          // held by a debugger
-    TRAIT_UNINTERRUPTIBLE, // in the kernel's state D
-    TRAIT_DENIED,          // could not be read
-    TRAIT_PROGRESSING,     // completed MPI calls while it was watched
-    TRAIT_SETTLED,         // completed none for longer than the looks of all hosts were apart
-    TRAIT_CORED,           // wrote a core file
-    TRAIT_RECORDED,        // its MPI records are among the facts
-    TRAIT_INEXACT,         // they lack some of its messages
-    TRAIT_PROFILED,        // counts in the profile's means
-    TRAIT_GROWING,         // kept using more memory during the profile
-    TRAIT_COUNT
+enum rank_flag {
+    RANK_FINISHED,        // had ended normally
+    RANK_MOVING,          // changed its place or made progress while it was watched
+    RANK_SPINNING,        // used the CPU, but stayed in one place
+    RANK_BLOCKED,         // slept in the kernel
+    RANK_STOPPED,         // by a signal
+    RANK_TRACED,          // held by a debugger
+    RANK_UNINTERRUPTIBLE, // in the kernel's state D
+    RANK_DENIED,          // could not be read
+    RANK_PROGRESSING,     // completed MPI calls while it was watched
+    RANK_SETTLED,         // completed none for longer than the looks of all hosts were apart
+    RANK_CORED,           // wrote a core file
+    RANK_RECORDED,        // its MPI records are among the records
+    RANK_INEXACT,         // they lack some of its messages
+    RANK_PROFILED,        // counts in the profile's means
+    RANK_GROWING,         // kept using more memory during the profile
+    RANK_FLAG_COUNT
 };
-const char *trait_name(enum trait trait);
+const char *rank_flag_name(enum rank_flag flag);
 
 // Ranks that failed in the same way at the same place.
 struct failure {
@@ -43,7 +43,7 @@ struct failure {
     const char *cause;  // of the lowest rank: "write to unmapped address 0x0"
     const char *source; // the text of the failing line
     bool causes_differ;
-    const char *deed; // without a signal, what the rank did: "called MPI_Abort with code 3"
+    const char *exit_reason; // without a signal, what the rank did: "called MPI_Abort with code 3"
 };
 
 struct host {
@@ -83,12 +83,12 @@ struct report {
     nanos idle; // since any rank last made progress; NOT_COUNTED if none was counting
     const char *core_directory; // NULL for the report's own
     struct tree tree;
-    rankset *traits[TRAIT_COUNT];
+    rankset *flags[RANK_FLAG_COUNT];
     ARRAY(struct failure) failures;
     ARRAY(struct host) hosts;
     ARRAY(struct process) processes;
     ARRAY(struct module) modules;
-    fact_list facts;
+    record_list records;
     struct profile profile;
     ARRAY(const char *) notes; // sentences for the end of the summary
     // Set by report_judge, and dropped by a merge.

@@ -27,7 +27,7 @@ static int order_failure_kinds(const void *left, const void *right) {
     const struct failure *a = left, *b = right;
     int order = ORDER(a->trigger, b->trigger);
     order = order ? order : text_order(a->signal, b->signal);
-    order = order ? order : text_order(a->deed, b->deed);
+    order = order ? order : text_order(a->exit_reason, b->exit_reason);
     if (!order && a->trigger == TRIGGER_KILLED) // each keeps its own time
         order = ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
     return order ? order : ORDER(a->node, b->node);
@@ -88,26 +88,26 @@ static int order_notes(const void *a, const void *b) {
     return text_order(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void tidy_facts(struct report *report) {
-    facts_tidy(&report->facts, report->traits[TRAIT_RECORDED], report->traits[TRAIT_INEXACT]);
+static void tidy_records(struct report *report) {
+    records_tidy(&report->records, report->flags[RANK_RECORDED], report->flags[RANK_INEXACT]);
 }
 
-// Tallies add up, so where two parts share ranks, what one has settled must not come again.
-static void append_facts(struct report *report, const struct report *other) {
-    const rankset *own = report->traits[TRAIT_RECORDED], *theirs = other->traits[TRAIT_RECORDED];
+// Counters add up, so where two parts share ranks, what one has settled must not come again.
+static void append_records(struct report *report, const struct report *other) {
+    const rankset *own = report->flags[RANK_RECORDED], *theirs = other->flags[RANK_RECORDED];
     bool overlap = rankset_meets(own, theirs);
     if (overlap) {
-        tidy_facts(report);
-        facts_drop_settled(&report->facts, 0, theirs);
+        tidy_records(report);
+        records_drop_settled(&report->records, 0, theirs);
     }
-    size_t before = report->facts.count;
-    ARRAY_EACH (fact, other->facts) {
-        struct fact *copy = ARRAY_ADD(report->facts);
-        *copy = *fact;
-        copy->ranks = rankset_share(fact->ranks);
+    size_t before = report->records.count;
+    ARRAY_EACH (record, other->records) {
+        struct comm_record *copy = ARRAY_ADD(report->records);
+        *copy = *record;
+        copy->ranks = rankset_share(record->ranks);
     }
     if (overlap)
-        facts_drop_settled(&report->facts, before, own);
+        records_drop_settled(&report->records, before, own);
 }
 
 void report_tidy(struct report *report) {
@@ -118,7 +118,7 @@ void report_tidy(struct report *report) {
     FOLD(report->processes, order_processes, fold_process);
     FOLD(report->modules, order_modules, NULL);
     profile_tidy(&report->profile, false);
-    tidy_facts(report);
+    tidy_records(report);
     report->notes.count = sort_and_fold(report->notes.items, report->notes.count,
                                         sizeof(const char *), order_notes, NULL);
 }
@@ -167,10 +167,10 @@ static uint32_t lowest_rank(const struct report *report) {
 
 void report_merge_all(struct report *report, struct report *const *others, size_t count) {
     uint32_t lowest = lowest_rank(report);
-    struct end_pile pile = {0};
+    struct pending_unions pile = {0};
     for (size_t i = 0; i < count; i++) {
         const struct report *other = others[i];
-        if (rankset_meets(report->traits[TRAIT_PROFILED], other->traits[TRAIT_PROFILED]))
+        if (rankset_meets(report->flags[RANK_PROFILED], other->flags[RANK_PROFILED]))
             continue; // its samples would count twice
         // The ranks of a job may run different programs; the job is named for its lowest.
         int order = ORDER(lowest_rank(other), lowest);
@@ -178,10 +178,10 @@ void report_merge_all(struct report *report, struct report *const *others, size_
             report->command = other->command;
         lowest = MIN(lowest, lowest_rank(other));
         merge_heading(report, other);
-        append_facts(report, other);
+        append_records(report, other);
         profile_append(&report->profile, &other->profile);
-        for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-            rankset_join(&report->traits[trait], other->traits[trait]);
+        for (enum rank_flag flag = 0; flag < RANK_FLAG_COUNT; flag++)
+            rankset_join(&report->flags[flag], other->flags[flag]);
         AUTO_FREE node_id *moved = tree_merge_piled(&report->tree, &pile, &other->tree);
         append_lists(report, other, moved);
     }

@@ -35,13 +35,13 @@ static rankset *take_union(set_list *sets) {
 
 // Those that a verdict may name because of their state.
 static rankset *unusual_ranks(const struct report *report) {
-    static const enum trait traits[] = {TRAIT_STOPPED, TRAIT_TRACED, TRAIT_UNINTERRUPTIBLE,
-                                        TRAIT_DENIED,  TRAIT_CORED,  TRAIT_GROWING};
+    static const enum rank_flag flags[] = {RANK_STOPPED, RANK_TRACED, RANK_UNINTERRUPTIBLE,
+                                           RANK_DENIED,  RANK_CORED,  RANK_GROWING};
     set_list chosen = {0};
     ARRAY_EACH (failure, report->failures)
         add_lowest(&chosen, failure->ranks);
-    for (size_t i = 0; i < COUNT_OF(traits); i++)
-        add_lowest(&chosen, report->traits[traits[i]]);
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        add_lowest(&chosen, report->flags[flags[i]]);
     return take_union(&chosen);
 }
 
@@ -111,14 +111,13 @@ static stack_list list_stacks(const struct report *report) {
         if (!ranks)
             continue;
         bool common = rankset_count(ranks) > MAX(rankset_count(covered) / 64, 1);
-        *ARRAY_ADD(stacks) =
-            (struct stack){id,
-                           rankset_meets(lead, unusual)               ? UNUSUAL
-                           : common                                   ? COMMON
-                           : !lead                                    ? SIDE_THREAD
-                           : whereabouts_of(&report->tree, id).in_mpi ? ORDINARY
-                                                                      : OUTSIDE_MPI,
-                           rankset_count(ranks), rankset_first(ranks)};
+        *ARRAY_ADD(stacks) = (struct stack){id,
+                                            rankset_meets(lead, unusual)             ? UNUSUAL
+                                            : common                                 ? COMMON
+                                            : !lead                                  ? SIDE_THREAD
+                                            : call_site_of(&report->tree, id).in_mpi ? ORDINARY
+                                                                                     : OUTSIDE_MPI,
+                                            rankset_count(ranks), rankset_first(ranks)};
     }
     ARRAY_SORT(stacks, order_stacks);
     return stacks;
@@ -142,7 +141,7 @@ static bool *choose_nodes(const struct report *report, size_t limit) {
 // The call of MPI or libc stays, since verdicts go by it.
 static node_id add_stump(struct tree *tree, const struct tree *source, node_id end) {
     node_id id = tree_child(tree, ROOT, &(struct frame){.function = intern(FRAME_TRUNCATED)});
-    const struct frame *call = whereabouts_of(source, end).call;
+    const struct frame *call = call_site_of(source, end).call;
     struct frame frame = call ? frame_function(*call) : (struct frame){0};
     return call ? tree_child(tree, id, &frame) : id;
 }
@@ -150,7 +149,7 @@ static node_id add_stump(struct tree *tree, const struct tree *source, node_id e
 // Returns where each node went, and the caller frees that.
 static node_id *copy_chosen(struct tree *tree, const struct tree *source, const bool *kept) {
     node_id *moved = NEW(node_id, source->nodes.count);
-    struct end_pile pile = {0};
+    struct pending_unions pile = {0};
     for (node_id id = 0; id < source->nodes.count; id++) {
         const struct node *node = tree_node(source, id);
         if (id != ROOT && kept[id])
@@ -184,31 +183,31 @@ static void limit_stacks(struct report *report) {
                         " keep only their last call.");
 }
 
-// A rank that is inexact has no tallies that count, so its peers' come to nothing as well.
-static void limit_tallies(struct report *report) {
+// A rank that is inexact has no counters that count, so its peers' come to nothing as well.
+static void limit_counters(struct report *report) {
     size_t count = 0;
-    ARRAY_EACH (fact, report->facts)
-        count += fact_is_tally(fact);
-    if (count <= share_of(report, JOB_TALLY_LIMIT, TALLY_FLOOR))
+    ARRAY_EACH (record, report->records)
+        count += record_is_counter(record);
+    if (count <= share_of(report, JOB_COUNTER_LIMIT, COUNTER_FLOOR))
         return;
     set_list dropped = {0};
-    ARRAY_EACH (fact, report->facts)
-        if (fact_is_tally(fact))
-            *ARRAY_ADD(dropped) = TAKE(fact->ranks);
+    ARRAY_EACH (record, report->records)
+        if (record_is_counter(record))
+            *ARRAY_ADD(dropped) = TAKE(record->ranks);
     AUTO_RANKSET rankset *ranks = take_union(&dropped);
-    rankset_join(&report->traits[TRAIT_INEXACT], ranks);
+    rankset_join(&report->flags[RANK_INEXACT], ranks);
     report_note(report,
                 "Ranks had too many different peers: some counts of messages were dropped.");
 }
 
-static void limit_facts(struct report *report) {
+static void limit_records(struct report *report) {
     size_t count = 0;
-    ARRAY_EACH (fact, report->facts)
-        count += fact->ranks != NULL;
-    if (count <= share_of(report, JOB_FACT_LIMIT, FACT_FLOOR))
+    ARRAY_EACH (record, report->records)
+        count += record->ranks != NULL;
+    if (count <= share_of(report, JOB_RECORD_LIMIT, RECORD_FLOOR))
         return;
-    facts_release(&report->facts);
-    rankset_release(&report->traits[TRAIT_RECORDED]);
+    records_release(&report->records);
+    rankset_release(&report->flags[RANK_RECORDED]);
     report_note(report, "The MPI records were too varied to gather: some hosts' were dropped.");
 }
 
@@ -216,8 +215,8 @@ void report_apply_limits(struct report *report) {
     size_t notes = report->notes.count;
     limit_stacks(report);
     limit_processes(report);
-    limit_tallies(report);
-    limit_facts(report);
+    limit_counters(report);
+    limit_records(report);
     if (report->notes.count > notes)
         report_tidy(report);
 }

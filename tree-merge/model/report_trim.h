@@ -9,10 +9,10 @@ enum {
     DETAILED_RANK_LIMIT = 65536, // larger jobs list the processes of only some ranks
     JOB_NODE_LIMIT = 100000,
     NODE_FLOOR = 4096,
-    JOB_TALLY_LIMIT = 200000, // of facts about channels whose other end is in another part
-    TALLY_FLOOR = 8192,
-    JOB_FACT_LIMIT = 400000,
-    FACT_FLOOR = 16384,
+    JOB_COUNTER_LIMIT = 200000, // of records about channels whose other end is in another part
+    COUNTER_FLOOR = 8192,
+    JOB_RECORD_LIMIT = 400000,
+    RECORD_FLOOR = 16384,
 };
 
 // For a tidy report, which it leaves tidy. No rank is dropped, and no rank is made to seem to be

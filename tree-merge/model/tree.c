@@ -12,13 +12,13 @@ void tree_release(struct tree *tree) {
         for (enum role role = 0; role < ROLE_COUNT; role++)
             rankset_release(&node->ends[role]);
     free(tree->nodes.items);
-    lookup_release(&tree->by_frame);
+    hash_index_release(&tree->by_frame);
     *tree = (struct tree){0};
 }
 
 node_id tree_child(struct tree *tree, node_id parent, const struct frame *frame) {
     uint64_t hash = hash_mix(frame_hash(frame), parent);
-    for (size_t cursor = 0, id; lookup_next(&tree->by_frame, hash, &cursor, &id);) {
+    for (size_t cursor = 0, id; hash_index_next(&tree->by_frame, hash, &cursor, &id);) {
         struct node *node = tree_node(tree, id);
         if (node->parent == parent && frame_order(&node->frame, frame) == 0) {
             frame_merge(&node->frame, frame);
@@ -27,7 +27,7 @@ node_id tree_child(struct tree *tree, node_id parent, const struct frame *frame)
     }
     struct node child = {
         .frame = *frame, .parent = parent, .depth = tree_node(tree, parent)->depth + 1};
-    lookup_add(&tree->by_frame, hash, tree->nodes.count);
+    hash_index_add(&tree->by_frame, hash, tree->nodes.count);
     *ARRAY_ADD(tree->nodes) = child;
     return tree->nodes.count - 1;
 }
@@ -51,7 +51,7 @@ struct piled_end {
     rankset *ranks;
 };
 
-void tree_add_ends(struct tree *tree, struct end_pile *pile, node_id id, enum role role,
+void tree_add_ends(struct tree *tree, struct pending_unions *pile, node_id id, enum role role,
                    const rankset *ranks) {
     rankset **ends = &tree_node(tree, id)->ends[role];
     if (ranks && *ends)
@@ -65,7 +65,7 @@ static int order_piled(const void *a, const void *b) {
     return ORDER(((const struct piled_end *)a)->place, ((const struct piled_end *)b)->place);
 }
 
-void tree_settle_ends(struct tree *tree, struct end_pile *pile) {
+void tree_settle_ends(struct tree *tree, struct pending_unions *pile) {
     ARRAY_SORT(pile->ends, order_piled);
     AUTO_FREE rankset **sets = NEW(rankset *, pile->ends.count + 1);
     for (size_t i = 0; i < pile->ends.count;) {
@@ -80,17 +80,18 @@ void tree_settle_ends(struct tree *tree, struct end_pile *pile) {
             rankset_release(&sets[--count]);
     }
     free(pile->ends.items);
-    *pile = (struct end_pile){0};
+    *pile = (struct pending_unions){0};
 }
 
 node_id *tree_merge(struct tree *tree, const struct tree *other) {
-    struct end_pile pile = {0};
+    struct pending_unions pile = {0};
     node_id *moved = tree_merge_piled(tree, &pile, other);
     tree_settle_ends(tree, &pile);
     return moved;
 }
 
-node_id *tree_merge_piled(struct tree *tree, struct end_pile *pile, const struct tree *other) {
+node_id *tree_merge_piled(struct tree *tree, struct pending_unions *pile,
+                          const struct tree *other) {
     node_id *moved = NEW(node_id, other->nodes.count);
     for (node_id id = 0; id < other->nodes.count; id++) {
         const struct node *node = tree_node(other, id);

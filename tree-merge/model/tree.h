@@ -24,7 +24,7 @@ struct node {
 
 struct tree {
     ARRAY(struct node) nodes;
-    struct lookup by_frame;
+    struct hash_index by_frame;
 };
 
 void tree_init(struct tree *tree);
@@ -43,16 +43,16 @@ struct frame *tree_frames(const struct tree *tree, node_id id);
 
 // Ranks on their way into a tree's nodes. Joining many sets at once is linear, and one by one it
 // is not. Starts as {0}. The nodes lack some ranks until the pile is settled, which empties it.
-struct end_pile {
+struct pending_unions {
     ARRAY(struct piled_end) ends;
 };
-void tree_add_ends(struct tree *tree, struct end_pile *pile, node_id id, enum role role,
+void tree_add_ends(struct tree *tree, struct pending_unions *pile, node_id id, enum role role,
                    const rankset *ranks);
-void tree_settle_ends(struct tree *tree, struct end_pile *pile);
+void tree_settle_ends(struct tree *tree, struct pending_unions *pile);
 
 // Adds every stack of `other`. Returns where each of its nodes went; the caller frees that.
 node_id *tree_merge(struct tree *tree, const struct tree *other);
-node_id *tree_merge_piled(struct tree *tree, struct end_pile *pile, const struct tree *other);
+node_id *tree_merge_piled(struct tree *tree, struct pending_unions *pile, const struct tree *other);
 // For files that give only the ranks passing through each node, held in ends[ROLE_LEAD]: keeps
 // those that go no deeper, and picks a lead thread for each rank.
 void tree_find_ends(struct tree *tree);

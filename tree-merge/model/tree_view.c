@@ -85,7 +85,7 @@ void view_init(struct view *view, const struct tree *source, struct view_options
     tree_init(&view->tree);
     view->shown_as = NEW(node_id, count);
     AUTO_FREE node_id *copied = NEW(node_id, draft.nodes.count);
-    struct end_pile pile = {0};
+    struct pending_unions pile = {0};
     for (node_id id = 0; id < count; id++)
         for (enum role role = 0; role < ROLE_COUNT; role++) {
             const rankset *ends = tree_node(source, id)->ends[role];
@@ -108,8 +108,8 @@ void view_release(struct view *view) {
     memory_release(&view->shown_as);
 }
 
-struct whereabouts whereabouts_of(const struct tree *tree, node_id id) {
-    struct whereabouts where = {0};
+struct call_site call_site_of(const struct tree *tree, node_id id) {
+    struct call_site where = {0};
     for (; id != ROOT && !where.site; id = tree_node(tree, id)->parent) {
         const struct frame *frame = &tree_node(tree, id)->frame;
         enum frame_kind kind = frame_kind(frame);
@@ -129,14 +129,14 @@ struct whereabouts whereabouts_of(const struct tree *tree, node_id id) {
     return where;
 }
 
-struct phrase whereabouts_phrase(struct whereabouts where) {
+struct short_string call_site_phrase(struct call_site where) {
     const struct frame *inner = where.call ? where.call : where.site;
     if (!inner)
-        return phrase_format("unknown code");
+        return short_format("unknown code");
     if (where.site && where.site->line)
-        return phrase_format("%s at %s", frame_name(inner).text, frame_place(where.site).text);
+        return short_format("%s at %s", frame_name(inner).text, frame_place(where.site).text);
     if (where.site && where.call)
-        return phrase_format("%s, called from %s", frame_name(inner).text,
-                             frame_name(where.site).text);
+        return short_format("%s, called from %s", frame_name(inner).text,
+                            frame_name(where.site).text);
     return frame_name(inner);
 }

@@ -20,12 +20,12 @@ void view_init(struct view *view, const struct tree *source, struct view_options
 void view_release(struct view *view);
 
 // What a stack is doing, in the terms of the person who wrote the program.
-struct whereabouts {
+struct call_site {
     const struct frame *site; // the innermost frame of user code; NULL if there is none
     const struct frame *call; // the function of MPI or a system library that it has called, or NULL
     bool in_mpi;
 };
 // For the stack that ends at `id`. The pointers are into the tree.
-struct whereabouts whereabouts_of(const struct tree *tree, node_id id);
+struct call_site call_site_of(const struct tree *tree, node_id id);
 // "MPI_Barrier at solver.c:41", "store_cell at solver.c:12", "read, called from load".
-struct phrase whereabouts_phrase(struct whereabouts where);
+struct short_string call_site_phrase(struct call_site where);

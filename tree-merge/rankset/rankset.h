@@ -63,4 +63,4 @@ void rankset_write(const rankset *set, struct buffer *out);
 // The same without strides.
 char *rankset_format_plain(const rankset *set);
 // For people: at most about `width` characters, ending in "..." if ranks were left out.
-struct phrase rankset_phrase(const rankset *set, size_t width);
+struct short_string rankset_phrase(const rankset *set, size_t width);

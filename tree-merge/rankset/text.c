@@ -149,13 +149,13 @@ char *rankset_format_plain(const rankset *set) {
     return format(set, RANK_LIMIT, SIZE_MAX);
 }
 
-struct phrase rankset_phrase(const rankset *set, size_t width) {
+struct short_string rankset_phrase(const rankset *set, size_t width) {
     AUTO_FREE char *text = format(set, 4, width);
     if (strlen(text) <= width || !strchr(text, ','))
-        return phrase_format("%s", text);
+        return short_format("%s", text);
     size_t cut = strcspn(text, ",");
     for (size_t at = cut; at + strlen(",...") <= width; at++)
         if (text[at] == ',')
             cut = at;
-    return phrase_format("%.*s,...", (int)cut, text);
+    return short_format("%.*s,...", (int)cut, text);
 }

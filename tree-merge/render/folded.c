@@ -15,11 +15,11 @@ static void write_frame(const struct frame *frame, struct buffer *out) {
         *at = ':';
 }
 
-static void write_stack(const struct figure *figure, node_id end, struct buffer *out) {
-    const struct tree *tree = &figure->view.tree;
+static void write_stack(const struct print_view *printed, node_id end, struct buffer *out) {
+    const struct tree *tree = &printed->view.tree;
     const struct node *node = tree_node(tree, end);
     AUTO_RANKSET rankset *ranks = rankset_union(node->ends, ROLE_COUNT);
-    uint64_t count = figure->shares.of ? figure->shares.of[end].self : rankset_count(ranks);
+    uint64_t count = printed->shares.of ? printed->shares.of[end].self : rankset_count(ranks);
     if (!count)
         return;
     AUTO_FREE struct frame *frames = tree_frames(tree, end);
@@ -32,8 +32,8 @@ static void write_stack(const struct figure *figure, node_id end, struct buffer 
 
 void report_write_folded(const struct report *report, struct view_options options,
                          struct buffer *out) {
-    AUTO(figure_release) struct figure figure;
-    figure_init(&figure, report, options);
-    for (size_t position = 0; position < figure.layout.count; position++)
-        write_stack(&figure, figure.layout.order[position], out);
+    AUTO(print_view_release) struct print_view printed;
+    print_view_init(&printed, report, options);
+    for (size_t position = 0; position < printed.layout.count; position++)
+        write_stack(&printed, printed.layout.order[position], out);
 }

@@ -36,7 +36,7 @@ static const char head[] =
     "</style>\n";
 
 struct page {
-    struct figure figure;
+    struct print_view printed;
     const struct failure **failures; // by node of the view
     const rankset *suspects;
     struct buffer *out;
@@ -46,7 +46,7 @@ static void put_span(struct buffer *out, const char *class, const char *text) {
     if (!text || !*text)
         return;
     buffer_add(out, " ");
-    markup_element(out, "span", class, text);
+    html_element(out, "span", class, text);
 }
 
 // Red is for suspects.
@@ -67,30 +67,31 @@ static void write_failure(const struct page *page, node_id id) {
     const struct failure *failure = page->failures[id];
     if (!failure)
         return;
-    struct phrase mark = phrase_format("%s", outline_failure_mark(failure));
-    if (rankset_count(failure->ranks) < rankset_count(page->figure.layout.of[id].ranks))
-        mark = phrase_format("%s on [%s]", mark.text, rankset_phrase(failure->ranks, 32).text);
+    struct short_string mark = short_format("%s", failure_mark(failure));
+    if (rankset_count(failure->ranks) < rankset_count(page->printed.layout.of[id].ranks))
+        mark = short_format("%s on [%s]", mark.text, rankset_phrase(failure->ranks, 32).text);
     put_span(page->out, "failure", mark.text);
 }
 
-static void write_share(const struct shares *shares, node_id id, struct buffer *out) {
+static void write_share(const struct node_samples *shares, node_id id, struct buffer *out) {
     uint64_t samples = shares->of[id].weight.sum;
     buffer_format(out, "<span class=\"share\" style=\"--share:%.1f%%\">%s</span> ",
-                  100 * shares_fraction(shares, samples), shares_percent(shares, samples).text);
+                  100 * node_samples_fraction(shares, samples),
+                  node_samples_percent(shares, samples).text);
 }
 
 static void write_frame(const struct page *page, node_id id, const char *tag) {
-    const struct node *node = tree_node(&page->figure.view.tree, id);
+    const struct node *node = tree_node(&page->printed.view.tree, id);
     AUTO_FREE char *name = frame_full_name(&node->frame);
     AUTO_FREE char *tip = text_format("%s\n%s\n%s", name, node->frame.file ? node->frame.file : "",
                                       node->frame.module ? node->frame.module : "");
     buffer_format(page->out, "<%s class=\"frame\" title=\"", tag);
-    markup_text(page->out, tip);
+    html_text(page->out, tip);
     buffer_add(page->out, "\">");
-    if (page->figure.shares.of)
-        write_share(&page->figure.shares, id, page->out);
+    if (page->printed.shares.of)
+        write_share(&page->printed.shares, id, page->out);
     if (strcmp(tag, "summary") == 0)
-        write_ranks(page->out, page->figure.layout.of[id].ranks, page->suspects);
+        write_ranks(page->out, page->printed.layout.of[id].ranks, page->suspects);
     put_span(page->out, "name", frame_name(&node->frame).text);
     put_span(page->out, "place", frame_place(&node->frame).text);
     put_span(page->out, "aside", node->frame.inlined ? "(inlined)" : NULL);
@@ -101,22 +102,22 @@ static void write_frame(const struct page *page, node_id id, const char *tag) {
 }
 
 static bool starts_branch(const struct page *page, node_id id) {
-    node_id parent = tree_node(&page->figure.view.tree, id)->parent;
-    const struct placed *own = &page->figure.layout.of[id],
-                        *above = &page->figure.layout.of[parent];
+    node_id parent = tree_node(&page->printed.view.tree, id)->parent;
+    const struct placed *own = &page->printed.layout.of[id],
+                        *above = &page->printed.layout.of[parent];
     return parent == ROOT || own->size + 1 != above->size ||
            !rankset_equal(own->ranks, above->ranks);
 }
 
 // Frames that the same ranks pass through share one element, since browsers limit nesting.
 static void write_branches(const struct page *page) {
-    AUTO_FREE uint32_t *closings = NEW(uint32_t, page->figure.layout.count); // after each position
-    for (uint32_t position = 1; position < page->figure.layout.count; position++) {
-        node_id id = page->figure.layout.order[position];
+    AUTO_FREE uint32_t *closings = NEW(uint32_t, page->printed.layout.count); // after each position
+    for (uint32_t position = 1; position < page->printed.layout.count; position++) {
+        node_id id = page->printed.layout.order[position];
         bool starts = starts_branch(page, id);
         buffer_add(page->out, starts ? "<details open>" : "");
         write_frame(page, id, starts ? "summary" : "div");
-        closings[position + page->figure.layout.of[id].size - 1] += starts;
+        closings[position + page->printed.layout.of[id].size - 1] += starts;
         while (closings[position]--)
             buffer_add(page->out, "</details>\n");
     }
@@ -125,16 +126,16 @@ static void write_branches(const struct page *page) {
 static void write_tree(const struct report *report, struct view_options options,
                        struct buffer *out) {
     struct page page = {.suspects = report->suspects, .out = out};
-    figure_init(&page.figure, report, options);
-    page.failures = NEW(const struct failure *, page.figure.layout.count);
+    print_view_init(&page.printed, report, options);
+    page.failures = NEW(const struct failure *, page.printed.layout.count);
     ARRAY_EACH (failure, report->failures)
         if (!options.only || rankset_meets(failure->ranks, options.only))
-            page.failures[page.figure.view.shown_as[failure->node]] = failure;
+            page.failures[page.printed.view.shown_as[failure->node]] = failure;
     buffer_add(out, "<div class=\"tree\">\n");
     write_branches(&page);
     buffer_add(out, "</div></details>\n");
     free(page.failures);
-    figure_release(&page.figure);
+    print_view_release(&page.printed);
 }
 
 static void write_hosts(const struct report *report, struct buffer *out) {
@@ -144,8 +145,8 @@ static void write_hosts(const struct report *report, struct buffer *out) {
                     "<table>\n<tr><th>Host</th><th>Ranks</th></tr>\n");
     ARRAY_EACH (host, report->hosts) {
         buffer_add(out, "<tr>");
-        markup_element(out, "td", NULL, host->name);
-        markup_element(out, "td", NULL, rankset_phrase(host->ranks, 80).text);
+        html_element(out, "td", NULL, host->name);
+        html_element(out, "td", NULL, rankset_phrase(host->ranks, 80).text);
         buffer_add(out, "</tr>\n");
     }
     buffer_add(out, "</table></details>\n");
@@ -153,15 +154,15 @@ static void write_hosts(const struct report *report, struct buffer *out) {
 
 void report_write_html(const struct report *report, struct view_options options,
                        struct buffer *out) {
-    struct phrase heading = phrase_format("ATP: %s", summary_heading(report).text);
+    struct short_string heading = short_format("ATP: %s", summary_heading(report).text);
     AUTO(buffer_release) struct buffer verdict = {0};
     verdict_explain(report, &verdict);
     summary_write_caveats(report, &verdict);
     buffer_add(out, head);
-    markup_element(out, "title", NULL, heading.text);
-    markup_element(out, "h1", NULL, heading.text);
+    html_element(out, "title", NULL, heading.text);
+    html_element(out, "h1", NULL, heading.text);
     if (verdict.size)
-        markup_element(out, "pre", NULL, verdict.data);
+        html_element(out, "pre", NULL, verdict.data);
     if (tree_node(&report->tree, ROOT)->weight.sum)
         html_write_profile(report, options, out);
     buffer_add(out, "\n<details id=\"stacks\" open><summary><h2>Stacks</h2></summary>\n");

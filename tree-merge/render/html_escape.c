@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-void markup_text(struct buffer *out, const char *text) {
+void html_text(struct buffer *out, const char *text) {
     while (text && *text) {
         size_t plain = strcspn(text, "&<>\"'");
         buffer_append(out, text, plain);
@@ -12,8 +12,8 @@ void markup_text(struct buffer *out, const char *text) {
     }
 }
 
-void markup_element(struct buffer *out, const char *tag, const char *class, const char *text) {
+void html_element(struct buffer *out, const char *tag, const char *class, const char *text) {
     buffer_format(out, class ? "<%s class=\"%s\">" : "<%s>", tag, class);
-    markup_text(out, text);
+    html_text(out, text);
     buffer_format(out, "</%s>", tag);
 }

@@ -4,6 +4,6 @@
 #include "common/text.h"
 
 // Safe in an element and in a quoted attribute. NULL is no text.
-void markup_text(struct buffer *out, const char *text);
+void html_text(struct buffer *out, const char *text);
 // `class` may be NULL.
-void markup_element(struct buffer *out, const char *tag, const char *class, const char *text);
+void html_element(struct buffer *out, const char *tag, const char *class, const char *text);

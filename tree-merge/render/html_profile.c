@@ -35,15 +35,15 @@ static void write_key(struct buffer *out, const char *remark) {
     buffer_add(out, "<p>");
     for (enum area area = 0; area < AREA_COUNT; area++)
         buffer_format(out, "<span class=\"key %s\">%s</span> ", area_name(area), area_titles[area]);
-    markup_element(out, "span", "aside", remark);
+    html_element(out, "span", "aside", remark);
     buffer_add(out, "</p></details>\n");
 }
 
 enum { FLAME_HEIGHT = 20 }; // pixels
 
 // Anything narrower would be less than a pixel, and leaving it out bounds the size of the page.
-static bool is_wide_enough(const struct shares *shares, node_id id) {
-    return shares_fraction(shares, shares->of[id].weight.sum) >= 0.001;
+static bool is_wide_enough(const struct node_samples *shares, node_id id) {
+    return node_samples_fraction(shares, shares->of[id].weight.sum) >= 0.001;
 }
 
 // Namespaces go first when a box is too narrow on a page of full width.
@@ -53,57 +53,59 @@ static void write_label(const char *name, double fraction, struct buffer *out) {
     const char *end = name + strcspn(name, "<({");
     for (const char *next; strlen(name) > room && (next = strstr(name, "::")) && next < end;)
         name = next + 2;
-    markup_text(out, room >= FEWEST_COLUMNS ? name : NULL);
+    html_text(out, room >= FEWEST_COLUMNS ? name : NULL);
 }
 
-static void write_flame(const struct figure *figure, node_id id, uint64_t start,
+static void write_flame(const struct print_view *printed, node_id id, uint64_t start,
                         struct buffer *out) {
-    const struct shares *shares = &figure->shares;
-    const struct node *node = tree_node(&figure->view.tree, id);
+    const struct node_samples *shares = &printed->shares;
+    const struct node *node = tree_node(&printed->view.tree, id);
     enum frame_kind kind = frame_kind(&node->frame);
     enum area area = kind == KIND_USER || kind == KIND_HEADER ? AREA_USER : AREA_OTHER;
     uint64_t samples = shares->of[id].weight.sum;
-    struct phrase name = frame_name(&node->frame), imbalance = shares_imbalance(shares, id);
+    struct short_string name = frame_name(&node->frame),
+                        imbalance = node_samples_imbalance(shares, id);
     buffer_format(out,
                   "<div class=\"%s\" style=\"left:%.3f%%;width:%.3f%%;bottom:%upx;--light:%u%%\""
                   " title=\"",
                   area_name(kind == KIND_MPI ? AREA_MPI : area),
-                  100 * shares_fraction(shares, start), 100 * shares_fraction(shares, samples),
-                  FLAME_HEIGHT * (node->depth - 1),
+                  100 * node_samples_fraction(shares, start),
+                  100 * node_samples_fraction(shares, samples), FLAME_HEIGHT * (node->depth - 1),
                   62 + (unsigned)(text_hash(name.text, strlen(name.text)) % 16));
-    markup_text(out, name.text);
-    markup_text(out,
-                phrase_format("\n%s, %s%" PRIu64 " samples%s%s",
-                              shares_percent(shares, samples).text, shares->is_estimated ? "~" : "",
-                              samples, *imbalance.text ? ", imbalance " : "", imbalance.text)
-                    .text);
+    html_text(out, name.text);
+    html_text(out, short_format("\n%s, %s%" PRIu64 " samples%s%s",
+                                node_samples_percent(shares, samples).text,
+                                shares->is_estimated ? "~" : "", samples,
+                                *imbalance.text ? ", imbalance " : "", imbalance.text)
+                       .text);
     buffer_add(out, "\">");
-    write_label(name.text, shares_fraction(shares, samples), out);
+    write_label(name.text, node_samples_fraction(shares, samples), out);
     buffer_add(out, "</div>\n");
 }
 
 static void write_flames(const struct report *report, struct view_options options,
                          struct buffer *out) {
-    AUTO(figure_release) struct figure figure;
+    AUTO(print_view_release) struct print_view printed;
     options.by_function = true;
-    figure_init(&figure, report, options);
-    AUTO_FREE uint64_t *next = NEW(uint64_t, figure.layout.count); // where a node's next child goes
+    print_view_init(&printed, report, options);
+    AUTO_FREE uint64_t *next =
+        NEW(uint64_t, printed.layout.count); // where a node's next child goes
     uint32_t depth = 0;
-    for (node_id id = 1; id < figure.layout.count; id++)
-        if (is_wide_enough(&figure.shares, id))
-            depth = MAX(depth, tree_node(&figure.view.tree, id)->depth);
+    for (node_id id = 1; id < printed.layout.count; id++)
+        if (is_wide_enough(&printed.shares, id))
+            depth = MAX(depth, tree_node(&printed.view.tree, id)->depth);
     open_section(out, "flames", "Flame graph");
     buffer_format(out, "<div class=\"flames\" style=\"height:%upx\">\n", FLAME_HEIGHT * depth);
-    for (size_t position = 1; position < figure.layout.count; position++) {
-        node_id id = figure.layout.order[position];
-        node_id parent = tree_node(&figure.view.tree, id)->parent;
+    for (size_t position = 1; position < printed.layout.count; position++) {
+        node_id id = printed.layout.order[position];
+        node_id parent = tree_node(&printed.view.tree, id)->parent;
         next[id] = next[parent];
-        next[parent] += figure.shares.of[id].weight.sum;
-        if (is_wide_enough(&figure.shares, id))
-            write_flame(&figure, id, next[id], out);
+        next[parent] += printed.shares.of[id].weight.sum;
+        if (is_wide_enough(&printed.shares, id))
+            write_flame(&printed, id, next[id], out);
     }
     buffer_add(out, "</div>\n");
-    write_key(out, figure.shares.is_estimated
+    write_key(out, printed.shares.is_estimated
                        ? "Widths are estimates: the report has only sums over more ranks."
                        : "Width is the share of samples, and a function stands on its caller.");
 }
@@ -155,7 +157,7 @@ static void plot_fill(struct plot *plot, const struct report *report, const rank
     }
 }
 
-static struct phrase plot_time(const struct plot *plot, double samples) {
+static struct short_string plot_time(const struct plot *plot, double samples) {
     return duration_format((nanos)MIN(samples * (double)plot->interval, 1e18));
 }
 
@@ -213,7 +215,7 @@ static void write_axes(const struct plot *plot, struct buffer *out) {
 }
 
 static void write_plot(const struct report *report, const rankset *only, struct buffer *out) {
-    const rankset *profiled = report->traits[TRAIT_PROFILED];
+    const rankset *profiled = report->flags[RANK_PROFILED];
     AUTO_RANKSET rankset *ranks =
         only ? rankset_intersection(profiled, only) : rankset_share(profiled);
     if (!ranks || !report->processes.count)
@@ -228,9 +230,10 @@ static void write_plot(const struct report *report, const rankset *only, struct 
         if (plot->bins[index].count)
             write_bin(plot, index, out);
     buffer_add(out, "</svg>\n");
-    struct phrase remark = phrase_format("A column is the mean of up to %u ranks. Red marks the "
-                                         "most time that one of them spent outside MPI.",
-                                         plot->per_bin);
+    struct short_string remark =
+        short_format("A column is the mean of up to %u ranks. Red marks the "
+                     "most time that one of them spent outside MPI.",
+                     plot->per_bin);
     write_key(out, plot->per_bin > 1 ? remark.text : NULL);
 }
 
@@ -242,6 +245,6 @@ void html_write_profile(const struct report *report, struct view_options options
     write_plot(report, options.only, out);
     profile_summary_write(report, true, &tables);
     open_section(out, "tables", options.only ? "Summary of all ranks" : "Summary");
-    markup_element(out, "pre", NULL, tables.data);
+    html_element(out, "pre", NULL, tables.data);
     buffer_add(out, "</details>\n");
 }

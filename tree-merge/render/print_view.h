@@ -4,14 +4,15 @@
 #include "tree-merge/analysis/node_samples.h"
 #include "tree-merge/model/tree_view.h"
 
-struct figure {
+struct print_view {
     struct view view;
     struct layout layout; // of a profile, the heaviest first
-    struct shares shares;
+    struct node_samples shares;
 };
 
-void figure_init(struct figure *figure, const struct report *report, struct view_options options);
-void figure_release(struct figure *figure);
+void print_view_init(struct print_view *printed, const struct report *report,
+                     struct view_options options);
+void print_view_release(struct print_view *printed);
 
 // For a profile: a line for each frame with a thousandth of the samples or more.
-void figure_write_shares(const struct figure *figure, struct buffer *out);
+void print_view_write_shares(const struct print_view *printed, struct buffer *out);

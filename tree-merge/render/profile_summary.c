@@ -49,7 +49,7 @@ static void write_functions(const struct page *page) {
             if ((*function)->area == (*area)->area &&
                 is_shown(page, *function, function - functions.items, 6))
                 write_row(page, *function,
-                          phrase_format("  %s", or_unknown((*function)->name)).text);
+                          short_format("  %s", or_unknown((*function)->name)).text);
     }
     free(areas.items);
     free(functions.items);
@@ -67,13 +67,13 @@ static void write_lines(const struct page *page) {
         buffer_add(page->out, written++ ? "" : "                         By line\n");
         write_row(
             page, measure,
-            phrase_format("  %s  %s", or_unknown(measure->place), or_unknown(measure->name)).text);
+            short_format("  %s  %s", or_unknown(measure->place), or_unknown(measure->name)).text);
     }
     free(lines.items);
 }
 
-static struct phrase seconds(double nanoseconds) {
-    return phrase_format("%.*f", nanoseconds < 1e10 ? 3 : 1, nanoseconds / 1e9);
+static struct short_string seconds(double nanoseconds) {
+    return short_format("%.*f", nanoseconds < 1e10 ? 3 : 1, nanoseconds / 1e9);
 }
 
 static void write_details(const struct page *page, const struct measure *call) {
@@ -86,7 +86,7 @@ static void write_details(const struct page *page, const struct measure *call) {
                               !i                     ? "of"
                               : i + 1 < SIZE_CLASSES ? "up to"
                                                      : "over",
-                              phrase_bytes(i ? 1ULL << 4 * MIN(i, SIZE_CLASSES - 2) : 0).text);
+                              size_phrase(i ? 1ULL << 4 * MIN(i, SIZE_CLASSES - 2) : 0).text);
         buffer_add(page->out, "\n");
     }
     if (lateness.instances)
@@ -104,7 +104,7 @@ static void write_calls(const struct page *page) {
     for (size_t i = 0; i < (page->whole ? calls.count : MIN(calls.count, 2)); i++) {
         const struct measure *call = calls.items[i];
         buffer_format(page->out, "%9" PRIu64 " %10s %7s %7s %7s  %s  %s\n", call->count,
-                      call->bytes ? phrase_bytes(call->bytes).text : "-",
+                      call->bytes ? size_phrase(call->bytes).text : "-",
                       seconds((double)call->weight.min).text,
                       seconds((double)call->weight.sum / page->ranks).text,
                       seconds((double)call->weight.max).text, or_unknown(call->name),
@@ -130,14 +130,14 @@ static void write_series(const struct page *page, enum measure_kind kind, const 
 }
 
 static void write_memory(const struct page *page) {
-    const rankset *growing = page->report->traits[TRAIT_GROWING];
+    const rankset *growing = page->report->flags[RANK_GROWING];
     const struct process *peak = NULL;
     ARRAY_EACH (process, page->report->processes)
         if (!peak || process->hwm > peak->hwm)
             peak = process;
     if (!peak || !peak->hwm)
         return;
-    buffer_format(page->out, "Memory peaked at %s on rank %u.", phrase_bytes(peak->hwm << 10).text,
+    buffer_format(page->out, "Memory peaked at %s on rank %u.", size_phrase(peak->hwm << 10).text,
                   peak->rank);
     if (growing)
         buffer_format(page->out, " %s %s growing.", ranks_subject(growing).text,
@@ -152,7 +152,7 @@ static void write_memory(const struct page *page) {
 void profile_summary_write(const struct report *report, bool whole, struct buffer *out) {
     struct page page = {report,
                         &report->profile,
-                        MAX(rankset_count(report->traits[TRAIT_PROFILED]), 1),
+                        MAX(rankset_count(report->flags[RANK_PROFILED]), 1),
                         (double)profile_samples(&report->profile),
                         whole,
                         out};

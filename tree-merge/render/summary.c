@@ -7,7 +7,7 @@
 #include "tree-merge/render/profile_summary.h"
 #include "tree-merge/render/text_tree.h"
 
-struct phrase summary_heading(const struct report *report) {
+struct short_string summary_heading(const struct report *report) {
     static const char *const outcomes[TRIGGER_COUNT] = {
         [TRIGGER_CRASH] = " crashed",
         [TRIGGER_KILLED] = " lost a rank",
@@ -20,15 +20,15 @@ struct phrase summary_heading(const struct report *report) {
     };
     AUTO_RANKSET rankset *covered = report_covered(report);
     size_t count = report->hosts.count;
-    struct phrase hosts = {""};
+    struct short_string hosts = {""};
     if (count)
-        hosts = phrase_format(" on %zu%s host%s", count,
-                              rankset_count(covered) < report->size ? " or more" : "",
-                              count == 1 && rankset_count(covered) == report->size ? "" : "s");
-    return phrase_format("job %s (%s%s%u rank%s%s)%s", report->job_id ? report->job_id : "?",
-                         report->command ? report->command : "", report->command ? ", " : "",
-                         report->size, report->size == 1 ? "" : "s", hosts.text,
-                         outcomes[report->trigger]);
+        hosts = short_format(" on %zu%s host%s", count,
+                             rankset_count(covered) < report->size ? " or more" : "",
+                             count == 1 && rankset_count(covered) == report->size ? "" : "s");
+    return short_format("job %s (%s%s%u rank%s%s)%s", report->job_id ? report->job_id : "?",
+                        report->command ? report->command : "", report->command ? ", " : "",
+                        report->size, report->size == 1 ? "" : "s", hosts.text,
+                        outcomes[report->trigger]);
 }
 
 // The module to rebuild with -g: that of the user code nearest to the trouble, if it has no lines.
@@ -38,7 +38,7 @@ static const char *module_without_lines(const struct report *report) {
         const rankset *ranks = tree_node(&report->tree, id)->ends[ROLE_LEAD];
         bool suspect = rankset_meets(ranks, report->suspects);
         if (ranks && (suspect || !site))
-            site = whereabouts_of(&report->tree, id).site;
+            site = call_site_of(&report->tree, id).site;
         if (suspect)
             break;
     }
@@ -55,7 +55,7 @@ void summary_write_caveats(const struct report *report, struct buffer *out) {
     if (silent)
         buffer_format(out, "No stack from %s: no host answered for %s.\n",
                       ranks_phrase(silent).text, agree(silent, "it", "them"));
-    AUTO_RANKSET rankset *denied = rankset_intersection(missing, report->traits[TRAIT_DENIED]);
+    AUTO_RANKSET rankset *denied = rankset_intersection(missing, report->flags[RANK_DENIED]);
     rankset_remove(&missing, denied);
     if (denied)
         buffer_format(out,
@@ -64,9 +64,8 @@ void summary_write_caveats(const struct report *report, struct buffer *out) {
                       ranks_phrase(denied).text);
     if (missing)
         buffer_format(out, "No stack from %s.\n", ranks_phrase(missing).text);
-    if (report->traits[TRAIT_FINISHED])
-        buffer_format(out, "%s had finished.\n",
-                      ranks_subject(report->traits[TRAIT_FINISHED]).text);
+    if (report->flags[RANK_FINISHED])
+        buffer_format(out, "%s had finished.\n", ranks_subject(report->flags[RANK_FINISHED]).text);
     ARRAY_EACH (note, report->notes)
         buffer_format(out, "%s\n", *note);
     const char *module = module_without_lines(report);
@@ -120,7 +119,7 @@ void summary_write(const struct report *report, enum summary_length length, stru
     if (report->trigger == TRIGGER_PROFILE)
         profile_summary_write(report, whole, out);
     else
-        outline_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
+        text_tree_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
     buffer_add(out, "\n");
     buffer_append(out, ending.data, ending.size);
 }

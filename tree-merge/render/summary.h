@@ -9,7 +9,7 @@ enum summary_length {
 };
 
 // "job 4711 (./solver, 6 ranks on 3 hosts) crashed"
-struct phrase summary_heading(const struct report *report);
+struct short_string summary_heading(const struct report *report);
 
 // Writes the heading, verdict and tree of a judged report, and what the report lacks.
 void summary_write(const struct report *report, enum summary_length length, struct buffer *out);

@@ -24,7 +24,7 @@ struct drawing {
     marks;
 };
 
-const char *outline_failure_mark(const struct failure *failure) {
+const char *failure_mark(const struct failure *failure) {
     return failure->signal ? failure->signal : trigger_name(failure->trigger);
 }
 
@@ -85,11 +85,11 @@ static void drawing_release(struct drawing *drawing) {
     *drawing = (struct drawing){0};
 }
 
-static struct phrase ranks_label(const rankset *ranks) {
-    struct phrase list = rankset_phrase(ranks, 18);
+static struct short_string ranks_label(const rankset *ranks) {
+    struct short_string list = rankset_phrase(ranks, 18);
     if (text_ends(list.text, "..."))
-        return phrase_format("%u:[%s]", rankset_count(ranks), rankset_phrase(ranks, 12).text);
-    return phrase_format("[%s]", list.text);
+        return short_format("%u:[%s]", rankset_count(ranks), rankset_phrase(ranks, 12).text);
+    return short_format("[%s]", list.text);
 }
 
 static bool has_next_sibling(const struct tree *tree, const struct layout *layout, node_id id) {
@@ -154,14 +154,14 @@ static void count_the_rest(const struct stack *stacks, size_t count, struct buff
                   rankset_count(ranks), rankset_count(ranks) == 1 ? "" : "s");
 }
 
-void outline_write(const struct report *report, struct view_options options, size_t line_limit,
-                   struct buffer *out) {
+void text_tree_write(const struct report *report, struct view_options options, size_t line_limit,
+                     struct buffer *out) {
     AUTO(view_release) struct view view;
     view_init(&view, &report->tree, options);
     AUTO_FREE const char **marks = NEW(const char *, view.tree.nodes.count);
     ARRAY_EACH (failure, report->failures)
         if (failure->node != ROOT)
-            marks[view.shown_as[failure->node]] = outline_failure_mark(failure);
+            marks[view.shown_as[failure->node]] = failure_mark(failure);
     stack_list stacks = list_stacks(report, &view, marks);
 
     // The first stack may fill most of the space, and all of it if it is the only one.

@@ -12,7 +12,7 @@
 #include "tree-merge/render/summary.h"
 
 // Makes `path` appear with its marker already in it. Renaming fails if another host was first.
-static bool claim(const struct store *store, const char *path, const char *marker,
+static bool claim(const struct report_dir *store, const char *path, const char *marker,
                   struct error *error) {
     AUTO_FREE char *draft = text_format("%s/.atp.XXXXXX", store->parent);
     if (!directory_make(store->parent, error))
@@ -28,8 +28,8 @@ static bool claim(const struct store *store, const char *path, const char *marke
     return usable;
 }
 
-char *store_directory(const struct store *store, bool create, struct error *error) {
-    struct phrase marker = phrase_format(".incident-%016" PRIx64, store->incident);
+char *report_dir_find(const struct report_dir *store, bool create, struct error *error) {
+    struct short_string marker = short_format(".incident-%016" PRIx64, store->incident);
     for (unsigned number = 1;; number++) {
         AUTO_FREE char *path = text_format("%s/atp.%s-%u", store->parent, store->job_id, number);
         AUTO_FREE char *file = text_format("%s/%s", path, marker.text);
@@ -62,10 +62,11 @@ static bool put_files(const char *directory, const struct report *report, struct
     return put_file(directory, "report.json", &contents, error) && whole;
 }
 
-char *store_report(const struct store *store, const struct report *report, struct buffer *summary) {
+char *report_dir_write(const struct report_dir *store, const struct report *report,
+                       struct buffer *summary) {
     struct error error;
     summary_write(report, SUMMARY_SCREEN, summary);
-    AUTO_FREE char *directory = store_directory(store, true, &error);
+    AUTO_FREE char *directory = report_dir_find(store, true, &error);
     bool stored = directory && put_files(directory, report, &error);
     AUTO_FREE char *word = stored ? text_quote(directory) : text_copy(error.text);
     AUTO_FREE char *safe = text_escape(word, "");
@@ -74,13 +75,14 @@ char *store_report(const struct store *store, const struct report *report, struc
     return stored ? TAKE(directory) : NULL;
 }
 
-bool store_part(const struct store *store, const struct report *part, struct error *error) {
-    AUTO_FREE char *directory = store_directory(store, true, error);
+bool report_dir_write_part(const struct report_dir *store, const struct report *part,
+                           struct error *error) {
+    AUTO_FREE char *directory = report_dir_find(store, true, error);
     if (!directory)
         return false;
     AUTO_RANKSET rankset *ranks = report_covered(part);
     struct buffer contents = {0};
     report_write_json(part, &contents);
-    return put_file(directory, phrase_format("part-%u.json", rankset_first(ranks)).text, &contents,
+    return put_file(directory, short_format("part-%u.json", rankset_first(ranks)).text, &contents,
                     error);
 }

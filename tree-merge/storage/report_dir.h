@@ -5,18 +5,20 @@
 
 // Where the report of one incident goes. All hosts that name the same incident find the same
 // directory, and different incidents never share one.
-struct store {
+struct report_dir {
     const char *parent;
     const char *job_id;
     uint64_t incident;
 };
 
 // Finds the incident's directory; with `create`, makes it if need be. The caller frees the path.
-char *store_directory(const struct store *store, bool create, struct error *error);
+char *report_dir_find(const struct report_dir *store, bool create, struct error *error);
 
 // Writes a judged report, and adds its summary to `summary`, ending with where the report is or
 // why it could not be written. Returns the directory, or NULL.
-char *store_report(const struct store *store, const struct report *report, struct buffer *summary);
+char *report_dir_write(const struct report_dir *store, const struct report *report,
+                       struct buffer *summary);
 
 // Writes a part that nobody collected, as part-<lowest rank>.json.
-bool store_part(const struct store *store, const struct report *part, struct error *error);
+bool report_dir_write_part(const struct report_dir *store, const struct report *part,
+                           struct error *error);

@@ -7,7 +7,7 @@ static struct outlook outlook_of(const struct browser *browser) {
 }
 
 static void list_rows(struct browser *browser) {
-    const struct layout *layout = &browser->scene->layout;
+    const struct layout *layout = &browser->display->layout;
     browser->rows.items = memory_resize(browser->rows.items, layout->count, sizeof(node_id));
     browser->rows.count = 0;
     for (size_t position = 1; position < layout->count;) {
@@ -17,13 +17,13 @@ static void list_rows(struct browser *browser) {
     }
 }
 
-// The end of one of the rank's stacks that passes through a node of the scene; the lead's if it
-// does. It is a node of the report's tree.
+// The end of one of the rank's stacks that passes through a node of the display tree; the lead's if
+// it does. It is a node of the report's tree.
 static node_id end_of(const struct browser *browser, uint32_t rank, node_id through) {
     for (enum role role = 0; role < ROLE_COUNT; role++)
         ARRAY_EACH (end, browser->ends) {
-            node_id shown = browser->scene->view.shown_as[*end];
-            if (shown != ROOT && scene_is_within(browser->scene, shown, through) &&
+            node_id shown = browser->display->view.shown_as[*end];
+            if (shown != ROOT && display_is_within(browser->display, shown, through) &&
                 rankset_has(tree_node(&browser->report->tree, *end)->ends[role], rank))
                 return *end;
         }
@@ -39,12 +39,12 @@ static node_id climb(const struct tree *tree, node_id id, uint32_t steps) {
 
 // A node also stands for the hidden frames under it, so it is the outermost that counts.
 static void drop_anchor(struct browser *browser) {
-    const struct scene *scene = browser->scene;
-    const struct view *view = browser->shows_callers ? &scene->upright : &scene->view;
+    const struct display_tree *display = browser->display;
+    const struct view *view = browser->shows_callers ? &display->upright : &display->view;
     node_id end = end_of(browser, browser->rank, browser->selected), shown = browser->selected;
     if (browser->shows_callers) {
-        uint32_t callers =
-            scene_node(scene, scene->view.shown_as[end])->depth - scene_node(scene, shown)->depth;
+        uint32_t callers = display_node(display, display->view.shown_as[end])->depth -
+                           display_node(display, shown)->depth;
         shown = view->shown_as[end];
         shown = climb(&view->tree, shown, tree_node(&view->tree, shown)->depth - 1 - callers);
     }
@@ -56,14 +56,14 @@ static void drop_anchor(struct browser *browser) {
 
 // Among callers a stack ends at main, and what matters of it is at the other end.
 static node_id innermost(const struct browser *browser, node_id end) {
-    const struct tree *tree = &browser->scene->view.tree;
+    const struct tree *tree = &browser->display->view.tree;
     return browser->shows_callers ? climb(tree, end, tree_node(tree, end)->depth - 1) : end;
 }
 
 static void reveal(struct browser *browser, node_id id) {
     bool was_hidden = false;
     browser->selected = id;
-    while ((id = scene_node(browser->scene, id)->parent) != ROOT) {
+    while ((id = display_node(browser->display, id)->parent) != ROOT) {
         was_hidden |= browser->folded[id];
         browser->folded[id] = false;
     }
@@ -72,8 +72,8 @@ static void reveal(struct browser *browser, node_id id) {
 }
 
 void browser_select(struct browser *browser, node_id id) {
-    const rankset *ranks = scene_place(browser->scene, id)->ranks;
-    uint32_t suspect = browser->scene->of[id].suspect;
+    const rankset *ranks = display_place(browser->display, id)->ranks;
+    uint32_t suspect = browser->display->of[id].suspect;
     if (!rankset_has(ranks, browser->rank))
         browser->rank = suspect < RANK_LIMIT ? suspect : rankset_first(ranks);
     reveal(browser, id);
@@ -81,8 +81,8 @@ void browser_select(struct browser *browser, node_id id) {
 }
 
 node_id browser_stack_end(const struct browser *browser, uint32_t rank) {
-    node_id end = browser->scene->view.shown_as[end_of(browser, rank, ROOT)];
-    return rankset_has(scene_place(browser->scene, end)->ranks, rank) ? end : ROOT;
+    node_id end = browser->display->view.shown_as[end_of(browser, rank, ROOT)];
+    return rankset_has(display_place(browser->display, end)->ranks, rank) ? end : ROOT;
 }
 
 bool browser_select_rank(struct browser *browser, uint32_t rank) {
@@ -95,19 +95,20 @@ bool browser_select_rank(struct browser *browser, uint32_t rank) {
 }
 
 static void select_troubled_stack(struct browser *browser) {
-    const struct scene *scene = browser->scene;
+    const struct display_tree *display = browser->display;
     ARRAY_EACH (failure, browser->report->failures) {
-        node_id id = scene->view.shown_as[failure->node];
-        if (scene->of[id].failure) {
+        node_id id = display->view.shown_as[failure->node];
+        if (display->of[id].failure) {
             browser->rank = rankset_first(failure->ranks);
             browser_select(browser, id);
             return;
         }
     }
     browser->rank = RANK_LIMIT;
-    if (!browser_select_rank(browser, scene->of[ROOT].suspect))
-        browser_select(browser,
-                       innermost(browser, scene->stacks.count ? scene->stacks.items[0].end : ROOT));
+    if (!browser_select_rank(browser, display->of[ROOT].suspect))
+        browser_select(
+            browser,
+            innermost(browser, display->stacks.count ? display->stacks.items[0].end : ROOT));
 }
 
 // The user's own line is what the verdict quotes, and where gdb has variables to show.
@@ -120,15 +121,15 @@ void browser_select_trouble(struct browser *browser) {
     while (id != ROOT && frame_kind(&tree_node(tree, id)->frame) != KIND_USER)
         id = tree_node(tree, id)->parent;
     if (id != browser->anchor && tree_node(tree, id)->frame.line &&
-        browser->scene->view.shown_as[id] != ROOT)
-        browser_select(browser, browser->scene->view.shown_as[id]);
+        browser->display->view.shown_as[id] != ROOT)
+        browser_select(browser, browser->display->view.shown_as[id]);
 }
 
 const struct failure *browser_failure(const struct browser *browser) {
     ARRAY_EACH (failure, browser->report->failures)
         if (rankset_has(failure->ranks, browser->rank) &&
-            scene_is_within(browser->scene, browser->scene->view.shown_as[failure->node],
-                            browser->selected))
+            display_is_within(browser->display, browser->display->view.shown_as[failure->node],
+                              browser->selected))
             return failure;
     return NULL;
 }
@@ -147,7 +148,7 @@ static uint32_t rank_before(const rankset *ranks, uint32_t rank) {
 }
 
 void browser_step_rank(struct browser *browser, bool forward) {
-    const rankset *ranks = scene_place(browser->scene, browser->selected)->ranks;
+    const rankset *ranks = display_place(browser->display, browser->selected)->ranks;
     uint32_t rank = browser->rank, first = rankset_first(ranks), last = rankset_last(ranks);
     if (!ranks)
         return;
@@ -159,11 +160,11 @@ void browser_step_rank(struct browser *browser, bool forward) {
 }
 
 bool browser_step_stack(struct browser *browser, bool forward) {
-    const struct layout *layout = &browser->scene->layout;
+    const struct layout *layout = &browser->display->layout;
     long step = forward ? 1 : -1;
     for (long at = layout->of[browser->selected].position + step;
          at > 0 && at < (long)layout->count; at += step) {
-        const struct node *node = scene_node(browser->scene, layout->order[at]);
+        const struct node *node = display_node(browser->display, layout->order[at]);
         if (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER]) {
             browser_select(browser, layout->order[at]);
             return true;
@@ -173,11 +174,11 @@ bool browser_step_stack(struct browser *browser, bool forward) {
 }
 
 size_t browser_row(const struct browser *browser) {
-    uint32_t position = scene_place(browser->scene, browser->selected)->position;
+    uint32_t position = display_place(browser->display, browser->selected)->position;
     size_t low = 0, high = browser->rows.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (scene_place(browser->scene, browser->rows.items[middle])->position < position)
+        if (display_place(browser->display, browser->rows.items[middle])->position < position)
             low = middle + 1;
         else
             high = middle;
@@ -187,7 +188,7 @@ size_t browser_row(const struct browser *browser) {
 
 void browser_settle_folds(struct browser *browser) {
     node_id outermost = browser->selected;
-    for (node_id id = outermost; id != ROOT; id = scene_node(browser->scene, id)->parent)
+    for (node_id id = outermost; id != ROOT; id = display_node(browser->display, id)->parent)
         outermost = browser->folded[id] ? id : outermost;
     list_rows(browser);
     if (outermost != browser->selected)
@@ -195,26 +196,27 @@ void browser_settle_folds(struct browser *browser) {
 }
 
 void browser_fold(struct browser *browser, node_id id, bool folded) {
-    browser->folded[id] = folded && id != ROOT && scene_place(browser->scene, id)->size > 1;
+    browser->folded[id] = folded && id != ROOT && display_place(browser->display, id)->size > 1;
     browser_settle_folds(browser);
 }
 
 void browser_fold_all(struct browser *browser, bool folded) {
-    const struct scene *scene = browser->scene;
-    AUTO_FREE bool *forks = NEW(bool, scene->layout.count);
-    for (node_id id = scene->layout.count; id-- > 1;) {
-        bool starts = scene_starts_branch(scene, id);
-        browser->folded[id] = folded && starts && !forks[id] && scene_place(scene, id)->size > 1;
-        forks[scene_node(scene, id)->parent] |= starts || forks[id];
+    const struct display_tree *display = browser->display;
+    AUTO_FREE bool *forks = NEW(bool, display->layout.count);
+    for (node_id id = display->layout.count; id-- > 1;) {
+        bool starts = display_starts_branch(display, id);
+        browser->folded[id] =
+            folded && starts && !forks[id] && display_place(display, id)->size > 1;
+        forks[display_node(display, id)->parent] |= starts || forks[id];
     }
     browser_settle_folds(browser);
 }
 
-// The frames of the report's tree that are folded in the scene.
+// The frames of the report's tree that are folded in the display tree.
 static bool *folds_in_report(const struct browser *browser) {
     const struct tree *tree = &browser->report->tree;
-    bool is_upright = browser->scene && !browser->scene->upright.shown_as;
-    const node_id *shown_as = is_upright ? browser->scene->view.shown_as : NULL;
+    bool is_upright = browser->display && !browser->display->upright.shown_as;
+    const node_id *shown_as = is_upright ? browser->display->view.shown_as : NULL;
     bool *folds = NEW(bool, tree->nodes.count);
     for (node_id id = 1; shown_as && id < tree->nodes.count; id++)
         folds[id] =
@@ -223,27 +225,30 @@ static bool *folds_in_report(const struct browser *browser) {
 }
 
 static void restore_folds(struct browser *browser, const bool *folds) {
-    const struct scene *scene = browser->scene;
+    const struct display_tree *display = browser->display;
     free(browser->folded);
-    browser->folded = NEW(bool, scene->layout.count);
+    browser->folded = NEW(bool, display->layout.count);
     for (node_id id = 1; !browser->shows_callers && id < browser->report->tree.nodes.count; id++) {
-        node_id shown = scene->view.shown_as[id];
-        browser->folded[shown] |= folds[id] && shown != ROOT && scene_place(scene, shown)->size > 1;
+        node_id shown = display->view.shown_as[id];
+        browser->folded[shown] |=
+            folds[id] && shown != ROOT && display_place(display, shown)->size > 1;
     }
-    for (node_id id = 1; browser->shows_callers && id < scene->layout.count; id++)
-        browser->folded[id] = scene_node(scene, id)->depth == 1 && scene_place(scene, id)->size > 1;
+    for (node_id id = 1; browser->shows_callers && id < display->layout.count; id++)
+        browser->folded[id] =
+            display_node(display, id)->depth == 1 && display_place(display, id)->size > 1;
 }
 
-static void change_scene(struct browser *browser, struct view_options options) {
+static void change_display(struct browser *browser, struct view_options options) {
     AUTO_FREE bool *folds = folds_in_report(browser);
     AUTO_RANKSET rankset *earlier = (rankset *)browser->options.only;
     if (options.only != earlier)
-        scene_cache_drop(&browser->scenes, true);
+        display_cache_drop(&browser->displays, true);
     browser->options = options;
     browser->options.only = rankset_share(options.only);
-    browser->scene = scene_cache_get(&browser->scenes, &browser->ledger, outlook_of(browser));
-    if (browser->scene->ordering != browser->ordering)
-        scene_sort(browser->scene, browser->ordering);
+    browser->display =
+        display_cache_get(&browser->displays, &browser->self_samples, outlook_of(browser));
+    if (browser->display->ordering != browser->ordering)
+        display_sort(browser->display, browser->ordering);
     restore_folds(browser, folds);
     list_rows(browser);
 }
@@ -251,12 +256,13 @@ static void change_scene(struct browser *browser, struct view_options options) {
 // A frame is in many places among callers, so the cursor keeps to the stack that it was on.
 static void show_other_callers(struct browser *browser, struct view_options options) {
     node_id end = end_of(browser, browser->rank, browser->selected);
-    bool was_first = scene_node(browser->scene, browser->selected)->depth == 1;
-    change_scene(browser, options);
-    const struct scene *scene = browser->scene;
-    node_id outermost = scene->view.shown_as[end], own = scene->upright.shown_as[browser->anchor];
-    uint32_t depth = tree_node(&scene->upright.tree, own)->depth;
-    node_id id = was_first || !depth ? ROOT : climb(&scene->view.tree, outermost, depth - 1);
+    bool was_first = display_node(browser->display, browser->selected)->depth == 1;
+    change_display(browser, options);
+    const struct display_tree *display = browser->display;
+    node_id outermost = display->view.shown_as[end],
+            own = display->upright.shown_as[browser->anchor];
+    uint32_t depth = tree_node(&display->upright.tree, own)->depth;
+    node_id id = was_first || !depth ? ROOT : climb(&display->view.tree, outermost, depth - 1);
     if (outermost == ROOT)
         browser_select_trouble(browser);
     else
@@ -269,12 +275,13 @@ void browser_show(struct browser *browser, struct view_options options) {
         show_other_callers(browser, options);
         return;
     }
-    change_scene(browser, options);
-    const node_id *shown_as = browser->scene->view.shown_as;
+    change_display(browser, options);
+    const node_id *shown_as = browser->display->view.shown_as;
     node_id id = browser->anchor;
     while (id != ROOT && shown_as[id] == ROOT)
         id = tree_node(&browser->report->tree, id)->parent;
-    if (id != ROOT && rankset_has(scene_place(browser->scene, shown_as[id])->ranks, browser->rank))
+    if (id != ROOT &&
+        rankset_has(display_place(browser->display, shown_as[id])->ranks, browser->rank))
         reveal(browser, shown_as[id]);
     else if (id != ROOT && shown_as[id] == shown_as[browser->anchor])
         browser_select(browser, shown_as[id]);
@@ -287,7 +294,7 @@ void browser_show_callers(struct browser *browser, bool callers) {
         return;
     browser->shows_callers = callers;
     if (callers) {
-        change_scene(browser, browser->options);
+        change_display(browser, browser->options);
         browser_select(browser, browser->rows.count ? browser->rows.items[0] : ROOT);
     } else {
         browser_show(browser, browser->options);
@@ -296,16 +303,17 @@ void browser_show_callers(struct browser *browser, bool callers) {
 
 void browser_sort(struct browser *browser, enum ordering ordering) {
     browser->ordering = ordering;
-    scene_sort(browser->scene, ordering);
+    display_sort(browser->display, ordering);
     list_rows(browser);
 }
 
 void browser_prepare(struct browser *browser) {
-    scene_cache_prepare(&browser->scenes, &browser->ledger, outlook_of(browser));
+    display_cache_prepare(&browser->displays, &browser->self_samples, outlook_of(browser));
 }
 
 bool browser_is_prepared(struct browser *browser) {
-    return scene_cache_is_prepared(&browser->scenes, &browser->ledger, outlook_of(browser));
+    return display_cache_is_prepared(&browser->displays, &browser->self_samples,
+                                     outlook_of(browser));
 }
 
 static int order_ends(const void *left, const void *right, void *entries) {
@@ -323,19 +331,19 @@ void browser_init(struct browser *browser, const struct report *report,
             *ARRAY_ADD(browser->ends) = id;
         browser->has_lines |= node->frame.file && node->frame.line;
     }
-    ledger_init(&browser->ledger, report);
-    if (browser->ledger.of && browser->ends.count)
+    self_samples_init(&browser->self_samples, report);
+    if (browser->self_samples.of && browser->ends.count)
         qsort_r(browser->ends.items, browser->ends.count, sizeof(node_id), order_ends,
-                browser->ledger.of);
+                browser->self_samples.of);
     browser_show(browser, options);
 }
 
 void browser_release(struct browser *browser) {
-    scene_cache_drop(&browser->scenes, false);
+    display_cache_drop(&browser->displays, false);
     rankset_release((rankset **)&browser->options.only);
     free(browser->folded);
     free(browser->rows.items);
     free(browser->ends.items);
-    ledger_release(&browser->ledger);
+    self_samples_release(&browser->self_samples);
     *browser = (struct browser){0};
 }

@@ -1,5 +1,5 @@
-// A report being browsed: which scene is shown, what is folded, and where the cursor is. It knows
-// nothing of the terminal.
+// A report being browsed: which display tree is shown, what is folded, and where the cursor is. It
+// knows nothing of the terminal.
 #pragma once
 
 #include "viewer/model/display_cache.h"
@@ -8,17 +8,17 @@ struct browser {
     const struct report *report;
     bool has_lines;              // some frame of the report has
     struct view_options options; // `only` is the browser's own share
-    struct ledger ledger;
+    struct self_samples self_samples;
     bool shows_callers; // only a profile is turned over, or sorted
     enum ordering ordering;
-    struct scene *scene;
-    bool *folded;        // by node of the scene
+    struct display_tree *display;
+    bool *folded;        // by node of the display tree
     ARRAY(node_id) rows; // the nodes that no fold hides, in order
-    node_id selected;    // ROOT only if the scene is empty
+    node_id selected;    // ROOT only if the display tree is empty
     uint32_t rank;       // one of the selected node's
     node_id anchor;      // the frame of that rank, in the report's tree, that the node stands for
 
-    struct scene_cache scenes;
+    struct display_cache displays;
     ARRAY(node_id) ends; // where stacks end in the report's tree, heaviest first
 };
 
@@ -27,12 +27,14 @@ void browser_init(struct browser *browser, const struct report *report,
                   struct view_options options);
 void browser_release(struct browser *browser);
 
-// Changes the scene, and keeps the cursor and the folds on the same frames if they are still shown.
+// Changes the display tree, and keeps the cursor and the folds on the same frames if they are still
+// shown.
 void browser_show(struct browser *browser, struct view_options options);
 // Turns a profile over, or back. Callers start folded, with the cursor on the first.
 void browser_show_callers(struct browser *browser, bool callers);
 void browser_sort(struct browser *browser, enum ordering ordering);
-// Takes a step towards the scenes that a toggle would need next, until it is prepared for them all.
+// Takes a step towards the display trees that a toggle would need next, until it is prepared for
+// them all.
 void browser_prepare(struct browser *browser);
 bool browser_is_prepared(struct browser *browser);
 
@@ -43,7 +45,8 @@ void browser_select(struct browser *browser, node_id id);
 void browser_select_trouble(struct browser *browser);
 // How the selected rank failed, if it did so at or under the selected frame.
 const struct failure *browser_failure(const struct browser *browser);
-// Where the rank's lead stack, or its heaviest, ends in the scene; ROOT if it has none there.
+// Where the rank's lead stack, or its heaviest, ends in the display tree; ROOT if it has none
+// there.
 node_id browser_stack_end(const struct browser *browser, uint32_t rank);
 // Goes there, if there is such a place.
 bool browser_select_rank(struct browser *browser, uint32_t rank);

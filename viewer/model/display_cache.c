@@ -1,9 +1,9 @@
 #include "viewer/model/display_cache.h"
 
-// Scenes cost memory by the node. Past the first size only the next are kept, and past the second
-// none.
+// Display trees cost memory by the node. Past the first size only the next are kept, and past the
+// second none.
 enum { SMALL_TREE = 50000, LARGE_TREE = 500000 };
-enum { TOGGLES = 3, NO_SLOT = SCENE_KINDS };
+enum { TOGGLES = 3, NO_SLOT = DISPLAY_KINDS };
 
 // The lowest bit is for the filter.
 static size_t slot_of(struct outlook outlook) {
@@ -20,13 +20,13 @@ static struct outlook toggled(struct outlook outlook, int toggle) {
 }
 
 // Callers may have many more nodes than the report.
-static size_t size_of(const struct scene_cache *cache, const struct ledger *ledger,
+static size_t size_of(const struct display_cache *cache, const struct self_samples *self_samples,
                       struct outlook shown) {
-    return MAX(ledger->report->tree.nodes.count, cache->slots[slot_of(shown)]->layout.count);
+    return MAX(self_samples->report->tree.nodes.count, cache->slots[slot_of(shown)]->layout.count);
 }
 
-static size_t find_spare(const struct scene_cache *cache, size_t size, struct outlook shown) {
-    for (size_t slot = 0; size > SMALL_TREE && slot < SCENE_KINDS; slot++) {
+static size_t find_spare(const struct display_cache *cache, size_t size, struct outlook shown) {
+    for (size_t slot = 0; size > SMALL_TREE && slot < DISPLAY_KINDS; slot++) {
         bool is_wanted = slot == slot_of(shown);
         for (int toggle = 0; size <= LARGE_TREE && toggle < TOGGLES; toggle++)
             is_wanted |= slot == slot_of(toggled(shown, toggle));
@@ -37,45 +37,47 @@ static size_t find_spare(const struct scene_cache *cache, size_t size, struct ou
 }
 
 // TOGGLES if there is none.
-static int find_unready(const struct scene_cache *cache, size_t size, struct outlook shown) {
+static int find_unready(const struct display_cache *cache, size_t size, struct outlook shown) {
     for (int toggle = 0; size <= LARGE_TREE && toggle < TOGGLES; toggle++) {
-        const struct scene *scene = cache->slots[slot_of(toggled(shown, toggle))];
-        if (!scene || !scene_is_ready(scene))
+        const struct display_tree *display = cache->slots[slot_of(toggled(shown, toggle))];
+        if (!display || !display_is_ready(display))
             return toggle;
     }
     return TOGGLES;
 }
 
-static void build(struct scene_cache *cache, const struct ledger *ledger, struct outlook outlook) {
-    scene_build(&cache->slots[slot_of(outlook)], ledger, outlook.options, outlook.callers);
+static void build(struct display_cache *cache, const struct self_samples *self_samples,
+                  struct outlook outlook) {
+    display_build(&cache->slots[slot_of(outlook)], self_samples, outlook.options, outlook.callers);
 }
 
-struct scene *scene_cache_get(struct scene_cache *cache, const struct ledger *ledger,
-                              struct outlook outlook) {
-    struct scene *const *slot = &cache->slots[slot_of(outlook)];
-    while (!*slot || !scene_is_ready(*slot))
-        build(cache, ledger, outlook);
+struct display_tree *display_cache_get(struct display_cache *cache,
+                                       const struct self_samples *self_samples,
+                                       struct outlook outlook) {
+    struct display_tree *const *slot = &cache->slots[slot_of(outlook)];
+    while (!*slot || !display_is_ready(*slot))
+        build(cache, self_samples, outlook);
     return *slot;
 }
 
-void scene_cache_prepare(struct scene_cache *cache, const struct ledger *ledger,
-                         struct outlook shown) {
-    size_t size = size_of(cache, ledger, shown), spare = find_spare(cache, size, shown);
+void display_cache_prepare(struct display_cache *cache, const struct self_samples *self_samples,
+                           struct outlook shown) {
+    size_t size = size_of(cache, self_samples, shown), spare = find_spare(cache, size, shown);
     int toggle = find_unready(cache, size, shown);
     if (spare != NO_SLOT)
-        scene_destroy(&cache->slots[spare]);
+        display_destroy(&cache->slots[spare]);
     else if (toggle < TOGGLES)
-        build(cache, ledger, toggled(shown, toggle));
+        build(cache, self_samples, toggled(shown, toggle));
 }
 
-bool scene_cache_is_prepared(const struct scene_cache *cache, const struct ledger *ledger,
-                             struct outlook shown) {
-    size_t size = size_of(cache, ledger, shown);
+bool display_cache_is_prepared(const struct display_cache *cache,
+                               const struct self_samples *self_samples, struct outlook shown) {
+    size_t size = size_of(cache, self_samples, shown);
     return find_spare(cache, size, shown) == NO_SLOT && find_unready(cache, size, shown) == TOGGLES;
 }
 
-void scene_cache_drop(struct scene_cache *cache, bool only_filtered) {
-    for (size_t slot = 0; slot < SCENE_KINDS; slot++)
+void display_cache_drop(struct display_cache *cache, bool only_filtered) {
+    for (size_t slot = 0; slot < DISPLAY_KINDS; slot++)
         if (slot & 1 || !only_filtered)
-            scene_destroy(&cache->slots[slot]);
+            display_destroy(&cache->slots[slot]);
 }

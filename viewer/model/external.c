@@ -138,7 +138,7 @@ static bool run_in_foreground(const char *const *arguments) {
     sigaction(SIGINT, &ignore, &interrupt);
     sigaction(SIGQUIT, &ignore, &quit);
     pid_t pid = start_sibling(arguments, NULL, &error);
-    bool succeeded = pid ? ends_well(pid) : complain(false, "%s", error.text);
+    bool succeeded = pid ? ends_well(pid) : error_print(false, "%s", error.text);
     sigaction(SIGINT, &interrupt, NULL);
     sigaction(SIGQUIT, &quit, NULL);
     return succeeded;
@@ -155,9 +155,9 @@ bool debugger_run(const struct report *report, const struct origin *origin, uint
     struct error error;
     AUTO_FREE char *copy = origin->is_verbatim ? NULL : write_copy(report, origin->path, &error);
     if (!origin->is_verbatim && !copy)
-        return complain(false, "%s", error.text);
-    struct phrase ranks = phrase_format("%u", rank);
-    struct phrase id = phrase_format("%u", id_in_json(report, node));
+        return error_print(false, "%s", error.text);
+    struct short_string ranks = short_format("%u", rank);
+    struct short_string id = short_format("%u", id_in_json(report, node));
     const char *arguments[] = {"atp-gdb", "--report", copy ? copy : origin->path,
                                "--ranks", ranks.text, "--node",
                                id.text,   NULL};

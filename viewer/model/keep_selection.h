@@ -5,4 +5,4 @@
 
 // Folds the same paths. The cursor follows its rank, and stays on its frame if the rank is still
 // inside that. The report of `earlier` may be gone.
-void follow_browser(struct browser *browser, const struct browser *earlier);
+void keep_selection(struct browser *browser, const struct browser *earlier);

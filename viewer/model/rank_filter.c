@@ -47,9 +47,9 @@ static rankset *ranks_on_hosts(const struct report *report, const char *word) {
 }
 
 static rankset *const *named_ranks(const struct report *report, const char *word) {
-    for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
-        if (strcmp(word, trait_name(trait)) == 0)
-            return &report->traits[trait];
+    for (enum rank_flag flag = 0; flag < RANK_FLAG_COUNT; flag++)
+        if (strcmp(word, rank_flag_name(flag)) == 0)
+            return &report->flags[flag];
     return strcmp(word, "suspects") == 0 ? &report->suspects : NULL;
 }
 

@@ -6,33 +6,34 @@
 #include "tree-merge/model/intern.h"
 #include "viewer/model/resymbolize.h"
 
-static void forget_diff(struct subject *subject) {
-    if (subject->diff)
-        diff_release(subject->diff);
-    memory_release(&subject->diff);
+static void forget_diff(struct report_source *input) {
+    if (input->diff)
+        diff_release(input->diff);
+    memory_release(&input->diff);
 }
 
-static void adopt(struct subject *subject, struct report *report) {
-    report_destroy(&subject->report);
-    subject->report = report;
-    if (!subject->resolves_symbols)
+static void adopt(struct report_source *input, struct report *report) {
+    report_destroy(&input->report);
+    input->report = report;
+    if (!input->resolves_symbols)
         return;
-    if (late_symbols_resolve(report))
-        subject->origin.is_verbatim = false;
+    if (resymbolize_resolve(report))
+        input->origin.is_verbatim = false;
     else
-        subject->remark = "--debug-dir resolved no frame: nothing there has a matching build id";
+        input->remark = "--debug-dir resolved no frame: nothing there has a matching build id";
 }
 
-static bool load(struct subject *subject, char *const *paths, size_t count, struct error *error) {
+static bool load(struct report_source *input, char *const *paths, size_t count,
+                 struct error *error) {
     struct origin origin;
     struct report *report = report_load(paths, count, &origin, error);
     if (!report) {
         origin_release(&origin);
         return false;
     }
-    origin_release(&subject->origin);
-    subject->origin = origin;
-    adopt(subject, report);
+    origin_release(&input->origin);
+    input->origin = origin;
+    adopt(input, report);
     return true;
 }
 
@@ -43,32 +44,31 @@ static char *find_newest(const char *job_id) {
     return path || !output || !*output ? path : report_newest(output, job_id);
 }
 
-static bool open_newest(struct subject *subject, struct error *error) {
+static bool open_newest(struct report_source *input, struct error *error) {
     char *newest = access("report.json", F_OK) == 0 ? NULL : find_newest(NULL);
-    subject->found = newest ? newest : text_copy(".");
-    if (load(subject, &subject->found, 1, error))
+    input->found = newest ? newest : text_copy(".");
+    if (load(input, &input->found, 1, error))
         return true;
     if (text_starts(error->text, "there is no report in"))
         error_set(error, "there is no report here; name one, or a running job (atp-dump --list)");
     return false;
 }
 
-static bool open_job(struct subject *subject, struct error *error) {
-    const char *job = subject_job(subject);
+static bool open_job(struct report_source *input, struct error *error) {
+    const char *job = report_source_job(input);
     struct dump dump;
     struct report *snapshot = dump_start(&dump, job, error) ? dump_finish(&dump, error) : NULL;
     if (snapshot) {
-        subject->is_live = true;
-        adopt(subject, snapshot);
+        input->is_live = true;
+        adopt(input, snapshot);
         return true;
     }
-    if (subject->is_live)
+    if (input->is_live)
         return false;
-    if (!(subject->found = find_newest(job)))
+    if (!(input->found = find_newest(job)))
         return error_set(error, "there is no file %s, and %s", job, error->text);
-    subject->remark =
-        intern_format("this is the last report of job %s, since %s", job, error->text);
-    return load(subject, &subject->found, 1, error);
+    input->remark = intern_format("this is the last report of job %s, since %s", job, error->text);
+    return load(input, &input->found, 1, error);
 }
 
 static bool may_be_job(const char *name) {
@@ -76,47 +76,47 @@ static bool may_be_job(const char *name) {
            !text_ends(name, ".json") && !text_ends(name, ".dot") && access(name, F_OK) != 0;
 }
 
-bool subject_open(struct subject *subject, struct error *error) {
-    if (subject->is_live || (subject->name_count == 1 && may_be_job(subject->names[0])))
-        return open_job(subject, error);
-    if (!subject->name_count)
-        return open_newest(subject, error);
-    return load(subject, subject->names, subject->name_count, error);
+bool report_source_open(struct report_source *input, struct error *error) {
+    if (input->is_live || (input->name_count == 1 && may_be_job(input->names[0])))
+        return open_job(input, error);
+    if (!input->name_count)
+        return open_newest(input, error);
+    return load(input, input->names, input->name_count, error);
 }
 
-bool subject_reload(struct subject *subject, struct error *error) {
-    const char *path = subject->origin.path;
+bool report_source_reload(struct report_source *input, struct error *error) {
+    const char *path = input->origin.path;
     if (text_starts(path, "/dev/std") || text_starts(path, "/dev/fd/"))
         return error_set(error, "this report came through a pipe, and cannot be read again");
-    if (subject->diff)
+    if (input->diff)
         return error_set(error, "a comparison of two reports is not read again");
-    if (subject->found)
-        return load(subject, &subject->found, 1, error);
-    return load(subject, subject->names, subject->name_count, error);
+    if (input->found)
+        return load(input, &input->found, 1, error);
+    return load(input, input->names, input->name_count, error);
 }
 
-void subject_compare(struct subject *subject, const struct report *before,
-                     struct view_options options) {
-    forget_diff(subject);
-    subject->diff = NEW(struct diff, 1);
-    diff_init(subject->diff, before, subject->report, options);
+void report_source_compare(struct report_source *input, const struct report *before,
+                           struct view_options options) {
+    forget_diff(input);
+    input->diff = NEW(struct diff, 1);
+    diff_init(input->diff, before, input->report, options);
 }
 
-void subject_advance(struct subject *subject, struct report *snapshot) {
-    AUTO_REPORT struct report *before = TAKE(subject->report);
-    adopt(subject, snapshot);
-    subject_compare(subject, before, (struct view_options){0});
+void report_source_advance(struct report_source *input, struct report *snapshot) {
+    AUTO_REPORT struct report *before = TAKE(input->report);
+    adopt(input, snapshot);
+    report_source_compare(input, before, (struct view_options){0});
 }
 
-const char *subject_job(const struct subject *subject) {
-    if (subject->name_count)
-        return subject->names[0];
-    return subject->report ? subject->report->job_id : NULL;
+const char *report_source_job(const struct report_source *input) {
+    if (input->name_count)
+        return input->names[0];
+    return input->report ? input->report->job_id : NULL;
 }
 
-void subject_release(struct subject *subject) {
-    forget_diff(subject);
-    report_destroy(&subject->report);
-    origin_release(&subject->origin);
-    memory_release(&subject->found);
+void report_source_release(struct report_source *input) {
+    forget_diff(input);
+    report_destroy(&input->report);
+    origin_release(&input->origin);
+    memory_release(&input->found);
 }

@@ -4,7 +4,7 @@
 #include "tree-merge/analysis/diff.h"
 #include "viewer/model/external.h"
 
-struct subject {
+struct report_source {
     // Set by the caller.
     char *const *names; // paths, or one job id; none for the newest report or the only job
     size_t name_count;
@@ -19,13 +19,14 @@ struct subject {
 };
 
 // A single name that is no path is taken for a job: one that runs, or else its newest report.
-bool subject_open(struct subject *subject, struct error *error);
-// Reads the files again, since parts may have arrived. A failure leaves the subject as it was.
-bool subject_reload(struct subject *subject, struct error *error);
+bool report_source_open(struct report_source *input, struct error *error);
+// Reads the files again, since parts may have arrived. A failure leaves the report source as it
+// was.
+bool report_source_reload(struct report_source *input, struct error *error);
 // Takes over a new snapshot of the running job, and compares it with the last.
-void subject_advance(struct subject *subject, struct report *snapshot);
-void subject_compare(struct subject *subject, const struct report *before,
-                     struct view_options options);
+void report_source_advance(struct report_source *input, struct report *snapshot);
+void report_source_compare(struct report_source *input, const struct report *before,
+                           struct view_options options);
 // The job to ask for the next snapshot.
-const char *subject_job(const struct subject *subject);
-void subject_release(struct subject *subject);
+const char *report_source_job(const struct report_source *input);
+void report_source_release(struct report_source *input);

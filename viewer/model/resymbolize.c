@@ -7,22 +7,22 @@
 
 static ARRAY(struct search {
     const char *build_id;
-    struct binary *binary; // NULL if none was found
+    struct elf_module *binary; // NULL if none was found
 }) searches;
 
-void late_symbols_add_directory(const char *directory) {
-    binary_add_debug_dir(directory);
+void resymbolize_add_directory(const char *directory) {
+    elf_module_add_debug_dir(directory);
 }
 
-static struct binary *binary_of(const struct report *report, const char *module) {
+static struct elf_module *binary_of(const struct report *report, const char *module) {
     const char *build_id = report_build_id(report, module);
     if (!build_id)
         return NULL;
     ARRAY_EACH (search, searches)
         if (search->build_id == build_id)
             return search->binary;
-    int descriptor = binary_find_by_build_id(build_id, NULL);
-    struct binary *binary = descriptor < 0 ? NULL : binary_open(module, descriptor);
+    int descriptor = elf_module_find_by_build_id(build_id, NULL);
+    struct elf_module *binary = descriptor < 0 ? NULL : elf_module_open(module, descriptor);
     *ARRAY_ADD(searches) = (struct search){build_id, binary};
     return binary;
 }
@@ -31,10 +31,10 @@ static struct binary *binary_of(const struct report *report, const char *module)
 static frame_list better_frames(const struct report *report, const struct frame *frame) {
     frame_list frames = {0};
     bool is_wanting = frame->module && frame->offset && !frame->file && !frame->inlined;
-    struct binary *binary = is_wanting ? binary_of(report, frame->module) : NULL;
+    struct elf_module *binary = is_wanting ? binary_of(report, frame->module) : NULL;
     if (!binary)
         return frames;
-    source_lines_resolve(binary, frame->offset, &frames);
+    symbolize(binary, frame->offset, &frames);
     if (!frames.items[0].function || (frame->function && !frames.items[0].file))
         frames.count = 0;
     return frames;
@@ -43,9 +43,9 @@ static frame_list better_frames(const struct report *report, const struct frame 
 static void move_references(struct report *report, const node_id *moved) {
     ARRAY_EACH (failure, report->failures) {
         failure->node = moved[failure->node];
-        const struct frame *site = whereabouts_of(&report->tree, failure->node).site;
+        const struct frame *site = call_site_of(&report->tree, failure->node).site;
         if (site && !failure->source)
-            failure->source = source_lines_text(site->file, site->line, report->time / SECOND);
+            failure->source = source_line_text(site->file, site->line, report->time / SECOND);
     }
     ARRAY_EACH (process, report->processes)
         ARRAY_EACH (thread, process->threads)
@@ -75,24 +75,24 @@ static size_t move_stacks(struct report *report, const struct tree *old, node_id
     return resolved;
 }
 
-size_t late_symbols_resolve(struct report *report) {
+size_t resymbolize_resolve(struct report *report) {
     AUTO(tree_release) struct tree old = report->tree;
     AUTO_FREE node_id *moved = NEW(node_id, old.nodes.count);
-    struct report before = {.tree = old, .traits[TRAIT_PROFILED] = report->traits[TRAIT_PROFILED]};
-    AUTO(ledger_release) struct ledger ledger;
+    struct report before = {.tree = old, .flags[RANK_PROFILED] = report->flags[RANK_PROFILED]};
+    AUTO(self_samples_release) struct self_samples self_samples;
     renaming_list renamings = {0};
-    ledger_init(&ledger, &before);
+    self_samples_init(&self_samples, &before);
     tree_init(&report->tree);
     size_t resolved = move_stacks(report, &old, moved, &renamings);
     move_references(report, moved);
-    late_weights_rename(&report->profile, renamings);
+    resymbolize_profile_rename(&report->profile, renamings);
     free(renamings.items);
     if (resolved) {
         report_tidy(report);
         report_judge(report);
     }
     // Last, since judging would give ranks to the minima that are not known.
-    if (ledger.of)
-        late_weights_move(&report->tree, &ledger, moved);
+    if (self_samples.of)
+        resymbolize_profile_move(&report->tree, &self_samples, moved);
     return resolved;
 }

@@ -4,8 +4,8 @@
 #include "tree-merge/model/report.h"
 
 // Adds a directory to search by build id: its files, and its .build-id/ tree.
-void late_symbols_add_directory(const char *directory);
+void resymbolize_add_directory(const char *directory);
 
 // Gives functions, lines and inlined calls to the frames that lack them and have one address, and
 // judges the report again. A profile keeps its samples. Returns how many frames gained something.
-size_t late_symbols_resolve(struct report *report);
+size_t resymbolize_resolve(struct report *report);

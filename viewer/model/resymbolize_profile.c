@@ -8,12 +8,12 @@ static int order_sources(const void *a, const void *b) {
 }
 
 // Returns false if the name was there already.
-static bool claim(struct lookup *names, const char *name) {
+static bool claim(struct hash_index *names, const char *name) {
     uint64_t hash = hash_mix(0, (uintptr_t)name);
     size_t cursor = 0, unused;
-    if (names->count && lookup_next(names, hash, &cursor, &unused))
+    if (names->count && hash_index_next(names, hash, &cursor, &unused))
         return false;
-    lookup_add(names, hash, 0);
+    hash_index_add(names, hash, 0);
     return true;
 }
 
@@ -23,8 +23,8 @@ static const char *renamed(renaming_list renamings, const char *name) {
     return found ? found->to : name;
 }
 
-void late_weights_rename(struct profile *profile, renaming_list renamings) {
-    AUTO(lookup_release) struct lookup taken = {0};
+void resymbolize_profile_rename(struct profile *profile, renaming_list renamings) {
+    AUTO(hash_index_release) struct hash_index taken = {0};
     if (!renamings.count)
         return;
     ARRAY_SORT(renamings, order_sources);
@@ -41,11 +41,12 @@ void late_weights_rename(struct profile *profile, renaming_list renamings) {
     }
 }
 
-void late_weights_move(struct tree *tree, const struct ledger *ledger, const node_id *moved) {
+void resymbolize_profile_move(struct tree *tree, const struct self_samples *self_samples,
+                              const node_id *moved) {
     AUTO(layout_release) struct layout layout;
-    AUTO(shares_release) struct shares shares;
+    AUTO(node_samples_release) struct node_samples shares;
     layout_init(&layout, tree, NULL);
-    shares_init(&shares, ledger, tree, &layout, moved, NULL);
+    node_samples_init(&shares, self_samples, tree, &layout, moved, NULL);
     for (node_id id = 0; shares.of && id < layout.count; id++) {
         struct weight *weight = &tree_node(tree, id)->weight;
         *weight = shares.of[id].weight;
@@ -53,7 +54,7 @@ void late_weights_move(struct tree *tree, const struct ledger *ledger, const nod
             weight->max_rank = rankset_first(layout.of[id].ranks); // a report must name one
         } else if (weight->min_rank == RANK_LIMIT) {
             AUTO_RANKSET rankset *lacking =
-                rankset_difference(ledger->report->traits[TRAIT_PROFILED], layout.of[id].ranks);
+                rankset_difference(self_samples->report->flags[RANK_PROFILED], layout.of[id].ranks);
             weight->min_rank = rankset_first(lacking);
         }
     }

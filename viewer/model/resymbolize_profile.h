@@ -11,7 +11,8 @@ typedef ARRAY(struct renaming) renaming_list;
 
 // Sorts the list. Measures are never joined, since their extremes could not be: where a name is
 // taken, the old one stays beside it.
-void late_weights_rename(struct profile *profile, renaming_list renamings);
+void resymbolize_profile_rename(struct profile *profile, renaming_list renamings);
 
 // Gives `tree` the samples of the ledger's tree, whose nodes went to `moved`.
-void late_weights_move(struct tree *tree, const struct ledger *ledger, const node_id *moved);
+void resymbolize_profile_move(struct tree *tree, const struct self_samples *self_samples,
+                              const node_id *moved);

@@ -48,14 +48,14 @@ bool search_tree(const struct tree *tree, const char *pattern) {
     return false;
 }
 
-struct search_result search_scene(const struct scene *scene, const char *pattern, size_t position,
-                                  bool forward) {
+struct search_result search_display(const struct display_tree *display, const char *pattern,
+                                    size_t position, bool forward) {
     struct matcher matcher = {.pattern = pattern};
     ARRAY(node_id) matches = {0};
     size_t earlier = 0;
-    for (size_t at = 1; at < scene->layout.count; at++)
-        if (matches_frame(&matcher, &scene_node(scene, scene->layout.order[at])->frame)) {
-            *ARRAY_ADD(matches) = scene->layout.order[at];
+    for (size_t at = 1; at < display->layout.count; at++)
+        if (matches_frame(&matcher, &display_node(display, display->layout.order[at])->frame)) {
+            *ARRAY_ADD(matches) = display->layout.order[at];
             earlier += at < position;
         }
     if (!matches.count)

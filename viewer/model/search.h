@@ -14,5 +14,5 @@ struct search_result {
     size_t number, count; // it is match `number` of `count`, from 1
 };
 // The first match at or after a position in the layout, or the last one before it, going round.
-struct search_result search_scene(const struct scene *scene, const char *pattern, size_t position,
-                                  bool forward);
+struct search_result search_display(const struct display_tree *display, const char *pattern,
+                                    size_t position, bool forward);

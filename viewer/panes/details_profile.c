@@ -5,83 +5,84 @@
 #include "tree-merge/model/tree_view.h"
 #include "viewer/panes/details.h"
 
-static struct phrase time_of(const struct report *report, double samples) {
+static struct short_string time_of(const struct report *report, double samples) {
     return duration_format((nanos)MIN(samples * (double)report->profile.interval, 1e18));
 }
 
 static void put_extreme(const struct report *report, const char *label, uint64_t samples,
-                        uint32_t rank, struct pen *pen) {
-    struct phrase time = time_of(report, (double)samples);
+                        uint32_t rank, struct draw_context *canvas) {
+    struct short_string time = time_of(report, (double)samples);
     if (rank < RANK_LIMIT)
-        time = phrase_format("%s on rank %u", time.text, rank);
-    details_put_field(pen, label, STYLE_PLAIN, time.text);
+        time = short_format("%s on rank %u", time.text, rank);
+    details_put_field(canvas, label, STYLE_PLAIN, time.text);
 }
 
-static void put_spread(const struct browser *browser, struct pen *pen) {
-    const struct shares *shares = &browser->scene->shares;
+static void put_spread(const struct browser *browser, struct draw_context *canvas) {
+    const struct node_samples *shares = &browser->display->shares;
     const struct share *share = &shares->of[browser->selected];
     const struct weight *weight = &share->weight;
-    struct phrase imbalance = shares_imbalance(shares, browser->selected);
+    struct short_string imbalance = node_samples_imbalance(shares, browser->selected);
     details_put_field(
-        pen, shares->ranks > 1 ? "Mean" : "Time", STYLE_PLAIN,
-        phrase_format("%s%s%s%s", shares->is_estimated ? "~" : "",
-                      time_of(browser->report, (double)weight->sum / shares->ranks).text,
-                      *imbalance.text ? ", imbalance " : "", imbalance.text)
+        canvas, shares->ranks > 1 ? "Mean" : "Time", STYLE_PLAIN,
+        short_format("%s%s%s%s", shares->is_estimated ? "~" : "",
+                     time_of(browser->report, (double)weight->sum / shares->ranks).text,
+                     *imbalance.text ? ", imbalance " : "", imbalance.text)
             .text);
     if (shares->is_estimated) {
-        details_put_field(pen, "", STYLE_FAINT, "estimated from sums over more ranks");
+        details_put_field(canvas, "", STYLE_FAINT, "estimated from sums over more ranks");
     } else if (!share->is_exact) {
         details_put_field(
-            pen, "Most", STYLE_PLAIN,
-            phrase_format("%s or less", time_of(browser->report, (double)weight->max).text).text);
+            canvas, "Most", STYLE_PLAIN,
+            short_format("%s or less", time_of(browser->report, (double)weight->max).text).text);
     } else if (shares->ranks > 1) {
-        put_extreme(browser->report, "Most", weight->max, weight->max_rank, pen);
+        put_extreme(browser->report, "Most", weight->max, weight->max_rank, canvas);
         if (!browser->options.only)
-            put_extreme(browser->report, "Least", weight->min, weight->min_rank, pen);
+            put_extreme(browser->report, "Least", weight->min, weight->min_rank, canvas);
     }
 }
 
 // The recorder's totals for the selected MPI call, from the line that the selected rank made it on.
-static void put_calls(const struct browser *browser, struct pen *pen) {
-    struct whereabouts where = whereabouts_of(&browser->report->tree, browser->anchor);
+static void put_calls(const struct browser *browser, struct draw_context *canvas) {
+    struct call_site where = call_site_of(&browser->report->tree, browser->anchor);
     if (!where.in_mpi || !where.site)
         return;
-    struct phrase name = frame_name(where.call);
-    struct phrase place = where.site->line ? frame_place(where.site) : frame_name(where.site);
+    struct short_string name = frame_name(where.call);
+    struct short_string place = where.site->line ? frame_place(where.site) : frame_name(where.site);
     ARRAY_EACH (call, browser->report->profile.measures)
         if (call->kind == MEASURE_CALL && text_order(call->name, name.text) == 0 &&
             text_order(call->place, place.text) == 0)
-            details_put_field(pen, "Calls", STYLE_PLAIN,
-                              phrase_format("%" PRIu64 " with %s, by all ranks from %s",
-                                            call->count, phrase_bytes(call->bytes).text, place.text)
+            details_put_field(canvas, "Calls", STYLE_PLAIN,
+                              short_format("%" PRIu64 " with %s, by all ranks from %s", call->count,
+                                           size_phrase(call->bytes).text, place.text)
                                   .text);
 }
 
-void details_put_share(const struct browser *browser, struct pen *pen) {
-    const struct shares *shares = &browser->scene->shares;
+void details_put_share(const struct browser *browser, struct draw_context *canvas) {
+    const struct node_samples *shares = &browser->display->shares;
     if (!shares->of)
         return;
     const struct share *share = &shares->of[browser->selected];
-    struct phrase text = phrase_format(
-        "%s, %s%" PRIu64 " sample%s", shares_percent(shares, share->weight.sum).text,
+    struct short_string text = short_format(
+        "%s, %s%" PRIu64 " sample%s", node_samples_percent(shares, share->weight.sum).text,
         shares->is_estimated ? "~" : "", share->weight.sum, share->weight.sum == 1 ? "" : "s");
-    details_put_field(pen, "Share", STYLE_STRONG, text.text);
+    details_put_field(canvas, "Share", STYLE_STRONG, text.text);
     if (!browser->shows_callers && share->self != share->weight.sum)
-        details_put_field(pen, "Self", STYLE_PLAIN, shares_percent(shares, share->self).text);
-    put_spread(browser, pen);
-    put_calls(browser, pen);
+        details_put_field(canvas, "Self", STYLE_PLAIN,
+                          node_samples_percent(shares, share->self).text);
+    put_spread(browser, canvas);
+    put_calls(browser, canvas);
 }
 
-void details_put_areas(const struct report *report, uint32_t rank, struct pen *pen) {
+void details_put_areas(const struct report *report, uint32_t rank, struct draw_context *canvas) {
     const struct process *process = report_process(report, rank);
     double all = 0;
     for (enum area area = 0; process && area < AREA_COUNT; area++)
         all += (double)process->samples[area];
     if (process && all > 0)
-        details_put_field(pen, "Spent", STYLE_PLAIN,
-                          phrase_format("%.0f%% user, %.0f%% MPI, %.0f%% other",
-                                        100 * (double)process->samples[AREA_USER] / all,
-                                        100 * (double)process->samples[AREA_MPI] / all,
-                                        100 * (double)process->samples[AREA_OTHER] / all)
+        details_put_field(canvas, "Spent", STYLE_PLAIN,
+                          short_format("%.0f%% user, %.0f%% MPI, %.0f%% other",
+                                       100 * (double)process->samples[AREA_USER] / all,
+                                       100 * (double)process->samples[AREA_MPI] / all,
+                                       100 * (double)process->samples[AREA_OTHER] / all)
                               .text);
 }

@@ -51,37 +51,37 @@ void styles_init(void) {
 }
 
 enum style style_of_ranks(const rankset *ranks) {
-    static struct lookup numbers;
+    static struct hash_index numbers;
     size_t cursor = 0, number = numbers.count;
-    if (!lookup_next(&numbers, rankset_hash(ranks), &cursor, &number))
-        lookup_add(&numbers, rankset_hash(ranks), number);
+    if (!hash_index_next(&numbers, rankset_hash(ranks), &cursor, &number))
+        hash_index_add(&numbers, rankset_hash(ranks), number);
     return STYLE_RANKS + number % RANK_COLOURS;
 }
 
-struct box pen_begin_screen(void) {
+struct box draw_begin_screen(void) {
     erase();
     leaveok(stdscr, true);
     curs_set(0);
     return (struct box){0, 0, LINES, COLS};
 }
 
-bool pen_is_visible(const struct pen *pen) {
-    return pen->row >= pen->first_row &&
-           pen->row - pen->first_row < (size_t)MAX(pen->box.height, 0);
+bool draw_is_visible(const struct draw_context *canvas) {
+    return canvas->row >= canvas->first_row &&
+           canvas->row - canvas->first_row < (size_t)MAX(canvas->box.height, 0);
 }
 
-int pen_room(const struct pen *pen) {
-    return pen->first_column + pen->box.width - pen->column;
+int draw_room(const struct draw_context *canvas) {
+    return canvas->first_column + canvas->box.width - canvas->column;
 }
 
-static void move_to(const struct pen *pen) {
-    move(pen->box.top + (int)(pen->row - pen->first_row),
-         pen->box.left + pen->column - pen->first_column);
+static void move_to(const struct draw_context *canvas) {
+    move(canvas->box.top + (int)(canvas->row - canvas->first_row),
+         canvas->box.left + canvas->column - canvas->first_column);
 }
 
-void pen_show_cursor(const struct pen *pen) {
+void draw_show_cursor(const struct draw_context *canvas) {
     leaveok(stdscr, false);
-    move_to(pen);
+    move_to(canvas);
     curs_set(1);
 }
 
@@ -101,7 +101,7 @@ static wchar_t take_character(const char **text) {
     return wcwidth(character) >= 0 ? character : stand_in_for(character);
 }
 
-int pen_measure(const char *text) {
+int draw_measure(const char *text) {
     AUTO_FREE char *safe = text_escape(text, "");
     int width = 0;
     for (const char *at = safe; *at;)
@@ -110,72 +110,72 @@ int pen_measure(const char *text) {
 }
 
 // A character of no width joins the one before it, where curses still stands.
-static void put_character(struct pen *pen, enum style style, wchar_t character) {
+static void put_character(struct draw_context *canvas, enum style style, wchar_t character) {
     int width = wcwidth(character);
-    if (pen_is_visible(pen) && pen->column >= pen->first_column + !width &&
-        pen_room(pen) >= MAX(width, 1)) {
+    if (draw_is_visible(canvas) && canvas->column >= canvas->first_column + !width &&
+        draw_room(canvas) >= MAX(width, 1)) {
         bool stands_out = style == STYLE_FAILURE || style == STYLE_MATCH || style == STYLE_KEY;
-        style = pen->band && !stands_out ? pen->band : style;
+        style = canvas->band && !stands_out ? canvas->band : style;
         attr_set(looks[style].always | (has_colour ? 0 : looks[style].without_colour),
                  (short)(has_colour ? style : 0), NULL);
-        move_to(pen);
+        move_to(canvas);
         addnwstr(&character, 1);
     }
-    pen->column += width;
+    canvas->column += width;
 }
 
 // What crosses the right edge ends in an ellipsis.
-void pen_put(struct pen *pen, enum style style, const char *text) {
+void draw_put(struct draw_context *canvas, enum style style, const char *text) {
     AUTO_FREE char *safe = text_escape(text, "");
-    const char *match = pen->pattern ? search_text(safe, pen->pattern) : NULL;
-    const char *match_end = match ? match + strlen(pen->pattern) : NULL;
+    const char *match = canvas->pattern ? search_text(safe, canvas->pattern) : NULL;
+    const char *match_end = match ? match + strlen(canvas->pattern) : NULL;
     for (const char *at = safe; *at;) {
         bool is_match = match && at >= match && at < match_end;
         wchar_t character = take_character(&at);
-        int room = pen_room(pen), width = wcwidth(character);
+        int room = draw_room(canvas), width = wcwidth(character);
         if (room >= 0 && width > room) {
-            struct pen edge = *pen;
+            struct draw_context edge = *canvas;
             edge.column += room - 1;
             put_character(&edge, style, take_character(&(const char *){"…"}));
         }
-        put_character(pen, is_match ? STYLE_MATCH : style, character);
+        put_character(canvas, is_match ? STYLE_MATCH : style, character);
     }
 }
 
-void pen_format(struct pen *pen, enum style style, const char *format, ...) {
+void draw_format(struct draw_context *canvas, enum style style, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     AUTO_FREE char *text = text_vformat(format, arguments);
     va_end(arguments);
-    pen_put(pen, style, text);
+    draw_put(canvas, style, text);
 }
 
-bool pen_put_right(struct pen *pen, enum style style, const char *text) {
-    int gap = pen_room(pen) - pen_measure(text);
+bool draw_put_right(struct draw_context *canvas, enum style style, const char *text) {
+    int gap = draw_room(canvas) - draw_measure(text);
     if (gap < 1)
         return false;
-    pen->column += gap;
-    pen_put(pen, style, text);
+    canvas->column += gap;
+    draw_put(canvas, style, text);
     return true;
 }
 
-void pen_fill(struct pen *pen, enum style style, const char *character) {
+void draw_fill(struct draw_context *canvas, enum style style, const char *character) {
     wchar_t filler = take_character(&character);
-    while (pen_room(pen) > 0)
-        put_character(pen, style, filler);
+    while (draw_room(canvas) > 0)
+        put_character(canvas, style, filler);
 }
 
-void pen_bar(struct pen *pen, enum style style, double fraction, int width) {
+void draw_bar(struct draw_context *canvas, enum style style, double fraction, int width) {
     static const char *const eighths[] = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
     int left = (int)(fraction * width * 8 + 0.5);
     for (int i = 0; i < width; i++, left -= 8)
-        pen_put(pen, style, eighths[MAX(0, MIN(left, 8))]);
+        draw_put(canvas, style, eighths[MAX(0, MIN(left, 8))]);
 }
 
-void pen_band(struct pen *pen, enum style style) {
-    struct pen filler = *pen;
-    pen_fill(&filler, style, " ");
-    pen->band = style;
+void draw_band(struct draw_context *canvas, enum style style) {
+    struct draw_context filler = *canvas;
+    draw_fill(&filler, style, " ");
+    canvas->band = style;
 }
 
 // How many bytes go on a row: up to the last space, else the last slash, else as many as fit.
@@ -191,22 +191,22 @@ static size_t fitting_length(const char *text, int room) {
     return at - text;
 }
 
-void pen_wrap(struct pen *pen, enum style style, const char *text) {
+void draw_wrap(struct draw_context *canvas, enum style style, const char *text) {
     AUTO_FREE char *safe = text_escape(text, "");
-    int margin = pen->column;
+    int margin = canvas->column;
     const char *rest = safe;
     do {
-        pen->column = margin;
-        AUTO_FREE char *piece = memory_copy(rest, fitting_length(rest, pen->box.width - margin));
-        pen_put(pen, style, piece);
-        pen_next_row(pen);
+        canvas->column = margin;
+        AUTO_FREE char *piece = memory_copy(rest, fitting_length(rest, canvas->box.width - margin));
+        draw_put(canvas, style, piece);
+        draw_next_row(canvas);
         rest += strlen(piece);
         rest += strspn(rest, " ");
     } while (*rest);
 }
 
-void pen_next_row(struct pen *pen) {
-    pen->row++;
-    pen->column = 0;
-    pen->band = STYLE_PLAIN;
+void draw_next_row(struct draw_context *canvas) {
+    canvas->row++;
+    canvas->column = 0;
+    canvas->band = STYLE_PLAIN;
 }

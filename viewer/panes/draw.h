@@ -31,7 +31,7 @@ struct box {
 };
 
 // It writes on a sheet of any size, of which the box shows a part. Starts as {.box = ...}.
-struct pen {
+struct draw_context {
     struct box box;
     size_t first_row; // of the sheet, at the top of the box
     int first_column;
@@ -41,26 +41,26 @@ struct pen {
     const char *pattern; // to highlight, or NULL
 };
 
-struct box pen_begin_screen(void);
-// Shows the terminal's cursor where the pen is, until the next pen_begin_screen.
-void pen_show_cursor(const struct pen *pen);
+struct box draw_begin_screen(void);
+// Shows the terminal's cursor where the canvas is, until the next draw_begin_screen.
+void draw_show_cursor(const struct draw_context *canvas);
 
-bool pen_is_visible(const struct pen *pen);
-// The columns between the pen and the right edge.
-int pen_room(const struct pen *pen);
-int pen_measure(const char *text);
+bool draw_is_visible(const struct draw_context *canvas);
+// The columns between the canvas and the right edge.
+int draw_room(const struct draw_context *canvas);
+int draw_measure(const char *text);
 
-void pen_put(struct pen *pen, enum style style, const char *text);
-void pen_format(struct pen *pen, enum style style, const char *format, ...)
+void draw_put(struct draw_context *canvas, enum style style, const char *text);
+void draw_format(struct draw_context *canvas, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 // Against the right edge, if that leaves a gap. Returns whether it did.
-bool pen_put_right(struct pen *pen, enum style style, const char *text);
+bool draw_put_right(struct draw_context *canvas, enum style style, const char *text);
 // Repeats a character to the right edge.
-void pen_fill(struct pen *pen, enum style style, const char *character);
+void draw_fill(struct draw_context *canvas, enum style style, const char *character);
 // Fills that fraction of `width` columns.
-void pen_bar(struct pen *pen, enum style style, double fraction, int width);
+void draw_bar(struct draw_context *canvas, enum style style, double fraction, int width);
 // Gives the whole row one style.
-void pen_band(struct pen *pen, enum style style);
+void draw_band(struct draw_context *canvas, enum style style);
 // Breaks one line of text at spaces, goes on under where it began, and ends the row.
-void pen_wrap(struct pen *pen, enum style style, const char *text);
-void pen_next_row(struct pen *pen);
+void draw_wrap(struct draw_context *canvas, enum style style, const char *text);
+void draw_next_row(struct draw_context *canvas);

@@ -14,86 +14,89 @@ static size_t step_within(size_t row, long step, size_t last) {
     return step < 0 ? row - MIN(row, (size_t)-step) : MIN(row + step, last);
 }
 
-static size_t last_first_row(const struct port *port) {
-    return port->rows - MIN(port->rows, (size_t)port->box.height);
+static size_t last_first_row(const struct viewport *viewport) {
+    return viewport->rows - MIN(viewport->rows, (size_t)viewport->box.height);
 }
 
 void pane_move(struct viewer *viewer, enum pane_id id, long rows) {
     const struct pane *pane = panes[id];
-    struct port *port = &viewer->ports[id];
+    struct viewport *viewport = &viewer->viewports[id];
     if (pane->draw_text) {
-        port->first_row = step_within(port->first_row, rows, last_first_row(port));
+        viewport->first_row = step_within(viewport->first_row, rows, last_first_row(viewport));
     } else if (pane->count(viewer)) {
-        port->chosen = step_within(pane->cursor(viewer), rows, pane->count(viewer) - 1);
-        pane->choose(viewer, port->chosen);
+        viewport->chosen = step_within(pane->cursor(viewer), rows, pane->count(viewer) - 1);
+        pane->choose(viewer, viewport->chosen);
     }
 }
 
-static struct pen pen_for(const struct port *port) {
-    return (struct pen){
-        .box = port->box, .first_row = port->first_row, .first_column = port->first_column};
+static struct draw_context draw_for(const struct viewport *viewport) {
+    return (struct draw_context){.box = viewport->box,
+                                 .first_row = viewport->first_row,
+                                 .first_column = viewport->first_column};
 }
 
 // A row that was clicked stays under the pointer, for a second click.
-static void scroll_to_cursor(struct port *port, size_t cursor) {
-    port->clicked = port->clicked == cursor + 1 ? port->clicked : 0;
-    size_t height = port->box.height, margin = port->clicked ? 0 : MIN(2, (height - 1) / 2);
-    port->first_row = MIN(port->first_row, cursor - MIN(cursor, margin));
-    if (cursor + margin >= port->first_row + height)
-        port->first_row = cursor + margin + 1 - height;
-    port->first_row = MIN(port->first_row, last_first_row(port));
+static void scroll_to_cursor(struct viewport *viewport, size_t cursor) {
+    viewport->clicked = viewport->clicked == cursor + 1 ? viewport->clicked : 0;
+    size_t height = viewport->box.height, margin = viewport->clicked ? 0 : MIN(2, (height - 1) / 2);
+    viewport->first_row = MIN(viewport->first_row, cursor - MIN(cursor, margin));
+    if (cursor + margin >= viewport->first_row + height)
+        viewport->first_row = cursor + margin + 1 - height;
+    viewport->first_row = MIN(viewport->first_row, last_first_row(viewport));
 }
 
 static void draw_list(struct viewer *viewer, enum pane_id id) {
-    struct port *port = &viewer->ports[id];
+    struct viewport *viewport = &viewer->viewports[id];
     size_t cursor = panes[id]->cursor(viewer);
-    port->rows = panes[id]->count(viewer);
-    scroll_to_cursor(port, cursor);
-    struct pen pen = pen_for(port);
-    if (!port->rows)
-        pen_put(&pen, STYLE_FAINT,
-                viewer->browser.options.only ? " These ranks have no stack."
-                                             : " There are no stacks.");
-    for (pen.row = port->first_row; pen.row < port->rows && pen_is_visible(&pen);
-         pen_next_row(&pen)) {
-        if (pen.row == cursor && viewer->focus == id)
-            pen_band(&pen, STYLE_CURSOR);
-        pen_put(&pen, STYLE_FOCUS, pen.row == cursor ? ">" : " ");
-        panes[id]->draw_row(viewer, pen.row, &pen);
+    viewport->rows = panes[id]->count(viewer);
+    scroll_to_cursor(viewport, cursor);
+    struct draw_context canvas = draw_for(viewport);
+    if (!viewport->rows)
+        draw_put(&canvas, STYLE_FAINT,
+                 viewer->browser.options.only ? " These ranks have no stack."
+                                              : " There are no stacks.");
+    for (canvas.row = viewport->first_row; canvas.row < viewport->rows && draw_is_visible(&canvas);
+         draw_next_row(&canvas)) {
+        if (canvas.row == cursor && viewer->focus == id)
+            draw_band(&canvas, STYLE_CURSOR);
+        draw_put(&canvas, STYLE_FOCUS, canvas.row == cursor ? ">" : " ");
+        panes[id]->draw_row(viewer, canvas.row, &canvas);
     }
 }
 
 // The text is first written unseen, to learn how long it is.
 static void draw_text(struct viewer *viewer, enum pane_id id) {
-    struct port *port = &viewer->ports[id];
-    if (!port->is_placed || port->anchor != viewer->browser.anchor) {
+    struct viewport *viewport = &viewer->viewports[id];
+    if (!viewport->is_placed || viewport->anchor != viewer->browser.anchor) {
         size_t middle = panes[id]->middle ? panes[id]->middle(viewer) : 0;
-        port->first_row = middle - MIN(middle, (size_t)port->box.height / 2);
-        port->first_column = 0;
-        port->anchor = viewer->browser.anchor;
-        port->is_placed = true;
+        viewport->first_row = middle - MIN(middle, (size_t)viewport->box.height / 2);
+        viewport->first_column = 0;
+        viewport->anchor = viewer->browser.anchor;
+        viewport->is_placed = true;
     }
-    struct pen pen = {.box.width = port->box.width};
-    panes[id]->draw_text(viewer, &pen);
-    port->rows = pen.row;
-    port->first_row = MIN(port->first_row, last_first_row(port));
-    pen = pen_for(port);
-    panes[id]->draw_text(viewer, &pen);
+    struct draw_context canvas = {.box.width = viewport->box.width};
+    panes[id]->draw_text(viewer, &canvas);
+    viewport->rows = canvas.row;
+    viewport->first_row = MIN(viewport->first_row, last_first_row(viewport));
+    canvas = draw_for(viewport);
+    panes[id]->draw_text(viewer, &canvas);
 }
 
 static void draw_title(const struct viewer *viewer, enum pane_id id) {
-    const struct port *port = &viewer->ports[id];
-    struct pen pen = {.box = {port->box.top - 1, port->box.left, 1, port->box.width}};
-    struct pen rule = pen;
-    pen_fill(&rule, STYLE_FAINT, "─");
-    pen.column = 1;
-    pen_format(&pen, viewer->focus == id ? STYLE_FOCUS : STYLE_PLAIN, " %s ",
-               panes[id]->title(viewer).text);
-    if (panes[id]->cursor && port->rows > (size_t)port->box.height)
-        pen_put_right(&pen, STYLE_FAINT,
-                      phrase_format(" %zu/%zu ─", panes[id]->cursor(viewer) + 1, port->rows).text);
-    else if (id != PANE_SOURCE && port->first_row < last_first_row(port))
-        pen_put_right(&pen, STYLE_FAINT, " more ↓ ─");
+    const struct viewport *viewport = &viewer->viewports[id];
+    struct draw_context canvas = {
+        .box = {viewport->box.top - 1, viewport->box.left, 1, viewport->box.width}};
+    struct draw_context rule = canvas;
+    draw_fill(&rule, STYLE_FAINT, "─");
+    canvas.column = 1;
+    draw_format(&canvas, viewer->focus == id ? STYLE_FOCUS : STYLE_PLAIN, " %s ",
+                panes[id]->title(viewer).text);
+    if (panes[id]->cursor && viewport->rows > (size_t)viewport->box.height)
+        draw_put_right(
+            &canvas, STYLE_FAINT,
+            short_format(" %zu/%zu ─", panes[id]->cursor(viewer) + 1, viewport->rows).text);
+    else if (id != PANE_SOURCE && viewport->first_row < last_first_row(viewport))
+        draw_put_right(&canvas, STYLE_FAINT, " more ↓ ─");
 }
 
 void pane_draw(struct viewer *viewer, enum pane_id id) {
@@ -106,44 +109,46 @@ void pane_draw(struct viewer *viewer, enum pane_id id) {
 
 // In a narrow pane there is room only for the count.
 void pane_put_ranks(const struct viewer *viewer, const rankset *ranks, enum style style, int width,
-                    struct pen *pen) {
-    int digits = (int)strlen(phrase_format("%u", viewer->browser.report->size).text);
-    if (pen->box.width >= 2 * (width + digits))
-        pen_format(pen, style, "%-*s ", width, ranks ? scene_label(ranks).text : "");
-    pen_format(pen, style, "%*s  ", digits,
-               ranks ? phrase_format("%u", rankset_count(ranks)).text : "");
+                    struct draw_context *canvas) {
+    int digits = (int)strlen(short_format("%u", viewer->browser.report->size).text);
+    if (canvas->box.width >= 2 * (width + digits))
+        draw_format(canvas, style, "%-*s ", width, ranks ? display_label(ranks).text : "");
+    draw_format(canvas, style, "%*s  ", digits,
+                ranks ? short_format("%u", rankset_count(ranks)).text : "");
 }
 
-void pane_put_share(const struct scene *scene, node_id id, uint64_t samples, struct pen *pen) {
+void pane_put_share(const struct display_tree *display, node_id id, uint64_t samples,
+                    struct draw_context *canvas) {
     enum { BAR_WIDTH = 8, NARROWEST_WITH_BAR = 50 };
-    enum frame_kind kind = frame_kind(&scene_node(scene, id)->frame);
-    pen_format(pen, STYLE_PLAIN, "%6s ", shares_percent(&scene->shares, samples).text);
-    if (pen->box.width >= NARROWEST_WITH_BAR)
-        pen_bar(pen, kind == KIND_MPI || kind == KIND_SYSTEM ? STYLE_LIBRARY : STYLE_PLACE,
-                shares_fraction(&scene->shares, samples), BAR_WIDTH);
+    enum frame_kind kind = frame_kind(&display_node(display, id)->frame);
+    draw_format(canvas, STYLE_PLAIN, "%6s ", node_samples_percent(&display->shares, samples).text);
+    if (canvas->box.width >= NARROWEST_WITH_BAR)
+        draw_bar(canvas, kind == KIND_MPI || kind == KIND_SYSTEM ? STYLE_LIBRARY : STYLE_PLACE,
+                 node_samples_fraction(&display->shares, samples), BAR_WIDTH);
 }
 
-enum style pane_ranks_style(const struct scene *scene, node_id id) {
-    return scene->of[id].all_suspect ? STYLE_SUSPECTS
-                                     : style_of_ranks(scene_place(scene, id)->ranks);
+enum style pane_ranks_style(const struct display_tree *display, node_id id) {
+    return display->of[id].all_suspect ? STYLE_SUSPECTS
+                                       : style_of_ranks(display_place(display, id)->ranks);
 }
 
-struct phrase pane_failure_mark(const struct scene *scene, node_id id) {
-    const struct failure *failure = scene->of[id].failure;
+struct short_string pane_failure_mark(const struct display_tree *display, node_id id) {
+    const struct failure *failure = display->of[id].failure;
     if (!failure)
-        return (struct phrase){""};
-    if (rankset_count(failure->ranks) >= rankset_count(scene_place(scene, id)->ranks))
-        return phrase_format(" %s ", outline_failure_mark(failure));
-    return phrase_format(" %s on %s ", outline_failure_mark(failure),
-                         scene_label(failure->ranks).text);
+        return (struct short_string){""};
+    if (rankset_count(failure->ranks) >= rankset_count(display_place(display, id)->ranks))
+        return short_format(" %s ", failure_mark(failure));
+    return short_format(" %s on %s ", failure_mark(failure), display_label(failure->ranks).text);
 }
 
-void pane_put_marks(const struct scene *scene, node_id id, enum role role, struct pen *pen) {
+void pane_put_marks(const struct display_tree *display, node_id id, enum role role,
+                    struct draw_context *canvas) {
     if (role == ROLE_OTHER) {
-        pen_put(pen, STYLE_FAINT, "  (thread)");
-    } else if (scene->of[id].failure) {
-        struct phrase mark = pane_failure_mark(scene, id);
-        pen->column += MIN(2, pen_room(pen) - pen_measure(mark.text)); // backwards if need be
-        pen_put(pen, STYLE_FAILURE, mark.text);
+        draw_put(canvas, STYLE_FAINT, "  (thread)");
+    } else if (display->of[id].failure) {
+        struct short_string mark = pane_failure_mark(display, id);
+        canvas->column +=
+            MIN(2, draw_room(canvas) - draw_measure(mark.text)); // backwards if need be
+        draw_put(canvas, STYLE_FAILURE, mark.text);
     }
 }

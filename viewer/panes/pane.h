@@ -19,15 +19,15 @@ enum pane_id {
 
 // A pane is a list, with a cursor that selects something, or else a text that scrolls.
 struct pane {
-    struct phrase (*title)(const struct viewer *viewer);
+    struct short_string (*title)(const struct viewer *viewer);
 
     size_t (*count)(const struct viewer *viewer);
-    void (*draw_row)(const struct viewer *viewer, size_t row, struct pen *pen);
+    void (*draw_row)(const struct viewer *viewer, size_t row, struct draw_context *canvas);
     size_t (*cursor)(const struct viewer *viewer);
     void (*choose)(struct viewer *viewer, size_t row);
 
-    // Leaves the pen below its last row.
-    void (*draw_text)(const struct viewer *viewer, struct pen *pen);
+    // Leaves the canvas below its last row.
+    void (*draw_text)(const struct viewer *viewer, struct draw_context *canvas);
     // The row to put in the middle when the selection changes. May be NULL.
     size_t (*middle)(const struct viewer *viewer);
 };
@@ -37,7 +37,7 @@ extern const struct pane tree_pane, stacks_pane, moves_pane, source_pane, detail
 extern const struct pane *const panes[PANE_COUNT];
 
 // Where a pane is, and how far it is scrolled.
-struct port {
+struct viewport {
     struct box box; // under its title; empty if it is not shown
     size_t first_row, rows;
     int first_column;
@@ -54,16 +54,18 @@ void pane_move(struct viewer *viewer, enum pane_id id, long rows);
 void pane_draw(struct viewer *viewer, enum pane_id id);
 
 // Writes the verdict's lines, up to `end` or with NULL all.
-void pane_put_verdict(const char *verdict, const char *end, struct pen *pen);
+void pane_put_verdict(const char *verdict, const char *end, struct draw_context *canvas);
 
 // The columns that open a row of a list: the ranks, and how many they are.
 void pane_put_ranks(const struct viewer *viewer, const rankset *ranks, enum style style, int width,
-                    struct pen *pen);
+                    struct draw_context *canvas);
 // In a profile, these take their place: the share of samples as a number and a bar.
-void pane_put_share(const struct scene *scene, node_id id, uint64_t samples, struct pen *pen);
+void pane_put_share(const struct display_tree *display, node_id id, uint64_t samples,
+                    struct draw_context *canvas);
 // Red if they are all suspects, else the colour of the node's ranks.
-enum style pane_ranks_style(const struct scene *scene, node_id id);
+enum style pane_ranks_style(const struct display_tree *display, node_id id);
 // " SIGSEGV ", or " SIGSEGV on [2] " where other ranks have the frame too. Empty if none failed.
-struct phrase pane_failure_mark(const struct scene *scene, node_id id);
+struct short_string pane_failure_mark(const struct display_tree *display, node_id id);
 // What is said beside a frame: a failure, or that it ends another thread.
-void pane_put_marks(const struct scene *scene, node_id id, enum role role, struct pen *pen);
+void pane_put_marks(const struct display_tree *display, node_id id, enum role role,
+                    struct draw_context *canvas);

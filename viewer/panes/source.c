@@ -23,15 +23,15 @@ static bool has_changed(const struct source *source, const struct frame *frame, 
                                 (reported && source->modified > reported / SECOND + 1));
 }
 
-static struct phrase title(const struct viewer *viewer) {
+static struct short_string title(const struct viewer *viewer) {
     const struct browser *browser = &viewer->browser;
     const struct frame *frame = frame_shown(browser);
     if (!frame)
-        return phrase_format("Source");
+        return short_format("Source");
     bool is_caller = frame != &tree_node(&browser->report->tree, browser->anchor)->frame;
     bool changed = has_changed(sources_find(frame->file), frame, browser->report->time);
-    return phrase_format("%s%s%s", is_caller ? "Called from " : "", frame_place(frame).text,
-                         changed ? " (changed since the report)" : "");
+    return short_format("%s%s%s", is_caller ? "Called from " : "", frame_place(frame).text,
+                        changed ? " (changed since the report)" : "");
 }
 
 static size_t middle(const struct viewer *viewer) {
@@ -50,20 +50,20 @@ struct presence {
 // Joining large sets would take longer than a key may.
 enum { RUN_LIMIT = 256 };
 
-static void find_presences(const struct scene *scene, const char *file, const struct pen *pen,
-                           struct presence *rows) {
-    for (node_id id = 1; pen->box.height && id < scene->layout.count; id++) {
-        const struct frame *frame = &scene_node(scene, id)->frame;
-        size_t row = frame->line - 1 - pen->first_row, runs;
-        if (frame->file != file || row >= (size_t)pen->box.height)
+static void find_presences(const struct display_tree *display, const char *file,
+                           const struct draw_context *canvas, struct presence *rows) {
+    for (node_id id = 1; canvas->box.height && id < display->layout.count; id++) {
+        const struct frame *frame = &display_node(display, id)->frame;
+        size_t row = frame->line - 1 - canvas->first_row, runs;
+        if (frame->file != file || row >= (size_t)canvas->box.height)
             continue;
-        const rankset *ranks = scene_place(scene, id)->ranks;
+        const rankset *ranks = display_place(display, id)->ranks;
         rankset_runs(ranks, &runs);
         if (!rows[row].ranks)
             rows[row].ranks = rankset_share(ranks);
         else if (rows[row].ranks != ranks && (rows[row].runs += runs + 1) <= RUN_LIMIT)
             rankset_join(&rows[row].ranks, ranks);
-        rows[row].has_innocent |= !scene->of[id].all_suspect;
+        rows[row].has_innocent |= !display->of[id].all_suspect;
     }
 }
 
@@ -76,84 +76,88 @@ static bool is_recursive(const struct tree *tree, node_id id) {
     return false;
 }
 
-// From the report's tree, which has lines whatever the scene merges. A stack that passes a line
-// twice counts once.
-static void count_samples(const struct browser *browser, const char *file, const struct pen *pen,
-                          struct presence *rows) {
+// From the report's tree, which has lines whatever the display tree merges. A stack that passes a
+// line twice counts once.
+static void count_samples(const struct browser *browser, const char *file,
+                          const struct draw_context *canvas, struct presence *rows) {
     const struct tree *tree = &browser->report->tree;
-    for (node_id id = 1; pen->box.height && id < tree->nodes.count; id++) {
+    for (node_id id = 1; canvas->box.height && id < tree->nodes.count; id++) {
         const struct frame *frame = &tree_node(tree, id)->frame;
-        size_t row = frame->line - 1 - pen->first_row;
-        if (frame->file == file && row < (size_t)pen->box.height && !is_recursive(tree, id))
-            rows[row].samples += browser->scene->shares.passing[id];
+        size_t row = frame->line - 1 - canvas->first_row;
+        if (frame->file == file && row < (size_t)canvas->box.height && !is_recursive(tree, id))
+            rows[row].samples += browser->display->shares.passing[id];
     }
 }
 
-static void draw_share(const struct shares *shares, uint64_t samples, struct pen *pen) {
-    pen_format(pen, shares_fraction(shares, samples) >= 0.05 ? STYLE_WARNING : STYLE_PLACE, "%6s ",
-               samples ? shares_percent(shares, samples).text : "");
+static void draw_share(const struct node_samples *shares, uint64_t samples,
+                       struct draw_context *canvas) {
+    draw_format(canvas,
+                node_samples_fraction(shares, samples) >= 0.05 ? STYLE_WARNING : STYLE_PLACE,
+                "%6s ", samples ? node_samples_percent(shares, samples).text : "");
 }
 
-static void draw_line(const struct shares *shares, const struct source *source, bool is_selected,
-                      const struct presence *presence, struct pen *pen) {
+static void draw_line(const struct node_samples *shares, const struct source *source,
+                      bool is_selected, const struct presence *presence,
+                      struct draw_context *canvas) {
     enum style style = !presence->ranks         ? STYLE_FAINT
                        : presence->has_innocent ? style_of_ranks(presence->ranks)
                                                 : STYLE_SUSPECTS;
-    AUTO_FREE char *text = source_line(source, pen->row + 1);
-    int digits = (int)strlen(phrase_format("%zu", source->lines.count).text);
-    struct pen margin = *pen;
+    AUTO_FREE char *text = source_line(source, canvas->row + 1);
+    int digits = (int)strlen(short_format("%zu", source->lines.count).text);
+    struct draw_context margin = *canvas;
     margin.first_column = 0;
     if (is_selected)
-        pen_band(&margin, STYLE_BAR);
-    pen_format(&margin, style, "%s%*zu ", is_selected ? ">" : " ", digits, pen->row + 1);
+        draw_band(&margin, STYLE_BAR);
+    draw_format(&margin, style, "%s%*zu ", is_selected ? ">" : " ", digits, canvas->row + 1);
     if (shares->of)
         draw_share(shares, presence->samples, &margin);
-    struct pen body = margin;
+    struct draw_context body = margin;
     body.box.left += margin.column;
     body.box.width -= margin.column;
-    body.first_column = pen->first_column;
+    body.first_column = canvas->first_column;
     body.column = 0;
-    pen_put(&body, STYLE_PLAIN, text);
+    draw_put(&body, STYLE_PLAIN, text);
     if (presence->ranks)
-        pen_put_right(&body, style,
-                      presence->runs > RUN_LIMIT ? "[many]" : scene_label(presence->ranks).text);
+        draw_put_right(&body, style,
+                       presence->runs > RUN_LIMIT ? "[many]" : display_label(presence->ranks).text);
 }
 
 static void draw_lines(const struct browser *browser, const struct source *source,
-                       uint32_t selected, struct pen *pen) {
-    AUTO_FREE struct presence *rows = NEW(struct presence, pen->box.height);
-    if (browser->scene->shares.of)
-        count_samples(browser, source->recorded, pen, rows);
+                       uint32_t selected, struct draw_context *canvas) {
+    AUTO_FREE struct presence *rows = NEW(struct presence, canvas->box.height);
+    if (browser->display->shares.of)
+        count_samples(browser, source->recorded, canvas, rows);
     else
-        find_presences(browser->scene, source->recorded, pen, rows);
-    for (int i = 0; i < pen->box.height; i++) {
-        pen->row = pen->first_row + i;
-        if (pen->row < source->lines.count)
-            draw_line(&browser->scene->shares, source, pen->row + 1 == selected, &rows[i], pen);
+        find_presences(browser->display, source->recorded, canvas, rows);
+    for (int i = 0; i < canvas->box.height; i++) {
+        canvas->row = canvas->first_row + i;
+        if (canvas->row < source->lines.count)
+            draw_line(&browser->display->shares, source, canvas->row + 1 == selected, &rows[i],
+                      canvas);
         rankset_release(&rows[i].ranks);
     }
-    pen->row = source->lines.count;
+    canvas->row = source->lines.count;
 }
 
-static void explain(struct pen *pen, enum style style, const char *text) {
-    pen->column = 1;
-    pen_wrap(pen, style, text);
+static void explain(struct draw_context *canvas, enum style style, const char *text) {
+    canvas->column = 1;
+    draw_wrap(canvas, style, text);
 }
 
-static void draw_text(const struct viewer *viewer, struct pen *pen) {
+static void draw_text(const struct viewer *viewer, struct draw_context *canvas) {
     const struct browser *browser = &viewer->browser;
     const struct frame *frame = frame_shown(browser);
     const struct source *source = frame ? sources_find(frame->file) : NULL;
     const struct failure *failure = browser_failure(browser);
     if (source && !source->problem) {
-        draw_lines(browser, source, frame->line, pen);
+        draw_lines(browser, source, frame->line, canvas);
     } else if (source) {
         if (failure && failure->source &&
-            whereabouts_of(&browser->report->tree, failure->node).site == frame)
-            explain(pen, STYLE_STRONG, failure->source);
-        explain(pen, STYLE_FAINT, source->problem);
+            call_site_of(&browser->report->tree, failure->node).site == frame)
+            explain(canvas, STYLE_STRONG, failure->source);
+        explain(canvas, STYLE_FAINT, source->problem);
     } else if (browser->selected != ROOT) {
-        explain(pen, STYLE_FAINT,
+        explain(canvas, STYLE_FAINT,
                 "This frame and its callers have no line numbers. Build with -g, or name debug "
                 "files with --debug-dir.");
     }

@@ -16,7 +16,8 @@ void act_move_rows(struct viewer *viewer, int rows) {
 }
 
 void act_move_half_pages(struct viewer *viewer, int halves) {
-    pane_move(viewer, viewer->focus, halves * MAX(viewer->ports[viewer->focus].box.height, 2) / 2);
+    pane_move(viewer, viewer->focus,
+              halves * MAX(viewer->viewports[viewer->focus].box.height, 2) / 2);
 }
 
 void act_step_stack(struct viewer *viewer, int forward) {
@@ -41,19 +42,19 @@ void act_turn_focus(struct viewer *viewer, int step) {
 }
 
 static void scroll_sideways(struct viewer *viewer, int columns) {
-    int *first = &viewer->ports[viewer->focus].first_column;
+    int *first = &viewer->viewports[viewer->focus].first_column;
     if (viewer->focus < PANE_HELP)
         *first = MAX(0, MIN(*first + columns, FARTHEST_SIDEWAYS));
 }
 
 static bool can_fold(const struct browser *browser) {
-    return scene_place(browser->scene, browser->selected)->size > 1 &&
+    return display_place(browser->display, browser->selected)->size > 1 &&
            !browser->folded[browser->selected];
 }
 
 void act_go_left(struct viewer *viewer, int unused) {
     struct browser *browser = &viewer->browser;
-    node_id caller = scene_node(browser->scene, browser->selected)->parent;
+    node_id caller = display_node(browser->display, browser->selected)->parent;
     if (viewer->focus != PANE_TREE)
         scroll_sideways(viewer, -SIDEWAYS);
     else if (can_fold(browser))
@@ -126,9 +127,9 @@ void act_turn_threads(struct viewer *viewer, int unused) {
 }
 
 static bool check_profile(struct viewer *viewer) {
-    if (!viewer->browser.ledger.of)
+    if (!viewer->browser.self_samples.of)
         viewer_warn(viewer, "this report has no samples; atp-dump --profile takes some");
-    return viewer->browser.ledger.of != NULL;
+    return viewer->browser.self_samples.of != NULL;
 }
 
 void act_toggle_ordering(struct viewer *viewer, int unused) {
@@ -138,7 +139,7 @@ void act_toggle_ordering(struct viewer *viewer, int unused) {
     actions_show_tree(viewer);
     browser_sort(browser,
                  browser->ordering == HEAVIEST_FIRST ? MOST_IMBALANCED_FIRST : HEAVIEST_FIRST);
-    if (browser->ordering == MOST_IMBALANCED_FIRST && browser->scene->shares.is_estimated)
+    if (browser->ordering == MOST_IMBALANCED_FIRST && browser->display->shares.is_estimated)
         viewer_warn(viewer, "the imbalance among these ranks is not known; Esc shows all");
 }
 
@@ -156,10 +157,10 @@ void act_toggle_callers(struct viewer *viewer, int unused) {
 void act_toggle_pane(struct viewer *viewer, int id) {
     if (id == PANE_STACKS)
         browser_show_callers(&viewer->browser, false);
-    if (id == PANE_MOVES && !viewer->subject->diff)
+    if (id == PANE_MOVES && !viewer->input->diff)
         viewer_warn(viewer, "there is nothing to compare: %s",
-                    viewer->subject->is_live ? "r takes a second snapshot"
-                                             : "use atpview --diff BEFORE AFTER");
+                    viewer->input->is_live ? "r takes a second snapshot"
+                                           : "use atpview --diff BEFORE AFTER");
     else if (id >= PANE_HELP)
         viewer->focus = (int)viewer->focus == id ? (int)viewer->list : id;
     else if ((int)viewer->list == id)
@@ -174,7 +175,7 @@ void act_toggle_zoom(struct viewer *viewer, int unused) {
 
 void act_step_rank(struct viewer *viewer, int forward) {
     browser_step_rank(&viewer->browser, forward);
-    if (viewer->browser.selected != ROOT && !viewer->ports[PANE_DETAILS].box.height)
+    if (viewer->browser.selected != ROOT && !viewer->viewports[PANE_DETAILS].box.height)
         viewer_say(viewer, "rank %u", viewer->browser.rank);
 }
 
@@ -191,8 +192,7 @@ void act_debug(struct viewer *viewer, int unused) {
         printf("Opening gdb on rank %u in %s. Quit gdb to return.\n", browser->rank,
                frame_name(&tree_node(&browser->report->tree, browser->anchor)->frame).text);
         fflush(stdout);
-        if (!debugger_run(browser->report, &viewer->subject->origin, browser->rank,
-                          browser->anchor))
+        if (!debugger_run(browser->report, &viewer->input->origin, browser->rank, browser->anchor))
             terminal_await_enter("Press Enter to return to atpview.");
         terminal_return();
     }

@@ -10,7 +10,8 @@ static void ask(struct viewer *viewer, const struct question *question) {
 
 static void find(struct viewer *viewer, size_t position, bool forward) {
     const char *pattern = viewer->pattern.text;
-    struct search_result found = search_scene(viewer->browser.scene, pattern, position, forward);
+    struct search_result found =
+        search_display(viewer->browser.display, pattern, position, forward);
     if (found.count) {
         browser_select(&viewer->browser, found.node);
         viewer_say(viewer, "match %zu of %zu", found.number, found.count);
@@ -22,10 +23,10 @@ static void find(struct viewer *viewer, size_t position, bool forward) {
 }
 
 static void search_as_typed(struct viewer *viewer, const char *text) {
-    viewer->pattern = phrase_format("%s", text);
+    viewer->pattern = short_format("%s", text);
     browser_select(&viewer->browser, viewer->search_start);
     if (*text)
-        find(viewer, scene_place(viewer->browser.scene, viewer->search_start)->position, true);
+        find(viewer, display_place(viewer->browser.display, viewer->search_start)->position, true);
 }
 
 static void cancel_search(struct viewer *viewer) {
@@ -47,7 +48,7 @@ void act_search_again(struct viewer *viewer, int forward) {
         return;
     }
     actions_show_tree(viewer);
-    find(viewer, scene_place(browser->scene, browser->selected)->position + forward, forward);
+    find(viewer, display_place(browser->display, browser->selected)->position + forward, forward);
 }
 
 static void go_to_rank(struct viewer *viewer, const char *text) {
@@ -73,7 +74,8 @@ void act_ask_rank(struct viewer *viewer, int unused) {
 void actions_filter(struct viewer *viewer, const rankset *ranks) {
     struct view_options options = viewer->browser.options;
     options.only = rankset_count(ranks) < viewer->browser.report->size ? ranks : NULL;
-    AUTO_RANKSET rankset *kept = rankset_share(options.only); // it may belong to the old scene
+    AUTO_RANKSET rankset *kept =
+        rankset_share(options.only); // it may belong to the old display tree
     browser_show(&viewer->browser, options);
     if (kept)
         viewer_say(viewer, "showing %s; Esc shows all", ranks_phrase(kept).text);
@@ -95,10 +97,11 @@ void act_ask_filter(struct viewer *viewer, int unused) {
 }
 
 void act_filter_selection(struct viewer *viewer, int keeps) {
-    const struct scene *scene = viewer->browser.scene;
-    const rankset *ranks = scene_place(scene, viewer->browser.selected)->ranks;
+    const struct display_tree *display = viewer->browser.display;
+    const rankset *ranks = display_place(display, viewer->browser.selected)->ranks;
     AUTO_RANKSET rankset *chosen =
-        keeps ? rankset_share(ranks) : rankset_difference(scene_place(scene, ROOT)->ranks, ranks);
+        keeps ? rankset_share(ranks)
+              : rankset_difference(display_place(display, ROOT)->ranks, ranks);
     if (chosen)
         actions_filter(viewer, chosen);
     else

@@ -89,15 +89,15 @@ static bool is_browsing(const struct viewer *viewer) {
 }
 
 static bool is_live(const struct viewer *viewer) {
-    return is_browsing(viewer) && viewer->subject->is_live;
+    return is_browsing(viewer) && viewer->input->is_live;
 }
 
 static bool is_profile(const struct viewer *viewer) {
-    return is_browsing(viewer) && viewer->browser.ledger.of;
+    return is_browsing(viewer) && viewer->browser.self_samples.of;
 }
 
 static bool hides_moves(const struct viewer *viewer) {
-    return is_browsing(viewer) && viewer->subject->diff && viewer->list != PANE_MOVES;
+    return is_browsing(viewer) && viewer->input->diff && viewer->list != PANE_MOVES;
 }
 
 static bool hides_tree(const struct viewer *viewer) {

@@ -20,7 +20,7 @@ static void erase_word(char *text) {
     text[length] = '\0';
 }
 
-static void edit(struct phrase *answer, const char *key) {
+static void edit(struct short_string *answer, const char *key) {
     const char *typed = strcmp(key, "Space") == 0 ? " " : key;
     if (strcmp(key, "Erase") == 0)
         erase_character(answer->text);
@@ -29,7 +29,7 @@ static void edit(struct phrase *answer, const char *key) {
     else if (strcmp(key, "Ctrl-U") == 0)
         answer->text[0] = '\0';
     else if (strlen(typed) == 1 && strlen(answer->text) + 1 < sizeof answer->text)
-        *answer = phrase_format("%s%s", answer->text, typed);
+        *answer = short_format("%s%s", answer->text, typed);
 }
 
 void prompt_edit(struct viewer *viewer, const char *key) {

@@ -15,7 +15,7 @@ struct question {
 
 struct prompt {
     const struct question *question; // NULL while none is asked
-    struct phrase answer;
+    struct short_string answer;
 };
 
 // Answers a key while a question is asked.

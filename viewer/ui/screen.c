@@ -10,48 +10,48 @@ enum { WIDE = 132, NARROWEST_SPLIT = 60, LOWEST_SPLIT = 12 };
 
 static struct box whole;
 
-static struct phrase origin_phrase(const struct subject *subject) {
-    time_t seconds = subject->report->time / SECOND;
+static struct short_string origin_phrase(const struct report_source *input) {
+    time_t seconds = input->report->time / SECOND;
     struct tm time;
     char clock[16] = "";
-    if (subject->is_live) {
+    if (input->is_live) {
         if (localtime_r(&seconds, &time))
             strftime(clock, sizeof clock, " %H:%M:%S", &time);
-        return phrase_format("live%s ", clock);
+        return short_format("live%s ", clock);
     }
-    const char *path = subject->origin.path, *name = text_basename(path);
+    const char *path = input->origin.path, *name = text_basename(path);
     AUTO_FREE char *directory = memory_copy(path, MAX(name - path, 1) - 1);
     bool is_stored = text_starts(text_basename(directory), "atp.") && text_ends(name, ".json");
     name = is_stored ? text_basename(directory) : name;
-    if (subject->origin.files > 1)
-        return phrase_format("%s, %zu parts ", name, subject->origin.files);
-    return phrase_format("%s ", name);
+    if (input->origin.files > 1)
+        return short_format("%s, %zu parts ", name, input->origin.files);
+    return short_format("%s ", name);
 }
 
 static void draw_heading(const struct viewer *viewer) {
-    struct pen pen = {.box = {0, 0, 1, whole.width}};
-    pen_band(&pen, STYLE_BAR);
-    pen_put(&pen, STYLE_KEY, " ATP ");
-    pen_put(&pen, STYLE_PLAIN, viewer->heading.text);
-    pen_put_right(&pen, STYLE_PLAIN, origin_phrase(viewer->subject).text);
+    struct draw_context canvas = {.box = {0, 0, 1, whole.width}};
+    draw_band(&canvas, STYLE_BAR);
+    draw_put(&canvas, STYLE_KEY, " ATP ");
+    draw_put(&canvas, STYLE_PLAIN, viewer->heading.text);
+    draw_put_right(&canvas, STYLE_PLAIN, origin_phrase(viewer->input).text);
 }
 
 static size_t verdict_rows(const char *verdict, const char *end) {
-    struct pen pen = {.box.width = whole.width};
-    pane_put_verdict(verdict, end, &pen);
-    return pen.row;
+    struct draw_context canvas = {.box.width = whole.width};
+    pane_put_verdict(verdict, end, &canvas);
+    return canvas.row;
 }
 
 // A guess must not pass for a proof, so the evidence stays when a verdict is cut to `height`.
 // Returns how many of its last rows that takes.
 static int draw_evidence(const struct viewer *viewer, int height) {
-    const char *evidence = viewer->subject->report->evidence;
+    const char *evidence = viewer->input->report->evidence;
     const char *start = evidence ? strstr(viewer->verdict, evidence) : NULL;
     if (!start || height < 3 || verdict_rows(viewer->verdict, start + 1) < (size_t)height)
         return 0;
     int rows = (int)MIN(verdict_rows(evidence, NULL), (size_t)height / 3);
-    pen_wrap(&(struct pen){.box = {1 + height - rows, 0, rows, whole.width}, .column = 1},
-             STYLE_PLAIN, evidence);
+    draw_wrap(&(struct draw_context){.box = {1 + height - rows, 0, rows, whole.width}, .column = 1},
+              STYLE_PLAIN, evidence);
     return rows;
 }
 
@@ -61,23 +61,24 @@ static int draw_verdict(const struct viewer *viewer) {
     int height = (int)MIN(rows, (size_t)whole.height / 4);
     bool is_cut = rows > (size_t)height && height > 1;
     int shown = is_cut ? height - 1 - draw_evidence(viewer, height) : height;
-    pane_put_verdict(viewer->verdict, NULL, &(struct pen){.box = {1, 0, shown, whole.width}});
+    pane_put_verdict(viewer->verdict, NULL,
+                     &(struct draw_context){.box = {1, 0, shown, whole.width}});
     if (is_cut)
-        pen_put(&(struct pen){.box = {1 + shown, 0, 1, whole.width}}, STYLE_FAINT,
-                " … v shows the rest");
+        draw_put(&(struct draw_context){.box = {1 + shown, 0, 1, whole.width}}, STYLE_FAINT,
+                 " … v shows the rest");
     return height;
 }
 
 // `area` includes the row of the title.
 static void place(struct viewer *viewer, struct box *boxes, enum pane_id id, struct box area) {
     boxes[id] = (struct box){area.top + 1, area.left, area.height - 1, area.width};
-    viewer->ports[id].is_placed &= boxes[id].height == viewer->ports[id].box.height;
+    viewer->viewports[id].is_placed &= boxes[id].height == viewer->viewports[id].box.height;
 }
 
 static void draw_divider(struct box area, int column) {
-    struct pen pen = {.box = {area.top, column, area.height, 1}};
-    for (; pen_is_visible(&pen); pen_next_row(&pen))
-        pen_put(&pen, STYLE_FAINT, pen.row ? "│" : "┬");
+    struct draw_context canvas = {.box = {area.top, column, area.height, 1}};
+    for (; draw_is_visible(&canvas); draw_next_row(&canvas))
+        draw_put(&canvas, STYLE_FAINT, canvas.row ? "│" : "┬");
 }
 
 static bool shows_source(const struct viewer *viewer) {
@@ -94,12 +95,12 @@ static void arrange_wide(struct viewer *viewer, struct box *boxes, struct box ar
     if (!upper)
         return;
     place(viewer, boxes, PANE_SOURCE, (struct box){area.top, left + 1, upper, right});
-    pen_put(&(struct pen){.box = {area.top + upper, left, 1, 1}}, STYLE_FAINT, "├");
+    draw_put(&(struct draw_context){.box = {area.top + upper, left, 1, 1}}, STYLE_FAINT, "├");
 }
 
 // A short tree leaves its room to the source. Folds do not count, so that panes stay put.
 static void arrange_narrow(struct viewer *viewer, struct box *boxes, struct box area) {
-    int needed = (int)MIN(viewer->browser.scene->layout.count + 1, (size_t)area.height);
+    int needed = (int)MIN(viewer->browser.display->layout.count + 1, (size_t)area.height);
     int upper = MIN(MAX(needed, area.height / 3), area.height * 11 / 20);
     struct box lower = {area.top + upper, 0, area.height - upper, area.width};
     place(viewer, boxes, viewer->list, (struct box){area.top, 0, upper, area.width});
@@ -126,79 +127,80 @@ static void draw_panes(struct viewer *viewer) {
     else
         arrange_narrow(viewer, boxes, area);
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
-        viewer->ports[id].box = boxes[id];
+        viewer->viewports[id].box = boxes[id];
         if (boxes[id].height > 0)
             pane_draw(viewer, id);
     }
 }
 
 // Draws as many hints as fit, by priority. Returns the one at `column`, or NULL.
-static const struct binding *draw_hints(const struct viewer *viewer, struct pen *pen, int column) {
+static const struct binding *draw_hints(const struct viewer *viewer, struct draw_context *canvas,
+                                        int column) {
     const struct binding *found = NULL;
     for (const struct hint *hint = hint_table; hint->key; hint++) {
         if (!hint->applies(viewer) ||
-            pen_room(pen) < (int)(strlen(hint->key) + strlen(hint->label) + strlen("  ")))
+            draw_room(canvas) < (int)(strlen(hint->key) + strlen(hint->label) + strlen("  ")))
             continue;
-        int start = pen->column;
-        pen_format(pen, STYLE_KEY, " %s", hint->key);
-        pen_format(pen, STYLE_PLAIN, " %s", hint->label);
-        pen->column++;
-        found = column >= start && column < pen->column ? keys_find(hint->key) : found;
+        int start = canvas->column;
+        draw_format(canvas, STYLE_KEY, " %s", hint->key);
+        draw_format(canvas, STYLE_PLAIN, " %s", hint->label);
+        canvas->column++;
+        found = column >= start && column < canvas->column ? keys_find(hint->key) : found;
     }
     return found;
 }
 
-static void draw_prompt(const struct viewer *viewer, struct pen *pen) {
+static void draw_prompt(const struct viewer *viewer, struct draw_context *canvas) {
     const struct prompt *prompt = &viewer->prompt;
-    int end = pen_measure(prompt->question->label) + pen_measure(prompt->answer.text);
-    pen->first_column = MAX(end + 1 - pen->box.width, 0);
-    pen_put(pen, STYLE_FOCUS, prompt->question->label);
-    pen_put(pen, STYLE_PLAIN, prompt->answer.text);
-    struct pen aside = *pen;
+    int end = draw_measure(prompt->question->label) + draw_measure(prompt->answer.text);
+    canvas->first_column = MAX(end + 1 - canvas->box.width, 0);
+    draw_put(canvas, STYLE_FOCUS, prompt->question->label);
+    draw_put(canvas, STYLE_PLAIN, prompt->answer.text);
+    struct draw_context aside = *canvas;
     if (viewer->message)
-        pen_put_right(&aside, viewer->warns ? STYLE_WARNING : STYLE_FAINT, viewer->message);
+        draw_put_right(&aside, viewer->warns ? STYLE_WARNING : STYLE_FAINT, viewer->message);
     else if (!prompt->answer.text[0])
-        pen_put_right(&aside, STYLE_FAINT, prompt->question->example);
-    pen_show_cursor(pen);
+        draw_put_right(&aside, STYLE_FAINT, prompt->question->example);
+    draw_show_cursor(canvas);
 }
 
 // A long message grows upwards, over the panes.
 static void draw_message(const struct viewer *viewer) {
-    struct pen pen = {.box.width = whole.width, .column = 1};
-    pen_wrap(&pen, STYLE_PLAIN, viewer->message);
-    int height = (int)MIN(pen.row, (size_t)MAX(whole.height / 2, 1));
-    pen = (struct pen){.box = {whole.height - height, 0, height, whole.width}};
-    for (struct pen blank = pen; pen_is_visible(&blank); pen_next_row(&blank))
-        pen_fill(&blank, STYLE_PLAIN, " ");
-    pen.column = 1;
-    pen_wrap(&pen, viewer->warns ? STYLE_WARNING : STYLE_PLAIN, viewer->message);
+    struct draw_context canvas = {.box.width = whole.width, .column = 1};
+    draw_wrap(&canvas, STYLE_PLAIN, viewer->message);
+    int height = (int)MIN(canvas.row, (size_t)MAX(whole.height / 2, 1));
+    canvas = (struct draw_context){.box = {whole.height - height, 0, height, whole.width}};
+    for (struct draw_context blank = canvas; draw_is_visible(&blank); draw_next_row(&blank))
+        draw_fill(&blank, STYLE_PLAIN, " ");
+    canvas.column = 1;
+    draw_wrap(&canvas, viewer->warns ? STYLE_WARNING : STYLE_PLAIN, viewer->message);
 }
 
 void screen_draw(struct viewer *viewer) {
-    whole = pen_begin_screen();
+    whole = draw_begin_screen();
     draw_panes(viewer);
-    struct pen pen = {.box = {whole.height - 1, 0, 1, whole.width}};
+    struct draw_context canvas = {.box = {whole.height - 1, 0, 1, whole.width}};
     if (viewer->prompt.question) {
-        draw_prompt(viewer, &pen);
+        draw_prompt(viewer, &canvas);
     } else if (viewer->message) {
         draw_message(viewer);
     } else if (viewer->dump.pid) {
-        pen_put(&pen, STYLE_PLAIN, " taking a snapshot…");
+        draw_put(&canvas, STYLE_PLAIN, " taking a snapshot…");
     } else {
-        pen_band(&pen, STYLE_BAR);
-        draw_hints(viewer, &pen, -1);
+        draw_band(&canvas, STYLE_BAR);
+        draw_hints(viewer, &canvas, -1);
     }
 }
 
 static void click(struct viewer *viewer, enum pane_id id, int row) {
-    struct port *port = &viewer->ports[id];
-    size_t target = port->first_row + row;
+    struct viewport *viewport = &viewer->viewports[id];
+    size_t target = viewport->first_row + row;
     bool had_focus = viewer->focus == id;
     viewer->focus = id;
-    if (!panes[id]->cursor || row < 0 || target >= port->rows)
+    if (!panes[id]->cursor || row < 0 || target >= viewport->rows)
         return;
     long distance = (long)target - (long)panes[id]->cursor(viewer);
-    port->clicked = target + 1;
+    viewport->clicked = target + 1;
     if (distance || !had_focus)
         pane_move(viewer, id, distance);
     else
@@ -209,13 +211,13 @@ void screen_point(struct viewer *viewer, struct event event) {
     enum { WHEEL_ROWS = 3 };
     if (event.kind == EVENT_CLICK && event.row == whole.height - 1) {
         const struct binding *binding =
-            draw_hints(viewer, &(struct pen){.box.width = whole.width}, event.column);
+            draw_hints(viewer, &(struct draw_context){.box.width = whole.width}, event.column);
         if (binding)
             binding->act(viewer, binding->argument);
         return;
     }
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
-        struct box box = viewer->ports[id].box;
+        struct box box = viewer->viewports[id].box;
         int row = event.row - box.top, column = event.column - box.left;
         if (row < -1 || row >= box.height || column < 0 || column >= box.width)
             continue;

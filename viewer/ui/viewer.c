@@ -35,45 +35,45 @@ void viewer_warn(struct viewer *viewer, const char *format, ...) {
 
 // These take time by the rank and the host, so they are worded once for each report.
 static void compose_texts(struct viewer *viewer) {
-    const struct subject *subject = viewer->subject;
+    const struct report_source *input = viewer->input;
     struct buffer text = {0};
-    if (subject->diff) {
-        diff_describe(subject->diff, &text);
+    if (input->diff) {
+        diff_describe(input->diff, &text);
         buffer_add(&text, "\n");
     }
-    verdict_explain(subject->report, &text);
-    summary_write_caveats(subject->report, &text);
+    verdict_explain(input->report, &text);
+    summary_write_caveats(input->report, &text);
     free(viewer->verdict);
     viewer->verdict = buffer_take(&text);
     memory_release(&viewer->tables);
-    if (subject->report->trigger == TRIGGER_PROFILE) {
-        profile_summary_write(subject->report, true, &text);
+    if (input->report->trigger == TRIGGER_PROFILE) {
+        profile_summary_write(input->report, true, &text);
         viewer->tables = buffer_take(&text);
     }
-    viewer->heading = summary_heading(subject->report);
+    viewer->heading = summary_heading(input->report);
 }
 
 static void show_new_report(struct viewer *viewer) {
     AUTO(browser_release) struct browser earlier = viewer->browser;
-    browser_init(&viewer->browser, viewer->subject->report, earlier.options);
-    follow_browser(&viewer->browser, &earlier);
+    browser_init(&viewer->browser, viewer->input->report, earlier.options);
+    keep_selection(&viewer->browser, &earlier);
     viewer->search_start = viewer->browser.selected;
     compose_texts(viewer);
     sources_forget();
     for (enum pane_id id = 0; id < PANE_COUNT; id++)
-        viewer->ports[id].is_placed = false;
+        viewer->viewports[id].is_placed = false;
 }
 
 void viewer_refresh(struct viewer *viewer) {
-    struct subject *subject = viewer->subject;
+    struct report_source *input = viewer->input;
     struct error error;
-    if (subject->is_live) {
-        if (!viewer->dump.pid && !dump_start(&viewer->dump, subject_job(subject), &error))
+    if (input->is_live) {
+        if (!viewer->dump.pid && !dump_start(&viewer->dump, report_source_job(input), &error))
             viewer_warn(viewer, "%s", error.text);
-    } else if (subject_reload(subject, &error)) {
+    } else if (report_source_reload(input, &error)) {
         show_new_report(viewer);
-        viewer_say(viewer, "read %zu file%s again", subject->origin.files,
-                   subject->origin.files == 1 ? "" : "s");
+        viewer_say(viewer, "read %zu file%s again", input->origin.files,
+                   input->origin.files == 1 ? "" : "s");
     } else {
         viewer_warn(viewer, "%s", error.text);
     }
@@ -86,7 +86,7 @@ static void receive_snapshot(struct viewer *viewer) {
         viewer_warn(viewer, "no new snapshot: %s", error.text);
         return;
     }
-    subject_advance(viewer->subject, snapshot);
+    report_source_advance(viewer->input, snapshot);
     show_new_report(viewer);
 }
 
@@ -104,7 +104,7 @@ static void answer(struct viewer *viewer, struct event event) {
         screen_point(viewer, event);
 }
 
-// Time between keys goes into the scenes that the next key may ask for.
+// Time between keys goes into the display trees that the next key may ask for.
 static struct event await_event(struct viewer *viewer) {
     struct event event = terminal_read(browser_is_prepared(&viewer->browser));
     if (event.kind == EVENT_NONE)
@@ -112,18 +112,18 @@ static struct event await_event(struct viewer *viewer) {
     return event;
 }
 
-bool viewer_run(struct subject *subject, struct view_options options, struct error *error) {
-    struct viewer viewer = {.subject = subject};
+bool viewer_run(struct report_source *input, struct view_options options, struct error *error) {
+    struct viewer viewer = {.input = input};
     if (!terminal_open(error))
         return false;
     styles_init();
-    browser_init(&viewer.browser, subject->report, options);
+    browser_init(&viewer.browser, input->report, options);
     compose_texts(&viewer);
-    viewer.list = viewer.focus = subject->diff ? PANE_MOVES : PANE_TREE;
-    if (subject->diff)
+    viewer.list = viewer.focus = input->diff ? PANE_MOVES : PANE_TREE;
+    if (input->diff)
         pane_move(&viewer, PANE_MOVES, -FARTHEST);
-    if (subject->remark)
-        viewer_warn(&viewer, "%s", subject->remark);
+    if (input->remark)
+        viewer_warn(&viewer, "%s", input->remark);
     while (!viewer.quits) {
         if (dump_is_done(&viewer.dump))
             receive_snapshot(&viewer);

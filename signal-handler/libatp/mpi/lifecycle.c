@@ -13,23 +13,23 @@
 
 static bool advance(enum phase from, enum phase to) {
     uint32_t expected = from;
-    bool advanced = atomic_compare_exchange_strong(&rank.slot->phase, &expected, to);
+    bool advanced = atomic_compare_exchange_strong(&rank.shm->phase, &expected, to);
     if (advanced && to == PHASE_RUNNING && rank_is_active())
-        agent_link_wake();
+        agent_client_wake();
     return advanced;
 }
 
 static bool enter_init(void) {
-    if (rank.slot->phase == PHASE_BEFORE_MPI) {
+    if (rank.shm->phase == PHASE_BEFORE_MPI) {
         rank_claim();
-        rank.slot->counted = true;
+        rank.shm->counted = true;
     }
     return advance(PHASE_BEFORE_MPI, PHASE_IN_INIT);
 }
 
 static int leave_init(bool outermost, int result) {
     if (outermost && result == 0 && rank_is_active())
-        rank.slot->counted = mpi_routes_start_recorder();
+        rank.shm->counted = mpi_trampolines_start_recorder();
     if (outermost)
         advance(PHASE_IN_INIT, result == 0 ? PHASE_RUNNING : PHASE_BEFORE_MPI);
     return result;
@@ -37,16 +37,16 @@ static int leave_init(bool outermost, int result) {
 
 #define NEXT(name) ((__typeof__(name) *)mpi_symbol_or_die(#name, __builtin_return_address(0)))
 
-static void before_abort(int way, int code, const char *message) {
-    if (rank_is_active() && !dispatch_report_pending() &&
-        !slot_was_terminated(rank.slot, WINDING_DOWN))
-        failure_report_deed(TRIGGER_ABORT, way, code, message);
+static void before_abort(int exit_kind, int code, const char *message) {
+    if (rank_is_active() && !handler_report_pending() &&
+        !rank_shm_was_terminated(rank.shm, WINDING_DOWN))
+        crash_report_exit(TRIGGER_ABORT, exit_kind, code, message);
 }
 
 // A communicator is an int or a pointer, and travels in a register either way.
 #define WRAP(init, init_thread, finalize, abort) \
     EXPORTED int abort(uintptr_t communicator, int code) { \
-        before_abort(WAY_MPI_ABORT, code, NULL); \
+        before_abort(BY_MPI_ABORT, code, NULL); \
         return NEXT(abort)(communicator, code); \
     } \
     EXPORTED int init(int *argc, char ***argv) { \
@@ -61,19 +61,19 @@ static void before_abort(int way, int code, const char *message) {
         bool outermost = advance(PHASE_RUNNING, PHASE_IN_FINALIZE); \
         int result = NEXT(finalize)(); \
         if (outermost && advance(PHASE_IN_FINALIZE, PHASE_FINALIZED)) \
-            agent_link_end_profile(); \
+            agent_client_end_profile(); \
         return result; \
     }
 
 WRAP(MPI_Init, MPI_Init_thread, MPI_Finalize, MPI_Abort)
 WRAP(PMPI_Init, PMPI_Init_thread, PMPI_Finalize, PMPI_Abort)
 
-void mpi_phases_report_error(int code) {
+void lifecycle_report_error(int code) {
     char text[2048] = ""; // more than any MPI_MAX_ERROR_STRING
     int length, (*describe)(int, char *, int *) = mpi_symbol("PMPI_Error_string", NULL);
-    if (describe && rank.slot->phase == PHASE_RUNNING && rank.slot->stage == STAGE_NONE)
+    if (describe && rank.shm->phase == PHASE_RUNNING && rank.shm->stage == STAGE_NONE)
         describe(code, text, &length);
-    before_abort(WAY_MPI_ERROR, code, text);
+    before_abort(BY_MPI_ERROR, code, text);
 }
 
 // Open MPI ends the job through this after a fatal error. Its status is then an error class, and
@@ -81,8 +81,8 @@ void mpi_phases_report_error(int code) {
 EXPORTED int PMIx_Abort(int status, const char *message, void *processes, size_t count) {
     enum { LAST_CLASS = 71 };
     if (status > 0 && status <= LAST_CLASS)
-        mpi_phases_report_error(status);
+        lifecycle_report_error(status);
     else
-        before_abort(WAY_MPI_ERROR, status, NULL);
+        before_abort(BY_MPI_ERROR, status, NULL);
     return NEXT(PMIx_Abort)(status, message, processes, count);
 }

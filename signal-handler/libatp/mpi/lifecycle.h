@@ -2,4 +2,4 @@
 #pragma once
 
 // Reports an MPI error that is about to end the job.
-void mpi_phases_report_error(int code);
+void lifecycle_report_error(int code);

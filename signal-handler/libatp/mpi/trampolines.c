@@ -17,25 +17,27 @@
 __thread struct recorder_thread atp_recorder_thread;
 static __typeof__(atp_recorder_bind) *bind_wrapper;
 
-struct route {
+struct trampoline {
     void *volatile target; // threads that race to fill it in write the same
     const char *name;
 };
 
-HIDDEN __attribute__((used)) void *route_resolve(struct route *route, const void *caller) {
+HIDDEN __attribute__((used)) void *trampoline_resolve(struct trampoline *trampoline,
+                                                      const void *caller) {
     int saved = errno;
-    void *next = mpi_symbol_or_die(route->name, caller);
-    if (rank.slot->phase == PHASE_BEFORE_MPI) // it uses sessions, so no recorder will start
-        rank.slot->counted = false;
-    void *target = bind_wrapper ? bind_wrapper(route->name, next) : next;
+    void *next = mpi_symbol_or_die(trampoline->name, caller);
+    if (rank.shm->phase == PHASE_BEFORE_MPI) // it uses sessions, so no recorder will start
+        rank.shm->counted = false;
+    void *target = bind_wrapper ? bind_wrapper(trampoline->name, next) : next;
     atomic_thread_fence(memory_order_release);
-    route->target = target;
+    trampoline->target = target;
     errno = saved;
-    return route->target;
+    return trampoline->target;
 }
 
-// Where every route leads at first, with the route in r11. No wrapped call takes floating point.
-HIDDEN void route_first_call(void);
+// Where every trampoline leads at first, with the trampoline in r11. No wrapped call takes floating
+// point.
+HIDDEN void trampoline_first_call(void);
 #define PUSH(name) "push %" #name "\n.cfi_adjust_cfa_offset 8\n"
 #define POP(name) "pop %" #name "\n.cfi_adjust_cfa_offset -8\n"
 #define FUNCTION(name, code) \
@@ -43,42 +45,42 @@ HIDDEN void route_first_call(void);
             ":\n.cfi_startproc\nendbr64\n" code ".cfi_endproc\n.size " name ", . - " name \
             "\n.popsection");
 // clang-format off
-FUNCTION("route_first_call",
-    ".hidden route_first_call\n"
+FUNCTION("trampoline_first_call",
+    ".hidden trampoline_first_call\n"
     PUSH(rdi) PUSH(rsi) PUSH(rdx) PUSH(rcx) PUSH(r8) PUSH(r9) PUSH(rax)
     "mov %r11, %rdi\n"
     "mov 56(%rsp), %rsi\n"
-    "call route_resolve\n"
+    "call trampoline_resolve\n"
     "mov %rax, %r11\n"
     POP(rax) POP(r9) POP(r8) POP(rcx) POP(rdx) POP(rsi) POP(rdi)
     "jmp *%r11\n")
 // clang-format on
 
-#define ROUTE(name, code) \
-    HIDDEN struct route route_##name \
-        __attribute__((used, section("atp_routes"))) = {route_first_call, #name}; \
-    FUNCTION(#name, code "lea route_" #name "(%rip), %r11\njmp *(%r11)\n")
+#define TRAMPOLINE(name, code) \
+    HIDDEN struct trampoline trampoline_##name \
+        __attribute__((used, section("atp_trampolines"))) = {trampoline_first_call, #name}; \
+    FUNCTION(#name, code "lea trampoline_" #name "(%rip), %r11\njmp *(%r11)\n")
 
 // Fortran's bindings call the C functions, which would take the binding for the call site.
 #define NOTE_SITE \
     "mov atp_recorder_thread@gottpoff(%rip), %r11\nmov (%rsp), %r10\nmov %r10, %fs:(%r11)\n"
 #define CALL(name, fortran, ...) \
-    ROUTE(MPI_##name, "") \
-    ROUTE(PMPI_##name, "") \
-    ROUTE(mpi_##fortran##_, NOTE_SITE) \
-    ROUTE(mpi_##fortran##_f08_, NOTE_SITE) \
-    ROUTE(mpi_##fortran##_f08ts_, NOTE_SITE)
+    TRAMPOLINE(MPI_##name, "") \
+    TRAMPOLINE(PMPI_##name, "") \
+    TRAMPOLINE(mpi_##fortran##_, NOTE_SITE) \
+    TRAMPOLINE(mpi_##fortran##_f08_, NOTE_SITE) \
+    TRAMPOLINE(mpi_##fortran##_f08ts_, NOTE_SITE)
 // Programs probe for MPI 4's functions with weak references, so those must not be exported.
-#define UNLISTED_ROUTE(name) \
-    HIDDEN struct route route_##name \
-        __attribute__((used, section("atp_routes"))) = {route_first_call, #name}; \
+#define UNLISTED_TRAMPOLINE(name) \
+    HIDDEN struct trampoline trampoline_##name \
+        __attribute__((used, section("atp_trampolines"))) = {trampoline_first_call, #name}; \
     HIDDEN void enter_##name(void); \
     FUNCTION("enter_" #name, \
-             ".hidden enter_" #name "\nlea route_" #name "(%rip), %r11\njmp *(%r11)\n")
+             ".hidden enter_" #name "\nlea trampoline_" #name "(%rip), %r11\njmp *(%r11)\n")
 #define SIZED(name, fortran, ...) \
     CALL(name, fortran) \
-    UNLISTED_ROUTE(MPI_##name##_c) \
-    UNLISTED_ROUTE(PMPI_##name##_c)
+    UNLISTED_TRAMPOLINE(MPI_##name##_c) \
+    UNLISTED_TRAMPOLINE(PMPI_##name##_c)
 #include "signal-handler/recorder/mpi/calls.def"
 #undef CALL
 #undef SIZED
@@ -99,8 +101,8 @@ static void *large_count_entry(const char *name) {
     return NULL;
 }
 
-HIDDEN extern struct route first_route[] __asm__("__start_atp_routes");
-HIDDEN extern struct route end_of_routes[] __asm__("__stop_atp_routes");
+HIDDEN extern struct trampoline first_trampoline[] __asm__("__start_atp_trampolines");
+HIDDEN extern struct trampoline end_of_trampolines[] __asm__("__stop_atp_trampolines");
 
 // The program may hold its own copy of one of MPI's variables, and then that is the one in use.
 static void *find(const char *name) {
@@ -108,8 +110,8 @@ static void *find(const char *name) {
     return copy ? copy : mpi_symbol(name, NULL);
 }
 
-bool mpi_routes_start_recorder(void) {
-    static struct recorder_host host = {NULL, find, mpi_phases_report_error};
+bool mpi_trampolines_start_recorder(void) {
+    static struct recorder_host host = {NULL, find, lifecycle_report_error};
     int saved = errno;
     const char *abi = find("ompi_mpi_comm_world") ? "openmpi"
                       : find("MPIR_Dup_fn")       ? "mpich"
@@ -118,17 +120,18 @@ bool mpi_routes_start_recorder(void) {
     snprintf(path, sizeof path, "%s/libatp-%s.so", rank.private_dir, abi ? abi : "");
     void *library = abi ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     __typeof__(atp_recorder_start) *start = library ? dlsym(library, "atp_recorder_start") : NULL;
-    host.records = &rank.slot->records;
-    host.records->recording = start && rank.settings.record;
+    host.recorder = &rank.shm->recorder;
+    host.recorder->recording = start && rank.settings.record;
     if (rank.settings.profile)
-        host.records->timing.on = true;
+        host.recorder->timing.on = true;
     if (start && start(&host))
         bind_wrapper = dlsym(library, "atp_recorder_bind");
-    host.records->recording &= bind_wrapper != NULL;
-    for (struct route *route = first_route; route != end_of_routes; route++)
-        route->target = route_first_call;
+    host.recorder->recording &= bind_wrapper != NULL;
+    for (struct trampoline *trampoline = first_trampoline; trampoline != end_of_trampolines;
+         trampoline++)
+        trampoline->target = trampoline_first_call;
     if (bind_wrapper && strcmp(abi, "mpich") == 0 && find("PMPI_Send_c"))
-        imports_redirect(large_count_entry);
+        got_patch(large_count_entry);
     dlerror();
     errno = saved;
     return bind_wrapper != NULL;

@@ -5,4 +5,4 @@
 #include <stdbool.h>
 
 // After MPI_Init: loads the recorder for the MPI library in use. False if there is none.
-bool mpi_routes_start_recorder(void);
+bool mpi_trampolines_start_recorder(void);

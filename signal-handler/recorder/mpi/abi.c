@@ -55,8 +55,8 @@ void abi_hide_handler(MPI_Errhandler *handler) {
 #define LOAD(name) &&(abi.name = host->find("PMPI_" #name))
 
 __attribute__((visibility("default"))) bool atp_recorder_start(const struct recorder_host *host) {
-    abi.records = host->records;
-    abi.recording = host->records->recording;
+    abi.recorder = host->recorder;
+    abi.recording = host->recorder->recording;
     abi.world = ABI_CONSTANT(MPI_COMM_WORLD, ompi_mpi_comm_world);
     abi.self = ABI_CONSTANT(MPI_COMM_SELF, ompi_mpi_comm_self);
     abi.no_comm = ABI_CONSTANT(MPI_COMM_NULL, ompi_mpi_comm_null);
@@ -65,11 +65,11 @@ __attribute__((visibility("default"))) bool atp_recorder_start(const struct reco
     abi.no_type = ABI_CONSTANT(MPI_DATATYPE_NULL, ompi_mpi_datatype_null);
     int level;
     if (!(abi.self && abi.no_comm && abi.no_request && abi.no_type ABI_FUNCTIONS(LOAD)) ||
-        abi.Query_thread(&level) != MPI_SUCCESS || !calls_start())
+        abi.Query_thread(&level) != MPI_SUCCESS || !thread_record_start())
         return false;
-    abi.records->threaded = abi.threaded = level == MPI_THREAD_MULTIPLE;
+    abi.recorder->threaded = abi.threaded = level == MPI_THREAD_MULTIPLE;
     if (abi.recording) {
-        groups_start();
+        comms_start();
         sizes_start(host);
     }
     watch_errors(host);

@@ -38,7 +38,7 @@
 #pragma GCC visibility push(hidden)
 
 struct abi {
-    struct records *records;
+    struct recorder_shm *recorder;
     bool recording;
     bool threaded; // several threads may be in MPI at once
 

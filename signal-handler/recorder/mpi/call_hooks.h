@@ -1,5 +1,5 @@
 // The words of calls.def. A kind of call has code that runs BEFORE it and AFTER it. That code
-// sees the call's parameters, the thread's `lane`, the call's record `now` and, after, `result`.
+// sees the call's parameters, the thread's `thread`, the call's record `now` and, after, `result`.
 // It sets `failed` for a poll that has found nothing.
 #pragma once
 
@@ -57,7 +57,7 @@
 #define TYPE_new_win MPI_Win *
 
 // Sizes. They read only the arguments that the standard makes significant on this rank.
-#define MEMBERS memberships[group_index]
+#define MEMBERS memberships[comm_index]
 #define DATA size_of(count, type)
 #define OWN(list) (list)[MEMBERS.own]
 #define GIVEN(in_place) (sbuf == MPI_IN_PLACE ? size_of(in_place, rtype) : DATA)
@@ -88,21 +88,21 @@
 #define AFTER_HANDLER IF_DONE(abi_hide_handler(handler))
 
 #define BEFORE_SEND_INIT \
-    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_SEND, count, type, dest, tag, comm)
+    message_begin(thread, now, MESSAGE_PREPARED, OPERATION_SEND, count, type, dest, tag, comm)
 #define AFTER_SEND_INIT \
     IF_DONE(request_keep(*request, now, true)); \
     now->bytes = 0
 #define BEFORE_SEND \
-    message_begin(lane, now, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, comm)
+    message_begin(thread, now, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, comm)
 #define AFTER_SEND
 #define BEFORE_ISEND BEFORE_SEND
 #define AFTER_ISEND IF_DONE(request_add(*request, now))
 
 #define BEFORE_RECV_INIT \
-    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_RECEIVE, count, type, source, tag, comm)
+    message_begin(thread, now, MESSAGE_PREPARED, OPERATION_RECEIVE, count, type, source, tag, comm)
 #define AFTER_RECV_INIT AFTER_SEND_INIT
 #define BEFORE_IRECV \
-    message_begin(lane, now, MESSAGE_POSTED, OPERATION_RECEIVE, count, type, source, tag, comm)
+    message_begin(thread, now, MESSAGE_POSTED, OPERATION_RECEIVE, count, type, source, tag, comm)
 #define AFTER_IRECV AFTER_ISEND
 #define NEED_STATUS \
     MPI_Status own_status; \
@@ -112,38 +112,38 @@
     NEED_STATUS
 #define AFTER_RECV \
     if (now->unposted) \
-    message_post_late(lane, now, result == MPI_SUCCESS ? status : NULL)
+    message_post_late(thread, now, result == MPI_SUCCESS ? status : NULL)
 
 #define BEFORE_SENDRECV(taken, taken_type) \
     if (LIKELY(abi.recording)) { \
-        uint16_t group_index = group_find(KEY(comm)); \
-        lane->send.bytes = 0; \
-        message_note(lane, &lane->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, \
-                     group_index); \
-        message_note(lane, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, taken_type, source, \
-                     rtag, group_index); \
+        uint16_t comm_index = comm_find(KEY(comm)); \
+        thread->send.bytes = 0; \
+        message_note(thread, &thread->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, \
+                     tag, comm_index); \
+        message_note(thread, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, taken_type, source, \
+                     rtag, comm_index); \
     } \
     NEED_STATUS
 #define AFTER_SENDRECV(taken, taken_type) \
     AFTER_RECV; \
-    now->bytes = lane->send.bytes; \
-    lane->send.kind = OPERATION_LOCAL
+    now->bytes = thread->send.bytes; \
+    thread->send.kind = OPERATION_LOCAL
 
 // A matched probe takes the message, so it is the one that counts as the receive.
 #define BEFORE_PROBE(found, takes) \
     const int *has_found = found; \
-    message_begin(lane, now, MESSAGE_PREPARED, OPERATION_RECEIVE, 0, abi.no_type, source, tag, \
+    message_begin(thread, now, MESSAGE_PREPARED, OPERATION_RECEIVE, 0, abi.no_type, source, tag, \
                   comm); \
     now->unposted = true; \
     NEED_STATUS
 #define AFTER_PROBE(found, takes) \
     IF_DONE(failed = has_found && !*has_found); \
     if (failed) \
-        lane->probe = *now; \
+        thread->probe = *now; \
     else if (takes) \
     AFTER_RECV
 
-#define BEFORE_START(how_many) now->bytes = requests_start(lane, how_many, request)
+#define BEFORE_START(how_many) now->bytes = requests_start(thread, how_many, request)
 #define AFTER_START(how_many)
 #define BEFORE_COMPLETE(how_many, found, listed, list) \
     struct completion_room room; \
@@ -156,18 +156,18 @@
                                     .is_test = IS_GIVEN(found), \
                                     .picks = IS_GIVEN(list), \
                                     .picks_many = IS_GIVEN(listed)}; \
-    completion_begin(lane, now, &completion, &room); \
+    completion_begin(thread, now, &completion, &room); \
     status = completion.statuses
 #define IS_GIVEN(argument) _Generic(argument, int * : true, default : false)
-#define AFTER_COMPLETE(...) failed = completion_end(lane, now, &completion, &room, result)
+#define AFTER_COMPLETE(...) failed = completion_end(thread, now, &completion, &room, result)
 #define BEFORE_FORGET request_forget(request ? *request : abi.no_request)
 #define AFTER_FORGET
-#define BEFORE_CANCEL request_cancel(lane, request ? *request : abi.no_request)
+#define BEFORE_CANCEL request_cancel(thread, request ? *request : abi.no_request)
 #define AFTER_CANCEL
 
 #define BEFORE_COLLECTIVE(rank, size) \
-    uint16_t group_index = collective_begin(now, KEY(comm), rank); \
-    now->bytes = group_index == NO_GROUP || MEMBERS.is_inter ? 0 : (size)
+    uint16_t comm_index = collective_begin(now, KEY(comm), rank); \
+    now->bytes = comm_index == NO_COMM || MEMBERS.is_inter ? 0 : (size)
 #define AFTER_COLLECTIVE(...)
 #define BEFORE_ICOLLECTIVE BEFORE_COLLECTIVE
 #define AFTER_ICOLLECTIVE(...) AFTER_ISEND
@@ -179,17 +179,17 @@
 #define AFTER_ION(...) AFTER_ISEND
 #define BEFORE_TARGET(rank, size) \
     now->kind = OPERATION_TARGET; \
-    now->group = group_of(KEY(win)); \
-    now->peer = group_peer(now->group, rank); \
+    now->comm = comm_of(KEY(win)); \
+    now->peer = comm_peer(now->comm, rank); \
     now->bytes = (size)
 #define AFTER_TARGET(...)
 
 #define BEFORE_CREATE collective_begin(now, KEY(comm), NO_RANK)
-#define AFTER_CREATE IF_DONE(groups_add_part(now, *made))
+#define AFTER_CREATE IF_DONE(comms_add_part(now, *made))
 #define BEFORE_CREATE_APART
-#define AFTER_CREATE_APART IF_DONE(groups_add_apart(*made, tag))
+#define AFTER_CREATE_APART IF_DONE(comms_add_apart(*made, tag))
 #define BEFORE_OPEN(...) BEFORE_CREATE
-#define AFTER_OPEN(object, name) IF_DONE(groups_add_copy(now, comm, KEY(*(object)), name))
+#define AFTER_OPEN(object, name) IF_DONE(comms_add_copy(now, comm, KEY(*(object)), name))
 #define BEFORE_COPY BEFORE_OPEN
 #define AFTER_COPY(object) AFTER_OPEN(object, NULL)
 #define BEFORE_ICOPY BEFORE_CREATE
@@ -198,10 +198,10 @@
     AFTER_ISEND
 #define BEFORE_CLOSE(object) \
     collective_begin(now, (object) ? KEY(*(object)) : 0, NO_RANK); \
-    groups_remove(now->group)
+    comms_remove(now->comm)
 #define AFTER_CLOSE(object)
 // MPI_Comm_free is collective in name only, and garbage collectors call it in any order.
-#define BEFORE_FREE groups_remove(made ? group_of(KEY(*made)) : NO_GROUP)
+#define BEFORE_FREE comms_remove(made ? comm_of(KEY(*made)) : NO_COMM)
 #define AFTER_FREE
 #define BEFORE_NAME(object)
-#define AFTER_NAME(object) IF_DONE(groups_name(group_of(KEY(object)), text))
+#define AFTER_NAME(object) IF_DONE(comms_name(comm_of(KEY(object)), text))

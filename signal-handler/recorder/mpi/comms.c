@@ -9,12 +9,12 @@
 
 enum { ORIGIN_LIMIT = 256 };
 
-struct membership memberships[GROUP_LIMIT];
-volatile uint16_t group_buckets[1 << BUCKET_BITS][BUCKET_SIZE];
+struct membership memberships[COMM_LIMIT];
+volatile uint16_t comm_buckets[1 << BUCKET_BITS][BUCKET_SIZE];
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 
 static volatile uint16_t *bucket_of(uint64_t key) {
-    return group_buckets[key_place(key, BUCKET_BITS)];
+    return comm_buckets[key_place(key, BUCKET_BITS)];
 }
 
 static volatile uint16_t *find_cell(uint64_t key) {
@@ -27,9 +27,9 @@ static volatile uint16_t *find_cell(uint64_t key) {
     return NULL;
 }
 
-uint16_t groups_search(uint64_t key) {
+uint16_t comms_search(uint64_t key) {
     volatile uint16_t *cell = find_cell(key);
-    return cell ? *cell : NO_GROUP;
+    return cell ? *cell : NO_COMM;
 }
 
 static int32_t world_rank(MPI_Group ranks, int rank) {
@@ -39,39 +39,38 @@ static int32_t world_rank(MPI_Group ranks, int rank) {
 }
 
 // Translating all ranks at once would take Open MPI the square of their number.
-int32_t groups_translate(uint16_t group, int rank) {
-    int32_t found = world_rank(memberships[group].ranks, rank);
-    memberships[group].translated[rank] = found + 1;
+int32_t comms_translate(uint16_t comm, int rank) {
+    int32_t found = world_rank(memberships[comm].ranks, rank);
+    memberships[comm].translated[rank] = found + 1;
     return found;
 }
 
 static void remove_locked(volatile uint16_t *cell) {
-    uint16_t group = *cell;
+    uint16_t comm = *cell;
     *cell = 0;
-    abi.records->groups[group].freed = true;
-    abi.Group_free(&memberships[group].ranks);
-    free(memberships[group].translated);
-    memberships[group] = (struct membership){0};
+    abi.recorder->comms[comm].freed = true;
+    abi.Group_free(&memberships[comm].ranks);
+    free(memberships[comm].translated);
+    memberships[comm] = (struct membership){0};
 }
 
-void groups_remove(uint16_t group) {
+void comms_remove(uint16_t comm) {
     pthread_mutex_lock(&changing);
-    volatile uint16_t *cell =
-        group == NO_GROUP || !group ? NULL : find_cell(memberships[group].key);
+    volatile uint16_t *cell = comm == NO_COMM || !comm ? NULL : find_cell(memberships[comm].key);
     if (cell)
         remove_locked(cell);
     pthread_mutex_unlock(&changing);
 }
 
-// A freed group stays readable for a while, since other members may still wait in it.
+// A freed communicator stays readable for a while, since other members may still wait in it.
 static uint16_t take_index(void) {
     enum { LINGERING = 32 };
     static uint32_t last;
-    uint32_t used = abi.records->groups_used;
+    uint32_t used = abi.recorder->comms_used;
     for (uint32_t step = 1; used >= LINGERING && step <= used; step++)
-        if (abi.records->groups[(last + step) % used].freed)
+        if (abi.recorder->comms[(last + step) % used].freed)
             return last = (last + step) % used;
-    return used < GROUP_LIMIT ? abi.records->groups_used++ : NO_GROUP;
+    return used < COMM_LIMIT ? abi.recorder->comms_used++ : NO_COMM;
 }
 
 static uint16_t insert(struct membership members, uint64_t id, uint32_t size) {
@@ -82,18 +81,18 @@ static uint16_t insert(struct membership members, uint64_t id, uint32_t size) {
     cell = bucket_of(members.key);
     for (int i = 1; i < BUCKET_SIZE && *cell; i++)
         cell++;
-    uint16_t group = *cell ? NO_GROUP : take_index();
-    if (group == NO_GROUP) {
+    uint16_t comm = *cell ? NO_COMM : take_index();
+    if (comm == NO_COMM) {
         abi.Group_free(&members.ranks);
     } else {
         members.translated = members.untranslated ? NULL : calloc(members.count, sizeof(int32_t));
-        memberships[group] = members;
-        abi.records->groups[group] = (struct group){.id = id, .size = size};
+        memberships[comm] = members;
+        abi.recorder->comms[comm] = (struct comm_info){.id = id, .size = size};
         atomic_thread_fence(memory_order_release);
-        *cell = group;
+        *cell = comm;
     }
     pthread_mutex_unlock(&changing);
-    return group;
+    return comm;
 }
 
 struct survey {
@@ -102,8 +101,8 @@ struct survey {
     uint64_t shape; // the same on all members, and different for the parts of one split
 };
 
-// The parts of one split have no member in common, so one member tells them apart. Groups that
-// are made apart may overlap in any way.
+// The parts of one split have no member in common, so one member tells them apart. Communicators
+// that are made apart may overlap in any way.
 enum { NO_SHAPE = 0, ONE_MEMBER = 1, MANY_MEMBERS = 1024 };
 
 static uint64_t shape_of(MPI_Group ranks, int count, int members) {
@@ -132,35 +131,35 @@ static struct survey survey(MPI_Comm comm, int shape_members) {
 }
 
 static uint64_t id_from(const struct operation *made_by) {
-    return hash_mix(hash_mix(0, abi.records->groups[made_by->group].id), made_by->number);
+    return hash_mix(hash_mix(0, abi.recorder->comms[made_by->comm].id), made_by->number);
 }
 
-void groups_name(uint16_t group, const char *name) {
-    if (group != NO_GROUP && name)
-        snprintf(abi.records->groups[group].name, sizeof abi.records->groups->name, "%s", name);
+void comms_name(uint16_t comm, const char *name) {
+    if (comm != NO_COMM && name)
+        snprintf(abi.recorder->comms[comm].name, sizeof abi.recorder->comms->name, "%s", name);
 }
 
-void groups_start(void) {
+void comms_start(void) {
     struct survey world = survey(abi.world, NO_SHAPE);
     world.members.untranslated = world.members.count;
-    groups_name(insert(world.members, WORLD_ID, world.size), "MPI_COMM_WORLD");
+    comms_name(insert(world.members, WORLD_ID, world.size), "MPI_COMM_WORLD");
     struct survey self = survey(abi.self, ONE_MEMBER);
-    groups_name(insert(self.members, self.shape, 1), "MPI_COMM_SELF");
+    comms_name(insert(self.members, self.shape, 1), "MPI_COMM_SELF");
 }
 
-void groups_add_copy(const struct operation *made_by, MPI_Comm parent, uint64_t key,
-                     const char *name) {
-    if (made_by->group == NO_GROUP)
+void comms_add_copy(const struct operation *made_by, MPI_Comm parent, uint64_t key,
+                    const char *name) {
+    if (made_by->comm == NO_COMM)
         return;
     struct survey found = survey(parent, NO_SHAPE);
     found.members.key = key;
-    found.members.untranslated = memberships[made_by->group].untranslated;
+    found.members.untranslated = memberships[made_by->comm].untranslated;
     const char *slash = name ? strrchr(name, '/') : NULL;
-    groups_name(insert(found.members, id_from(made_by), found.size), slash ? slash + 1 : name);
+    comms_name(insert(found.members, id_from(made_by), found.size), slash ? slash + 1 : name);
 }
 
-void groups_add_part(const struct operation *made_by, MPI_Comm made) {
-    if (made_by->group == NO_GROUP || made == abi.no_comm)
+void comms_add_part(const struct operation *made_by, MPI_Comm made) {
+    if (made_by->comm == NO_COMM || made == abi.no_comm)
         return;
     struct survey found = survey(made, ONE_MEMBER);
     insert(found.members, hash_mix(id_from(made_by), found.shape), found.size);
@@ -180,7 +179,7 @@ static uint64_t count_origin(uint64_t origin) {
     return count;
 }
 
-void groups_add_apart(MPI_Comm made, int tag) {
+void comms_add_apart(MPI_Comm made, int tag) {
     if (!abi.recording || made == abi.no_comm)
         return;
     struct survey found = survey(made, MANY_MEMBERS);

@@ -1,22 +1,22 @@
 #include "signal-handler/recorder/mpi/completion.h"
 
-uint32_t completion_search(struct lane *lane, uint64_t key) {
+uint32_t completion_search(struct thread_record *thread, uint64_t key) {
     uint32_t at = request_search(key);
     if (at == NO_REQUEST) // unless it is in the list twice
-        lane->awaits_unknown |= request_search(key | AWAITED) == NO_REQUEST;
+        thread->awaits_unknown |= request_search(key | AWAITED) == NO_REQUEST;
     return at;
 }
 
-void completion_overflow(struct lane *lane, int count, const MPI_Request *requests) {
+void completion_overflow(struct thread_record *thread, int count, const MPI_Request *requests) {
     for (int i = AWAITED_LIMIT; abi.recording && i < count; i++) {
         if (requests[i] == abi.no_request || abi_is_born_complete(requests[i]))
             continue;
-        lane->awaits_unknown = true;
-        uint32_t at = request_find(abi.records, request_key(requests[i]));
-        if (at != NO_REQUEST && abi.records->requests[at].unposted)
-            abi.records->inexact = true;
-        if (at != NO_REQUEST && !(abi.records->requests[at].state & REQUEST_PERSISTENT))
-            abi.records->request_keys[at] = 0;
+        thread->awaits_unknown = true;
+        uint32_t at = request_find(abi.recorder, request_key(requests[i]));
+        if (at != NO_REQUEST && abi.recorder->requests[at].unposted)
+            abi.recorder->inexact = true;
+        if (at != NO_REQUEST && !(abi.recorder->requests[at].state & REQUEST_PERSISTENT))
+            abi.recorder->request_keys[at] = 0;
     }
 }
 

@@ -1,4 +1,4 @@
-// The Wait and Test families: what a lane waits for, and crossing out what has completed.
+// The Wait and Test families: what a thread record waits for, and crossing out what has completed.
 #pragma once
 
 #include "common/memory.h"
@@ -26,46 +26,47 @@ struct completion_room {
 };
 
 // Looks for a request that is not at its home, and notes if it is nowhere.
-RARE uint32_t completion_search(struct lane *lane, uint64_t key);
+RARE uint32_t completion_search(struct thread_record *thread, uint64_t key);
 // Gives up on the requests past AWAITED_LIMIT.
-RARE void completion_overflow(struct lane *lane, int count, const MPI_Request *requests);
+RARE void completion_overflow(struct thread_record *thread, int count, const MPI_Request *requests);
 // Room for AWAITED_LIMIT statuses.
 RARE MPI_Status *completion_statuses(void);
 RARE bool completion_was_cancelled(const MPI_Status *status);
 
 // Returns whether the request will need a status.
-static ALWAYS_INLINE bool completion_await_one(struct lane *lane, struct records *records,
-                                               size_t position, uint64_t key) {
+static ALWAYS_INLINE bool completion_await_one(struct thread_record *thread,
+                                               struct recorder_shm *recorder, size_t position,
+                                               uint64_t key) {
     size_t at = request_home(key);
-    if (records->request_keys[at] != key && (at = completion_search(lane, key)) == NO_REQUEST)
+    if (recorder->request_keys[at] != key && (at = completion_search(thread, key)) == NO_REQUEST)
         return false;
-    lane->awaited[position] = at;
-    records->request_keys[at] = key | AWAITED;
-    return records->requests[at].unposted;
+    thread->awaited[position] = at;
+    recorder->request_keys[at] = key | AWAITED;
+    return recorder->requests[at].unposted;
 }
 
-// Notes what the lane waits for. Returns whether that includes a receive with a wildcard.
-static ALWAYS_INLINE bool completion_await(struct lane *lane, struct operation *now,
+// Notes what the thread record waits for. Returns whether that includes a receive with a wildcard.
+static ALWAYS_INLINE bool completion_await(struct thread_record *thread, struct operation *now,
                                            struct completion *completion) {
-    struct records *records = abi.records;
+    struct recorder_shm *recorder = abi.recorder;
     size_t count = LIKELY(completion->requests && completion->count > 0) ? completion->count : 0;
     bool needs_status = false;
-    lane->awaits_unknown = false;
+    thread->awaits_unknown = false;
     if (count > AWAITED_LIMIT) {
-        completion_overflow(lane, completion->count, completion->requests);
+        completion_overflow(thread, completion->count, completion->requests);
         completion->any_active = true;
         count = AWAITED_LIMIT;
     }
     for (size_t i = 0; i < count; i++) {
         MPI_Request request = completion->requests[i];
-        lane->awaited[i] = NO_REQUEST;
+        thread->awaited[i] = NO_REQUEST;
         if (request == abi.no_request)
             continue;
         completion->any_active = true;
         if (LIKELY(abi.recording) && !abi_is_born_complete(request))
-            needs_status |= completion_await_one(lane, records, i, request_key(request));
+            needs_status |= completion_await_one(thread, recorder, i, request_key(request));
     }
-    lane->awaited_count = count;
+    thread->awaited_count = count;
     now->kind = completion->picks ? OPERATION_WAIT_ANY : OPERATION_WAIT_ALL;
     return needs_status;
 }
@@ -75,7 +76,7 @@ static ALWAYS_INLINE bool completion_await(struct lane *lane, struct operation *
 //
 // Most tests find nothing, so a test only copies its handles, which MPI may overwrite, and looks
 // them up if it succeeds. That is not safe where another thread could be given a freed handle.
-static ALWAYS_INLINE void completion_begin(struct lane *lane, struct operation *now,
+static ALWAYS_INLINE void completion_begin(struct thread_record *thread, struct operation *now,
                                            struct completion *completion,
                                            struct completion_room *room) {
     bool is_short = (unsigned)completion->count <= SHORT_LIST;
@@ -84,26 +85,27 @@ static ALWAYS_INLINE void completion_begin(struct lane *lane, struct operation *
     for (int i = 0; completion->deferred && i < completion->count; i++)
         room->requests[i] = ((volatile MPI_Request *)completion->requests)[i];
     bool needs_status =
-        completion->deferred ? abi.recording : completion_await(lane, now, completion);
+        completion->deferred ? abi.recording : completion_await(thread, now, completion);
     if (needs_status && completion->statuses == MPI_STATUSES_IGNORE &&
         completion->count <= AWAITED_LIMIT)
         completion->statuses = is_short ? room->statuses : completion_statuses();
 }
 
-static ALWAYS_INLINE void completion_retire(struct lane *lane, struct records *records, size_t at,
+static ALWAYS_INLINE void completion_retire(struct thread_record *thread,
+                                            struct recorder_shm *recorder, size_t at,
                                             const MPI_Status *statuses, size_t status_index) {
-    struct operation *operation = &records->requests[at];
+    struct operation *operation = &recorder->requests[at];
     uint8_t state = operation->state;
     if (operation->unposted && !(state & REQUEST_IDLE)) {
         const MPI_Status *status = statuses == MPI_STATUSES_IGNORE ? NULL : &statuses[status_index];
         if (!(state & REQUEST_CANCELLED) || !completion_was_cancelled(status))
-            message_post_late(lane, operation, status);
+            message_post_late(thread, operation, status);
     }
     if (state & REQUEST_PERSISTENT) {
         operation->state = REQUEST_PERSISTENT | REQUEST_IDLE;
-        records->request_keys[at] &= ~AWAITED;
+        recorder->request_keys[at] &= ~AWAITED;
     } else {
-        records->request_keys[at] = 0;
+        recorder->request_keys[at] = 0;
     }
 }
 
@@ -116,37 +118,37 @@ static ALWAYS_INLINE int completion_count(const struct completion *completion) {
     return completion->picks ? *completion->indices != MPI_UNDEFINED : completion->count;
 }
 
-static ALWAYS_INLINE void completion_settle(struct lane *lane, const struct completion *completion,
-                                            size_t completed) {
-    struct records *records = abi.records;
-    size_t awaited = lane->awaited_count;
+static ALWAYS_INLINE void completion_settle(struct thread_record *thread,
+                                            const struct completion *completion, size_t completed) {
+    struct recorder_shm *recorder = abi.recorder;
+    size_t awaited = thread->awaited_count;
     for (size_t i = 0; i < (completion->picks ? completed : MIN(completed, awaited)); i++) {
         size_t position = completion->picks ? (size_t)completion->indices[i] : i;
-        if (position >= awaited || lane->awaited[position] == NO_REQUEST)
+        if (position >= awaited || thread->awaited[position] == NO_REQUEST)
             continue;
-        completion_retire(lane, records, lane->awaited[position], completion->statuses, i);
+        completion_retire(thread, recorder, thread->awaited[position], completion->statuses, i);
         if (completion->picks)
-            lane->awaited[position] = NO_REQUEST;
+            thread->awaited[position] = NO_REQUEST;
     }
     for (size_t i = 0; (completion->picks || !completed) && i < awaited; i++)
-        if (lane->awaited[i] != NO_REQUEST)
-            records->request_keys[lane->awaited[i]] &= ~AWAITED;
+        if (thread->awaited[i] != NO_REQUEST)
+            recorder->request_keys[thread->awaited[i]] &= ~AWAITED;
 }
 
 // After the call. Returns whether it has found nothing.
-static ALWAYS_INLINE bool completion_end(struct lane *lane, struct operation *now,
+static ALWAYS_INLINE bool completion_end(struct thread_record *thread, struct operation *now,
                                          struct completion *completion,
                                          struct completion_room *room, int result) {
     if (completion->deferred) {
         if (LIKELY(result == MPI_SUCCESS && !*completion->flag))
             return true;
         completion->requests = room->requests;
-        completion_await(lane, now, completion);
+        completion_await(thread, now, completion);
     }
     int completed = LIKELY(result == MPI_SUCCESS) ? completion_count(completion) : 0;
-    completion_settle(lane, completion, completed);
+    completion_settle(thread, completion, completed);
     if (result != MPI_SUCCESS)
-        abi.records->inexact = true;
+        abi.recorder->inexact = true;
     return result == MPI_SUCCESS && !completed;
 }
 

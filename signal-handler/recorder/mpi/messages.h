@@ -6,77 +6,79 @@
 
 #pragma GCC visibility push(hidden)
 
-// A rank's place in `peers` and in each lane's tallies, if no other rank was there first.
+// A rank's place in `peers` and in each thread record's counters, if no other rank was there first.
 static ALWAYS_INLINE uint32_t peer_home(uint32_t rank) {
     return (rank + rank / PEER_LIMIT) % PEER_LIMIT;
 }
 
-// Finds or takes a place elsewhere. Without one it gives PEER_LIMIT, whose tally nobody reads.
+// Finds or takes a place elsewhere. Without one it gives PEER_LIMIT, whose counter nobody reads.
 RARE uint32_t peer_search(uint32_t rank);
 
-static ALWAYS_INLINE void message_tally(struct lane *lane, enum operation_kind kind, uint16_t group,
-                                        int32_t rank, int32_t tag, int sign) {
-    struct records *records = abi.records;
+static ALWAYS_INLINE void message_count(struct thread_record *thread, enum operation_kind kind,
+                                        uint16_t comm, int32_t rank, int32_t tag, int sign) {
+    struct recorder_shm *recorder = abi.recorder;
     if (!LIKELY(rank >= 0)) {
-        records->inexact = true;
+        recorder->inexact = true;
         return;
     }
     uint32_t at = peer_home(rank);
-    if (records->peers[at] != (uint32_t)rank + 1)
+    if (recorder->peers[at] != (uint32_t)rank + 1)
         at = peer_search(rank);
-    uint64_t mark = sign * message_mark(records->groups[group].id, tag);
-    *(kind == OPERATION_SEND ? &lane->tallies[at].sent : &lane->tallies[at].posted) += mark;
+    uint64_t mark = sign * message_increment(recorder->comms[comm].id, tag);
+    *(kind == OPERATION_SEND ? &thread->counters[at].sent : &thread->counters[at].posted) += mark;
 }
 
 enum message_stage { MESSAGE_PREPARED, MESSAGE_POSTED };
 
-// Describes a message in `operation`, and tallies it if it is posted. A receive with a wildcard has
-// to wait until it is known what it got, and is marked `unposted`.
-static ALWAYS_INLINE void message_note(struct lane *lane, struct operation *operation,
+// Describes a message in `operation`, and counters it if it is posted. A receive with a wildcard
+// has to wait until it is known what it got, and is marked `unposted`.
+static ALWAYS_INLINE void message_note(struct thread_record *thread, struct operation *operation,
                                        enum message_stage stage, enum operation_kind kind,
                                        MPI_Count count, MPI_Datatype type, int rank, int tag,
-                                       uint16_t group) {
+                                       uint16_t comm) {
     if (!LIKELY(rank != MPI_PROC_NULL))
         return;
     operation->bytes = size_find(count, type);
-    int32_t peer = group_peer(group, rank);
+    int32_t peer = comm_peer(comm, rank);
     operation->peer = peer;
     operation->tag = tag == MPI_ANY_TAG ? ANY_TAG : tag;
-    operation->group = group;
+    operation->comm = comm;
     operation->kind = kind;
     if (stage == MESSAGE_PREPARED)
         return;
     if (kind == OPERATION_RECEIVE && (rank == MPI_ANY_SOURCE || tag == MPI_ANY_TAG))
         operation->unposted = true;
     else
-        message_tally(lane, kind, group, peer, tag, 1);
+        message_count(thread, kind, comm, peer, tag, 1);
 }
 
-static ALWAYS_INLINE void message_begin(struct lane *lane, struct operation *operation,
+static ALWAYS_INLINE void message_begin(struct thread_record *thread, struct operation *operation,
                                         enum message_stage stage, enum operation_kind kind,
                                         MPI_Count count, MPI_Datatype type, int rank, int tag,
                                         MPI_Comm comm) {
     if (LIKELY(abi.recording))
-        message_note(lane, operation, stage, kind, count, type, rank, tag, group_find(KEY(comm)));
+        message_note(thread, operation, stage, kind, count, type, rank, tag, comm_find(KEY(comm)));
 }
 
-// Tallies a message that was described earlier, or with -1 takes it out again.
-static ALWAYS_INLINE void message_post(struct lane *lane, struct operation *operation, int sign) {
+// Counters a message that was described earlier, or with -1 takes it out again.
+static ALWAYS_INLINE void message_post(struct thread_record *thread, struct operation *operation,
+                                       int sign) {
     if (operation->kind != OPERATION_SEND && operation->kind != OPERATION_RECEIVE)
         return;
     bool wild = operation->peer == ANY_RANK || operation->tag == ANY_TAG;
     operation->unposted = wild || sign < 0;
     if (!wild)
-        message_tally(lane, operation->kind, operation->group, operation->peer, operation->tag,
+        message_count(thread, operation->kind, operation->comm, operation->peer, operation->tag,
                       sign);
 }
 
-// Tallies an unposted receive by what it got, which without a status is not known.
-static ALWAYS_INLINE void message_post_late(struct lane *lane, const struct operation *operation,
+// Counters an unposted receive by what it got, which without a status is not known.
+static ALWAYS_INLINE void message_post_late(struct thread_record *thread,
+                                            const struct operation *operation,
                                             const MPI_Status *status) {
     if (operation->kind == OPERATION_RECEIVE)
-        message_tally(lane, OPERATION_RECEIVE, operation->group,
-                      status ? group_peer(operation->group, status->MPI_SOURCE) : NO_RANK,
+        message_count(thread, OPERATION_RECEIVE, operation->comm,
+                      status ? comm_peer(operation->comm, status->MPI_SOURCE) : NO_RANK,
                       status ? status->MPI_TAG : 0, 1);
 }
 

@@ -20,50 +20,50 @@ static ALWAYS_INLINE uint32_t request_home(uint64_t key) {
 
 // A key's index, or NO_REQUEST.
 RARE uint32_t request_search(uint64_t key);
-static ALWAYS_INLINE uint32_t request_find(const struct records *records, uint64_t key) {
+static ALWAYS_INLINE uint32_t request_find(const struct recorder_shm *recorder, uint64_t key) {
     uint32_t home = request_home(key);
-    return records->request_keys[home] == key ? home : request_search(key);
+    return recorder->request_keys[home] == key ? home : request_search(key);
 }
 
-static ALWAYS_INLINE bool request_claim(struct records *records, uint32_t at, uint64_t key) {
-    if (records->request_keys[at])
+static ALWAYS_INLINE bool request_claim(struct recorder_shm *recorder, uint32_t at, uint64_t key) {
+    if (recorder->request_keys[at])
         return false;
     if (abi.threaded)
-        return __sync_bool_compare_and_swap(&records->request_keys[at], 0, key);
-    records->request_keys[at] = key;
+        return __sync_bool_compare_and_swap(&recorder->request_keys[at], 0, key);
+    recorder->request_keys[at] = key;
     return true;
 }
 
 // Keeps `operation` as what a new request stands for.
 RARE void request_keep(MPI_Request request, const struct operation *operation, bool persistent);
 static ALWAYS_INLINE void request_add(MPI_Request request, const struct operation *operation) {
-    struct records *records = abi.records;
+    struct recorder_shm *recorder = abi.recorder;
     uint64_t key = request_key(request);
     if (!LIKELY(abi.recording && request != abi.no_request) || abi_is_born_complete(request))
         return;
-    if (request_claim(records, request_home(key), key))
-        records->requests[request_home(key)] = *operation;
+    if (request_claim(recorder, request_home(key), key))
+        recorder->requests[request_home(key)] = *operation;
     else
         request_keep(request, operation, false);
 }
 
 // For MPI_Start. Returns the bytes of the messages.
-static ALWAYS_INLINE uint64_t requests_start(struct lane *lane, int count,
+static ALWAYS_INLINE uint64_t requests_start(struct thread_record *thread, int count,
                                              const MPI_Request *requests) {
-    struct records *records = abi.records;
+    struct recorder_shm *recorder = abi.recorder;
     uint64_t bytes = 0;
     for (int i = 0; abi.recording && requests && i < count; i++) {
-        uint32_t at = request_find(records, request_key(requests[i]));
+        uint32_t at = request_find(recorder, request_key(requests[i]));
         if (at == NO_REQUEST)
             continue;
-        records->requests[at].state = REQUEST_PERSISTENT;
-        message_post(lane, &records->requests[at], 1);
-        bytes += records->requests[at].bytes;
+        recorder->requests[at].state = REQUEST_PERSISTENT;
+        message_post(thread, &recorder->requests[at], 1);
+        bytes += recorder->requests[at].bytes;
     }
     return bytes;
 }
 
-void request_cancel(struct lane *lane, MPI_Request request);
+void request_cancel(struct thread_record *thread, MPI_Request request);
 void request_forget(MPI_Request request);
 
 #pragma GCC visibility pop

@@ -32,16 +32,16 @@
     static __typeof__(function) *next_##function; \
     static int wrap_##function(PARAMETERS(__VA_ARGS__)) { \
         uintptr_t frame = (uintptr_t)__builtin_frame_address(0); \
-        struct lane *lane = call_find_lane(call, frame); \
-        if (!lane) \
+        struct thread_record *thread = call_find_record(call, frame); \
+        if (!thread) \
             return next_##function(__VA_ARGS__); \
         struct operation *now = \
-            call_enter(lane, call, (uintptr_t)__builtin_return_address(0), frame); \
+            call_enter(thread, call, (uintptr_t)__builtin_return_address(0), frame); \
         bool failed = false; \
         BEFORE_##kind; \
         int result = next_##function(__VA_ARGS__); \
         AFTER_##kind; \
-        call_leave(lane, now, failed); \
+        call_leave(thread, now, failed); \
         return result; \
     }
 

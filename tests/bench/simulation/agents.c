@@ -40,13 +40,13 @@ static nanos load_values(const struct simulation *simulation, uint32_t host,
     for (uint64_t child = first; child < MIN(first + FANOUT, simulation->job->hosts); child++) {
         struct legacy legacy = simulation->legacies[child];
         AUTO_FREE char *bytes = NEW(char, legacy.value_size);
-        struct memory_exchange sender;
-        memory_exchange_init(&sender, store, simulation->job->hosts, child);
+        struct kvs_memory sender;
+        kvs_memory_init(&sender, store, simulation->job->hosts, child);
         if (job_is_silent(simulation->job, child))
             legacy.path = load_values(simulation, child, store);
         else if (pread(simulation->values, bytes, legacy.value_size, legacy.value_start) > 0)
-            exchange_put(&sender.exchange, incident_key("part", INCIDENT).text,
-                         &(struct buffer){.data = bytes, .size = legacy.value_size});
+            kvs_put(&sender.kvs, incident_key("part", INCIDENT).text,
+                    &(struct buffer){.data = bytes, .size = legacy.value_size});
         longest = MAX(longest, legacy.path);
     }
     return longest;
@@ -55,7 +55,7 @@ static nanos load_values(const struct simulation *simulation, uint32_t host,
 static bool save_value(const struct simulation *simulation, struct reduction *reduction) {
     struct legacy *legacy = &simulation->legacies[reduction->host];
     AUTO(buffer_release) struct buffer value = {0};
-    if (!exchange_get(reduction->exchange, reduction->host, reduction->key.text, &value))
+    if (!kvs_get(reduction->kvs, reduction->host, reduction->key.text, &value))
         return false;
     legacy->value_start = lseek(simulation->values, 0, SEEK_END);
     legacy->value_size = value.size;
@@ -67,8 +67,8 @@ static bool conclude(const struct simulation *simulation, struct report *report)
     nanos start = cpu_time();
     report_judge(report);
     simulation->legacies[0].judge = cpu_time() - start;
-    struct store store = {simulation->directory, report->job_id, INCIDENT};
-    AUTO_FREE char *path = store_report(&store, report, &summary);
+    struct report_dir store = {simulation->directory, report->job_id, INCIDENT};
+    AUTO_FREE char *path = report_dir_write(&store, report, &summary);
     return path != NULL;
 }
 
@@ -77,12 +77,12 @@ static bool run_agent(const struct simulation *simulation, uint32_t host) {
     AUTO_REPORT struct report *part = job_part(simulation->job, host);
     AUTO(memory_store_release) struct memory_store store = {0};
     AUTO(reduction_release) struct reduction reduction;
-    struct memory_exchange own;
+    struct kvs_memory own;
     prctl(PR_SET_NAME, host ? "agent" : "root-agent"); // for perf report --comms
     nanos start = cpu_time(), below = load_values(simulation, host, &store);
     report_tidy(part);
-    memory_exchange_init(&own, &store, simulation->job->hosts, host);
-    reduction_init(&reduction, &own.exchange, host, INCIDENT, (struct schedule){1, TICKS, FANOUT});
+    kvs_memory_init(&own, &store, simulation->job->hosts, host);
+    reduction_init(&reduction, &own.kvs, host, INCIDENT, (struct schedule){1, TICKS, FANOUT});
     reduction.covered = report_covered(part);
     for (nanos now = 0; !reduction_step(&reduction, now);)
         now++;

@@ -1,8 +1,8 @@
 // Runs the agents of a simulated job, from each host's finished snapshot to the stored report.
 //
 // Each agent is a process of its own, so that its CPU time and memory are its own. They run one
-// after another, children before parents, with the real reduction over the in-memory exchange. The
-// clock of the protocol is made up, so waiting for a silent host takes no time.
+// after another, children before parents, with the real reduction over the in-memory key-value
+// store. The clock of the protocol is made up, so waiting for a silent host takes no time.
 #pragma once
 
 #include "tests/bench/simulation/job.h"

@@ -21,9 +21,9 @@ struct places {
 struct builder {
     const struct job *job;
     struct report *part;
-    struct fact_builder facts;
+    struct record_builder records;
     struct places places;
-    struct dice dice;
+    struct seed seed;
     uint32_t extent[AXES], stride[AXES];
     const char *wait_call, *wait_site, *collective_call, *collective_site;
 };
@@ -103,7 +103,7 @@ static void find_places(struct builder *builder) {
 
 static node_id lead_stack(struct builder *builder, uint32_t rank) {
     node_id id = builder->places.solve;
-    uint32_t place = roll(&builder->dice, PROGRESS_PLACES);
+    uint32_t place = roll(&builder->seed, PROGRESS_PLACES);
     if (rank == job_stalled_rank(builder->job)) {
         id = call_user(builder, id, "write_checkpoint", 180);
         return builder->job->crash ? id : call_library(builder, id, "fsync", LIBC);
@@ -126,21 +126,21 @@ static void add_thread(struct builder *builder, struct process *process, node_id
 static void add_process(struct builder *builder, uint32_t rank, pid_t pid) {
     struct report *part = builder->part;
     bool stalled = rank == job_stalled_rank(builder->job);
-    uint64_t rss = 1500000 + roll(&builder->dice, 100000);
+    uint64_t rss = 1500000 + roll(&builder->seed, 100000);
     struct process process = {.rank = rank,
                               .pid = pid,
-                              .start = 8000000 + roll(&builder->dice, 100),
+                              .start = 8000000 + roll(&builder->seed, 100),
                               .state = stalled ? 'S' : 'R',
-                              .cpu_percent = stalled ? 0 : 95 + (int)roll(&builder->dice, 6),
+                              .cpu_percent = stalled ? 0 : 95 + (int)roll(&builder->seed, 6),
                               .rss = rss,
-                              .hwm = rss + roll(&builder->dice, 5000),
+                              .hwm = rss + roll(&builder->seed, 5000),
                               .size = rss + 400000};
     node_id end = lead_stack(builder, rank);
     add_thread(builder, &process, end);
     add_thread(builder, &process, builder->places.side_threads[0]);
     add_thread(builder, &process, builder->places.side_threads[1]);
     *ARRAY_ADD(part->processes) = process;
-    rankset_add(&part->traits[stalled ? TRAIT_BLOCKED : TRAIT_SPINNING], rank);
+    rankset_add(&part->flags[stalled ? RANK_BLOCKED : RANK_SPINNING], rank);
     if (stalled && builder->job->crash)
         *ARRAY_ADD(part->failures) = (struct failure){.trigger = TRIGGER_CRASH,
                                                       .signal = intern("SIGSEGV"),
@@ -148,30 +148,30 @@ static void add_process(struct builder *builder, uint32_t rank, pid_t pid) {
                                                       .ranks = rankset_range(rank, rank + 1)};
 }
 
-static void add_group(struct builder *builder, uint32_t rank, uint64_t group, uint32_t size) {
-    struct fact fact = {.kind = FACT_MEMBER, .group = group, .number = size};
-    fact_builder_add(&builder->facts, &fact, rank);
-    fact.kind = FACT_COLLECTIVE;
-    fact.call = builder->collective_call;
-    fact.site = builder->collective_site;
-    for (fact.number = COLLECTIVES; fact.number > COLLECTIVES - HISTORY_SIZE; fact.number--)
-        fact_builder_add(&builder->facts, &fact, rank);
+static void add_comm(struct builder *builder, uint32_t rank, uint64_t comm, uint32_t size) {
+    struct comm_record record = {.kind = RECORD_MEMBER, .comm = comm, .number = size};
+    record_builder_add(&builder->records, &record, rank);
+    record.kind = RECORD_COLLECTIVE;
+    record.call = builder->collective_call;
+    record.site = builder->collective_site;
+    for (record.number = COLLECTIVES; record.number > COLLECTIVES - HISTORY_SIZE; record.number--)
+        record_builder_add(&builder->records, &record, rank);
 }
 
 static void add_neighbour(struct builder *builder, uint32_t rank, uint32_t peer, int tag,
                           uint64_t steps) {
-    struct fact tally = {.tally = steps * message_mark(FACT_WORLD, tag)};
-    struct fact wait = {.group = FACT_WORLD,
-                        .tag = tag,
-                        .bytes = HALO_BYTES,
-                        .call = builder->wait_call,
-                        .site = builder->wait_site};
-    fact_set_peer(&tally, rank, peer);
-    fact_set_peer(&wait, rank, peer);
-    for (tally.kind = FACT_SENT; tally.kind <= FACT_POSTED; tally.kind++)
-        fact_builder_add(&builder->facts, &tally, rank);
-    for (wait.kind = FACT_SEND; steps > STALLED_STEP && wait.kind <= FACT_RECEIVE; wait.kind++)
-        fact_builder_add(&builder->facts, &wait, rank);
+    struct comm_record counter = {.counter = steps * message_increment(RECORD_WORLD, tag)};
+    struct comm_record wait = {.comm = RECORD_WORLD,
+                               .tag = tag,
+                               .bytes = HALO_BYTES,
+                               .call = builder->wait_call,
+                               .site = builder->wait_site};
+    record_set_peer(&counter, rank, peer);
+    record_set_peer(&wait, rank, peer);
+    for (counter.kind = RECORD_SENT; counter.kind <= RECORD_POSTED; counter.kind++)
+        record_builder_add(&builder->records, &counter, rank);
+    for (wait.kind = RECORD_SEND; steps > STALLED_STEP && wait.kind <= RECORD_RECEIVE; wait.kind++)
+        record_builder_add(&builder->records, &wait, rank);
 }
 
 // Besides MPI_COMM_WORLD, each host's ranks have a communicator.
@@ -186,8 +186,8 @@ static void add_records(struct builder *builder, uint32_t rank) {
         if (coordinate(builder, rank, axis) + 1 < builder->extent[axis])
             add_neighbour(builder, rank, rank + builder->stride[axis], axis, steps);
     }
-    add_group(builder, rank, FACT_WORLD, job_size(builder->job));
-    add_group(builder, rank, hash_mix(1, rank / RANKS_PER_HOST + 2), RANKS_PER_HOST);
+    add_comm(builder, rank, RECORD_WORLD, job_size(builder->job));
+    add_comm(builder, rank, hash_mix(1, rank / RANKS_PER_HOST + 2), RANKS_PER_HOST);
 }
 
 static struct report *create_part(const struct job *job, uint32_t host) {
@@ -199,8 +199,8 @@ static struct report *create_part(const struct job *job, uint32_t host) {
     part->size = job_size(job);
     part->trigger = job->crash ? TRIGGER_CRASH : TRIGGER_TIMEOUT;
     part->idle = 60 * SECOND;
-    part->traits[TRAIT_RECORDED] = rankset_share(ranks);
-    part->traits[TRAIT_SETTLED] = rankset_share(ranks);
+    part->flags[RANK_RECORDED] = rankset_share(ranks);
+    part->flags[RANK_SETTLED] = rankset_share(ranks);
     *ARRAY_ADD(part->hosts) = (struct host){intern_format("nid%06u", host), ranks};
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         *ARRAY_ADD(part->modules) =
@@ -212,19 +212,19 @@ struct report *job_part(const struct job *job, uint32_t host) {
     struct report *part = create_part(job, host);
     struct builder builder = {.job = job,
                               .part = part,
-                              .facts = {.facts = &part->facts},
-                              .dice = {hash_mix(1, host)},
+                              .records = {.records = &part->records},
+                              .seed = {hash_mix(1, host)},
                               .wait_call = intern("MPI_Waitall"),
                               .wait_site = intern("stencil.c:120"),
                               .collective_call = intern("MPI_Allreduce"),
                               .collective_site = intern("stencil.c:95")};
     lay_out_ranks(&builder);
     find_places(&builder);
-    pid_t first_pid = 1000 + (pid_t)roll(&builder.dice, 4000000);
+    pid_t first_pid = 1000 + (pid_t)roll(&builder.seed, 4000000);
     for (int i = 0; i < RANKS_PER_HOST; i++) {
         add_process(&builder, host * RANKS_PER_HOST + i, first_pid + i);
         add_records(&builder, host * RANKS_PER_HOST + i);
     }
-    fact_builder_release(&builder.facts);
+    record_builder_release(&builder.records);
     return part;
 }

@@ -30,12 +30,13 @@ int main(int argc, char **argv) {
     struct costs costs;
     struct error error;
     if (argc < 3 || !read_job(argv + 2, &job))
-        return complain(EXIT_USAGE,
-                        "usage: simulate DIRECTORY RANKS [chain|grid] [crash] [distinct] [silent], "
-                        "with a multiple of %d ranks",
-                        RANKS_PER_HOST);
+        return error_print(
+            EXIT_USAGE,
+            "usage: simulate DIRECTORY RANKS [chain|grid] [crash] [distinct] [silent], "
+            "with a multiple of %d ranks",
+            RANKS_PER_HOST);
     if (!agents_run(&job, argv[1], &costs, &error))
-        return complain(EXIT_FAILURE, "%s", error.text);
+        return error_print(EXIT_FAILURE, "%s", error.text);
     printf("{");
     print_seconds("critical_path", costs.critical_path);
     print_seconds("total", costs.total);

@@ -9,9 +9,9 @@ static struct report *simulate(const char *scratch, struct job job) {
     struct costs costs;
     AUTO(buffer_release) struct buffer text = {0};
     require(agents_run(&job, scratch, &costs, NULL));
-    struct phrase directory = phrase_format("%s/atp.4711-1", scratch);
-    require(file_read(phrase_format("%s/report.json", directory.text).text, REPORT_BYTE_LIMIT,
-                      &text, NULL));
+    struct short_string directory = short_format("%s/atp.4711-1", scratch);
+    require(file_read(short_format("%s/report.json", directory.text).text, REPORT_BYTE_LIMIT, &text,
+                      NULL));
     directory_remove(directory.text);
     struct report *report = report_read_json(text.data, text.size, NULL);
     require(report);
@@ -19,7 +19,7 @@ static struct report *simulate(const char *scratch, struct job job) {
 }
 
 static void assert_names_the_stalled_rank(const struct report *report, struct job job) {
-    assert_ranks(report->suspects, phrase_format("%u", job_stalled_rank(&job)).text);
+    assert_ranks(report->suspects, short_format("%u", job_stalled_rank(&job)).text);
     assert_true(report->proven);
     assert_non_null(report_process(report, job_stalled_rank(&job)));
 }

@@ -19,11 +19,11 @@ static void escapes_what_could_steer_a_terminal(void **state) {
 }
 
 static void escaping_twice_changes_nothing(void **state) {
-    struct dice dice = {1};
+    struct seed seed = {1};
     for (int round = 0; round < 2000; round++) {
         char bytes[12] = "";
         for (size_t i = 0; i + 1 < sizeof bytes; i++)
-            bytes[i] = (char)(1 + roll(&dice, 255));
+            bytes[i] = (char)(1 + roll(&seed, 255));
         const char *once = keep(text_escape(bytes, ""));
         assert_text(keep(text_escape(once, "")), once);
         assert_ptr_equal(intern(bytes), intern(once));
@@ -62,7 +62,7 @@ static void numbers_are_whole_and_within_their_limit(void **state) {
 }
 
 static void long_text_is_cut_between_characters(void **state) {
-    assert_text(phrase_format("x%s", repeated("é", 200)).text,
+    assert_text(short_format("x%s", repeated("é", 200)).text,
                 keep(text_format("x%s...", repeated("é", 125))));
     assert_text(intern(repeated("€", INTERN_LIMIT)), repeated("€", INTERN_LIMIT / 3));
 }
@@ -73,9 +73,9 @@ static void formatting_grows_a_buffer_at_any_length(void **state) {
 }
 
 static void sizes_take_a_fitting_unit(void **state) {
-    assert_text(phrase_bytes(512).text, "512 bytes");
-    assert_text(phrase_bytes(8 << 20).text, "8 MiB");
-    assert_text(phrase_bytes(3 << 29).text, "1.5 GiB");
+    assert_text(size_phrase(512).text, "512 bytes");
+    assert_text(size_phrase(8 << 20).text, "8 MiB");
+    assert_text(size_phrase(3 << 29).text, "1.5 GiB");
 }
 
 int main(void) {

@@ -39,11 +39,12 @@ static int level_of(const char *text, const char *reported, size_t depth) {
     AUTO_FREE struct frame *frames = tree_frames(&report->tree, end);
     for (size_t i = 0; i < count; i++)
         frames[i].omitted = frames[i].function == intern(FRAME_RECURSION) ? 100 : 0;
-    AUTO(landmarks_release) struct landmarks made = landmarks_make(frames, count, depth);
-    AUTO(landmarks_release) struct landmarks sent = landmarks_parse(keep(landmarks_format(&made)));
+    AUTO(frame_match_release) struct frame_match made = frame_match_make(frames, count, depth);
+    AUTO(frame_match_release)
+    struct frame_match sent = frame_match_parse(keep(frame_match_format(&made)));
     AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
     bool moved;
-    const struct gdb_frame *frame = landmarks_find(&sent, &stack, &moved);
+    const struct gdb_frame *frame = frame_match_find(&sent, &stack, &moved);
     return moved ? -1 : (int)frame->level;
 }
 
@@ -106,12 +107,12 @@ static void names_may_be_spelt_differently(void **state) {
 
 static void a_frame_without_a_name_is_found_by_its_address(void **state) {
     struct frame frames[] = {{.offset = 0x21fff}, {.offset = 0x30123}};
-    AUTO(landmarks_release) struct landmarks marks = landmarks_make(frames, 2, 0);
+    AUTO(frame_match_release) struct frame_match marks = frame_match_make(frames, 2, 0);
     AUTO(gdb_stack_release)
     gdb_stack stack = gdb_stack_parse("#0  0x550030123 in ?? ()\n#1  0x550000777 in ?? ()\n"
                                       "#2  0x550022000 in ?? ()\n");
     bool moved;
-    assert_int_equal(landmarks_find(&marks, &stack, &moved)->level, 2);
+    assert_int_equal(frame_match_find(&marks, &stack, &moved)->level, 2);
 }
 
 static void turns_of_a_recursion_are_told_apart(void **state) {

@@ -11,7 +11,7 @@
     "*stopped,signal-name=\"SIGURG\"\n"
 
 struct fake {
-    struct debugger debugger;
+    struct mi_session gdb;
     int commands, output; // gdb's ends
 };
 
@@ -23,14 +23,14 @@ static struct fake fake_create(void) {
 }
 
 static void fake_release(struct fake *fake) {
-    debugger_release(&fake->debugger);
+    mi_session_release(&fake->gdb);
     descriptor_release(&fake->commands);
     descriptor_release(&fake->output);
 }
 
 static void say(struct fake *fake, const char *text) {
     require(write(fake->output, text, strlen(text)) > 0);
-    debugger_read(&fake->debugger);
+    mi_session_read(&fake->gdb);
 }
 
 static const char *heard(struct fake *fake) {
@@ -41,48 +41,48 @@ static const char *heard(struct fake *fake) {
 
 static void an_answer_may_come_in_pieces(void **state) {
     AUTO(fake_release) struct fake fake = fake_create();
-    debugger_run(&fake.debugger, "p x", false);
+    mi_session_run(&fake.gdb, "p x", false);
     say(&fake, "&\"No x.\\n\"\n^error,ms");
     say(&fake, "g=\"No x.\"\n(gdb) \nfrom a shell\n1^do");
-    assert_true(fake.debugger.busy);
+    assert_true(fake.gdb.busy);
     say(&fake, "ne\n");
-    assert_false(fake.debugger.busy);
-    assert_true(fake.debugger.failed);
-    assert_text(fake.debugger.answer.data, "No x.\nfrom a shell\n");
+    assert_false(fake.gdb.busy);
+    assert_true(fake.gdb.failed);
+    assert_text(fake.gdb.answer.data, "No x.\nfrom a shell\n");
 }
 
 static void an_early_interrupt_waits_for_the_rank_to_run(void **state) {
     AUTO(fake_release) struct fake fake = fake_create();
-    debugger_run(&fake.debugger, "continue", true);
-    debugger_interrupt(&fake.debugger);
+    mi_session_run(&fake.gdb, "continue", true);
+    mi_session_interrupt(&fake.gdb);
     assert_text(heard(&fake), CONTINUE "1-gdb-show confirm\n");
     say(&fake, "^running\n*running,thread-id=\"all\"\n*running,thread-id=\"2\"\n");
     assert_text(heard(&fake), "\x1a");
     say(&fake, OUR_STOP "1^done\n");
-    assert_true(fake.debugger.stopped_by_us && !fake.debugger.busy);
-    assert_text(fake.debugger.answer.data, "");
+    assert_true(fake.gdb.stopped_by_us && !fake.gdb.busy);
+    assert_text(fake.gdb.answer.data, "");
 }
 
 static void a_late_interrupt_does_not_cut_the_next_command_short(void **state) {
     AUTO(fake_release) struct fake fake = fake_create();
-    debugger_run(&fake.debugger, "continue", true);
+    mi_session_run(&fake.gdb, "continue", true);
     heard(&fake);
     say(&fake, "*running\n" OUR_STOP "1^done\n");
     assert_text(heard(&fake), CONTINUE "2-gdb-show confirm\n");
-    assert_true(fake.debugger.busy);
+    assert_true(fake.gdb.busy);
     say(&fake, "*running\n~\"Breakpoint 1\\n\"\n*stopped\n2^done\n");
-    assert_false(fake.debugger.busy || fake.debugger.stopped_by_us);
-    assert_text(fake.debugger.answer.data, "Breakpoint 1\n");
+    assert_false(fake.gdb.busy || fake.gdb.stopped_by_us);
+    assert_text(fake.gdb.answer.data, "Breakpoint 1\n");
 }
 
 static void a_lost_connection_ends_the_command(void **state) {
     AUTO(fake_release) struct fake fake = fake_create();
-    debugger_run(&fake.debugger, "bt", false);
+    mi_session_run(&fake.gdb, "bt", false);
     say(&fake, "Connection reset");
     descriptor_release(&fake.output);
-    debugger_read(&fake.debugger);
-    assert_true(fake.debugger.failed && !fake.debugger.busy && !fake.debugger.has_process);
-    assert_text(fake.debugger.answer.data, "Connection reset\nThe connection to gdb was lost.\n");
+    mi_session_read(&fake.gdb);
+    assert_true(fake.gdb.failed && !fake.gdb.busy && !fake.gdb.has_process);
+    assert_text(fake.gdb.answer.data, "Connection reset\nThe connection to gdb was lost.\n");
 }
 
 int main(void) {

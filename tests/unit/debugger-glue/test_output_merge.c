@@ -3,13 +3,14 @@
 #include "tests/support/support.h"
 
 // The answers are those of ranks 0, 1...
-#define FOLDED(option, ...) folded((struct fold){option}, (const char *[]){__VA_ARGS__, NULL})
+#define FOLDED(option, ...) \
+    folded((struct output_merge){option}, (const char *[]){__VA_ARGS__, NULL})
 
-static const char *folded(struct fold fold, const char *const *answers) {
+static const char *folded(struct output_merge merge, const char *const *answers) {
     struct buffer text = {0};
     for (uint32_t rank = 0; answers[rank]; rank++)
-        fold_add(&fold, rank, answers[rank]);
-    fold_write(&fold, &text);
+        output_merge_add(&merge, rank, answers[rank]);
+    output_merge_write(&merge, &text);
     return keep(buffer_take(&text));
 }
 

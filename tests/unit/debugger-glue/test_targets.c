@@ -4,7 +4,7 @@
 #include "tests/support/support.h"
 
 static void assert_default(const struct job *job, const char *expected) {
-    AUTO_RANKSET rankset *ranks = subjects_default_ranks(job);
+    AUTO_RANKSET rankset *ranks = targets_default_ranks(job);
     assert_ranks(ranks, expected);
 }
 
@@ -30,13 +30,13 @@ static void a_node_chooses_the_rank_and_the_thread(void **state) {
     job.node = tree_node(&job.report->tree, side)->parent;
     assert_default(&job, "2");
 
-    AUTO(subjects_release) subject_list subjects = {0};
+    AUTO(targets_release) target_list targets = {0};
     AUTO_RANKSET rankset *ranks = ranks_of("2"), *others = ranks_of("1");
     struct error error;
-    require(subjects_make(&subjects, &job, ranks, &error));
-    assert_int_equal(subjects.items[0].tid, 73);
-    assert_int_equal(subjects.items[0].landmarks.wanted, 1);
-    assert_false(subjects_make(&subjects, &job, others, &error));
+    require(targets_make(&targets, &job, ranks, &error));
+    assert_int_equal(targets.items[0].tid, 73);
+    assert_int_equal(targets.items[0].match.wanted, 1);
+    assert_false(targets_make(&targets, &job, others, &error));
     assert_text(error.text, "rank 1 has no thread in worker  a.c:5");
 }
 

@@ -4,7 +4,7 @@
 #include "tests/support/support.h"
 
 static void assert_chosen(const struct report *report, unsigned most, const char *expected) {
-    AUTO_RANKSET rankset *chosen = cores_choose(report, most);
+    AUTO_RANKSET rankset *chosen = core_select(report, most);
     assert_ranks(chosen, expected);
 }
 
@@ -40,8 +40,8 @@ static void a_rank_without_a_stack_is_left_out(void **state) {
 }
 
 static void the_name_stays_in_its_directory(void **state) {
-    assert_text(cores_file_name("4711_3.0", 12).text, "core.atp.4711_3.0.12");
-    assert_text(cores_file_name("../a b", 0).text, "core.atp..._a_b.0");
+    assert_text(core_file_name("4711_3.0", 12).text, "core.atp.4711_3.0.12");
+    assert_text(core_file_name("../a b", 0).text, "core.atp..._a_b.0");
 }
 
 int main(void) {

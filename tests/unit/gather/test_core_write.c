@@ -24,7 +24,7 @@
 
 enum { MIB = 1 << 20 };
 static int to_child[2], from_child[2];
-static struct slot *slot;
+static struct rank_shm *shm;
 static char *volatile reserved, *volatile secret, *volatile shared;
 static volatile uint64_t turns;
 
@@ -72,12 +72,12 @@ static void healthy_child(void) {
 }
 
 static void announce(int signal, siginfo_t *info, void *context) {
-    slot->fault = (struct fault){.tid = (pid_t)syscall(SYS_gettid),
-                                 .signal = signal,
-                                 .code = info->si_code,
-                                 .address = (uintptr_t)info->si_addr};
-    registers_from_context(&slot->fault.registers, context);
-    slot->stage = STAGE_ANNOUNCED;
+    shm->fault = (struct fault){.tid = (pid_t)syscall(SYS_gettid),
+                                .signal = signal,
+                                .code = info->si_code,
+                                .address = (uintptr_t)info->si_addr};
+    registers_from_context(&shm->fault.registers, context);
+    shm->stage = STAGE_ANNOUNCED;
     for (;;)
         pause();
 }
@@ -91,13 +91,13 @@ static void failing_child(void) {
     pthread_t thread;
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = announce, .sa_flags = SA_SIGINFO}, NULL);
     pthread_create(&thread, NULL, fault_in_thread, NULL);
-    while (slot->stage != STAGE_ANNOUNCED)
+    while (shm->stage != STAGE_ANNOUNCED)
         sched_yield();
     wait_in_callee();
 }
 
 static struct target start(void (*body)(void)) {
-    slot = (struct slot *)map(sizeof *slot, MAP_SHARED, "");
+    shm = (struct rank_shm *)map(sizeof *shm, MAP_SHARED, "");
     require(pipe(to_child) == 0 && pipe(from_child) == 0);
     pid_t pid = fork();
     if (pid == 0) {
@@ -109,7 +109,7 @@ static struct target start(void (*body)(void)) {
         require(file_peek(proc_path(pid, "syscall").text, call, sizeof call) > 0);
     struct proc_stat stat;
     require(proc_stat(pid, &stat));
-    return (struct target){.rank = 7, .pid = pid, .start = stat.start, .slot = slot};
+    return (struct target){.rank = 7, .pid = pid, .start = stat.start, .shm = shm};
 }
 
 // The child must not have noticed anything.
@@ -131,8 +131,7 @@ static const char *core_in(void **state) {
 static uint64_t take(const struct target *target, void **state) {
     uint64_t written;
     struct error error = {""};
-    core_file_write(target, core_in(state), UINT64_MAX, clock_now() + 100 * SECOND, &written,
-                    &error);
+    core_write(target, core_in(state), UINT64_MAX, clock_now() + 100 * SECOND, &written, &error);
     assert_text(error.text, "");
     return written;
 }
@@ -200,7 +199,7 @@ static void assert_refused(const struct target *target, const char *path, uint64
                            nanos time, const char *message) {
     uint64_t written = 1;
     struct error error;
-    assert_false(core_file_write(target, path, limit, clock_now() + time, &written, &error));
+    assert_false(core_write(target, path, limit, clock_now() + time, &written, &error));
     assert_contains(error.text, message);
     assert_int_equal(written, 0);
 }

@@ -4,7 +4,7 @@
 
 #define VECTOR "std::vector<double, std::allocator<double> >"
 
-static struct phrase shortened(const char *function) {
+static struct short_string shortened(const char *function) {
     return frame_name(&(struct frame){.function = intern(function)});
 }
 
@@ -53,7 +53,7 @@ static void a_name_that_ends_in_operator_is_not_one(void **state) {
 }
 
 static void an_endless_name_keeps_its_end_in_whole_characters(void **state) {
-    assert_text(shortened(repeated("é", 200)).text, phrase_format("...%s", repeated("é", 34)).text);
+    assert_text(shortened(repeated("é", 200)).text, short_format("...%s", repeated("é", 34)).text);
 }
 
 static void a_frame_without_a_symbol_is_named_by_its_module(void **state) {
@@ -73,12 +73,12 @@ static void the_best_known_alias_wins_before_and_after_sorting(void **state) {
         {.st_name = 1, .st_info = GLOBAL, .st_shndx = 1, .st_value = 100, .st_size = 10},
         {.st_name = 8, .st_info = GLOBAL, .st_shndx = 1, .st_value = 100, .st_size = 10},
         {.st_name = 13, .st_info = LOCAL, .st_shndx = 1, .st_value = 100, .st_size = 10}};
-    struct symbol_table table = {
+    struct symtab table = {
         .symbols = symbols, .count = COUNT_OF(symbols), .names = names, .names_size = sizeof names};
     for (int round = 0; round < 50; round++) {
-        assert_text(symbol_table_find(&table, 109), "read");
-        assert_text(symbol_table_find(&table, 110), NULL);
-        assert_text(symbol_table_find(&table, 200), "next");
+        assert_text(symtab_find(&table, 109), "read");
+        assert_text(symtab_find(&table, 110), NULL);
+        assert_text(symtab_find(&table, 200), "next");
     }
     free(table.sorted.items);
 }

@@ -15,7 +15,7 @@ static const char *describe(struct fault fault, const char *message) {
     struct address_space space = {.mappings = {mappings, COUNT_OF(mappings)}};
     fault.tid = getpid();
     fault.registers.value[REGISTER_SP] = STACK_POINTER;
-    return cause_describe(&fault, message, getpid(), &space, STACK_POINTER + 0x10000);
+    return fault_describe(&fault, message, getpid(), &space, STACK_POINTER + 0x10000);
 }
 
 static const char *page_fault(int code, uint64_t access, uint64_t address) {
@@ -64,9 +64,9 @@ static void an_abort_gives_its_message(void **state) {
 }
 
 static void signals_have_names(void **state) {
-    assert_text(cause_signal_name(SIGSEGV), "SIGSEGV");
-    assert_text(cause_signal_name(40), "signal 40");
-    assert_text(cause_signal_name(0), NULL);
+    assert_text(fault_signal_name(SIGSEGV), "SIGSEGV");
+    assert_text(fault_signal_name(40), "signal 40");
+    assert_text(fault_signal_name(0), NULL);
 }
 
 int main(void) {

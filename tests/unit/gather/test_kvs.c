@@ -1,4 +1,4 @@
-// The contract of the exchange, on the back ends that need no server.
+// The contract of the key-value store, on the back ends that need no server.
 #include <sys/stat.h>
 
 #include "gather/transport/kvs_dir.h"
@@ -6,34 +6,34 @@
 #include "tests/support/support.h"
 
 // `writer` is host 1.
-static void check_contract(struct exchange *reader, struct exchange *writer) {
+static void check_contract(struct kvs *reader, struct kvs *writer) {
     AUTO(buffer_release) struct buffer value = {0};
     struct buffer first = {.data = "a\0b", .size = 3}, second = {.data = "other", .size = 5};
-    assert_false(exchange_get(reader, 1, "part.1", &value));
-    assert_true(exchange_put(writer, "part.1", &first));
-    assert_false(exchange_put(writer, "part.1", &second));
-    assert_false(exchange_get(reader, 0, "part.1", &value));
-    assert_false(exchange_get(reader, 1, "part.2", &value));
-    assert_true(exchange_put(reader, "part.1", &second));
-    assert_true(exchange_get(reader, 1, "part.1", &value));
+    assert_false(kvs_get(reader, 1, "part.1", &value));
+    assert_true(kvs_put(writer, "part.1", &first));
+    assert_false(kvs_put(writer, "part.1", &second));
+    assert_false(kvs_get(reader, 0, "part.1", &value));
+    assert_false(kvs_get(reader, 1, "part.2", &value));
+    assert_true(kvs_put(reader, "part.1", &second));
+    assert_true(kvs_get(reader, 1, "part.1", &value));
     assert_int_equal(value.size, first.size);
     assert_memory_equal(value.data, first.data, first.size);
 }
 
 static void memory_is_written_once_per_host_and_key(void **state) {
     AUTO(memory_store_release) struct memory_store store = {0};
-    struct memory_exchange reader, writer;
-    memory_exchange_init(&reader, &store, 2, 0);
-    memory_exchange_init(&writer, &store, 2, 1);
-    check_contract(&reader.exchange, &writer.exchange);
+    struct kvs_memory reader, writer;
+    kvs_memory_init(&reader, &store, 2, 0);
+    kvs_memory_init(&writer, &store, 2, 1);
+    check_contract(&reader.kvs, &writer.kvs);
 }
 
 static void a_directory_is_written_once_per_host_and_key(void **scratch) {
     struct job_dir dir = {.path = *scratch};
-    struct directory_exchange reader, writer;
-    directory_exchange_init(&reader, &dir, 2, 0);
-    directory_exchange_init(&writer, &dir, 2, 1);
-    check_contract(&reader.exchange, &writer.exchange);
+    struct kvs_dir reader, writer;
+    kvs_dir_init(&reader, &dir, 2, 0);
+    kvs_dir_init(&writer, &dir, 2, 1);
+    check_contract(&reader.kvs, &writer.kvs);
 }
 
 static void a_directory_that_others_can_write_counts_as_absent(void **scratch) {

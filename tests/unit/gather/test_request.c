@@ -1,17 +1,17 @@
-// The bell and the outcome.
+// The request and the outcome.
 #include "gather/protocol/request.h"
 #include "tests/support/support.h"
 
 static void the_first_to_ring_is_heard(void **scratch) {
     struct job_dir dir = {.path = *scratch};
-    struct bell first = bell_make(TRIGGER_CRASH, 30 * SECOND), heard;
-    struct bell second = bell_make(TRIGGER_ABORT, SECOND);
+    struct request first = request_make(TRIGGER_CRASH, 30 * SECOND), heard;
+    struct request second = request_make(TRIGGER_ABORT, SECOND);
     first.number = second.number = 1;
-    assert_false(bell_hear(&dir, 1, &heard));
-    assert_true(bell_ring(&dir, &first));
-    assert_false(bell_ring(&dir, &second));
-    assert_false(bell_hear(&dir, 2, &heard));
-    require(bell_hear(&dir, 1, &heard));
+    assert_false(request_hear(&dir, 1, &heard));
+    assert_true(request_ring(&dir, &first));
+    assert_false(request_ring(&dir, &second));
+    assert_false(request_hear(&dir, 2, &heard));
+    require(request_hear(&dir, 1, &heard));
     assert_int_equal(heard.trigger, TRIGGER_CRASH);
     assert_int_equal(heard.nonce, first.nonce);
     assert_int_equal(heard.time, first.time);
@@ -19,8 +19,8 @@ static void the_first_to_ring_is_heard(void **scratch) {
 }
 
 static void large_jobs_listen_less_often(void **state) {
-    assert_int_equal(bell_interval(2), SECOND / 4);
-    assert_int_equal(bell_interval(5000), 10 * SECOND);
+    assert_int_equal(request_interval(2), SECOND / 4);
+    assert_int_equal(request_interval(5000), 10 * SECOND);
 }
 
 static void an_outcome_carries_the_uncollected_ranks(void **state) {

@@ -1,4 +1,4 @@
-// The pace of a profile, and the profiler that keeps it.
+// The schedule of a profile, and the profiler that keeps it.
 #include <sys/wait.h>
 
 #include "common/proc.h"
@@ -15,17 +15,17 @@ struct outcome {
 
 // Every hundredth look is a hundred times as dear. The job's loop takes two intervals.
 static struct outcome run(bool whole_run, size_t ranks, nanos cost, nanos duration) {
-    struct pace pace = pace_start(INTERVAL, whole_run, ranks, 128);
+    struct sample_schedule schedule = schedule_start(INTERVAL, whole_run, ranks, 128);
     struct outcome outcome = {0};
-    pace.start = 0;
-    pace.dice = 7;
-    for (nanos now = 0, spent; now < duration; now = pace_next(&pace, now, spent)) {
-        struct pace_turn turn = pace_turn(&pace);
-        spent = pace.looks % 100 == 99 ? 100 * cost : cost;
+    schedule.start = 0;
+    schedule.seed = 7;
+    for (nanos now = 0, spent; now < duration; now = schedule_next(&schedule, now, spent)) {
+        struct schedule_turn turn = schedule_turn(&schedule);
+        spent = schedule.looks % 100 == 99 ? 100 * cost : cost;
         outcome.spent += spent;
         if (turn.first + turn.count < ranks)
             continue;
-        uint64_t samples = pace_samples(&pace) - outcome.samples;
+        uint64_t samples = schedule_samples(&schedule) - outcome.samples;
         outcome.looks++;
         outcome.samples += samples;
         outcome.heaviest = MAX(outcome.heaviest, samples);
@@ -58,10 +58,10 @@ static void a_short_profile_gets_more_looks(void **state) {
 }
 
 static void ranks_that_outnumber_the_cpus_are_taken_together(void **state) {
-    struct pace pace = pace_start(INTERVAL, true, 9, 8);
-    pace_next(&pace, pace.start, MILLISECOND);
-    assert_int_equal(pace_turn(&pace).first, 0);
-    assert_int_equal(pace_turn(&pace).count, 9);
+    struct sample_schedule schedule = schedule_start(INTERVAL, true, 9, 8);
+    schedule_next(&schedule, schedule.start, MILLISECOND);
+    assert_int_equal(schedule_turn(&schedule).first, 0);
+    assert_int_equal(schedule_turn(&schedule).count, 9);
 }
 
 static struct target start_waiting(uint32_t rank, const int leash[2]) {
@@ -107,7 +107,7 @@ static void ranks_have_equal_samples_wherever_in_a_round_the_end_comes(void **st
     for (uint32_t i = 0; i < RANKS; i++)
         targets[i] = start_waiting(i, leash);
     struct profiler *profiler =
-        profiler_create(targets, RANKS, pace_start(MILLISECOND, false, RANKS, RANKS));
+        profiler_create(targets, RANKS, schedule_start(MILLISECOND, false, RANKS, RANKS));
     for (int i = 0; i < 2; i++) {
         kill(targets[i].pid, SIGKILL);
         waitpid(targets[i].pid, NULL, 0);

@@ -16,7 +16,7 @@ struct scenario {
 };
 
 struct agent {
-    struct memory_exchange memory;
+    struct kvs_memory memory;
     struct reduction reduction;
     bool done;
 };
@@ -27,9 +27,9 @@ struct result {
 };
 
 static struct report *merged_part(struct agent *agent) {
-    struct phrase rank = phrase_format("%u", agent->memory.exchange.self);
+    struct short_string rank = short_format("%u", agent->memory.kvs.self);
     struct report *part = report_create();
-    part->size = agent->memory.exchange.hosts;
+    part->size = agent->memory.kvs.hosts;
     add_host(part, rank.text, rank.text);
     add_stack(part, ROLE_LEAD, rank.text, "main@a.c:1 MPI_Barrier");
     reduction_finish(&agent->reduction, part);
@@ -42,7 +42,7 @@ static void step(struct agent *agent, nanos now, bool damaged) {
     AUTO_REPORT struct report *part = merged_part(agent);
     struct buffer junk = {.data = "junk", .size = 4};
     if (damaged)
-        assert_true(exchange_put(&agent->memory.exchange, agent->reduction.key.text, &junk));
+        assert_true(kvs_put(&agent->memory.kvs, agent->reduction.key.text, &junk));
     else
         assert_true(reduction_deliver(&agent->reduction, part));
     agent->done = true;
@@ -65,8 +65,8 @@ static struct result simulate(struct scenario scenario) {
     struct schedule schedule = {.begin = BEGIN, .end = END, .fanout = scenario.fanout};
     for (uint32_t host = 0; host < scenario.hosts; host++) {
         struct agent *agent = &agents[host];
-        memory_exchange_init(&agent->memory, &store, scenario.hosts, host);
-        reduction_init(&agent->reduction, &agent->memory.exchange, host, INCIDENT, schedule);
+        kvs_memory_init(&agent->memory, &store, scenario.hosts, host);
+        reduction_init(&agent->reduction, &agent->memory.kvs, host, INCIDENT, schedule);
     }
     nanos now = 0;
     for (; !reduction_step(&agents[0].reduction, now); now++) {
@@ -128,8 +128,8 @@ static struct report *delivered(struct report *part) {
     AUTO(memory_store_release) struct memory_store store = {0};
     struct agent agents[2];
     for (uint32_t host = 0; host < 2; host++) {
-        memory_exchange_init(&agents[host].memory, &store, 2, host);
-        reduction_init(&agents[host].reduction, &agents[host].memory.exchange, host, INCIDENT,
+        kvs_memory_init(&agents[host].memory, &store, 2, host);
+        reduction_init(&agents[host].reduction, &agents[host].memory.kvs, host, INCIDENT,
                        (struct schedule){BEGIN, END, 2});
     }
     report_tidy(part);
@@ -148,7 +148,7 @@ static struct report *part_of_a_huge_job(void) {
     add_host(part, "n2", "0-99");
     add_stack(part, ROLE_LEAD, "0-59,61-99", "main@a.c:1 MPI_Barrier");
     add_stack(part, ROLE_LEAD, "60", "main@a.c:2");
-    part->traits[TRAIT_RECORDED] = ranks_of("0-99");
+    part->flags[RANK_RECORDED] = ranks_of("0-99");
     return part;
 }
 
@@ -156,7 +156,7 @@ static void a_huge_job_keeps_the_processes_that_stand_out(void **state) {
     AUTO_REPORT struct report *part = part_of_a_huge_job();
     for (uint32_t rank = 0; rank < 100; rank++)
         *ARRAY_ADD(part->processes) = (struct process){.rank = rank, .hwm = rank == 90};
-    part->traits[TRAIT_STOPPED] = ranks_of("70");
+    part->flags[RANK_STOPPED] = ranks_of("70");
     *ARRAY_ADD(part->failures) = (struct failure){.ranks = ranks_of("80")};
     AUTO_REPORT struct report *report = delivered(part);
     AUTO_RANKSET rankset *kept = NULL;
@@ -171,8 +171,8 @@ static void stacks_that_are_cut_keep_their_ranks_and_their_call(void **state) {
     part->size = 1 << 20;
     add_host(part, "n2", "0-4999");
     for (uint32_t rank = 0; rank < 4999; rank++)
-        add_stack(part, ROLE_LEAD, phrase_format("%u", rank).text,
-                  phrase_format("main@a.c:%u MPI_Recv", rank + 1).text);
+        add_stack(part, ROLE_LEAD, short_format("%u", rank).text,
+                  short_format("main@a.c:%u MPI_Recv", rank + 1).text);
     add_stack(part, ROLE_LEAD, "4999", "main@a.c:9999 culprit@a.c:7");
     AUTO_REPORT struct report *report = delivered(part);
     AUTO_RANKSET rankset *ranks = tree_ranks(&report->tree);
@@ -184,27 +184,28 @@ static void stacks_that_are_cut_keep_their_ranks_and_their_call(void **state) {
     assert_contains(json_of(report), "too many different stacks");
 }
 
-static struct report *delivered_with_facts(enum fact_kind kind, int32_t count) {
+static struct report *delivered_with_records(enum record_kind kind, int32_t count) {
     AUTO_REPORT struct report *part = part_of_a_huge_job();
     for (int32_t i = 0; i < count; i++)
-        *ARRAY_ADD(part->facts) = (struct fact){.kind = kind,
-                                                .form = PEER_OFFSET,
-                                                .peer = 1000 + i,
-                                                .call = intern("MPI_Waitall"),
-                                                .ranks = ranks_of("5")};
+        *ARRAY_ADD(part->records) = (struct comm_record){.kind = kind,
+                                                         .form = PEER_OFFSET,
+                                                         .peer = 1000 + i,
+                                                         .call = intern("MPI_Waitall"),
+                                                         .ranks = ranks_of("5")};
     return delivered(part);
 }
 
-static void ranks_whose_facts_are_cut_prove_nothing(void **state) {
-    AUTO_REPORT struct report *whole = delivered_with_facts(FACT_SENT, TALLY_FLOOR);
-    AUTO_REPORT struct report *inexact = delivered_with_facts(FACT_SENT, TALLY_FLOOR + 1);
-    AUTO_REPORT struct report *unrecorded = delivered_with_facts(FACT_RECEIVE, FACT_FLOOR + 1);
-    assert_int_equal(whole->facts.count, TALLY_FLOOR);
+static void ranks_whose_records_are_cut_prove_nothing(void **state) {
+    AUTO_REPORT struct report *whole = delivered_with_records(RECORD_SENT, COUNTER_FLOOR);
+    AUTO_REPORT struct report *inexact = delivered_with_records(RECORD_SENT, COUNTER_FLOOR + 1);
+    AUTO_REPORT struct report *unrecorded =
+        delivered_with_records(RECORD_RECEIVE, RECORD_FLOOR + 1);
+    assert_int_equal(whole->records.count, COUNTER_FLOOR);
     assert_int_equal(whole->notes.count, 0);
-    assert_int_equal(inexact->facts.count + unrecorded->facts.count, 0);
-    assert_ranks(inexact->traits[TRAIT_INEXACT], "5");
+    assert_int_equal(inexact->records.count + unrecorded->records.count, 0);
+    assert_ranks(inexact->flags[RANK_INEXACT], "5");
     assert_contains(json_of(inexact), "counts of messages were dropped");
-    assert_null(unrecorded->traits[TRAIT_RECORDED]);
+    assert_null(unrecorded->flags[RANK_RECORDED]);
     assert_contains(json_of(unrecorded), "too varied");
 }
 
@@ -218,7 +219,7 @@ int main(void) {
         cmocka_unit_test(the_children_behind_a_damaged_part_are_collected),
         cmocka_unit_test(a_huge_job_keeps_the_processes_that_stand_out),
         cmocka_unit_test(stacks_that_are_cut_keep_their_ranks_and_their_call),
-        cmocka_unit_test(ranks_whose_facts_are_cut_prove_nothing),
+        cmocka_unit_test(ranks_whose_records_are_cut_prove_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

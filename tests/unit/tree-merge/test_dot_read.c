@@ -18,7 +18,7 @@ static struct report *parsed(const char *text) {
 static const char *outline_of(const char *text) {
     AUTO_REPORT struct report *report = parsed(text);
     struct buffer out = {0};
-    outline_write(report, (struct view_options){0}, 0, &out);
+    text_tree_write(report, (struct view_options){0}, 0, &out);
     return keep(buffer_take(&out));
 }
 
@@ -58,7 +58,7 @@ static void labels_are_split(void **state) {
     for (ROWS(row, cases))
         assert_text(outline_of(keep(text_format(
                         GRAPH("1 [label=\"%s\"]; 0 -> 1 [label=\"2(8):[0-1]\"];"), (*row)[0]))),
-                    phrase_format("[0-1]  %s\n", (*row)[1]).text);
+                    short_format("[0-1]  %s\n", (*row)[1]).text);
 }
 
 static void what_mpi_calls_is_internal(void **state) {

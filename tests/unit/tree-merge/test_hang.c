@@ -12,57 +12,57 @@ static struct report *job(uint32_t size, const char *asleep) {
     AUTO_RANKSET rankset *all = rankset_range(0, size);
     report->size = size;
     report->idle = 5 * SECOND;
-    report->traits[TRAIT_BLOCKED] = ranks_of(asleep);
-    report->traits[TRAIT_SPINNING] = rankset_difference(all, report->traits[TRAIT_BLOCKED]);
-    report->traits[TRAIT_RECORDED] = rankset_share(all);
-    report->traits[TRAIT_SETTLED] = rankset_share(all);
-    add_stack(report, ROLE_LEAD, keep(rankset_format(report->traits[TRAIT_SPINNING])), IN_MPI);
+    report->flags[RANK_BLOCKED] = ranks_of(asleep);
+    report->flags[RANK_SPINNING] = rankset_difference(all, report->flags[RANK_BLOCKED]);
+    report->flags[RANK_RECORDED] = rankset_share(all);
+    report->flags[RANK_SETTLED] = rankset_share(all);
+    add_stack(report, ROLE_LEAD, keep(rankset_format(report->flags[RANK_SPINNING])), IN_MPI);
     if (*asleep)
         add_stack(report, ROLE_LEAD, asleep, ASLEEP);
-    *ARRAY_ADD(report->facts) = (struct fact){.kind = FACT_MEMBER,
-                                              .group = FACT_WORLD,
-                                              .number = size,
-                                              .name = intern("MPI_COMM_WORLD"),
-                                              .ranks = rankset_share(all)};
+    *ARRAY_ADD(report->records) = (struct comm_record){.kind = RECORD_MEMBER,
+                                                       .comm = RECORD_WORLD,
+                                                       .number = size,
+                                                       .name = intern("MPI_COMM_WORLD"),
+                                                       .ranks = rankset_share(all)};
     return report;
 }
 
-static void add(struct report *report, const char *ranks, struct fact fact) {
-    fact.ranks = ranks_of(ranks);
-    *ARRAY_ADD(report->facts) = fact;
+static void add(struct report *report, const char *ranks, struct comm_record record) {
+    record.ranks = ranks_of(ranks);
+    *ARRAY_ADD(report->records) = record;
 }
 
-static void tally(struct report *report, enum fact_kind kind, const char *ranks, int offset,
-                  int tag) {
+static void counter(struct report *report, enum record_kind kind, const char *ranks, int offset,
+                    int tag) {
     add(report, ranks,
-        (struct fact){.kind = kind,
-                      .form = PEER_OFFSET,
-                      .peer = offset,
-                      .tally = message_mark(WORLD_ID, tag)});
+        (struct comm_record){.kind = kind,
+                             .form = PEER_OFFSET,
+                             .peer = offset,
+                             .counter = message_increment(WORLD_ID, tag)});
 }
 
-static void waits(struct report *report, enum fact_kind kind, const char *ranks, int offset,
+static void waits(struct report *report, enum record_kind kind, const char *ranks, int offset,
                   int tag) {
     add(report, ranks,
-        (struct fact){.kind = kind,
-                      .form = PEER_OFFSET,
-                      .peer = offset,
-                      .tag = tag,
-                      .group = FACT_WORLD,
-                      .bytes = 8 << 20,
-                      .call = intern(kind == FACT_SEND ? "MPI_Send" : "MPI_Recv"),
-                      .site = intern("a.c:5")});
-    tally(report, kind == FACT_SEND ? FACT_SENT : FACT_POSTED, ranks, offset, tag);
+        (struct comm_record){.kind = kind,
+                             .form = PEER_OFFSET,
+                             .peer = offset,
+                             .tag = tag,
+                             .comm = RECORD_WORLD,
+                             .bytes = 8 << 20,
+                             .call = intern(kind == RECORD_SEND ? "MPI_Send" : "MPI_Recv"),
+                             .site = intern("a.c:5")});
+    counter(report, kind == RECORD_SEND ? RECORD_SENT : RECORD_POSTED, ranks, offset, tag);
 }
 
 static void joins(struct report *report, const char *ranks, const char *call, int root) {
-    struct fact fact = {
-        .kind = FACT_JOIN, .group = FACT_WORLD, .number = 100, .call = intern(call)};
-    add(report, ranks, fact);
-    fact.kind = FACT_COLLECTIVE;
-    fact.form = root < 0 ? PEER_NONE : PEER_RANK;
-    fact.peer = MAX(root, 0);
-    add(report, ranks, fact);
+    struct comm_record record = {
+        .kind = RECORD_JOIN, .comm = RECORD_WORLD, .number = 100, .call = intern(call)};
+    add(report, ranks, record);
+    record.kind = RECORD_COLLECTIVE;
+    record.form = root < 0 ? PEER_NONE : PEER_RANK;
+    record.peer = MAX(root, 0);
+    add(report, ranks, record);
 }
 
 static void expect(struct report *report, const char *suspects, bool proven, const char *text) {
@@ -75,8 +75,8 @@ static void expect(struct report *report, const char *suspects, bool proven, con
 
 static void a_long_chain_leads_to_its_root(void **state) {
     AUTO_REPORT struct report *report = job(100000, "7");
-    waits(report, FACT_RECEIVE, "0-6", 1, 7);
-    waits(report, FACT_RECEIVE, "8-99999", -1, 7);
+    waits(report, RECORD_RECEIVE, "0-6", 1, 7);
+    waits(report, RECORD_RECEIVE, "8-99999", -1, 7);
     expect(report, "7", true,
            "Rank 7 is not in MPI: it sleeps in load at io.c:88. Ranks 6 and 8 wait for its "
            "messages (tag 7), and the other 99997 wait behind them.");
@@ -84,9 +84,9 @@ static void a_long_chain_leads_to_its_root(void **state) {
 
 static void a_matched_receive_is_no_edge(void **state) {
     AUTO_REPORT struct report *report = job(3, "0,2");
-    waits(report, FACT_RECEIVE, "1", -1, 0);
-    waits(report, FACT_RECEIVE, "1", 1, 0);
-    tally(report, FACT_SENT, "0", 1, 0);
+    waits(report, RECORD_RECEIVE, "1", -1, 0);
+    waits(report, RECORD_RECEIVE, "1", 1, 0);
+    counter(report, RECORD_SENT, "0", 1, 0);
     expect(report, "2", true, "Rank 1 waits for its messages");
 }
 
@@ -95,27 +95,27 @@ static void a_sender_that_is_ahead_does_not_hide_its_wrong_tag(void **state) {
     AUTO_REPORT struct report *report = job(3, "");
     for (int side = -1; side <= 1; side += 2) {
         const char *neighbour = side < 0 ? "0" : "2";
-        waits(report, FACT_RECEIVE, "1", side, 2);
-        tally(report, FACT_SENT, neighbour, -side, side < 0 ? 2 : 999);
-        waits(report, FACT_SEND, neighbour, -side, 3);
+        waits(report, RECORD_RECEIVE, "1", side, 2);
+        counter(report, RECORD_SENT, neighbour, -side, side < 0 ? 2 : 999);
+        waits(report, RECORD_SEND, neighbour, -side, 3);
     }
     expect(report, "1-2", false, "Rank 1 waits for tag 2 from rank 2, which has sent it tag 999.");
 }
 
 static void senders_that_are_ahead_are_not_waited_for(void **state) {
     AUTO_REPORT struct report *report = job(4, "3");
-    waits(report, FACT_RECEIVE, "1", -1, 2);
-    tally(report, FACT_SENT, "0", 1, 2);
-    waits(report, FACT_SEND, "0", 1, 3);
-    waits(report, FACT_SEND, "1", 1, 2);
-    waits(report, FACT_RECEIVE, "2", 1, 1);
+    waits(report, RECORD_RECEIVE, "1", -1, 2);
+    counter(report, RECORD_SENT, "0", 1, 2);
+    waits(report, RECORD_SEND, "0", 1, 3);
+    waits(report, RECORD_SEND, "1", 1, 2);
+    waits(report, RECORD_RECEIVE, "2", 1, 1);
     expect(report, "3", true, "Rank 2 waits for its messages (tag 1)");
 }
 
 static void those_behind_a_cycle_are_not_in_it(void **state) {
     AUTO_REPORT struct report *report = job(8, "");
-    waits(report, FACT_SEND, "0-4", 1, 0);
-    waits(report, FACT_SEND, "5", -5, 0);
+    waits(report, RECORD_SEND, "0-4", 1, 0);
+    waits(report, RECORD_SEND, "5", -5, 0);
     joins(report, "6-7", "MPI_Barrier", -1);
     expect(report, "0-5", true,
            "Deadlock: 0 -> 1 -> ... -> 5 -> 0. Each is in MPI_Send of 8 MiB at a.c:5 and none has "
@@ -124,57 +124,57 @@ static void those_behind_a_cycle_are_not_in_it(void **state) {
 
 static void every_cycle_is_blamed(void **state) {
     AUTO_REPORT struct report *report = job(6, "");
-    waits(report, FACT_RECEIVE, "0-4:2", 1, 0);
-    waits(report, FACT_RECEIVE, "1-5:2", -1, 0);
+    waits(report, RECORD_RECEIVE, "0-4:2", 1, 0);
+    waits(report, RECORD_RECEIVE, "1-5:2", -1, 0);
     expect(report, "0-5", true, "There are 2 more such deadlocks.");
 }
 
 static void a_wait_for_any_is_no_deadlock_while_one_could_answer(void **state) {
     AUTO_REPORT struct report *report = job(3, "2");
     add(report, "0",
-        (struct fact){.kind = FACT_RECEIVE,
-                      .form = PEER_ANY,
-                      .group = FACT_WORLD,
-                      .unposted = true,
-                      .call = intern("MPI_Recv")});
-    waits(report, FACT_RECEIVE, "1", -1, 0);
+        (struct comm_record){.kind = RECORD_RECEIVE,
+                             .form = PEER_ANY,
+                             .comm = RECORD_WORLD,
+                             .unposted = true,
+                             .call = intern("MPI_Recv")});
+    waits(report, RECORD_RECEIVE, "1", -1, 0);
     expect(report, "2", true, "Rank 0 waits for any rank's messages");
 }
 
 static void the_rarest_of_the_wrong_tags_is_a_guess(void **state) {
     AUTO_REPORT struct report *report = job(4, "");
     add(report, "0",
-        (struct fact){.kind = FACT_RECEIVE,
-                      .form = PEER_ANY,
-                      .tag = 5,
-                      .group = FACT_WORLD,
-                      .unposted = true,
-                      .call = intern("MPI_Recv")});
-    waits(report, FACT_SEND, "1", -1, 6);
-    waits(report, FACT_SEND, "2", -2, 99);
-    waits(report, FACT_SEND, "3", -3, 6);
+        (struct comm_record){.kind = RECORD_RECEIVE,
+                             .form = PEER_ANY,
+                             .tag = 5,
+                             .comm = RECORD_WORLD,
+                             .unposted = true,
+                             .call = intern("MPI_Recv")});
+    waits(report, RECORD_SEND, "1", -1, 6);
+    waits(report, RECORD_SEND, "2", -2, 99);
+    waits(report, RECORD_SEND, "3", -3, 6);
     expect(report, "0,2", false, "but rank 2 is sending it tag 99.");
 }
 
-static void a_buffered_wrong_tag_is_read_from_the_tally(void **state) {
-    enum { GROUP = 0x12345678 };
+static void a_buffered_wrong_tag_is_read_from_the_counter(void **state) {
+    enum { COMM = 0x12345678 };
     AUTO_REPORT struct report *report = job(4, "");
-    add(report, "0-3", (struct fact){.kind = FACT_MEMBER, .group = GROUP, .number = 4});
+    add(report, "0-3", (struct comm_record){.kind = RECORD_MEMBER, .comm = COMM, .number = 4});
     add(report, "0",
-        (struct fact){.kind = FACT_RECEIVE,
-                      .form = PEER_ANY,
-                      .tag = 5,
-                      .group = GROUP,
-                      .unposted = true,
-                      .call = intern("MPI_Recv")});
+        (struct comm_record){.kind = RECORD_RECEIVE,
+                             .form = PEER_ANY,
+                             .tag = 5,
+                             .comm = COMM,
+                             .unposted = true,
+                             .call = intern("MPI_Recv")});
     for (int rank = 1; rank < 4; rank++) {
-        struct phrase own = phrase_format("%d", rank);
-        waits(report, FACT_RECEIVE, own.text, -rank, 0);
+        struct short_string own = short_format("%d", rank);
+        waits(report, RECORD_RECEIVE, own.text, -rank, 0);
         add(report, own.text,
-            (struct fact){.kind = FACT_SENT,
-                          .form = PEER_OFFSET,
-                          .peer = -rank,
-                          .tally = message_mark(GROUP, rank == 2 ? 99 : 6)});
+            (struct comm_record){.kind = RECORD_SENT,
+                                 .form = PEER_OFFSET,
+                                 .peer = -rank,
+                                 .counter = message_increment(COMM, rank == 2 ? 99 : 6)});
     }
     expect(report, "0,2", false, "but rank 2 has sent it tag 99.");
 }
@@ -183,11 +183,11 @@ static void a_finished_rank_is_blamed_if_that_explains_two_things(void **state) 
     for (int things = 1; things <= 3; things++) {
         AUTO_REPORT struct report *report = job(7, "");
         joins(report, things == 3 ? "0-4" : "0-5", "MPI_Finalize", -1);
-        waits(report, FACT_RECEIVE, "6", -4, 0);
+        waits(report, RECORD_RECEIVE, "6", -4, 0);
         if (things == 2)
-            tally(report, FACT_SENT, "6", -4, 0);
+            counter(report, RECORD_SENT, "6", -4, 0);
         if (things == 3)
-            waits(report, FACT_SEND, "5", -3, 0);
+            waits(report, RECORD_SEND, "5", -3, 0);
         expect(report, things > 1 ? "2" : "6", false,
                things > 1 ? "Rank 2 has gone to" : "rank 6 waits");
     }
@@ -196,7 +196,7 @@ static void a_finished_rank_is_blamed_if_that_explains_two_things(void **state) 
 static void who_is_wrong_about_a_missing_message_is_a_guess(void **state) {
     AUTO_REPORT struct report *report = job(4, "");
     joins(report, "0-2", "MPI_Barrier", -1);
-    waits(report, FACT_RECEIVE, "3", -1, 0);
+    waits(report, RECORD_RECEIVE, "3", -1, 0);
     expect(report, "3", false, "rank 3 waits in MPI_Recv at a.c:5 for a message from rank 2");
 }
 
@@ -225,22 +225,22 @@ static void a_collective_that_all_have_reached_has_no_suspect(void **state) {
 static void nothing_is_proven_of_ranks_that_moved_lately_or_lack_records(void **state) {
     for (int inexact = 0; inexact < 2; inexact++) {
         AUTO_REPORT struct report *report = job(2, "");
-        waits(report, FACT_RECEIVE, "0", 1, 0);
-        waits(report, FACT_RECEIVE, "1", -1, 0);
+        waits(report, RECORD_RECEIVE, "0", 1, 0);
+        waits(report, RECORD_RECEIVE, "1", -1, 0);
         if (inexact)
-            report->traits[TRAIT_INEXACT] = ranks_of("1");
+            report->flags[RANK_INEXACT] = ranks_of("1");
         else
-            rankset_release(&report->traits[TRAIT_SETTLED]);
+            rankset_release(&report->flags[RANK_SETTLED]);
         expect(report, "0-1", false, "Deadlock: 0 -> 1 -> 0.");
     }
 }
 
 static void progress_and_stopped_ranks_outrank_the_graph(void **state) {
     AUTO_REPORT struct report *report = job(3, "2");
-    waits(report, FACT_RECEIVE, "0-1", 1, 0);
-    report->traits[TRAIT_PROGRESSING] = ranks_of("1");
+    waits(report, RECORD_RECEIVE, "0-1", 1, 0);
+    report->flags[RANK_PROGRESSING] = ranks_of("1");
     expect(report, "", false, "The job is moving");
-    report->traits[TRAIT_STOPPED] = ranks_of("0");
+    report->flags[RANK_STOPPED] = ranks_of("0");
     expect(report, "0", true, "Rank 0 is stopped by a signal");
 }
 
@@ -255,7 +255,7 @@ int main(void) {
         cmocka_unit_test(a_wait_for_any_is_no_deadlock_while_one_could_answer),
         cmocka_unit_test(the_rarest_of_the_wrong_tags_is_a_guess),
         cmocka_unit_test(who_is_wrong_about_a_missing_message_is_a_guess),
-        cmocka_unit_test(a_buffered_wrong_tag_is_read_from_the_tally),
+        cmocka_unit_test(a_buffered_wrong_tag_is_read_from_the_counter),
         cmocka_unit_test(a_finished_rank_is_blamed_if_that_explains_two_things),
         cmocka_unit_test(roots_must_match),
         cmocka_unit_test(finalize_counts_as_a_collective),

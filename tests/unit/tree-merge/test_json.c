@@ -16,9 +16,9 @@ static struct report *read_quoted(const char *text, struct error *error) {
 #define HEAD_AND_ROOT HEAD "'nodes': [{'id': 0}], "
 
 static void judged_reports_survive_json(void **state) {
-    struct dice dice = {1};
+    struct seed seed = {1};
     for (int job = 0; job < 200; job++) {
-        AUTO_REPORT struct report *report = sample_part(&dice, job);
+        AUTO_REPORT struct report *report = sample_part(&seed, job);
         report_judge(report);
         const char *text = json_of(report);
         AUTO_REPORT struct report *copy = report_read_json(text, strlen(text), NULL);
@@ -28,9 +28,9 @@ static void judged_reports_survive_json(void **state) {
 }
 
 static void parts_survive_packing(void **state) {
-    struct dice dice = {2};
+    struct seed seed = {2};
     for (int job = 0; job < 200; job++) {
-        AUTO_REPORT struct report *report = sample_part(&dice, job);
+        AUTO_REPORT struct report *report = sample_part(&seed, job);
         AUTO(buffer_release) struct buffer packed = {0};
         report_pack(report, &packed);
         AUTO_REPORT struct report *copy = report_unpack(packed.data, packed.size, NULL);

@@ -12,10 +12,10 @@ static struct report *sum(const struct report *a, const struct report *b) {
 }
 
 static void is_commutative(void **state) {
-    struct dice dice = {1};
+    struct seed seed = {1};
     for (int job = 0; job < ROUNDS; job++) {
-        AUTO_REPORT struct report *a = sample_part(&dice, job);
-        AUTO_REPORT struct report *b = sample_part(&dice, job);
+        AUTO_REPORT struct report *a = sample_part(&seed, job);
+        AUTO_REPORT struct report *b = sample_part(&seed, job);
         AUTO_REPORT struct report *ba = sum(b, a);
         report_merge(a, b);
         assert_text(json_of(a), json_of(ba));
@@ -23,11 +23,11 @@ static void is_commutative(void **state) {
 }
 
 static void is_associative(void **state) {
-    struct dice dice = {2};
+    struct seed seed = {2};
     for (int job = 0; job < ROUNDS; job++) {
-        AUTO_REPORT struct report *a = sample_part(&dice, job);
-        AUTO_REPORT struct report *b = sample_part(&dice, job);
-        AUTO_REPORT struct report *c = sample_part(&dice, job);
+        AUTO_REPORT struct report *a = sample_part(&seed, job);
+        AUTO_REPORT struct report *b = sample_part(&seed, job);
+        AUTO_REPORT struct report *c = sample_part(&seed, job);
         AUTO_REPORT struct report *ab = sum(a, b);
         AUTO_REPORT struct report *bc = sum(b, c);
         AUTO_REPORT struct report *ab_c = sum(ab, c);
@@ -39,10 +39,10 @@ static void is_associative(void **state) {
 }
 
 static void is_idempotent(void **state) {
-    struct dice dice = {3};
+    struct seed seed = {3};
     for (int job = 0; job < ROUNDS; job++) {
-        AUTO_REPORT struct report *a = sample_part(&dice, job);
-        AUTO_REPORT struct report *b = sample_part(&dice, job);
+        AUTO_REPORT struct report *a = sample_part(&seed, job);
+        AUTO_REPORT struct report *b = sample_part(&seed, job);
         AUTO_REPORT struct report *aa = sum(a, a);
         AUTO_REPORT struct report *ab = sum(a, b);
         AUTO_REPORT struct report *aba = sum(ab, a);
@@ -52,11 +52,11 @@ static void is_idempotent(void **state) {
 }
 
 static void profiles_of_different_hosts_obey_the_same_laws(void **state) {
-    struct dice dice = {4};
+    struct seed seed = {4};
     for (int job = 0; job < ROUNDS; job++) {
-        AUTO_REPORT struct report *a = sample_profile(&dice, 0, 3);
-        AUTO_REPORT struct report *b = sample_profile(&dice, 1, 3);
-        AUTO_REPORT struct report *c = sample_profile(&dice, 2, 3);
+        AUTO_REPORT struct report *a = sample_profile(&seed, 0, 3);
+        AUTO_REPORT struct report *b = sample_profile(&seed, 1, 3);
+        AUTO_REPORT struct report *c = sample_profile(&seed, 2, 3);
         AUTO_REPORT struct report *ab = sum(a, b);
         AUTO_REPORT struct report *cb = sum(c, b);
         AUTO_REPORT struct report *ab_c = sum(ab, c);
@@ -73,7 +73,7 @@ static struct report *failed_part(const char *rank, const char *cause, uint64_t 
     part->size = 4;
     part->trigger = TRIGGER_CRASH;
     part->command = intern_format("./program%s", rank);
-    add_host(part, phrase_format("n%s", rank).text, rank);
+    add_host(part, short_format("n%s", rank).text, rank);
     node_id end = add_stack(part, ROLE_LEAD, rank, "main@a.c:1 solve@a.c:9");
     tree_node(&part->tree, end)->frame.offset = offset;
     *ARRAY_ADD(part->failures) =

@@ -26,9 +26,9 @@ static const char *random_stack(void) {
     static const char *const frames[] = {"f@a.c:1", "f@a.c:2", "g@a.c:5", "g@a.c:6", "h@a.c:9"};
     static const char *const tails[] = {"", "", " at@/usr/include/v.h:1", " MPI_Wait!libmpi.so.40",
                                         " MPI_Wait!libmpi.so.40 poll!libc.so.6"};
-    struct phrase stack = phrase_format("main@a.c:%u", 20 + pick(2));
+    struct short_string stack = short_format("main@a.c:%u", 20 + pick(2));
     for (unsigned depth = pick(4); depth; depth--)
-        stack = phrase_format("%s %s", stack.text, frames[pick(COUNT_OF(frames))]);
+        stack = short_format("%s %s", stack.text, frames[pick(COUNT_OF(frames))]);
     return intern_format("%s%s", stack.text, tails[pick(COUNT_OF(tails))]);
 }
 
@@ -50,14 +50,14 @@ static struct truth random_profile(bool is_sparse) {
     struct truth truth = {.report = report_create()};
     truth.report->size = RANKS;
     truth.report->trigger = TRIGGER_PROFILE;
-    truth.report->traits[TRAIT_PROFILED] = rankset_range(0, RANKS);
+    truth.report->flags[RANK_PROFILED] = rankset_range(0, RANKS);
     for (int i = 0; i < STACKS; i++) {
         const char *stack = random_stack();
         for (int rank = 0; rank < RANKS; rank++)
             if (rank == i % RANKS || !pick(is_sparse ? 8 : 2)) {
                 truth.samples[i][rank] = 1 + pick(50);
                 truth.ends[i] =
-                    add_stack(truth.report, ROLE_LEAD, phrase_format("%d", rank).text, stack);
+                    add_stack(truth.report, ROLE_LEAD, short_format("%d", rank).text, stack);
             }
     }
     for (uint32_t rank = 0; rank < RANKS; rank++)
@@ -72,7 +72,8 @@ static struct weight true_weight(const struct truth *truth, const struct browser
     for (uint32_t rank = 0; rank < RANKS; rank++) {
         uint64_t samples = 0;
         for (int i = 0; i < STACKS; i++)
-            if (scene_is_within(browser->scene, browser->scene->view.shown_as[truth->ends[i]], id))
+            if (display_is_within(browser->display, browser->display->view.shown_as[truth->ends[i]],
+                                  id))
                 samples += truth->samples[i][rank];
         struct weight own = weight_of(samples, rank);
         if (!browser->options.only || rankset_has(browser->options.only, rank))
@@ -82,8 +83,8 @@ static struct weight true_weight(const struct truth *truth, const struct browser
 }
 
 static void check_shares(const struct truth *truth, const struct browser *browser) {
-    const struct shares *shares = &browser->scene->shares;
-    for (node_id id = 0; !shares->is_estimated && id < browser->scene->layout.count; id++) {
+    const struct node_samples *shares = &browser->display->shares;
+    for (node_id id = 0; !shares->is_estimated && id < browser->display->layout.count; id++) {
         struct weight expected = true_weight(truth, browser, id), found = shares->of[id].weight;
         assert_int_equal(found.sum, expected.sum);
         assert_true(found.max >= expected.max);
@@ -96,12 +97,12 @@ static void check_shares(const struct truth *truth, const struct browser *browse
 }
 
 static void check_cursor(struct browser *browser) {
-    const struct scene *scene = browser->scene;
+    const struct display_tree *display = browser->display;
     assert_int_equal(browser->rows.items[browser_row(browser)], browser->selected);
-    browser_select(browser, 1 + pick(scene->layout.count - 1));
+    browser_select(browser, 1 + pick(display->layout.count - 1));
     if (!browser->options.by_function || browser->shows_callers)
         assert_text(tree_node(&browser->report->tree, browser->anchor)->frame.function,
-                    scene_node(scene, browser->selected)->frame.function);
+                    display_node(display, browser->selected)->frame.function);
 }
 
 static void what_is_shown_as_exact_is_exact_and_bounds_hold(void **state) {
@@ -116,8 +117,8 @@ static void what_is_shown_as_exact_is_exact_and_bounds_hold(void **state) {
             check_cursor(&browser);
             browser_show_callers(&browser, pick(2));
             browser_sort(&browser, pick(2));
-            exact_filters += only && !browser.scene->shares.is_estimated;
-            assert_true(only || !browser.scene->shares.is_estimated);
+            exact_filters += only && !browser.display->shares.is_estimated;
+            assert_true(only || !browser.display->shares.is_estimated);
             check_shares(&truth, &browser);
             check_cursor(&browser);
         }
@@ -136,12 +137,12 @@ static void a_filter_gives_known_ranks_their_own_samples(void **state) {
     node_id id = add_stack(report, ROLE_LEAD, "0-3", "main");
     tree_node(&report->tree, id)->weight = tree_node(&report->tree, ROOT)->weight =
         (struct weight){.sum = 120, .min = 10, .max = 60, .max_rank = 3, .ranks = 4};
-    AUTO(ledger_release) struct ledger ledger;
-    ledger_init(&ledger, report);
+    AUTO(self_samples_release) struct self_samples self_samples;
+    self_samples_init(&self_samples, report);
     for (ROWS(row, cases)) {
         AUTO_RANKSET rankset *only = ranks_of(row->ranks);
         bool estimated = false;
-        assert_int_equal(ledger_samples(&ledger, id, only, &estimated), row->samples);
+        assert_int_equal(self_samples_samples(&self_samples, id, only, &estimated), row->samples);
         assert_int_equal(estimated, row->estimated);
     }
 }
@@ -154,11 +155,11 @@ static void a_callee_is_deducted_rank_by_rank(void **state) {
         (struct weight){.sum = 50, .min = 20, .max = 30, .max_rank = 1, .ranks = 2};
     tree_node(&report->tree, callee)->weight =
         (struct weight){.sum = 20, .min = 5, .max = 15, .min_rank = 1, .ranks = 2};
-    AUTO(ledger_release) struct ledger ledger;
+    AUTO(self_samples_release) struct self_samples self_samples;
     AUTO_RANKSET rankset *only = ranks_of("1");
     bool estimated = false;
-    ledger_init(&ledger, report);
-    assert_int_equal(ledger_samples(&ledger, caller, only, &estimated), 25);
+    self_samples_init(&self_samples, report);
+    assert_int_equal(self_samples_samples(&self_samples, caller, only, &estimated), 25);
     assert_false(estimated);
 }
 
@@ -166,8 +167,8 @@ static void measures_that_get_one_name_stay_apart(void **state) {
     const char *first = intern("a+0x10"), *second = intern("a+0x20"), *name = intern("solve");
     struct measure measures[] = {{.name = first}, {.name = second, .place = first}};
     struct renaming renamings[] = {{second, name}, {first, name}, {first, name}};
-    late_weights_rename(&(struct profile){.measures = {measures, COUNT_OF(measures)}},
-                        (renaming_list){renamings, COUNT_OF(renamings)});
+    resymbolize_profile_rename(&(struct profile){.measures = {measures, COUNT_OF(measures)}},
+                               (renaming_list){renamings, COUNT_OF(renamings)});
     assert_text(measures[0].name, "solve");
     assert_text(measures[1].name, "solve (a+0x20)");
     assert_text(measures[1].place, "solve");

@@ -12,7 +12,7 @@ static struct report *part_of(uint32_t rank, uint64_t solving) {
     part->trigger = TRIGGER_PROFILE;
     part->profile.duration = SECOND;
     part->profile.interval = 10 * MILLISECOND;
-    rankset_add(&part->traits[TRAIT_PROFILED], rank);
+    rankset_add(&part->flags[RANK_PROFILED], rank);
     for (enum measure_kind kind = MEASURE_AREA; kind <= MEASURE_LINE; kind++)
         for (enum area area = AREA_USER; area <= AREA_MPI; area++)
             *ARRAY_ADD(part->profile.measures) = (struct measure){
@@ -22,12 +22,12 @@ static struct report *part_of(uint32_t rank, uint64_t solving) {
                 .place = kind == MEASURE_LINE ? intern(area ? "a.c:9" : "a.c:3") : NULL,
                 .weight = weight_of(area ? 100 - solving : solving, rank)};
     *ARRAY_ADD(part->profile.measures) = (struct measure){.kind = MEASURE_INSTANCE,
-                                                          .group = 1,
+                                                          .comm = 1,
                                                           .number = 1,
                                                           .count = 4,
                                                           .weight = weight_of(100 - solving, rank)};
     node_id end =
-        add_stack(part, ROLE_LEAD, phrase_format("%u", rank).text, rank ? "solve" : "write");
+        add_stack(part, ROLE_LEAD, short_format("%u", rank).text, rank ? "solve" : "write");
     tree_node(&part->tree, end)->weight = weight_of(solving, rank);
     report_tidy(part);
     return part;

@@ -10,14 +10,14 @@ struct bitmap {
 };
 
 // Joins ranges, strides and single ranks in any order, and marks them in `bits`.
-static rankset *random_set(struct dice *dice, struct bitmap *bits) {
+static rankset *random_set(struct seed *seed, struct bitmap *bits) {
     static const uint32_t piece_counts[] = {0, 1, 2, 3, 6, 90}, lengths[] = {1, 2, 3, 9, SPAN};
-    uint32_t longest = PICK(dice, lengths), window = roll(dice, 2) ? SPAN : 16;
+    uint32_t longest = PICK(seed, lengths), window = roll(seed, 2) ? SPAN : 16;
     rankset *set = NULL;
     *bits = (struct bitmap){0};
-    for (uint32_t pieces = PICK(dice, piece_counts); pieces > 0; pieces--) {
-        uint32_t first = roll(dice, window), stride = 1 + roll(dice, 4);
-        uint32_t last = first + stride * roll(dice, MIN(longest, (SPAN - 1 - first) / stride + 1));
+    for (uint32_t pieces = PICK(seed, piece_counts); pieces > 0; pieces--) {
+        uint32_t first = roll(seed, window), stride = 1 + roll(seed, 4);
+        uint32_t last = first + stride * roll(seed, MIN(longest, (SPAN - 1 - first) / stride + 1));
         AUTO_RANKSET rankset *piece = NULL;
         rankset_append(&piece, (struct run){first, last, stride});
         if (first == last)
@@ -58,11 +58,11 @@ static void check(const rankset *set, const struct bitmap *bits) {
 }
 
 static void operations_agree_with_a_bitmap(void **state) {
-    struct dice dice = {1};
+    struct seed seed = {1};
     for (int round = 0; round < ROUNDS; round++) {
         struct bitmap x, y, either, both, only;
-        AUTO_RANKSET rankset *a = random_set(&dice, &x);
-        AUTO_RANKSET rankset *b = random_set(&dice, &y);
+        AUTO_RANKSET rankset *a = random_set(&seed, &x);
+        AUTO_RANKSET rankset *b = random_set(&seed, &y);
         for (uint32_t rank = 0; rank < SPAN; rank++) {
             either.has[rank] = x.has[rank] || y.has[rank];
             both.has[rank] = x.has[rank] && y.has[rank];
@@ -88,10 +88,10 @@ static void operations_agree_with_a_bitmap(void **state) {
 }
 
 static void every_set_survives_as_text(void **state) {
-    struct dice dice = {2};
+    struct seed seed = {2};
     for (int round = 0; round < ROUNDS; round++) {
         struct bitmap bits;
-        AUTO_RANKSET rankset *set = random_set(&dice, &bits);
+        AUTO_RANKSET rankset *set = random_set(&seed, &bits);
         const char *plain = keep(rankset_format_plain(set));
         AUTO_RANKSET rankset *from_plain = ranks_of(plain);
         AUTO_RANKSET rankset *from_strides = ranks_of(keep(rankset_format(set)));

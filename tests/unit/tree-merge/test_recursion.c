@@ -8,7 +8,7 @@ static struct frame frames[4000];
 static size_t fold_cycle(size_t period, size_t depth) {
     frames[0] = frame_of("main");
     for (size_t i = 0; i < depth; i++)
-        frames[1 + i] = frame_of(phrase_format("f%zu", i % period).text);
+        frames[1 + i] = frame_of(short_format("f%zu", i % period).text);
     frames[depth + 1] = frame_of("leaf");
     return frames_fold(frames, depth + 2);
 }
@@ -40,11 +40,11 @@ static void different_depths_share_a_path(void **state) {
 
 static void every_frame_is_kept_or_counted(void **state) {
     static const uint32_t varieties[] = {1, 3, 30, 100, 5000};
-    struct dice dice = {1};
+    struct seed seed = {1};
     for (int round = 0; round < 60; round++) {
-        uint32_t count = 1 + roll(&dice, 1500), variety = PICK(&dice, varieties), total = 0;
+        uint32_t count = 1 + roll(&seed, 1500), variety = PICK(&seed, varieties), total = 0;
         for (size_t i = 0; i < count; i++)
-            frames[i] = (struct frame){.function = intern("f"), .line = roll(&dice, variety)};
+            frames[i] = (struct frame){.function = intern("f"), .line = roll(&seed, variety)};
         struct frame outermost = frames[0], innermost = frames[count - 1];
         size_t kept = frames_fold(frames, count);
         assert_in_range(kept, 1, STACK_LIMIT);

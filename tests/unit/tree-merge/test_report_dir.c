@@ -17,8 +17,8 @@ static const char *contents_of(const char *directory, const char *name) {
 }
 
 static const char *name_for(const char *parent, uint64_t incident, bool create) {
-    struct store store = {.parent = parent, .job_id = "4711", .incident = incident};
-    char *path = store_directory(&store, create, NULL);
+    struct report_dir store = {.parent = parent, .job_id = "4711", .incident = incident};
+    char *path = report_dir_find(&store, create, NULL);
     return path ? text_basename(keep(path)) : NULL;
 }
 
@@ -39,8 +39,8 @@ static void names_that_are_taken_are_passed_over(void **scratch) {
 static void a_report_is_written_in_private_and_named_for_a_shell(void **scratch) {
     AUTO_REPORT struct report *report = sample_crash();
     AUTO(buffer_release) struct buffer summary = {0};
-    struct store store = {.parent = path_in(*scratch, "new/my runs"), .job_id = "4711"};
-    const char *directory = keep(store_report(&store, report, &summary));
+    struct report_dir store = {.parent = path_in(*scratch, "new/my runs"), .job_id = "4711"};
+    const char *directory = keep(report_dir_write(&store, report, &summary));
     assert_contains(summary.data, keep(text_format("Explore it with: atpview '%s'\n", directory)));
     assert_text(contents_of(directory, "report.json"), json_of(report));
     assert_contains(contents_of(directory, "report.txt"), "<- SIGSEGV");
@@ -55,19 +55,20 @@ static void a_report_is_written_in_private_and_named_for_a_shell(void **scratch)
 static void the_summary_survives_an_unwritable_directory(void **scratch) {
     AUTO_REPORT struct report *report = sample_crash();
     AUTO(buffer_release) struct buffer summary = {0};
-    struct store store = {.parent = path_in(*scratch, "file"), .job_id = "4711"};
+    struct report_dir store = {.parent = path_in(*scratch, "file"), .job_id = "4711"};
     assert_true(file_publish(store.parent, "", 0, FILE_ONCE, NULL));
-    assert_null(store_report(&store, report, &summary));
+    assert_null(report_dir_write(&store, report, &summary));
     assert_contains(summary.data, "<- SIGSEGV");
     assert_contains(summary.data, "The report was not saved: ");
     assert_contains(summary.data, store.parent);
-    assert_false(store_part(&store, report, NULL));
+    assert_false(report_dir_write_part(&store, report, NULL));
 }
 
 static void a_part_is_named_for_its_lowest_rank(void **scratch) {
     AUTO_REPORT struct report *part = report_create();
     add_host(part, "n2", "8-15");
-    assert_true(store_part(&(struct store){.parent = *scratch, .job_id = "7"}, part, NULL));
+    assert_true(
+        report_dir_write_part(&(struct report_dir){.parent = *scratch, .job_id = "7"}, part, NULL));
     assert_text(contents_of(*scratch, "atp.7-1/part-8.json"), json_of(part));
 }
 

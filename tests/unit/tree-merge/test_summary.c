@@ -25,7 +25,7 @@ static struct report *huge_job(uint32_t failures, const char *cause) {
     const char *callers = repeated("step@a.c:3 ", 30);
     for (uint32_t rank = 0; rank < 500; rank++) {
         AUTO_FREE char *stack = text_format("main@a.c:2 %sleaf%u@a.c:9", callers, rank);
-        node_id end = add_stack(report, ROLE_LEAD, phrase_format("%u", rank).text, stack);
+        node_id end = add_stack(report, ROLE_LEAD, short_format("%u", rank).text, stack);
         if (rank < failures)
             *ARRAY_ADD(report->failures) = (struct failure){.signal = intern("SIGABRT"),
                                                             .node = end,
@@ -54,7 +54,7 @@ static void matches_the_documented_example(void **state) {
 
 static void moving_ranks_are_not_said_to_wait(void **state) {
     AUTO_REPORT struct report *report = sample_crash();
-    report->traits[TRAIT_MOVING] = TAKE(report->traits[TRAIT_SPINNING]);
+    report->flags[RANK_MOVING] = TAKE(report->flags[RANK_SPINNING]);
     assert_contains(summary_of(report, SUMMARY_SCREEN), "5 ranks were in MPI_Barrier");
 }
 
@@ -62,7 +62,7 @@ static void accounts_for_ranks_without_a_stack(void **state) {
     AUTO_REPORT struct report *report = sample_crash();
     report->size = 10;
     add_host(report, "n4", "6-7");
-    report->traits[TRAIT_FINISHED] = ranks_of("7");
+    report->flags[RANK_FINISHED] = ranks_of("7");
     const char *text = summary_of(report, SUMMARY_SCREEN);
     assert_contains(text, "on 4 or more hosts");
     assert_contains(text, "No stack from ranks 8-9: no host answered for them.");
@@ -86,7 +86,7 @@ static void a_huge_job_fits_the_screen(void **state) {
 static void long_causes_and_many_caveats_fit_the_screen(void **state) {
     AUTO_REPORT struct report *report = huge_job(3, repeated("a long assertion ", 15));
     report->size += 10;
-    report->traits[TRAIT_FINISHED] = ranks_of("1000000");
+    report->flags[RANK_FINISHED] = ranks_of("1000000");
     report_note(report, "One note.");
     report_note(report, "Another note.");
     const char *text = summary_of(report, SUMMARY_SCREEN);
@@ -100,7 +100,7 @@ static void the_smallest_outline_shows_the_innermost_frame(void **state) {
     add_stack(report, ROLE_LEAD, "0", "main a b c d e f innermost");
     for (size_t limit = 1; limit < 10; limit++) {
         AUTO(buffer_release) struct buffer text = {0};
-        outline_write(report, (struct view_options){0}, limit, &text);
+        text_tree_write(report, (struct view_options){0}, limit, &text);
         assert_contains(text.data, "innermost");
     }
 }

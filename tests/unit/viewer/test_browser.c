@@ -66,7 +66,7 @@ static void folds_outlast_a_toggle(void **state) {
     AUTO_REPORT struct report *report = sample_crash();
     AUTO(browser_release) struct browser browser;
     browser_init(&browser, report, (struct view_options){0});
-    browser_fold(&browser, search_scene(browser.scene, "solver.c:41", 0, true).node, true);
+    browser_fold(&browser, search_display(browser.display, "solver.c:41", 0, true).node, true);
     browser_show(&browser, (struct view_options){.internals = true});
     assert_int_equal(browser.rows.count, 3 + 3 + 1);
     browser_show(&browser, (struct view_options){0});
@@ -81,57 +81,57 @@ static void a_new_snapshot_keeps_the_rank_its_frame_and_the_folds(void **state) 
     add_stack(after, ROLE_LEAD, "1-2", "main solve reduce");
     AUTO(browser_release) struct browser earlier, later;
     browser_init(&earlier, before, (struct view_options){0});
-    browser_fold(&earlier, search_scene(earlier.scene, "dump", 0, true).node, true);
+    browser_fold(&earlier, search_display(earlier.display, "dump", 0, true).node, true);
     browser_select_rank(&earlier, 2);
-    browser_select(&earlier, search_scene(earlier.scene, "solve", 0, true).node);
+    browser_select(&earlier, search_display(earlier.display, "solve", 0, true).node);
     browser_init(&later, after, earlier.options);
-    follow_browser(&later, &earlier);
+    keep_selection(&later, &earlier);
     assert_text(anchor_of(&later), "2: solve");
     assert_int_equal(later.rows.count, 4);
 }
 
-static void act_at_random(struct browser *browser, struct dice *dice) {
-    AUTO_RANKSET rankset *only = rankset_range(roll(dice, 24), roll(dice, 24));
-    node_id id = roll(dice, browser->scene->layout.count);
-    uint32_t choice = roll(dice, 8);
+static void act_at_random(struct browser *browser, struct seed *seed) {
+    AUTO_RANKSET rankset *only = rankset_range(roll(seed, 24), roll(seed, 24));
+    node_id id = roll(seed, browser->display->layout.count);
+    uint32_t choice = roll(seed, 8);
     if (choice == 0)
-        browser_fold(browser, id, roll(dice, 2));
+        browser_fold(browser, id, roll(seed, 2));
     else if (choice == 1)
-        browser_fold_all(browser, roll(dice, 2));
+        browser_fold_all(browser, roll(seed, 2));
     else if (choice == 2 && id != ROOT)
         browser_select(browser, id);
     else if (choice == 3)
-        browser_step_rank(browser, roll(dice, 2));
+        browser_step_rank(browser, roll(seed, 2));
     else if (choice == 4)
-        browser_select_rank(browser, roll(dice, 24));
+        browser_select_rank(browser, roll(seed, 24));
     else if (choice == 5)
         browser_prepare(browser);
     else
         browser_show(browser,
-                     (struct view_options){roll(dice, 2), roll(dice, 2), roll(dice, 3), only});
+                     (struct view_options){roll(seed, 2), roll(seed, 2), roll(seed, 3), only});
 }
 
 static void the_cursor_is_always_on_a_row_and_a_frame_of_its_rank(void **state) {
-    struct dice dice = {1};
+    struct seed seed = {1};
     for (int job = 0; job < 300; job++) {
-        AUTO_REPORT struct report *report = sample_part(&dice, job);
+        AUTO_REPORT struct report *report = sample_part(&seed, job);
         AUTO(layout_release) struct layout whole;
         AUTO(browser_release) struct browser browser;
         layout_init(&whole, &report->tree, NULL);
         browser_init(&browser, report, (struct view_options){0});
-        for (int step = 0; step < 40; step++, act_at_random(&browser, &dice)) {
+        for (int step = 0; step < 40; step++, act_at_random(&browser, &seed)) {
             if (!browser.rows.count)
                 continue;
             assert_int_equal(browser.rows.items[browser_row(&browser)], browser.selected);
             assert_true(
-                rankset_has(scene_place(browser.scene, browser.selected)->ranks, browser.rank));
+                rankset_has(display_place(browser.display, browser.selected)->ranks, browser.rank));
             assert_int_not_equal(browser.anchor, ROOT);
             assert_true(rankset_has(whole.of[browser.anchor].ranks, browser.rank));
         }
     }
 }
 
-static void a_large_report_keeps_only_the_scenes_that_a_toggle_needs(void **state) {
+static void a_large_report_keeps_only_the_displays_that_a_toggle_needs(void **state) {
     AUTO_REPORT struct report *report = report_create();
     for (uint32_t line = 1; line <= 60000; line++) {
         struct frame frame = {.function = intern("f"), .file = intern("a.c"), .line = line};
@@ -145,7 +145,7 @@ static void a_large_report_keeps_only_the_scenes_that_a_toggle_needs(void **stat
         while (!browser_is_prepared(&browser))
             browser_prepare(&browser);
         size_t kept = 0;
-        for (ROWS(slot, browser.scenes.slots))
+        for (ROWS(slot, browser.displays.slots))
             kept += *slot != NULL;
         assert_int_equal(kept, 4);
     }
@@ -207,7 +207,7 @@ int main(void) {
         cmocka_unit_test(folds_outlast_a_toggle),
         cmocka_unit_test(a_new_snapshot_keeps_the_rank_its_frame_and_the_folds),
         cmocka_unit_test(the_cursor_is_always_on_a_row_and_a_frame_of_its_rank),
-        cmocka_unit_test(a_large_report_keeps_only_the_scenes_that_a_toggle_needs),
+        cmocka_unit_test(a_large_report_keeps_only_the_displays_that_a_toggle_needs),
         cmocka_unit_test(filters_take_ranks_hosts_and_states),
         cmocka_unit_test(no_key_is_bound_twice_and_every_hint_is_bound),
         cmocka_unit_test(the_manual_lists_the_key_table),
