@@ -8,13 +8,132 @@
 #include "common/hash_index.h"
 #include "common/proc.h"
 
+enum { KEY_VARIABLE_LIMIT = 3 };
+
+// How a launcher shows in a rank's environment and among the processes. Variables that a
+// launcher does not have are NULL.
+struct launcher_row {
+    const char *name;
+    const char *programs; // what users run, for text_among
+    const char *daemons;  // what starts the ranks on a host, for text_among
+    struct {
+        const char *rank, *size;
+        const char *required;                // must be set too
+        const char *required_number;         // must be a number below RANK_LIMIT too
+        const char *key[KEY_VARIABLE_LIMIT]; // together they tell one launch from all others
+        const char *host_index, *host_count;
+        const char *step; // the launch's number within the scheduler's job
+    } variables;
+    void (*extend_key)(pid_t rank, struct launch *launch); // if no variables tell launches apart
+    struct launcher_traits traits;
+};
+
+static void mix_hydra_proxy(pid_t pid, struct launch *launch);
+
+static const struct launcher_row launchers[LAUNCHER_COUNT] = {
+    [LAUNCHER_NONE] =
+        {
+            .name = "none",
+            .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true},
+        },
+    [LAUNCHER_OPEN_MPI_4] =
+        {
+            .name = "open-mpi-4",
+            .programs = "mpirun* mpiexec* orterun oshrun",
+            .daemons = "orted mpirun* mpiexec* orterun oshrun",
+            .variables =
+                {
+                    .rank = "OMPI_COMM_WORLD_RANK",
+                    .size = "OMPI_COMM_WORLD_SIZE",
+                    .required = "OMPI_MCA_orte_hnp_uri",
+                    // The namespace repeats when mpirun's host and pid do, so it is not enough.
+                    .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri", LAUNCH_VARIABLE},
+                    .host_count = "OMPI_MCA_orte_num_nodes",
+                },
+            // It does not mind an extra PMIx client, nor one that just goes away.
+            .traits = {.pmix = USE_PMIX_ALWAYS},
+        },
+    [LAUNCHER_OPEN_MPI_5] =
+        {
+            .name = "open-mpi-5",
+            .programs = "mpirun* mpiexec* prterun prun oshrun",
+            .daemons = "prted prte mpirun* mpiexec* prterun oshrun",
+            .variables =
+                {
+                    .rank = "OMPI_COMM_WORLD_RANK",
+                    .size = "OMPI_COMM_WORLD_SIZE",
+                    // The second is never set here. It stays, since the job's id comes from this
+                    // list.
+                    .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri", LAUNCH_VARIABLE},
+                    .host_count = "OMPI_MCA_num_nodes",
+                },
+            // It may print a warning at the end of a job that had an extra PMIx client, which only
+            // a large job is worth.
+            .traits = {.pmix = USE_PMIX_IN_LARGE_JOBS, .pmix_needs_finalize = true},
+        },
+    [LAUNCHER_HYDRA] =
+        {
+            .name = "hydra",
+            .programs = "mpirun* mpiexec*",
+            .daemons = "hydra_pmi_proxy mpirun* mpiexec*",
+            // Slurm and Flux set PMI_RANK too, but no local rank of this name.
+            .variables = {.rank = "PMI_RANK",
+                          .size = "PMI_SIZE",
+                          .required_number = "MPI_LOCALRANKID"},
+            .extend_key = mix_hydra_proxy,
+            // It has no PMIx server. One that a rank's environment names is an outer launcher's.
+            .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true, .kills_at_once = true},
+        },
+    [LAUNCHER_SLURM] =
+        {
+            .name = "slurm",
+            .programs = "srun",
+            .daemons = "slurmstepd",
+            .variables =
+                {
+                    .rank = "SLURM_PROCID",
+                    .size = "SLURM_STEP_NUM_TASKS",
+                    // Batch and interactive steps, which have no ranks, have ids near 2^32.
+                    .required_number = "SLURM_STEP_ID",
+                    .key = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT"},
+                    .host_index = "SLURM_NODEID",
+                    .host_count = "SLURM_STEP_NUM_NODES",
+                    .step = "SLURM_STEP_ID",
+                },
+            // It kills a step whose PMIx client dies, a risk to take only with a job that is lost.
+            .traits = {.pmix = USE_PMIX_FOR_FAILURES, .pmix_needs_finalize = true},
+        },
+};
+
+const struct launcher_traits *launcher_traits(enum launcher launcher) {
+    return &launchers[launcher].traits;
+}
+
+const char *launcher_name(enum launcher launcher) {
+    return launchers[launcher].name;
+}
+
+bool launcher_parse(const char *name, enum launcher *launcher) {
+    for (enum launcher each = 0; each < LAUNCHER_COUNT; each++)
+        if (text_order(name, launchers[each].name) == 0) {
+            *launcher = each;
+            return true;
+        }
+    return false;
+}
+
 bool launch_is_launcher(const char *name) {
-    return text_among(name, "mpirun* mpiexec* orterun prterun prun oshrun srun");
+    for (enum launcher each = LAUNCHER_NONE + 1; each < LAUNCHER_COUNT; each++)
+        if (text_among(name, launchers[each].programs))
+            return true;
+    return false;
 }
 
 bool launch_is_daemon(const char *name) {
-    return text_among(name, "orted prted prte hydra_pmi_proxy slurmstepd mpirun* mpiexec* orterun "
-                            "prterun oshrun");
+    for (enum launcher each = LAUNCHER_NONE + 1; each < LAUNCHER_COUNT; each++)
+        if (text_among(name, launchers[each].daemons))
+            return true;
+    return false;
 }
 
 bool launch_is_wrapper(const char *name) {
@@ -26,16 +145,10 @@ bool launch_is_wrapper(const char *name) {
 
 static bool read_number(char *const *environment, const char *name, uint32_t *number) {
     uint64_t value;
-    if (!text_number(environment_get(environment, name), RANK_LIMIT, &value))
+    if (!name || !text_number(environment_get(environment, name), RANK_LIMIT, &value))
         return false;
     *number = value;
     return true;
-}
-
-static bool read_place(char *const *environment, const char *rank, const char *size,
-                       struct launch *launch) {
-    return read_number(environment, rank, &launch->rank) &&
-           read_number(environment, size, &launch->size) && launch->rank < launch->size;
 }
 
 static void mix_text(struct launch *launch, const char *text) {
@@ -56,39 +169,52 @@ static void mix_hydra_proxy(pid_t pid, struct launch *launch) {
             mix_text(launch, word);
 }
 
-static enum launcher find_launcher(char *const *environment, pid_t pid, struct launch *launch) {
+static bool has_marks_of(const struct launcher_row *row, char *const *environment) {
+    const char *required = row->variables.required, *number = row->variables.required_number;
     uint32_t ignored;
-    // The innermost launcher counts, and mpirun runs inside Slurm but not the other way round.
-    if (read_place(environment, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", launch)) {
-        // The namespace repeats when mpirun's host and pid do, so add whatever else is there.
-        mix_text(launch, environment_get(environment, "PMIX_NAMESPACE"));
-        mix_text(launch, environment_get(environment, "OMPI_MCA_orte_hnp_uri"));
-        mix_text(launch, environment_get(environment, LAUNCH_VARIABLE));
-        return LAUNCHER_OPEN_MPI;
+    return (!required || environment_get(environment, required)) &&
+           (!number || read_number(environment, number, &ignored));
+}
+
+// Sets the launcher, rank and size.
+static void find_launcher(char *const *environment, struct launch *launch) {
+    for (enum launcher each = LAUNCHER_NONE + 1; each < LAUNCHER_COUNT; each++) {
+        const struct launcher_row *row = &launchers[each];
+        uint32_t rank, size;
+        if (has_marks_of(row, environment) &&
+            read_number(environment, row->variables.rank, &rank) &&
+            read_number(environment, row->variables.size, &size) && rank < size) {
+            *launch = (struct launch){.launcher = each, .rank = rank, .size = size};
+            return;
+        }
     }
-    if (read_number(environment, "MPI_LOCALRANKID", &ignored) &&
-        read_place(environment, "PMI_RANK", "PMI_SIZE", launch)) {
-        mix_hydra_proxy(pid, launch);
-        return LAUNCHER_HYDRA;
+    *launch = (struct launch){.launcher = LAUNCHER_NONE, .size = 1};
+}
+
+static void read_hosts(char *const *environment, struct launch *launch) {
+    const struct launcher_row *row = &launchers[launch->launcher];
+    read_number(environment, row->variables.host_count, &launch->stated_hosts);
+    if (read_number(environment, row->variables.host_index, &launch->host_index))
+        launch->host_count = launch->stated_hosts;
+}
+
+static void make_key(char *const *environment, pid_t pid, struct launch *launch) {
+    const struct launcher_row *row = &launchers[launch->launcher];
+    for (size_t i = 0; i < KEY_VARIABLE_LIMIT && row->variables.key[i]; i++)
+        mix_text(launch, environment_get(environment, row->variables.key[i]));
+    if (row->extend_key)
+        row->extend_key(pid, launch);
+    // A step of one task may be a shell in which many programs run.
+    struct proc_stat stat;
+    if (launch->size == 1 && proc_stat(pid, &stat)) {
+        mix_text(launch, proc_host_name());
+        launch->key = hash_mix(hash_mix(launch->key, pid), stat.start);
     }
-    // Batch and interactive steps have ids near 2^32, which read_number refuses.
-    if (read_number(environment, "SLURM_STEP_ID", &ignored) &&
-        read_place(environment, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", launch)) {
-        mix_text(launch, environment_get(environment, "SLURM_JOB_ID"));
-        mix_text(launch, environment_get(environment, "SLURM_STEP_ID"));
-        mix_text(launch, environment_get(environment, "SLURM_SRUN_COMM_PORT"));
-        if (!read_number(environment, "SLURM_NODEID", &launch->host_index) ||
-            !read_number(environment, "SLURM_STEP_NUM_NODES", &launch->host_count))
-            launch->host_count = 0;
-        return LAUNCHER_SLURM;
-    }
-    launch->rank = 0;
-    launch->size = 1;
-    return LAUNCHER_NONE;
 }
 
 static void name_job(char *const *environment, struct launch *launch) {
-    uint64_t job, task, step;
+    uint64_t job, task;
+    uint32_t step;
     if (text_number(environment_get(environment, "SLURM_ARRAY_JOB_ID"), UINT32_MAX, &job) &&
         text_number(environment_get(environment, "SLURM_ARRAY_TASK_ID"), UINT32_MAX, &task))
         snprintf(launch->slurm_id, sizeof launch->slurm_id, "%u_%u", (unsigned)job, (unsigned)task);
@@ -96,8 +222,7 @@ static void name_job(char *const *environment, struct launch *launch) {
         snprintf(launch->slurm_id, sizeof launch->slurm_id, "%u", (unsigned)job);
 
     unsigned digits = 100000 + launch->key % 900000;
-    if (launch->launcher == LAUNCHER_SLURM &&
-        text_number(environment_get(environment, "SLURM_STEP_ID"), RANK_LIMIT, &step))
+    if (read_number(environment, launchers[launch->launcher].variables.step, &step))
         snprintf(launch->id, sizeof launch->id, "%s.%u", launch->slurm_id, (unsigned)step);
     else if (launch->slurm_id[0])
         snprintf(launch->id, sizeof launch->id, "%s.m%u", launch->slurm_id, digits);
@@ -106,14 +231,10 @@ static void name_job(char *const *environment, struct launch *launch) {
 }
 
 void launch_identify(char *const *environment, pid_t pid, struct launch *launch) {
-    *launch = (struct launch){0};
-    launch->launcher = find_launcher(environment, pid, launch);
-    // A step of one task may be a shell in which many programs run.
-    struct proc_stat stat;
-    if (launch->size == 1 && proc_stat(pid, &stat)) {
-        mix_text(launch, proc_host_name());
-        launch->key = hash_mix(hash_mix(launch->key, pid), stat.start);
-    }
+    find_launcher(environment, launch);
+    read_hosts(environment, launch);
+    launch->has_pmix = environment_get(environment, "PMIX_NAMESPACE");
+    make_key(environment, pid, launch);
     name_job(environment, launch);
 }
 

@@ -153,10 +153,10 @@ bool local_ranks_can_use_pmix(const struct local_ranks *ranks_here) {
 
 bool local_ranks_prefers_pmix(const struct local_ranks *ranks_here) {
     enum { MANY_HOSTS = 256 };
-    bool is_version_4 = getenv("OMPI_MCA_orte_hnp_uri");
+    enum pmix_use use = launcher_traits(ranks_here->launch.launcher)->pmix;
     return local_ranks_can_use_pmix(ranks_here) &&
-           ranks_here->launch.launcher == LAUNCHER_OPEN_MPI &&
-           (is_version_4 || local_ranks_job_hosts(ranks_here) > MANY_HOSTS);
+           (use == USE_PMIX_ALWAYS ||
+            (use == USE_PMIX_IN_LARGE_JOBS && local_ranks_job_hosts(ranks_here) > MANY_HOSTS));
 }
 
 static bool is_failing(const struct local_rank *local) {

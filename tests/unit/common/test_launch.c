@@ -24,7 +24,7 @@ static void ranks_of_one_launch_share_a_key(void **state) {
     struct launch first = IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=0", "PMIX_NAMESPACE=a");
     struct launch last = IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=3", "PMIX_NAMESPACE=a");
     struct launch other = IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=0", "PMIX_NAMESPACE=b");
-    assert_place(last, LAUNCHER_OPEN_MPI, 3, 4);
+    assert_place(last, LAUNCHER_OPEN_MPI_5, 3, 4);
     assert_int_equal(first.key, last.key);
     assert_text(first.id, last.id);
     assert_int_not_equal(first.key, other.key);
@@ -46,7 +46,7 @@ static void slurm_steps_have_the_ids_that_squeue_shows(void **state) {
 
 static void the_innermost_launcher_counts(void **state) {
     struct launch launch = IDENTIFY(STEP, "SLURM_STEP_ID=0", WORLD, "OMPI_COMM_WORLD_RANK=1");
-    assert_place(launch, LAUNCHER_OPEN_MPI, 1, 4);
+    assert_place(launch, LAUNCHER_OPEN_MPI_5, 1, 4);
     assert_text(launch.slurm_id, "4711");
     assert_place(IDENTIFY(STEP, "SLURM_STEP_ID=0", "PMI_RANK=1", "PMI_SIZE=2", "MPI_LOCALRANKID=0"),
                  LAUNCHER_HYDRA, 1, 2);
@@ -60,6 +60,30 @@ static void anything_else_is_a_job_of_its_own(void **state) {
     assert_place(IDENTIFY(STEP, "SLURM_STEP_ID=4294967290"), LAUNCHER_NONE, 0, 1);
     struct launch odd = IDENTIFY("SLURM_JOB_ID=../x");
     assert_lacks(odd.id, "/");
+}
+
+static void tells_the_versions_of_open_mpi_apart(void **state) {
+    struct launch four = IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=1", "OMPI_MCA_orte_hnp_uri=x",
+                                  "OMPI_MCA_orte_num_nodes=2");
+    struct launch five =
+        IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=1", "PMIX_NAMESPACE=a", "OMPI_MCA_num_nodes=3");
+    assert_place(four, LAUNCHER_OPEN_MPI_4, 1, 4);
+    assert_int_equal(four.stated_hosts, 2);
+    assert_int_equal(four.host_count, 0);
+    assert_false(four.has_pmix);
+    assert_place(five, LAUNCHER_OPEN_MPI_5, 1, 4);
+    assert_int_equal(five.stated_hosts, 3);
+    assert_true(five.has_pmix);
+}
+
+static void every_launcher_has_a_name_of_its_own(void **state) {
+    enum launcher parsed;
+    for (enum launcher each = 0; each < LAUNCHER_COUNT; each++) {
+        assert_true(launcher_parse(launcher_name(each), &parsed));
+        assert_int_equal(parsed, each);
+    }
+    assert_false(launcher_parse("open-mpi", &parsed));
+    assert_false(launcher_parse(NULL, &parsed));
 }
 
 static void knows_programs_by_name(void **state) {
@@ -84,6 +108,8 @@ int main(void) {
         cmocka_unit_test(slurm_steps_have_the_ids_that_squeue_shows),
         cmocka_unit_test(the_innermost_launcher_counts),
         cmocka_unit_test(anything_else_is_a_job_of_its_own),
+        cmocka_unit_test(tells_the_versions_of_open_mpi_apart),
+        cmocka_unit_test(every_launcher_has_a_name_of_its_own),
         cmocka_unit_test(knows_programs_by_name),
         cmocka_unit_test(the_mark_of_atp_run_names_its_host_and_pid),
     };
