@@ -141,6 +141,8 @@ const struct setting setting_table[] = {
      FIELD(profile)},
     {"ATP_RECORD", "record", "0|1", "0 turns the record of MPI calls off", parse_switch,
      FIELD(record)},
+    {"ATP_LOG", "log", "DIR", "have ATP say what it does, in a file for each host (off)",
+     parse_text, FIELD(log_dir)},
     {"ATP_RSH", "rsh", "COMMAND", "how atp-dump and atp-gdb reach a host (ssh)", parse_text,
      FIELD(rsh)},
     {"ATP_FANOUT", "fanout", "N", "hosts that one agent collects from (32)", parse_fanout,

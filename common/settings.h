@@ -15,8 +15,8 @@ struct settings {
     nanos hang_timeout; // 0 if off
     enum hang_action hang_action;
     enum on_sigterm on_sigterm;
-    unsigned ignored;                                    // bit N stands for trigger N
-    const char *output_dir, *state_dir, *core_dir, *rsh; // NULL if unset
+    unsigned ignored;                                              // bit N stands for trigger N
+    const char *output_dir, *state_dir, *core_dir, *log_dir, *rsh; // NULL if unset
     unsigned max_cores;
     uint64_t max_core_size;
     unsigned fanout;
