@@ -1,5 +1,7 @@
 #include "gather/agent/agentless.h"
 
+#include <unistd.h>
+
 #include "common/proc.h"
 #include "common/settings.h"
 #include "gather/core/core_request.h"

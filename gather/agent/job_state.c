@@ -9,7 +9,7 @@
 
 static void unpark(const struct local_ranks *ranks_here) {
     ARRAY_EACH (local, ranks_here->locals)
-        futex_post(&local->target.shm->held_at_start, 0);
+        futex_post(&shm_view_raw(local->target.shm)->held_at_start, 0);
 }
 
 static void follow_failure(struct aftermath *aftermath, const struct incident *incident) {
@@ -52,7 +52,7 @@ void aftermath_tend(struct aftermath *aftermath, struct local_ranks *ranks_here)
         local_ranks_signal(ranks_here, SIGKILL);
     aftermath->doomed = false;
     const struct local_rank *failing = local_ranks_failing(ranks_here);
-    if (failing && !aftermath_is_news(aftermath, failing->target.shm->fault.trigger))
+    if (failing && !aftermath_is_news(aftermath, shm_view_raw(failing->target.shm)->fault.trigger))
         local_ranks_release_failing(ranks_here, ALL_RANKS);
     stuck_handlers_end(ranks_here);
 }

@@ -27,12 +27,12 @@ static struct request request_for(const struct alarms *alarms, enum trigger trig
 static bool check_failure(const struct alarms *alarms, struct request *request) {
     const struct local_rank *local = local_ranks_failing(alarms->ranks_here);
     // The first host's ranks have been ended, and this one has only lost its connections to them.
-    if (local && local->target.shm->fault.trigger != TRIGGER_CRASH &&
+    if (local && shm_view_raw(local->target.shm)->fault.trigger != TRIGGER_CRASH &&
         local->phase == PHASE_RUNNING && post_is_closed(alarms->post)) {
         local_ranks_release_failing(alarms->ranks_here, ALL_RANKS);
         return false;
     }
-    const struct rank_shm *shm = local ? local->target.shm : NULL;
+    const struct rank_shm *shm = local ? shm_view_raw(local->target.shm) : NULL;
     if (!shm || !aftermath_is_news(&alarms->aftermath, shm->fault.trigger))
         return false;
     bool in_mpi = shm->phase == PHASE_RUNNING;
@@ -63,27 +63,20 @@ static bool check_vanished(const struct alarms *alarms, struct request *request)
     return true;
 }
 
-// Notices are named by their place in the shared memory.
-#define EVENT(name) offsetof(struct rank_shm, name)
-
-static struct rank_event *event_of(const struct local_rank *local, size_t event) {
-    return (struct rank_event *)((char *)local->target.shm + event);
-}
-
 static size_t count_open(const struct local_ranks *ranks_here, size_t event) {
     size_t open = 0;
     ARRAY_EACH (local, ranks_here->locals)
-        open += event_is_open(event_of(local, event));
+        open += shm_status(local->target.shm).awaits_answer[event];
     return open;
 }
 
 static void answer_all(const struct local_ranks *ranks_here, size_t event) {
     ARRAY_EACH (local, ranks_here->locals)
-        event_answer(event_of(local, event));
+        shm_answer(local->target.shm, event);
 }
 
 static bool check_termination(struct alarms *alarms, struct request *request) {
-    if (!count_open(alarms->ranks_here, EVENT(termination)))
+    if (!count_open(alarms->ranks_here, EVENT_SIGTERM))
         return false;
     alarms->terminated_at = alarms->terminated_at ? alarms->terminated_at : clock_now();
     // Without a shared directory nobody could tell who rang first, so only the first host does.
@@ -91,7 +84,7 @@ static bool check_termination(struct alarms *alarms, struct request *request) {
     if (!aftermath_is_news(&alarms->aftermath, TRIGGER_TERMINATED) ||
         post_is_closed(alarms->post) ||
         (!may_ring && clock_now() > alarms->terminated_at + SECOND / 2)) {
-        answer_all(alarms->ranks_here, EVENT(termination));
+        answer_all(alarms->ranks_here, EVENT_SIGTERM);
         alarms->terminated_at = 0;
         return false;
     }
@@ -111,7 +104,7 @@ static struct request request_for_living_job(const struct alarms *alarms, enum t
 }
 
 static bool check_dump(const struct alarms *alarms, struct request *request) {
-    if (!count_open(alarms->ranks_here, EVENT(dump)))
+    if (!count_open(alarms->ranks_here, EVENT_DUMP))
         return false;
     *request = request_for_living_job(alarms, TRIGGER_REQUEST);
     return true;
@@ -119,7 +112,7 @@ static bool check_dump(const struct alarms *alarms, struct request *request) {
 
 static void mark_profiled(const struct local_ranks *ranks_here, bool profiled) {
     ARRAY_EACH (local, ranks_here->locals)
-        local->target.shm->profiled = profiled;
+        shm_view_raw(local->target.shm)->profiled = profiled;
 }
 
 // MPI_Finalize returns when all ranks have come to it, so the first host knows the job's end.
@@ -128,9 +121,9 @@ static bool check_profile(struct alarms *alarms, struct request *request) {
     bool whole_run = alarms->settings->profile && !alarms->profile_is_over;
     if (whole_run)
         profile_process_start(&alarms->profile_process, ranks_here, 0, PROFILE_INTERVAL);
-    size_t ending = count_open(ranks_here, EVENT(ending));
+    size_t ending = count_open(ranks_here, EVENT_PROFILE_END);
     if (!alarms->profile_process.pid || (ending && post_is_closed(alarms->post)))
-        answer_all(ranks_here, EVENT(ending));
+        answer_all(ranks_here, EVENT_PROFILE_END);
     if (!alarms->profile_process.pid || !local_ranks_has(ranks_here, 0) || !ending ||
         ending < local_ranks_alive(ranks_here))
         return false;
@@ -155,7 +148,8 @@ static bool check_watchdog(const struct alarms *alarms, struct request *request)
 
 static bool check_roll(const struct alarms *alarms, struct request *request) {
     const struct target *lowest = &alarms->ranks_here->locals.items[0].target;
-    if (lowest->rank != 0 || !lowest->shm->held_at_start || alarms->roll_calls >= ROLL_CALL_LIMIT)
+    if (lowest->rank != 0 || !shm_view_raw(lowest->shm)->held_at_start ||
+        alarms->roll_calls >= ROLL_CALL_LIMIT)
         return false;
     *request = request_make(TRIGGER_REQUEST, short_budget(alarms));
     request->purpose = PURPOSE_PROBE;
@@ -229,5 +223,5 @@ void alarms_settle(struct alarms *alarms, const struct incident *incident) {
         settle_roll(alarms, incident->result->complete);
     // One report serves all ranks that asked for it at about the same time.
     if (request->purpose == PURPOSE_REPORT)
-        answer_all(alarms->ranks_here, EVENT(dump));
+        answer_all(alarms->ranks_here, EVENT_DUMP);
 }

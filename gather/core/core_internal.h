@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 #include <sys/user.h>
 
+#include "common/futex.h"
 #include "gather/inspect/rank_capture.h"
 
 enum { PAGE = 4096, CHUNK_PAGES = 256, CHUNK = CHUNK_PAGES * PAGE };

@@ -1,5 +1,6 @@
 // The notes of a core: threads, process and mapped files.
 #include <elf.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/procfs.h>

@@ -211,8 +211,8 @@ static bool put_while_held(struct core *core, struct error *error) {
     while (!core->stopped)
         futex_wait(&core->stopped, 0, SECOND);
     // Only now can the rank no longer fail between this look and the copy.
-    const struct rank_shm *shm = core->target->shm;
-    core->fault = shm && shm->stage >= STAGE_ANNOUNCED ? &shm->fault : NULL;
+    const struct rank_failure *failure = shm_failure(core->target->shm);
+    core->fault = failure ? &failure->fault : NULL;
     bool whole = put_contents(core, error);
     futex_post(&core->copied, 1);
     pthread_join(tracer, NULL);

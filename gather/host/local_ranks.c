@@ -11,15 +11,6 @@
 #include "gather/snapshot/snapshot.h"
 #include "tree-merge/model/intern.h"
 
-static struct rank_shm *map_shm(int descriptor) {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0 || status.st_size != sizeof(struct rank_shm))
-        return NULL;
-    struct rank_shm *shm =
-        mmap(NULL, sizeof *shm, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    return shm == MAP_FAILED ? NULL : shm;
-}
-
 static int order_members(const void *a, const void *b) {
     return ORDER(((const struct local_rank *)a)->target.rank,
                  ((const struct local_rank *)b)->target.rank);
@@ -35,34 +26,30 @@ static struct local_rank *find_member(const struct local_ranks *ranks_here, uint
 // Behind a wrapper script several processes carry one rank's number. The latest is taken for the
 // rank until one has called MPI_Init; after that, the others are its children.
 static bool keeps_its_place(const struct local_rank *local, pid_t newcomer) {
-    return local->target.pid != newcomer && local->target.shm->phase != PHASE_BEFORE_MPI &&
+    return local->target.pid != newcomer &&
+           shm_view_raw(local->target.shm)->phase != PHASE_LOADED &&
            proc_is_running(local->target.pid, local->target.start);
 }
 
-// The process hands its shared memory in again when it calls MPI_Init or fails.
-static void refuse(struct rank_shm *shm) {
-    shm->refused = true;
-    futex_post(&shm->released, 1);
-}
-
 void local_ranks_admit(struct local_ranks *ranks_here, pid_t pid, int shm_descriptor) {
-    struct rank_shm *shm = map_shm(shm_descriptor);
+    struct shm_view *shm = shm_view_open(shm_descriptor, NULL);
     if (!shm)
         return;
     if (!ranks_here->locals.count) {
-        ranks_here->launch = shm->launch;
+        ranks_here->launch = *shm_launch(shm);
         ranks_here->started = clock_wall();
     }
-    struct local_rank *local = find_member(ranks_here, shm->launch.rank);
-    if (shm->launch.rank >= ranks_here->launch.size || (local && keeps_its_place(local, pid))) {
-        refuse(shm);
-        munmap(shm, sizeof *shm);
+    struct local_rank *local = find_member(ranks_here, shm_launch(shm)->rank);
+    if (shm_launch(shm)->rank >= ranks_here->launch.size ||
+        (local && keeps_its_place(local, pid))) {
+        shm_refuse(shm);
+        shm_view_close(&shm);
         return;
     }
     if (local) {
         if (local->target.pid != pid)
-            refuse(local->target.shm);
-        munmap(local->target.shm, sizeof *shm);
+            shm_refuse(local->target.shm);
+        shm_view_close(&local->target.shm);
         descriptor_release(&local->watch);
     } else {
         local = ARRAY_ADD(ranks_here->locals);
@@ -71,7 +58,7 @@ void local_ranks_admit(struct local_ranks *ranks_here, pid_t pid, int shm_descri
     *local = (struct local_rank){
         .watch = process_watch(pid), .phase_since = clock_now(), .progress_at = clock_now()};
     local->gone = !proc_stat(pid, &stat);
-    local->target = (struct target){shm->launch.rank, pid, stat.start, shm};
+    local->target = (struct target){shm_launch(shm)->rank, pid, stat.start, shm};
     local->command = snapshot_command(pid);
     ARRAY_SORT(ranks_here->locals, order_members);
 }
@@ -85,10 +72,10 @@ static bool is_being_killed(const struct local_rank *local) {
 }
 
 static void note_departure(const struct local_ranks *ranks_here, struct local_rank *local) {
-    const struct rank_shm *shm = local->target.shm;
+    const struct rank_shm *shm = shm_view_raw(local->target.shm);
     local->gone = true;
     if (shm->exited || shm->stage != STAGE_NONE || rank_shm_was_terminated(shm, WINDING_DOWN) ||
-        (shm->phase != PHASE_IN_INIT && shm->phase != PHASE_RUNNING))
+        (shm->phase != PHASE_STARTING && shm->phase != PHASE_RUNNING))
         return;
     local->vanished = clock_wall();
     struct proc_stat corpse;
@@ -110,8 +97,8 @@ bool local_ranks_refresh(struct local_ranks *ranks_here, int ended) {
             note_departure(ranks_here, local);
         if (local->gone)
             descriptor_release(&local->watch);
-        if (local->phase != local->target.shm->phase) {
-            local->phase = local->target.shm->phase;
+        if (local->phase != shm_view_raw(local->target.shm)->phase) {
+            local->phase = shm_view_raw(local->target.shm)->phase;
             local->phase_since = clock_now();
             changed = true;
         }
@@ -146,9 +133,9 @@ bool local_ranks_offers_pmix(const struct local_ranks *ranks_here) {
 }
 
 bool local_ranks_can_use_pmix(const struct local_ranks *ranks_here) {
-    enum phase phase = ranks_here->locals.items[0].target.shm->phase;
+    enum phase phase = shm_view_raw(ranks_here->locals.items[0].target.shm)->phase;
     return local_ranks_offers_pmix(ranks_here) && !ranks_here->locals.items[0].gone &&
-           (phase == PHASE_RUNNING || phase == PHASE_IN_FINALIZE);
+           (phase == PHASE_RUNNING || phase == PHASE_ENDING);
 }
 
 bool local_ranks_prefers_pmix(const struct local_ranks *ranks_here) {
@@ -160,7 +147,7 @@ bool local_ranks_prefers_pmix(const struct local_ranks *ranks_here) {
 }
 
 static bool is_failing(const struct local_rank *local) {
-    const struct rank_shm *shm = local->target.shm;
+    const struct rank_shm *shm = shm_view_raw(local->target.shm);
     return shm->stage >= STAGE_ANNOUNCED && !shm->released && !local->dealt_with;
 }
 
@@ -175,7 +162,7 @@ void local_ranks_release_failing(struct local_ranks *ranks_here, uint32_t only) 
     ARRAY_EACH (local, ranks_here->locals)
         if (is_failing(local) && (only == ALL_RANKS || only == local->target.rank)) {
             local->dealt_with = true;
-            futex_post(&local->target.shm->released, 1);
+            futex_post(&shm_view_raw(local->target.shm)->released, 1);
         }
 }
 

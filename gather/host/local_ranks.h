@@ -3,6 +3,7 @@
 
 #include "common/proc.h"
 #include "gather/inspect/rank_capture.h"
+#include "signal-handler/shm/rank_shm.h"
 #include "tree-merge/rankset/rankset.h"
 
 struct local_rank {

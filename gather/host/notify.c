@@ -33,13 +33,13 @@ bool post_is_closed(const struct post *post) {
 void post_prepare_pmix(struct post *post) {
     const struct local_rank *lowest = lowest_member(post);
     if (!post->pmix && local_ranks_offers_pmix(post->ranks_here) && !lowest->gone &&
-        lowest->target.shm->phase != PHASE_BEFORE_MPI)
+        shm_view_raw(lowest->target.shm)->phase != PHASE_LOADED)
         post->pmix = kvs_pmix_start(lowest->target.pid, lowest->target.start);
 }
 
 struct kvs *post_connect(struct post *post, nanos deadline) {
-    enum phase phase = lowest_member(post)->target.shm->phase;
-    bool safe = phase == PHASE_RUNNING || phase == PHASE_IN_FINALIZE;
+    enum phase phase = shm_view_raw(lowest_member(post)->target.shm)->phase;
+    bool safe = phase == PHASE_RUNNING || phase == PHASE_ENDING;
     return post->listening      ? post->listening
            : post->pmix && safe ? kvs_pmix_connect(post->pmix, deadline)
                                 : NULL;
@@ -50,9 +50,10 @@ struct kvs *post_connect(struct post *post, nanos deadline) {
 static bool is_settled_in_mpi(const struct post *post, nanos time) {
     const struct local_rank *lowest = lowest_member(post);
     nanos age = clock_now() - lowest->phase_since;
-    return !lowest->gone && ((lowest->phase == PHASE_RUNNING && age >= time) ||
-                             (lowest->phase == PHASE_IN_FINALIZE && age >= SECOND) ||
-                             (post->listening && event_is_open(&lowest->target.shm->ending)));
+    return !lowest->gone &&
+           ((lowest->phase == PHASE_RUNNING && age >= time) ||
+            (lowest->phase == PHASE_ENDING && age >= SECOND) ||
+            (post->listening && shm_status(lowest->target.shm).awaits_answer[EVENT_PROFILE_END]));
 }
 
 static void tend_job_info(struct post *post) {

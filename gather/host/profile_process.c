@@ -33,7 +33,7 @@ static void answer(struct profiling_mailbox *mailbox, struct profiler *profiler,
 
 static void set_timing(const struct local_ranks *ranks_here, bool on) {
     ARRAY_EACH (local, ranks_here->locals)
-        local->target.shm->recorder.timing.on = on;
+        shm_view_raw(local->target.shm)->recorder.timing.on = on;
 }
 
 struct service {
@@ -81,7 +81,8 @@ __attribute__((noreturn)) static void serve(const struct profile_process *profil
 static uint64_t hash_members(const struct local_ranks *ranks_here) {
     uint64_t hash = 0;
     ARRAY_EACH (local, ranks_here->locals)
-        hash = hash_mix(hash_mix(hash, local->target.pid), (uintptr_t)local->target.shm);
+        hash =
+            hash_mix(hash_mix(hash, local->target.pid), (uintptr_t)shm_view_raw(local->target.shm));
     return hash;
 }
 

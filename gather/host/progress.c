@@ -64,10 +64,10 @@ void pulse_take(struct local_ranks *ranks_here) {
     bool resumed = (pulse->frozen && !frozen) || now - pulse->taken_at > SUSPENSION;
     bool progressed = false;
     ARRAY_EACH (local, ranks_here->locals) {
-        uint64_t progress = rank_shm_progress(local->target.shm);
+        uint64_t progress = shm_status(local->target.shm).progress;
         // Starting MPI takes long, and says nothing of the job's rhythm.
         progressed |= progress != local->progress && local->progress >= PHASE_RUNNING;
-        uint64_t failed_polls = recorder_failed_polls(&local->target.shm->recorder);
+        uint64_t failed_polls = recorder_failed_polls(&shm_view_raw(local->target.shm)->recorder);
         if (failed_polls != local->failed_polls && progress == local->progress)
             local->polled_at = now;
         local->failed_polls = failed_polls;
@@ -89,7 +89,7 @@ void pulse_take(struct local_ranks *ranks_here) {
 }
 
 nanos pulse_member_idle(const struct local_rank *local) {
-    return rank_shm_progress(local->target.shm) == local->progress
+    return shm_status(local->target.shm).progress == local->progress
                ? clock_now() - local->progress_at
                : 0;
 }
@@ -97,11 +97,10 @@ nanos pulse_member_idle(const struct local_rank *local) {
 nanos pulse_idle(const struct local_ranks *ranks_here) {
     nanos idle = NOT_COUNTED;
     ARRAY_EACH (local, ranks_here->locals) {
-        const struct rank_shm *shm = local->target.shm;
-        if ((local->gone && !shm->terminated_at) ||
-            (!shm->counted && shm->phase == PHASE_BEFORE_MPI))
+        const struct rank_shm *shm = shm_view_raw(local->target.shm);
+        if ((local->gone && !shm->terminated_at) || (!shm->counted && shm->phase == PHASE_LOADED))
             continue;
-        bool visible = shm->counted && shm->phase != PHASE_FINALIZED && !shm->held_at_start;
+        bool visible = shm->counted && shm->phase != PHASE_ENDED && !shm->held_at_start;
         bool starting = shm->phase < PHASE_RUNNING && !shm->own_progress &&
                         pulse_member_idle(local) < STARTING_TIME;
         idle = MIN(idle, visible && !starting ? pulse_member_idle(local) : 0);
@@ -117,7 +116,8 @@ bool pulse_has_stalled(const struct local_ranks *ranks_here) {
 
 bool pulse_is_in_rhythm(const struct local_ranks *ranks_here) {
     ARRAY_EACH (local, ranks_here->locals)
-        if (!local->target.shm->counted || local->target.shm->phase == PHASE_FINALIZED)
+        if (!shm_view_raw(local->target.shm)->counted ||
+            shm_view_raw(local->target.shm)->phase == PHASE_ENDED)
             return false;
     return pulse_idle(ranks_here) < MIN(ranks_here->pulse.pauses[2], 5 * SECOND);
 }

@@ -18,7 +18,7 @@ static bool waits_for_lock(const struct capture *capture) {
 }
 
 static enum handler_state inspect(const struct local_rank *local, pid_t tid, bool may_stop) {
-    const struct rank_shm *shm = local->target.shm;
+    const struct rank_shm *shm = shm_view_raw(local->target.shm);
     AUTO(capture_release) struct capture capture = {.pid = local->target.pid, .tid = tid};
     const struct address_space nothing = {0};
     capture_peek(&capture, &nothing);
@@ -33,7 +33,7 @@ static enum handler_state inspect(const struct local_rank *local, pid_t tid, boo
 }
 
 static void announce(struct local_rank *local, bool deadlocked) {
-    struct rank_shm *shm = local->target.shm;
+    struct rank_shm *shm = shm_view_raw(local->target.shm);
     uint32_t none = STAGE_NONE;
     if (!atomic_compare_exchange_strong(&shm->stage, &none, STAGE_CLAIMED))
         return;
@@ -44,7 +44,7 @@ static void announce(struct local_rank *local, bool deadlocked) {
 }
 
 static void check_member(struct local_rank *local) {
-    struct rank_shm *shm = local->target.shm;
+    struct rank_shm *shm = shm_view_raw(local->target.shm);
     pid_t tid = shm->handling.tid;
     if (local->handling_serial != shm->handling.serial) {
         local->handling_serial = shm->handling.serial;
@@ -73,12 +73,12 @@ void stuck_handlers_check(struct local_ranks *ranks_here) {
 void stuck_handlers_end(struct local_ranks *ranks_here) {
     ARRAY_EACH (local, ranks_here->locals) {
         const struct target *target = &local->target;
-        if (!local->deadlocked || !target->shm->released)
+        if (!local->deadlocked || !shm_view_raw(target->shm)->released)
             continue;
         local->deadlocked = false;
         if (!proc_is_running(target->pid, target->start))
             continue;
-        if (thread_takes_commands(target->shm->fault.tid))
+        if (thread_takes_commands(shm_view_raw(target->shm)->fault.tid))
             sigqueue(target->pid, COMMAND_SIGNAL, (union sigval){.sival_int = COMMAND_DIE});
         else
             kill(target->pid, SIGKILL);

@@ -67,13 +67,14 @@ static bool list_threads(struct rank_capture *rank) {
 
 // A thread that is reporting its own failure is unwound from its shared memory.
 static bool is_failing(const struct rank_capture *rank, const struct captured_thread *thread) {
-    const struct rank_shm *shm = rank->target.shm;
-    return shm && shm->stage >= STAGE_ANNOUNCED && shm->fault.tid == thread->capture.tid;
+    const struct rank_failure *failure = shm_failure(rank->target.shm);
+    return failure && failure->fault.tid == thread->capture.tid;
 }
 
 static void unwind_thread(struct rank_capture *rank, struct captured_thread *thread, bool guess) {
-    if (is_failing(rank, thread))
-        unwind_stack(&rank->space, rank->target.shm->fault.registers, NULL, false, &thread->trace);
+    const struct rank_failure *failure = shm_failure(rank->target.shm);
+    if (failure && failure->fault.tid == thread->capture.tid)
+        unwind_stack(&rank->space, failure->fault.registers, NULL, false, &thread->trace);
     else if (thread->capture.result != CAPTURE_NOTHING)
         unwind_stack(&rank->space, thread->capture.registers, &thread->capture.stack, guess,
                      &thread->trace);
@@ -81,18 +82,16 @@ static void unwind_thread(struct rank_capture *rank, struct captured_thread *thr
 
 // libunwind gives up sooner than we do on some stacks, and later on others.
 static void take_own_trace(struct rank_capture *rank, struct captured_thread *thread) {
-    struct rank_shm *shm = rank->target.shm;
-    if (shm->stage == STAGE_ANNOUNCED && !shm->released)
-        futex_wait(&shm->stage, STAGE_ANNOUNCED, 300 * MILLISECOND);
-    bool has_own = shm->stage == STAGE_UNWOUND && shm->trace.depth;
-    if (has_own && shm->trace.complete && shm->trace.depth > 2 &&
-        address_space_site(&rank->space, trace_address(&shm->trace, shm->trace.depth - 1))) {
-        thread->trace = shm->trace;
+    struct trace own;
+    bool has_own = shm_failure_trace(rank->target.shm, &own);
+    if (has_own && own.complete && own.depth > 2 &&
+        address_space_site(&rank->space, trace_address(&own, own.depth - 1))) {
+        thread->trace = own;
         return;
     }
     unwind_thread(rank, thread, false);
-    if (has_own && !thread->trace.complete && shm->trace.depth > thread->trace.depth) {
-        thread->trace = shm->trace;
+    if (has_own && !thread->trace.complete && own.depth > thread->trace.depth) {
+        thread->trace = own;
         thread->trace.complete = false;
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gather/inspect/frame_builder.h"
+#include "gather/inspect/shm_view.h"
 #include "gather/inspect/thread_capture.h"
 
 // A rank to look at.
@@ -9,7 +10,7 @@ struct target {
     uint32_t rank;
     pid_t pid;
     uint64_t start;       // see struct proc_stat
-    struct rank_shm *shm; // NULL if it runs without ATP
+    struct shm_view *shm; // NULL if it runs without ATP
 };
 
 struct captured_thread {

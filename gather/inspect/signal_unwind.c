@@ -1,9 +1,10 @@
 #include "gather/inspect/signal_unwind.h"
 
+#include <sys/syscall.h>
+
 #include "common/files.h"
 #include "common/proc.h"
-
-#define ANSWER_TIME SECOND
+#include "signal-handler/shm/agent_protocol.h"
 
 static bool would_not_notice(const struct capture *capture) {
     char place[64] = "";
@@ -21,19 +22,8 @@ bool thread_takes_commands(pid_t tid) {
     return heard >> (COMMAND_SIGNAL - 1) & 1;
 }
 
-static bool ask(struct rank_shm *shm, const struct capture *capture) {
-    siginfo_t order = {.si_signo = COMMAND_SIGNAL, .si_code = SI_QUEUE};
-    order.si_value.sival_int = COMMAND_UNWIND;
-    shm->commanded.tid = 0;
-    if (syscall(SYS_rt_tgsigqueueinfo, capture->pid, capture->tid, COMMAND_SIGNAL, &order) != 0)
-        return false;
-    for (nanos deadline = clock_now() + ANSWER_TIME; !shm->commanded.tid && clock_now() < deadline;)
-        futex_wait(&shm->commanded.tid, 0, deadline - clock_now());
-    return (pid_t)shm->commanded.tid == capture->tid;
-}
-
 void signal_unwind(struct rank_capture *rank, bool urgent) {
-    struct rank_shm *shm = rank->target.shm;
+    struct shm_view *shm = rank->target.shm;
     if (!shm || !rank->denied)
         return;
     ARRAY_EACH (thread, rank->threads) {
@@ -41,9 +31,8 @@ void signal_unwind(struct rank_capture *rank, bool urgent) {
         if (thread->trace.depth || !capture->denied || !strchr("RS", capture->state) ||
             !(urgent || would_not_notice(capture)) || !thread_takes_commands(capture->tid))
             continue;
-        if (!ask(shm, capture))
+        if (!shm_command_unwind(shm, capture->pid, capture->tid, &thread->trace))
             return; // it may still answer, and there is one trace to answer in
-        thread->trace = shm->commanded.trace;
         thread->signature = stack_signature_of(&rank->space, &thread->trace);
     }
 }

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-enum { DEPTH_LIMIT = 4 << 20, WINDOW = 16 << 10 };
+enum { WINDOW = 16 << 10 };
 
 struct walk {
     struct address_space *space;
@@ -189,7 +189,7 @@ void unwind_stack(struct address_space *space, struct registers registers,
     const uint64_t *value = walk.registers.value;
     enum outcome outcome = STEPPED;
     trace->depth = 0;
-    for (bool exact = true; outcome == STEPPED && trace->depth < DEPTH_LIMIT;) {
+    for (bool exact = true; outcome == STEPPED && trace->depth < TRACE_DEPTH_LIMIT;) {
         uint64_t sp = value[REGISTER_SP];
         trace_add(trace, value[REGISTER_PC], exact, sp);
         outcome = step(&walk, &exact, guess);

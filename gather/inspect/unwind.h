@@ -2,8 +2,10 @@
 // a Dwfl per process, which would open and index every library again for each rank.
 #pragma once
 
+#include "common/clock.h"
 #include "gather/inspect/address_space.h"
-#include "signal-handler/shm/rank_shm.h"
+#include "signal-handler/arch/x86_64/registers.h"
+#include "signal-handler/shm/stack_trace.h"
 
 // The top of a stack, copied while its thread stood still.
 struct stack_copy {

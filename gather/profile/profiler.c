@@ -1,6 +1,8 @@
 #include "gather/profile/profiler.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/proc.h"
 #include "gather/inspect/frame_builder.h"
@@ -65,19 +67,14 @@ struct profiler *profiler_create(const struct target *targets, size_t count,
     for (size_t i = 0; i < count; i++) {
         profiler->ranks[i].target = targets[i];
         profiler->ranks[i].gentle = true;
-        struct timing *timing = targets[i].shm ? &targets[i].shm->recorder.timing : NULL;
-        if (timing && !timing->on) {
-            memset(timing, 0, sizeof *timing);
-            timing->on = true;
-        }
+        shm_set_timing(targets[i].shm, true);
     }
     return profiler;
 }
 
 void profiler_destroy(struct profiler *profiler) {
     for (size_t i = 0; i < profiler->count; i++) {
-        if (profiler->ranks[i].target.shm)
-            profiler->ranks[i].target.shm->recorder.timing.on = false;
+        shm_set_timing(profiler->ranks[i].target.shm, false);
         rank_capture_release(&profiler->ranks[i]);
         rank_profile_release(&profiler->profiles[i]);
     }
@@ -115,7 +112,8 @@ static void round_to_function(struct address_space *space, struct trace *trace) 
 }
 
 static bool has_ended(const struct target *target) {
-    return target->shm && (target->shm->phase == PHASE_FINALIZED || target->shm->ending.count);
+    struct rank_status status = shm_status(target->shm);
+    return status.phase == PHASE_ENDED || status.raised[EVENT_PROFILE_END];
 }
 
 static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples) {

@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/snapshot/recorder_mpi.h"
+#include "signal-handler/shm/recorder_shm.h"
 #include "tree-merge/model/intern.h"
 #include "tree-merge/model/tree_view.h"
 
@@ -158,8 +159,9 @@ void rank_profile_report(const struct rank_profile *profile, struct rank_capture
                               .hwm = profile->peak};
     struct profile own = {0};
     add_stacks(profile, moved, &process, report, &own);
-    if (target->shm)
-        add_timing(&target->shm->recorder.timing, rank, &own);
+    const struct timing *timing = shm_timing(target->shm);
+    if (timing)
+        add_timing(timing, rank, &own);
     profile_tidy(&own, true);
     profile_append(&report->profile, &own);
     free(own.measures.items);

@@ -1,6 +1,7 @@
 #include "gather/snapshot/fault_describe.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gather/inspect/address_space.h"
-#include "signal-handler/shm/rank_shm.h"
+#include "signal-handler/shm/fault.h"
 
 // "SIGSEGV", interned.
 const char *fault_signal_name(int signal);

@@ -1,5 +1,8 @@
 #include "gather/snapshot/recorder_mpi.h"
 
+#include <sys/syscall.h>
+
+#include "signal-handler/shm/recorder_shm.h"
 #include "tree-merge/model/intern.h"
 
 enum { RECENT_JOB_LIMIT = 4096 }; // larger jobs report no recent calls
@@ -256,17 +259,18 @@ static void add_phase(const struct reader *reader, const char *call, uint64_t co
 
 void recorder_read(struct report *report, struct record_builder *builder, struct rank_capture *rank,
                    bool polls) {
-    const struct rank_shm *shm = rank->target.shm;
-    enum phase phase = shm ? shm->phase : PHASE_BEFORE_MPI;
-    if (!shm || (phase >= PHASE_RUNNING && !shm->recorder.recording))
+    struct shm_view *shm = rank->target.shm;
+    struct rank_status status = shm_status(shm);
+    enum phase phase = status.phase;
+    const struct recorder_shm *recorder = shm_recorder(shm);
+    if (!shm || status.overwritten || (phase >= PHASE_RUNNING && !recorder))
         return;
-    const struct recorder_shm *recorder = &shm->recorder;
-    struct reader reader = {builder, rank, recorder, shm->launch.size};
+    struct reader reader = {builder, rank, recorder, shm_launch(shm)->size};
     rankset_add(&report->flags[RANK_RECORDED], rank->target.rank);
     if (phase < PHASE_RUNNING) {
         add(&reader, (struct comm_record){
                          .kind = RECORD_MEMBER, .comm = RECORD_START, .number = reader.job_size});
-        if (phase == PHASE_IN_INIT)
+        if (phase == PHASE_STARTING)
             add_phase(&reader, "MPI_Init", RECORD_START, 1, true);
         return;
     }
@@ -281,25 +285,28 @@ void recorder_read(struct report *report, struct record_builder *builder, struct
             add_counters(&reader, at, peer);
     }
     bool waits = add_waits(&reader, polls);
-    if (phase >= PHASE_IN_FINALIZE)
+    if (phase >= PHASE_ENDING)
         add_phase(&reader, "MPI_Finalize", RECORD_WORLD, recorder->comms[0].collectives + 1,
-                  phase == PHASE_IN_FINALIZE && !waits);
+                  phase == PHASE_ENDING && !waits);
     if (reader.job_size <= RECENT_JOB_LIMIT)
         add_recent(&reader, &recorder->threads[0]);
 }
 
-const char *recorder_last_call(const struct rank_shm *shm, const struct target *twin,
+const char *recorder_last_call(const struct shm_view *shm, const struct target *twin,
                                bool *unfinished) {
-    const struct thread_record *mpi_thread = &shm->recorder.threads[0];
+    const struct recorder_shm *recorder = shm_recorder(shm);
+    if (!recorder)
+        return NULL;
+    const struct thread_record *mpi_thread = &recorder->threads[0];
     const struct operation *last = thread_newest(mpi_thread);
     AUTO(address_space_release) struct address_space space = {0};
-    if (!shm->recorder.recording || !last->call)
+    if (!last->call)
         return NULL;
     *unfinished = mpi_thread->frame;
     const char *site = NULL;
     if (twin && address_space_open(&space, twin->pid)) {
-        uint64_t address = last->site - shm->entry + twin->shm->entry;
-        const struct mapping *program = address_space_mapping(&space, twin->shm->entry);
+        uint64_t address = last->site - shm_entry_point(shm) + shm_entry_point(twin->shm);
+        const struct mapping *program = address_space_mapping(&space, shm_entry_point(twin->shm));
         if (program && program == address_space_mapping(&space, address))
             site = recorder_site_name(&space, address);
     }

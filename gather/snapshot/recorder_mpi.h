@@ -16,5 +16,5 @@ void recorder_read(struct report *report, struct record_builder *builder, struct
 
 // For a rank that is gone: "MPI_Recv at a.c:30", or NULL. A `twin` that runs the same program,
 // or NULL, helps to find the line.
-const char *recorder_last_call(const struct rank_shm *shm, const struct target *twin,
+const char *recorder_last_call(const struct shm_view *shm, const struct target *twin,
                                bool *unfinished);

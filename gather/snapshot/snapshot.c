@@ -1,6 +1,7 @@
 #include "gather/snapshot/snapshot.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "common/files.h"
 #include "common/proc.h"
@@ -21,14 +22,15 @@ const char *snapshot_command(pid_t pid) {
 }
 
 static bool has_failed(const struct rank_capture *rank) {
-    return rank->target.shm && rank->target.shm->stage >= STAGE_ANNOUNCED;
+    return shm_failure(rank->target.shm) != NULL;
 }
 
 static const struct captured_thread *lead_thread(const struct rank_capture *rank) {
     const struct captured_thread *lead = NULL;
+    const struct rank_failure *failure = shm_failure(rank->target.shm);
     int best = -1;
     ARRAY_EACH (thread, rank->threads) {
-        bool failing = has_failed(rank) && thread->capture.tid == rank->target.shm->fault.tid;
+        bool failing = failure && thread->capture.tid == failure->fault.tid;
         // The main thread gives way to one in MPI only if it waits for other threads.
         bool is_main = thread->capture.tid == rank->target.pid;
         bool leads = thread->signature.in_mpi || (is_main && thread->capture.call != SYS_futex);
@@ -55,10 +57,9 @@ static void activity_rank(struct activity *activity, const struct rank_capture *
             digest.place += thread->signature.place;
             digest.runnable |= thread->capture.state == 'R';
         }
-    if (rank->target.shm) {
-        digest.progress = rank_shm_progress(rank->target.shm);
-        digest.failed_polls = recorder_failed_polls(&rank->target.shm->recorder);
-    }
+    struct rank_status status = shm_status(rank->target.shm);
+    digest.progress = status.progress;
+    digest.failed_polls = status.failed_polls;
     activity_add(activity, digest);
 }
 
@@ -93,21 +94,19 @@ static void read_status(struct process *process, pid_t tid) {
 }
 
 static void add_failure(struct report *report, struct rank_capture *rank,
-                        const struct process *process) {
-    const struct rank_shm *shm = rank->target.shm;
+                        const struct process *process, struct rank_failure own) {
     const struct captured_thread *lead = lead_thread(rank);
     struct failure failure = {
-        .trigger = shm->fault.trigger < TRIGGER_COUNT ? shm->fault.trigger : TRIGGER_CRASH,
-        .signal = fault_signal_name(shm->fault.signal),
+        .trigger = own.fault.trigger,
+        .signal = fault_signal_name(own.fault.signal),
         .ranks = rankset_range(process->rank, process->rank + 1),
-        .time = shm->fault.time,
+        .time = own.fault.time,
     };
-    if (process->threads.count && process->threads.items[0].tid == shm->fault.tid)
+    if (process->threads.count && process->threads.items[0].tid == own.fault.tid)
         failure.node = process->threads.items[0].node;
-    AUTO_FREE char *message = memory_copy(shm->message, sizeof shm->message);
-    failure.cause = fault_describe(&shm->fault, message, process->pid, &rank->space,
+    failure.cause = fault_describe(&own.fault, own.message, process->pid, &rank->space,
                                    lead ? lead->trace.top : 0);
-    failure.exit_reason = fault_exit_reason(&shm->fault);
+    failure.exit_reason = fault_exit_reason(&own.fault);
     const struct frame *site = call_site_of(&report->tree, failure.node).site;
     ARRAY_EACH (mapping, rank->space.mappings)
         if (site && mapping->binary && mapping->binary->path == site->module && !failure.source)
@@ -134,8 +133,9 @@ static void add_rank(struct report *report, struct rank_capture *rank,
             add_thread(report, &process, rank, thread, ROLE_OTHER);
     if (rank->denied)
         rankset_add(&report->flags[RANK_DENIED], process.rank);
-    if (has_failed(rank))
-        add_failure(report, rank, &process);
+    const struct rank_failure *failure = shm_failure(rank->target.shm);
+    if (failure)
+        add_failure(report, rank, &process, *failure);
     *ARRAY_ADD(report->processes) = process;
 }
 

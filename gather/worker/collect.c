@@ -29,9 +29,10 @@ static struct short_string key_of(const struct gathering *work, const char *name
 }
 
 static void connect_pmix(struct gathering *work) {
-    const struct rank_shm *lowest = work->incident->ranks_here->locals.items[0].target.shm;
+    const struct rank_shm *lowest =
+        shm_view_raw(work->incident->ranks_here->locals.items[0].target.shm);
     // The rank that failed is through MPI_Init, so ours will be in a moment.
-    while (trigger_is_failure(work->request->trigger) && lowest->phase == PHASE_IN_INIT &&
+    while (trigger_is_failure(work->request->trigger) && lowest->phase == PHASE_STARTING &&
            clock_now() < time_at(work, LEAVES_DUE))
         pause_briefly(work);
     work->kvs = post_connect(work->incident->post, time_at(work, LEAVES_DUE) + SECOND);

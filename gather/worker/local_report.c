@@ -87,8 +87,8 @@ static void add_members(struct report *part, const struct local_ranks *ranks_her
                      : 2 * request_interval(local_ranks_job_hosts(ranks_here));
     ARRAY_EACH (local, ranks_here->locals) {
         const struct target *target = &local->target;
-        if (target->shm->exited && !rankset_has(seen, target->rank) &&
-            target->shm->stage == STAGE_NONE)
+        if (shm_view_raw(target->shm)->exited && !rankset_has(seen, target->rank) &&
+            shm_view_raw(target->shm)->stage == STAGE_NONE)
             rankset_add(&part->flags[RANK_FINISHED], target->rank);
         if (local->vanished)
             add_vanished(part, ranks_here, local);

@@ -173,7 +173,7 @@ bool agent_client_ensure(void) {
         joined_as = rank.pid;
         joined = true;
         // Yama keeps one allowed tracer, and MPI_Init may need that to be "any".
-        if (rank.shm->phase == PHASE_BEFORE_MPI)
+        if (rank.shm->phase == PHASE_LOADED)
             prctl(PR_SET_PTRACER, agent_pid);
     }
     close(link);
@@ -206,8 +206,8 @@ void agent_client_notify(struct rank_event *event, nanos patience) {
 void agent_client_end_profile(void) {
     struct rank_shm *shm = rank.shm;
     if ((rank.settings.profile || shm->profiled) && rank_is_active() && agent_client_is_joined() &&
-        !shm->ending.count)
-        agent_client_notify(&shm->ending, rank.settings.max_analysis_time);
+        !shm->events[EVENT_PROFILE_END].count)
+        agent_client_notify(&shm->events[EVENT_PROFILE_END], rank.settings.max_analysis_time);
 }
 
 bool agent_client_is_joined(void) {

@@ -14,14 +14,14 @@ void atp_progress(void) {
     struct rank_shm *shm = rank.shm;
     // Threads may overwrite each other's counts: any change will do.
     atomic_store_explicit(&shm->own_progress, shm->own_progress + 1, memory_order_relaxed);
-    if (!shm->counted && shm->phase == PHASE_BEFORE_MPI)
+    if (!shm->counted && shm->phase == PHASE_LOADED)
         shm->counted = true;
 }
 
 void atp_dump(void) {
     int saved = errno;
     if (rank_is_active() && agent_client_ensure())
-        agent_client_notify(&rank.shm->dump, rank.settings.max_analysis_time);
+        agent_client_notify(&rank.shm->events[EVENT_DUMP], rank.settings.max_analysis_time);
     errno = saved;
 }
 

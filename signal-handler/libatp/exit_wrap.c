@@ -68,7 +68,7 @@ static void during_exit(int status, void *unused) {
     if (is_leaving_early(status))
         fcloseall(); // only flushes, as exit is about to: the launcher may not let it get there
     at_last(BY_EXIT, status);
-    if (rank.shm->phase == PHASE_BEFORE_MPI) {
+    if (rank.shm->phase == PHASE_LOADED) {
         restore_stderr();
         agent_client_end_profile();
     }

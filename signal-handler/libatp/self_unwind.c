@@ -12,7 +12,7 @@
 #define STRINGIFY(name) #name
 #define SYMBOL(name) STRINGIFY(name) // libunwind's names are macros
 
-enum { WALK_STACK = 256 << 10, DEPTH_LIMIT = 4 << 20, TICK_LIMIT = 8 };
+enum { WALK_STACK = 256 << 10, TICK_LIMIT = 8 };
 #define TICK (250 * MILLISECOND)
 
 static struct {
@@ -79,7 +79,7 @@ __attribute__((noinline)) static void walk_frames(void) {
         return;
     unw_word_t pc = 0, sp = 0;
     int more = 1;
-    for (; more > 0 && walk.trace->depth < DEPTH_LIMIT; more = library.step(&cursor)) {
+    for (; more > 0 && walk.trace->depth < TRACE_DEPTH_LIMIT; more = library.step(&cursor)) {
         unw_word_t last_pc = pc, last_sp = sp;
         library.get(&cursor, UNW_REG_IP, &pc);
         library.get(&cursor, UNW_REG_SP, &sp);

@@ -91,7 +91,7 @@ static bool arm(void) {
         sigaction_wrap_take_over();
         pthread_atfork(NULL, NULL, after_fork);
     }
-    rank.shm->size = sizeof *rank.shm;
+    rank.shm->magic = rank.shm->end_magic = RANK_SHM_MAGIC;
     rank.shm->entry = getauxval(AT_ENTRY);
     launch_identify(environ, getpid(), &rank.shm->launch);
     rank.pid = getpid();

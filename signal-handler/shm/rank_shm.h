@@ -1,72 +1,21 @@
-// The shared memory: memory that a rank shares with its host's agent. The rank makes it, hands it
-// over through the agent's socket, and keeps no descriptor. Everything here is async-signal-safe.
+// The memory that a rank shares with its host's agent. The rank makes it, hands it over through the
+// agent's socket, and keeps no descriptor. A stray pointer of the application's can overwrite it,
+// so the agent reads it only through gather/inspect/shm_view.h. All here is async-signal-safe.
 #pragma once
 
-#include <linux/futex.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <stddef.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/un.h>
-#include <unistd.h>
-
-#include "common/clock.h"
+#include "common/futex.h"
 #include "common/launch.h"
-#include "common/trigger.h"
-#include "signal-handler/arch/x86_64/registers.h"
+#include "signal-handler/shm/agent_protocol.h"
+#include "signal-handler/shm/fault.h"
+#include "signal-handler/shm/rank_state.h"
 #include "signal-handler/shm/recorder_shm.h"
+#include "signal-handler/shm/stack_trace.h"
 
-// A rank wakes its agent with this. It is ignored by default, so a reused pid comes to no harm.
-#define WAKE_SIGNAL SIGURG
-// The agent sends orders as this signal, with si_code SI_QUEUE and an enum order as its value.
-#define COMMAND_SIGNAL SIGSYS
-enum agent_command { COMMAND_DIE = 0x41545001, COMMAND_UNWIND };
+// "ATP", then the version of this layout.
+#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 2)
 
-// The first byte of a message to the agent's socket.
-enum { MESSAGE_SHM = 'S', MESSAGE_REQUEST = 'R', MESSAGE_DESCRIBE = 'D' };
-enum { AGENT_SOCKET = 3 }; // the agent starts with its listening socket here
-
-enum phase { PHASE_BEFORE_MPI, PHASE_IN_INIT, PHASE_RUNNING, PHASE_IN_FINALIZE, PHASE_FINALIZED };
-
-// Program counters. A deep stack keeps its innermost and its outermost TRACE_HALF frames.
-enum { TRACE_HALF = 384 };
-#define TRACE_EXACT (1ULL << 63) // the frame was interrupted, so this is no return address
-struct trace {
-    uint64_t depth; // of the whole stack
-    uint64_t top;   // the outermost stack pointer
-    bool complete;  // the walk reached the outermost frame
-    uint64_t pcs[2 * TRACE_HALF];
-};
-
-// The place of frame `level`, counted from the innermost. The second half of `pcs` is a ring.
-static inline size_t trace_index(uint64_t level) {
-    return level < TRACE_HALF ? level : TRACE_HALF + level % TRACE_HALF;
-}
-
-static inline void trace_add(struct trace *trace, uint64_t pc, bool exact, uint64_t sp) {
-    trace->pcs[trace_index(trace->depth)] = (pc & ~TRACE_EXACT) | (exact ? TRACE_EXACT : 0);
-    trace->depth++;
-    trace->top = sp;
-}
-
-struct fault {
-    enum trigger trigger;
-    pid_t tid;
-    int signal;
-    int code; // si_code, or without a signal the exit or error code
-    enum { BY_SIGNAL, BY_EXIT, BY_BARE_EXIT, BY_MPI_ABORT, BY_MPI_ERROR } exit_kind;
-    pid_t sender;
-    uint64_t address;
-    uint64_t trap, trap_error; // the processor's vector and error code
-    nanos time;                // wall clock
-    struct registers registers;
-};
-
-// Starts a shared memory's message if it describes a C++ exception.
-#define UNCAUGHT_MARK "\x01"
-
-enum crash_stage { STAGE_NONE, STAGE_CLAIMED, STAGE_ANNOUNCED, STAGE_UNWOUND };
+// Far from the numbers that programs store, so that a stray write does not announce a failure.
+enum crash_stage { STAGE_NONE, STAGE_CLAIMED = 0x5a6e0c01, STAGE_ANNOUNCED, STAGE_UNWOUND };
 
 // The rank raises `count`, and the agent answers by making `heard`, a futex, equal to it.
 struct rank_event {
@@ -74,7 +23,7 @@ struct rank_event {
 };
 
 struct rank_shm {
-    uint32_t size; // sizeof(struct rank_shm), as a check that both ends are of one build
+    volatile uint64_t magic;
     struct launch launch;
     uint64_t entry; // the program's entry point, which tells where it was loaded
     _Atomic uint32_t phase;
@@ -85,7 +34,7 @@ struct rank_shm {
     _Atomic uint32_t stage;
     _Atomic uint32_t released; // a futex: the agent lets the rank die
     struct fault fault;
-    char message[512]; // such as the text of a failed assertion
+    char message[FAULT_MESSAGE_SIZE]; // such as the text of a failed assertion
     struct trace trace;
 
     // A fault that the application's own handler is working on.
@@ -96,11 +45,9 @@ struct rank_shm {
         struct fault fault;
     } handling;
 
-    struct rank_event termination; // SIGTERM or SIGINT
-    _Atomic nanos terminated_at;   // the last of those, by the monotonic clock
-    struct rank_event dump;        // atp_dump()
-    struct rank_event ending;      // a profiled rank has finalized MPI or, without MPI, is exiting
-    _Atomic bool profiled;         // set by the agent
+    struct rank_event events[EVENT_COUNT];
+    _Atomic nanos terminated_at; // the last SIGTERM or SIGINT, by the monotonic clock
+    _Atomic bool profiled;       // set by the agent
 
     _Atomic uint32_t held_at_start; // a futex: the rank waits before main until the agent clears it
 
@@ -112,54 +59,15 @@ struct rank_shm {
 
     _Atomic bool counted; // a standstill of the counters means that the rank makes no progress
     _Atomic uint64_t own_progress; // atp_progress()
-    struct recorder_shm recorder;  // last, since its pages stay untouched until they are needed
+    _Atomic bool repaired;         // the rank found this memory overwritten, and has cleared it
+    volatile uint64_t end_magic;
+    struct recorder_shm recorder; // last, since its pages stay untouched until they are needed
 };
-
-// For this long after SIGTERM, whatever ends a rank is taken for that signal's doing.
-#define WINDING_DOWN (60 * SECOND)
 
 static inline bool rank_shm_was_terminated(const struct rank_shm *shm, nanos within) {
     return shm->terminated_at && clock_now() < shm->terminated_at + within;
 }
 
-// Changes whenever the rank gets something done.
-static inline uint64_t rank_shm_progress(const struct rank_shm *shm) {
-    return shm->phase + shm->own_progress + recorder_completed(&shm->recorder);
-}
-
-static inline void futex_wait(_Atomic uint32_t *word, uint32_t value, nanos longest) {
-    struct timespec timeout = clock_span(longest);
-    syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout);
-}
-
-static inline void futex_post(_Atomic uint32_t *word, uint32_t value) {
-    *word = value;
-    syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
-}
-
-static inline bool event_is_open(const struct rank_event *event) {
-    return event->count != event->heard;
-}
-
-static inline void event_answer(struct rank_event *event) {
-    if (event_is_open(event))
-        futex_post(&event->heard, event->count);
-}
-
-// The agent's socket is abstract, so it needs no directory and goes away with the agent. Whoever
-// binds the name starts the agent. Both ends check the other's uid.
-static inline socklen_t agent_address(uint64_t job_key, struct sockaddr_un *address) {
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX, .sun_path = "\0atp."};
-    char *end = address->sun_path + sizeof "atp.";
-    for (int shift = 60; shift >= 0; shift -= 4)
-        *end++ = "0123456789abcdef"[job_key >> shift & 15];
-    return end - (char *)address;
-}
-
-// The pid at the other end of a socket, or 0 if it belongs to another user.
-static inline pid_t trusted_peer(int socket) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    bool known = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
-    return known && peer.uid == geteuid() ? peer.pid : 0;
+static inline bool rank_shm_is_intact(const struct rank_shm *shm) {
+    return shm->magic == RANK_SHM_MAGIC && shm->end_magic == RANK_SHM_MAGIC;
 }

@@ -20,18 +20,18 @@ static bool advance(enum phase from, enum phase to) {
 }
 
 static bool enter_init(void) {
-    if (rank.shm->phase == PHASE_BEFORE_MPI) {
+    if (rank.shm->phase == PHASE_LOADED) {
         rank_claim();
         rank.shm->counted = true;
     }
-    return advance(PHASE_BEFORE_MPI, PHASE_IN_INIT);
+    return advance(PHASE_LOADED, PHASE_STARTING);
 }
 
 static int leave_init(bool outermost, int result) {
     if (outermost && result == 0 && rank_is_active())
         rank.shm->counted = mpi_trampolines_start_recorder();
     if (outermost)
-        advance(PHASE_IN_INIT, result == 0 ? PHASE_RUNNING : PHASE_BEFORE_MPI);
+        advance(PHASE_STARTING, result == 0 ? PHASE_RUNNING : PHASE_LOADED);
     return result;
 }
 
@@ -58,9 +58,9 @@ static void before_abort(int exit_kind, int code, const char *message) {
         return leave_init(outermost, NEXT(init_thread)(argc, argv, required, provided)); \
     } \
     EXPORTED int finalize(void) { \
-        bool outermost = advance(PHASE_RUNNING, PHASE_IN_FINALIZE); \
+        bool outermost = advance(PHASE_RUNNING, PHASE_ENDING); \
         int result = NEXT(finalize)(); \
-        if (outermost && advance(PHASE_IN_FINALIZE, PHASE_FINALIZED)) \
+        if (outermost && advance(PHASE_ENDING, PHASE_ENDED)) \
             agent_client_end_profile(); \
         return result; \
     }

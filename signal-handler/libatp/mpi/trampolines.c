@@ -26,7 +26,7 @@ HIDDEN __attribute__((used)) void *trampoline_resolve(struct trampoline *trampol
                                                       const void *caller) {
     int saved = errno;
     void *next = mpi_symbol_or_die(trampoline->name, caller);
-    if (rank.shm->phase == PHASE_BEFORE_MPI) // it uses sessions, so no recorder will start
+    if (rank.shm->phase == PHASE_LOADED) // it uses sessions, so no recorder will start
         rank.shm->counted = false;
     void *target = bind_wrapper ? bind_wrapper(trampoline->name, next) : next;
     atomic_thread_fence(memory_order_release);

@@ -13,6 +13,7 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/core/core_write.h"
+#include "signal-handler/shm/rank_shm.h"
 #include "tests/support/support.h"
 
 #define PLAIN __attribute__((noinline, no_sanitize("address", "undefined")))
@@ -97,7 +98,11 @@ static void failing_child(void) {
 }
 
 static struct target start(void (*body)(void)) {
-    shm = (struct rank_shm *)map(sizeof *shm, MAP_SHARED, "");
+    AUTO_CLOSE int memory = memfd_create("shm", 0);
+    require(ftruncate(memory, sizeof *shm) == 0);
+    shm = mmap(NULL, sizeof *shm, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+    shm->magic = shm->end_magic = RANK_SHM_MAGIC;
+    shm->launch.size = 1;
     require(pipe(to_child) == 0 && pipe(from_child) == 0);
     pid_t pid = fork();
     if (pid == 0) {
@@ -109,7 +114,8 @@ static struct target start(void (*body)(void)) {
         require(file_peek(proc_path(pid, "syscall").text, call, sizeof call) > 0);
     struct proc_stat stat;
     require(proc_stat(pid, &stat));
-    return (struct target){.rank = 7, .pid = pid, .start = stat.start, .shm = shm};
+    return (struct target){
+        .rank = 7, .pid = pid, .start = stat.start, .shm = shm_view_open(memory, NULL)};
 }
 
 // The child must not have noticed anything.

@@ -1,4 +1,7 @@
 // Why a rank failed, in words.
+#include <signal.h>
+#include <unistd.h>
+
 #include "gather/snapshot/fault_describe.h"
 #include "tests/support/support.h"
 

@@ -1,0 +1,225 @@
+#include "gather/inspect/shm_view.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "common/memory.h"
+#include "signal-handler/shm/rank_shm.h"
+
+// How long a failing thread, and one that is commanded to, may take to unwind itself.
+#define OWN_UNWIND_TIME (300 * MILLISECOND)
+#define COMMANDED_UNWIND_TIME SECOND
+
+struct shm_view {
+    struct rank_shm *shm;
+    struct launch launch;
+    uint64_t entry;
+    enum phase phase; // the last that was valid
+    bool overwritten;
+    struct rank_failure failure;
+};
+
+struct shm_view *shm_view_open(int descriptor, struct error *error) {
+    struct stat status;
+    struct rank_shm *shm = MAP_FAILED;
+    if (fstat(descriptor, &status) == 0 && status.st_size == sizeof *shm)
+        shm = mmap(NULL, sizeof *shm, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (shm == MAP_FAILED) {
+        error_set(error, "its shared memory is of another version of ATP, or cannot be mapped");
+        return NULL;
+    }
+    struct shm_view *view = NEW(struct shm_view, 1);
+    *view = (struct shm_view){.shm = shm, .launch = shm->launch, .entry = shm->entry};
+    if (!rank_shm_is_intact(shm) || view->launch.rank >= view->launch.size) {
+        error_set(error, "its shared memory is overwritten, or of another version of ATP");
+        shm_view_close(&view);
+    }
+    return view;
+}
+
+void shm_view_close(struct shm_view **view) {
+    if (*view)
+        munmap((*view)->shm, sizeof *(*view)->shm);
+    memory_release(view);
+}
+
+struct rank_shm *shm_view_raw(struct shm_view *view) {
+    return view->shm;
+}
+
+const struct launch *shm_launch(const struct shm_view *view) {
+    return &view->launch;
+}
+
+uint64_t shm_entry_point(const struct shm_view *view) {
+    return view->entry;
+}
+
+static bool is_intact(const struct shm_view *view) {
+    return view && rank_shm_is_intact(view->shm) && view->shm->phase <= PHASE_ENDED;
+}
+
+// A bool that holds anything but 0 or 1 must not be loaded as one.
+static bool is_set(const volatile void *flag) {
+    return *(const volatile uint8_t *)flag == 1;
+}
+
+static bool has_failed(const struct rank_shm *shm) {
+    uint32_t stage = shm->stage;
+    return stage == STAGE_ANNOUNCED || stage == STAGE_UNWOUND;
+}
+
+static void read_events(const struct rank_shm *shm, struct rank_status *status) {
+    for (int event = 0; event < EVENT_COUNT; event++) {
+        status->raised[event] = shm->events[event].count != 0;
+        status->awaits_answer[event] = shm->events[event].count != shm->events[event].heard;
+    }
+}
+
+struct rank_status shm_status(struct shm_view *view) {
+    if (!view)
+        return (struct rank_status){0};
+    const struct rank_shm *shm = view->shm;
+    uint32_t phase = shm->phase;
+    bool intact = is_intact(view) && phase <= PHASE_ENDED;
+    view->overwritten |= !intact || is_set(&shm->repaired);
+    if (!intact)
+        return (struct rank_status){.phase = view->phase, .overwritten = true};
+    view->phase = phase;
+    nanos terminated_at = shm->terminated_at;
+    struct rank_status status = {
+        .phase = phase,
+        .counted = is_set(&shm->counted),
+        .calls_progress = shm->own_progress != 0,
+        .progress = phase + shm->own_progress + recorder_completed(&shm->recorder),
+        .failed_polls = recorder_failed_polls(&shm->recorder),
+        .held_at_start = shm->held_at_start == 1,
+        .failed = has_failed(shm),
+        .awaits_release = has_failed(shm) && !shm->released,
+        .exited = is_set(&shm->exited),
+        .terminated_at = terminated_at > 0 && terminated_at <= clock_now() ? terminated_at : 0,
+        .overwritten = view->overwritten};
+    read_events(shm, &status);
+    return status;
+}
+
+const struct rank_failure *shm_failure(struct shm_view *view) {
+    if (!is_intact(view) || !has_failed(view->shm))
+        return NULL;
+    struct rank_failure *failure = &view->failure;
+    failure->fault = view->shm->fault;
+    if ((unsigned)failure->fault.trigger >= TRIGGER_COUNT ||
+        !trigger_is_failure(failure->fault.trigger))
+        failure->fault.trigger = TRIGGER_CRASH;
+    memcpy(failure->message, view->shm->message, sizeof failure->message - 1);
+    return failure;
+}
+
+static bool copy_trace(const struct trace *shared, struct trace *trace) {
+    trace->depth = MIN(shared->depth, TRACE_DEPTH_LIMIT);
+    trace->top = shared->top;
+    trace->complete = is_set(&shared->complete);
+    memcpy(trace->pcs, shared->pcs, sizeof trace->pcs);
+    return trace->depth > 0;
+}
+
+bool shm_failure_trace(struct shm_view *view, struct trace *trace) {
+    if (!is_intact(view))
+        return false;
+    struct rank_shm *shm = view->shm;
+    if (!shm->released)
+        futex_wait(&shm->stage, STAGE_ANNOUNCED, OWN_UNWIND_TIME);
+    return shm->stage == STAGE_UNWOUND && copy_trace(&shm->trace, trace);
+}
+
+void shm_release(struct shm_view *view) {
+    if (view)
+        futex_post(&view->shm->released, 1);
+}
+
+struct handled_fault shm_handled_fault(const struct shm_view *view) {
+    if (!is_intact(view))
+        return (struct handled_fault){0};
+    const struct rank_shm *shm = view->shm;
+    return (struct handled_fault){shm->handling.tid, shm->handling.serial, shm->handling.low,
+                                  shm->handling.high};
+}
+
+bool shm_announce_handled_fault(struct shm_view *view) {
+    uint32_t none = STAGE_NONE;
+    if (!is_intact(view) ||
+        !atomic_compare_exchange_strong(&view->shm->stage, &none, STAGE_CLAIMED))
+        return false;
+    struct rank_shm *shm = view->shm;
+    shm->fault = shm->handling.fault;
+    shm->trace.depth = 0;
+    shm->stage = STAGE_UNWOUND;
+    return true;
+}
+
+void shm_forget_handled_fault(struct shm_view *view, pid_t tid) {
+    if (view)
+        atomic_compare_exchange_strong(&view->shm->handling.tid, &tid, 0);
+}
+
+bool shm_command_unwind(struct shm_view *view, pid_t pid, pid_t tid, struct trace *trace) {
+    if (!is_intact(view))
+        return false;
+    _Atomic uint32_t *answered = &view->shm->commanded.tid;
+    siginfo_t command = {.si_signo = COMMAND_SIGNAL, .si_code = SI_QUEUE};
+    command.si_value.sival_int = COMMAND_UNWIND;
+    *answered = 0;
+    if (syscall(SYS_rt_tgsigqueueinfo, pid, tid, COMMAND_SIGNAL, &command) != 0)
+        return false;
+    nanos deadline = clock_now() + COMMANDED_UNWIND_TIME;
+    while (!*answered && clock_now() < deadline)
+        futex_wait(answered, 0, deadline - clock_now());
+    if ((pid_t)*answered != tid)
+        return false;
+    copy_trace(&view->shm->commanded.trace, trace);
+    return true;
+}
+
+void shm_answer(struct shm_view *view, enum rank_event_kind event) {
+    struct rank_event *shared = view ? &view->shm->events[event] : NULL;
+    if (shared && shared->count != shared->heard)
+        futex_post(&shared->heard, shared->count);
+}
+
+void shm_end_start_hold(struct shm_view *view) {
+    if (view)
+        futex_post(&view->shm->held_at_start, 0);
+}
+
+void shm_refuse(struct shm_view *view) {
+    if (view)
+        view->shm->refused = true;
+    shm_release(view);
+}
+
+void shm_set_profiled(struct shm_view *view, bool profiled) {
+    if (view)
+        view->shm->profiled = profiled;
+}
+
+static bool is_trusted(const struct shm_view *view) {
+    return is_intact(view) && !view->overwritten && !is_set(&view->shm->repaired);
+}
+
+const struct recorder_shm *shm_recorder(const struct shm_view *view) {
+    return is_trusted(view) && is_set(&view->shm->recorder.recording) ? &view->shm->recorder : NULL;
+}
+
+const struct timing *shm_timing(const struct shm_view *view) {
+    return is_trusted(view) ? &view->shm->recorder.timing : NULL;
+}
+
+void shm_set_timing(struct shm_view *view, bool on) {
+    if (!view)
+        return;
+    struct timing *timing = &view->shm->recorder.timing;
+    if (on && !is_set(&timing->on))
+        memset(timing, 0, sizeof *timing);
+    timing->on = on;
+}

@@ -1,0 +1,37 @@
+// How ranks and clients reach a host's agent, and how it reaches ranks. Async-signal-safe.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+// A rank wakes its agent with this. It is ignored by default, so a reused pid comes to no harm.
+#define WAKE_SIGNAL SIGURG
+// The agent sends commands as this signal, with si_code SI_QUEUE and one of these as its value.
+#define COMMAND_SIGNAL SIGSYS
+enum agent_command { COMMAND_DIE = 0x41545001, COMMAND_UNWIND };
+
+// The first byte of a message to the agent's socket.
+enum { MESSAGE_SHM = 'S', MESSAGE_REQUEST = 'R', MESSAGE_DESCRIBE = 'D' };
+enum { AGENT_SOCKET = 3 }; // the agent starts with its listening socket here
+
+// The agent's socket is abstract, so it needs no directory and goes away with the agent. Whoever
+// binds the name starts the agent. Both ends check the other's uid.
+static inline socklen_t agent_address(uint64_t job_key, struct sockaddr_un *address) {
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX, .sun_path = "\0atp."};
+    char *end = address->sun_path + sizeof "atp.";
+    for (int shift = 60; shift >= 0; shift -= 4)
+        *end++ = "0123456789abcdef"[job_key >> shift & 15];
+    return end - (char *)address;
+}
+
+// The pid at the other end of a socket, or 0 if it belongs to another user.
+static inline pid_t trusted_peer(int socket) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    bool known = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+    return known && peer.uid == geteuid() ? peer.pid : 0;
+}

@@ -1,0 +1,26 @@
+// What a rank knows of its own failure.
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/clock.h"
+#include "common/trigger.h"
+#include "signal-handler/arch/x86_64/registers.h"
+
+struct fault {
+    enum trigger trigger;
+    pid_t tid;
+    int signal;
+    int code; // si_code, or without a signal the exit or error code
+    enum { BY_SIGNAL, BY_EXIT, BY_BARE_EXIT, BY_MPI_ABORT, BY_MPI_ERROR } exit_kind;
+    pid_t sender;
+    uint64_t address;
+    uint64_t trap, trap_error; // the processor's vector and error code
+    nanos time;                // wall clock
+    struct registers registers;
+};
+
+// A fault comes with a message, such as the text of a failed assertion.
+enum { FAULT_MESSAGE_SIZE = 512 };
+// Starts the message if it describes a C++ exception.
+#define UNCAUGHT_MARK "\x01"
