@@ -36,7 +36,7 @@ static void write_text(const struct report *report, struct view_options options,
         summary_write(report, SUMMARY_WHOLE, out);
         return;
     }
-    if (report->trigger == TRIGGER_PROFILE) {
+    if (report_is_profile(report)) {
         write_profile(report, options, out);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tree-merge/model/call_site.h"
 #include "tree-merge/render/text_tree.h"
 
 static const struct frame_match *frame_match_of(const struct mi_session *member) {
@@ -24,9 +25,9 @@ static struct short_string describe(const gdb_stack *stack, const struct gdb_fra
     AUTO(tree_release) struct tree tree;
     tree_init(&tree);
     struct call_site where = call_site_of(&tree, add_stack(&tree, stack));
-    if (selected && where.site && frame_order(where.site, &selected->frame) != 0)
-        where = (struct call_site){.site = &selected->frame};
-    return where.site || where.call ? call_site_phrase(where) : short_format("start-up code");
+    if (selected && where.user_frame && frame_order(where.user_frame, &selected->frame) != 0)
+        where = (struct call_site){.user_frame = &selected->frame};
+    return where.user_frame || where.call ? call_site_phrase(where) : short_format("start-up code");
 }
 
 static void select_frame(struct mi_session *member, const char *verb, struct output_merge *merge) {

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "tree-merge/model/frame_kind.h"
 #include "tree-merge/model/intern.h"
 
 typedef ARRAY(struct mapped_file {
@@ -174,7 +175,7 @@ struct frame *gdb_stack_frames(const gdb_stack *stack, size_t *count) {
     for (size_t i = stack->count; i-- > own;)
         if (!is_atp(&stack->items[i].frame))
             frames[(*count)++] = stack->items[i].frame;
-    *count = frames_fold(frames, *count);
+    *count = frames_compress_recursion(frames, *count);
     return frames;
 }
 

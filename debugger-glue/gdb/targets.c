@@ -6,7 +6,7 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/core/core_select.h"
-#include "tree-merge/model/tree_view.h"
+#include "tree-merge/model/call_site.h"
 
 static bool passes_through(const struct tree *tree, node_id end, node_id node) {
     while (end > node)
@@ -59,7 +59,7 @@ static bool find_thread(const struct report *report, uint32_t rank, node_id node
 
 // A failed rank may be in its own signal handler, which is user code too, so the report must lead.
 static node_id failing_site(const struct tree *tree, node_id end) {
-    const struct frame *site = call_site_of(tree, end).site;
+    const struct frame *site = call_site_of(tree, end).user_frame;
     while (site && &tree_node(tree, end)->frame != site)
         end = tree_node(tree, end)->parent;
     return end;

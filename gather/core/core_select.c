@@ -28,8 +28,8 @@ rankset *core_select(const struct report *report, unsigned most) {
         represent(&chosen, failing, NULL, most);
     }
 
-    AUTO(view_release) struct view view;
-    view_init(&view, &report->tree, (struct view_options){.threads = THREADS_LEAD});
+    AUTO(tree_view_release) struct tree_view view;
+    tree_view_init(&view, &report->tree, (struct view_options){.threads = THREADS_LEAD});
     ARRAY(const rankset *) stacks = {0};
     ARRAY_EACH (node, view.tree.nodes)
         if (node->ends[ROLE_LEAD])

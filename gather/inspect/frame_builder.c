@@ -94,8 +94,8 @@ node_id frames_add_trace(struct report *report, struct address_space *space,
             add_marker(&builder, FRAME_TRUNCATED, 0);
         add_site(&builder, site);
     }
-    size_t count =
-        frames_fold(builder.frames.items, MIN(builder.frames.count, builder.atp_entered));
+    size_t count = frames_compress_recursion(builder.frames.items,
+                                             MIN(builder.frames.count, builder.atp_entered));
     node_id end = tree_path(&report->tree, builder.frames.items, count);
     free(builder.frames.items);
     return end;

@@ -24,17 +24,17 @@ const char *fault_signal_name(int signal) {
     return signal ? intern_format("signal %d", signal) : NULL;
 }
 
-const char *fault_exit_reason(const struct fault *fault) {
+struct exit_reason fault_exit_reason(const struct fault *fault) {
     switch (fault->exit_kind) {
     case BY_EXIT:
     case BY_BARE_EXIT:
-        return intern_format("exited with status %d before MPI_Finalize", fault->code);
+        return exit_reason_make(REASON_EARLY_EXIT, fault->code);
     case BY_MPI_ABORT:
-        return intern_format("called MPI_Abort with code %d", fault->code);
+        return exit_reason_make(REASON_MPI_ABORT, fault->code);
     case BY_MPI_ERROR:
-        return intern("hit a fatal MPI error");
+        return exit_reason_make(REASON_MPI_ERROR, 0);
     default:
-        return NULL;
+        return (struct exit_reason){0};
     }
 }
 

@@ -9,8 +9,8 @@
 #include "gather/snapshot/activity.h"
 #include "gather/snapshot/fault_describe.h"
 #include "gather/snapshot/recorder_mpi.h"
+#include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
-#include "tree-merge/model/tree_view.h"
 
 const char *snapshot_command(pid_t pid) {
     AUTO_FREE char **words = proc_strings(pid, "cmdline");
@@ -107,7 +107,7 @@ static void add_failure(struct report *report, struct rank_capture *rank,
     failure.cause = fault_describe(&own.fault, own.message, process->pid, &rank->space,
                                    lead ? lead->trace.top : 0);
     failure.exit_reason = fault_exit_reason(&own.fault);
-    const struct frame *site = call_site_of(&report->tree, failure.node).site;
+    const struct frame *site = call_site_of(&report->tree, failure.node).user_frame;
     ARRAY_EACH (mapping, rank->space.mappings)
         if (site && mapping->binary && mapping->binary->path == site->module && !failure.source)
             failure.source = source_line_text(site->file, site->line, mapping->binary->modified);

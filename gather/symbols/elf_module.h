@@ -7,6 +7,7 @@
 #include "common/hash_index.h"
 #include "common/memory.h"
 #include "tree-merge/model/frame.h"
+#include "tree-merge/model/frame_kind.h"
 
 struct elf_module {
     const char *path, *build_id; // interned

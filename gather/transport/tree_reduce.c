@@ -109,7 +109,7 @@ void reduction_finish(struct reduction *reduction, struct report *report) {
 bool reduction_deliver(struct reduction *reduction, struct report *report) {
     AUTO(buffer_release) struct buffer packed = {0};
     report->transport = MAX(report->transport, reduction->kvs->transport);
-    report_apply_limits(report);
+    report_trim(report);
     report_pack(report, &packed);
     return kvs_put(reduction->kvs, reduction->key.text, &packed);
 }

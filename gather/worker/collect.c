@@ -89,7 +89,7 @@ static struct short_string own_stray(const struct gathering *work) {
 static void put_stray(struct gathering *work) {
     AUTO(buffer_release) struct buffer packed = {0};
     work->part->transport = MAX(work->part->transport, TRANSPORT_DIRECTORY);
-    report_apply_limits(work->part);
+    report_trim(work->part);
     report_pack(work->part, &packed);
     job_dir_put(work->dir, own_stray(work).text, &packed, FILE_ONCE);
     work->strayed = true;

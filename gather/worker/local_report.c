@@ -69,13 +69,14 @@ static void add_vanished(struct report *part, const struct local_ranks *ranks_he
         local->vanished > part->time + 100 * MILLISECOND)
         return;
 
-    *ARRAY_ADD(part->failures) = (struct failure){
-        .trigger = TRIGGER_KILLED,
-        .signal = fault_signal_name(local->fatal_signal),
-        .exit_reason = local->fatal_signal ? NULL : intern("vanished, as by SIGKILL"),
-        .cause = explain_vanishing(ranks_here, local),
-        .ranks = rankset_range(local->target.rank, local->target.rank + 1),
-        .time = local->vanished};
+    *ARRAY_ADD(part->failures) =
+        (struct failure){.trigger = TRIGGER_KILLED,
+                         .signal = fault_signal_name(local->fatal_signal),
+                         .exit_reason = local->fatal_signal ? (struct exit_reason){0}
+                                                            : exit_reason_make(REASON_VANISHED, 0),
+                         .cause = explain_vanishing(ranks_here, local),
+                         .ranks = rankset_range(local->target.rank, local->target.rank + 1),
+                         .time = local->vanished};
     part->trigger = MIN(part->trigger, TRIGGER_KILLED);
 }
 

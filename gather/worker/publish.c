@@ -8,6 +8,7 @@
 #include "gather/core/core_request.h"
 #include "gather/core/core_select.h"
 #include "gather/protocol/client_reply.h"
+#include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/json/json.h"
@@ -41,7 +42,7 @@ void conclusion_print(int job_stderr, const struct buffer *text) {
 }
 
 static bool is_computing(const struct report *report) {
-    AUTO(classes_release) class_list classes = classes_find(report, NULL);
+    AUTO(equivalence_classes_release) class_list classes = equivalence_classes_find(report, NULL);
     ARRAY_EACH (peers, classes)
         if (peers->in_mpi)
             return false;

@@ -1,55 +1,5 @@
+#include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/finding.h"
-
-#include <string.h>
-
-struct short_string record_site_phrase(const struct comm_record *record) {
-    return record->site
-               ? short_format(" %s %s",
-                              strchr(record->site, ':') && !strstr(record->site, "::") ? "at"
-                                                                                       : "in",
-                              record->site)
-               : (struct short_string){""};
-}
-
-struct short_string comm_phrase(const struct report *report, uint64_t comm) {
-    AUTO_RANKSET rankset *members = NULL;
-    const struct comm_record *end;
-    for (const struct comm_record *record =
-             records_of_comm(&report->records, RECORD_MEMBER, comm, &end);
-         record != end; record++) {
-        if (record->name)
-            return short_format(text_starts(record->name, "MPI_COMM_") ? "%s" : "communicator '%s'",
-                                record->name);
-        rankset_join(&members, record->ranks);
-    }
-    return short_format("the communicator of %s", ranks_phrase(members).text);
-}
-
-struct short_string activity_phrase(const struct report *report, const rankset *ranks) {
-    AUTO_RANKSET rankset *others = rankset_range(0, report->size);
-    rankset_remove(&others, ranks);
-    AUTO(classes_release) class_list classes = classes_find(report, others);
-    if (!classes.count)
-        return short_format("%s", rankset_covers(report->flags[RANK_FINISHED], ranks)
-                                      ? agree(ranks, "has finished", "have finished")
-                                      : "gave no stack");
-    const struct equivalence_class *peers = classes.items;
-    bool sleeps =
-        peers->call && text_among(peers->call, "sleep usleep nanosleep clock_nanosleep pause");
-    const char *verb = sleeps ? agree(ranks, "sleeps", "sleep")
-                       : rankset_covers(report->flags[RANK_BLOCKED], peers->ranks)
-                           ? agree(ranks, "is blocked", "are blocked")
-                       : peers->call ? agree(ranks, "is", "are")
-                                     : agree(ranks, "computes", "compute");
-    struct short_string elsewhere =
-        classes.count > 1 ? short_format(" and in %zu other place%s", classes.count - 1,
-                                         classes.count > 2 ? "s" : "")
-                          : (struct short_string){""};
-    if (peers->call && peers->site && !sleeps)
-        return short_format("%s in %s, in %s%s", verb, peers->call, peers->site, elsewhere.text);
-    return short_format("%s in %s%s", verb, peers->site ? peers->site : peers->place,
-                        elsewhere.text);
-}
 
 // Ranks that wait for the suspects in the same way.
 struct party {

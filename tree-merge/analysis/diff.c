@@ -4,6 +4,7 @@
 
 #include "common/duration.h"
 #include "tree-merge/analysis/wording.h"
+#include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
 
 // Where a rank is, in a tree that holds the stacks of both reports.
@@ -21,8 +22,8 @@ typedef ARRAY(struct pairing) pairing_list;
 // Adds the report's stacks to `both`, and returns the position of each rank.
 static struct position *locate_ranks(struct tree *both, const struct report *report,
                                      struct view_options options, uint32_t size) {
-    AUTO(view_release) struct view view;
-    view_init(&view, &report->tree, options);
+    AUTO(tree_view_release) struct tree_view view;
+    tree_view_init(&view, &report->tree, options);
     AUTO_FREE node_id *common = tree_merge(both, &view.tree);
     struct position *positions = NEW(struct position, size);
     for (node_id id = 1; id < view.tree.nodes.count; id++) {
@@ -71,7 +72,7 @@ static const char *place_of(const struct tree *tree, node_id id, node_id other) 
     if (other == ROOT || other == id ||
         strcmp(place.text, call_site_phrase(call_site_of(tree, other)).text) != 0)
         return intern(place.text);
-    struct call_site caller = {.site = parting_frame(tree, id, other)};
+    struct call_site caller = {.user_frame = parting_frame(tree, id, other)};
     return intern_format("%s (by way of %s)", place.text, call_site_phrase(caller).text);
 }
 

@@ -23,12 +23,3 @@ bool find_roots(const struct wait_graph *graph, struct finding *finding);
 
 // Adds a sentence on who waits for the suspects, and how.
 void finding_add_waiters(const struct wait_graph *graph, struct finding *finding);
-
-// "sleeps in load_block at io.c:88", of ranks that are outside MPI.
-struct short_string activity_phrase(const struct report *report, const rankset *ranks);
-
-// " at a.c:30", or empty.
-struct short_string record_site_phrase(const struct comm_record *record);
-
-// "communicator 'rows'", "MPI_COMM_WORLD" or "the communicator of ranks 0-4:2".
-struct short_string comm_phrase(const struct report *report, uint64_t comm);

@@ -1,14 +1,15 @@
 #include "tree-merge/analysis/hang.h"
 
 #include "common/duration.h"
+#include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/finding.h"
 #include "tree-merge/model/intern.h"
 
 static void add_classes(const struct report *report, const rankset *except,
                         struct finding *finding) {
-    AUTO(classes_release) class_list classes = classes_find(report, except);
+    AUTO(equivalence_classes_release) class_list classes = equivalence_classes_find(report, except);
     buffer_add(&finding->text, classes.count && finding->text.size ? " " : "");
-    classes_describe(report, classes, except != NULL, &finding->text);
+    equivalence_classes_describe(report, classes, except != NULL, &finding->text);
 }
 
 // A rank that cannot run holds up whoever needs it, whatever its records say.
@@ -48,13 +49,14 @@ static bool find_moving(struct wait_graph *graph, struct finding *finding) {
     AUTO_RANKSET rankset *moving = rankset_share(report->flags[RANK_PROGRESSING]);
     // Without counters, only a rank that gets from one MPI call to another shows progress.
     if (report->idle == NOT_COUNTED || !report->flags[RANK_RECORDED]) {
-        AUTO(classes_release) class_list classes = classes_find(report, NULL);
+        AUTO(equivalence_classes_release)
+        class_list classes = equivalence_classes_find(report, NULL);
         bool any_in_mpi = false;
-        ARRAY_EACH (peers, classes)
-            any_in_mpi |= peers->in_mpi;
-        ARRAY_EACH (peers, classes)
-            if (!moving && (peers->in_mpi || !any_in_mpi) &&
-                rankset_meets(peers->ranks, report->flags[RANK_MOVING]))
+        ARRAY_EACH (class, classes)
+            any_in_mpi |= class->in_mpi;
+        ARRAY_EACH (class, classes)
+            if (!moving && (class->in_mpi || !any_in_mpi) &&
+                rankset_meets(class->ranks, report->flags[RANK_MOVING]))
                 moving = rankset_share(report->flags[RANK_MOVING]);
     }
     if (!moving)
@@ -101,11 +103,11 @@ static bool find_in_records(struct wait_graph *graph, struct finding *finding) {
 // Ranks outside MPI while the others wait in it, or else the few that wait in an odd place.
 static bool find_in_stacks(struct wait_graph *graph, struct finding *finding) {
     const struct report *report = graph->report;
-    AUTO(classes_release) class_list classes = classes_find(report, NULL);
+    AUTO(equivalence_classes_release) class_list classes = equivalence_classes_find(report, NULL);
     AUTO_RANKSET rankset *inside = NULL;
     AUTO_RANKSET rankset *outside = NULL;
-    ARRAY_EACH (peers, classes)
-        rankset_join(peers->in_mpi ? &inside : &outside, peers->ranks);
+    ARRAY_EACH (class, classes)
+        rankset_join(class->in_mpi ? &inside : &outside, class->ranks);
     if (inside && outside) {
         finding->suspects = rankset_share(outside);
         buffer_format(&finding->text, "%s %s not in MPI: %s %s.", ranks_subject(outside).text,

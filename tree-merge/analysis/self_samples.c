@@ -62,7 +62,7 @@ static void enter_node(struct self_samples *self_samples, node_id id) {
 void self_samples_init(struct self_samples *self_samples, const struct report *report) {
     const struct tree *tree = &report->tree;
     *self_samples = (struct self_samples){.report = report};
-    if (!tree_node(tree, ROOT)->weight.sum)
+    if (!tree_has_samples(tree))
         return;
     self_samples->of = NEW(struct entry, tree->nodes.count);
     for (node_id id = 0; id < tree->nodes.count; id++)

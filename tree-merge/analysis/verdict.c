@@ -1,15 +1,15 @@
 #include "tree-merge/analysis/verdict.h"
 
-#include <string.h>
-
+#include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/hang.h"
 #include "tree-merge/analysis/imbalance.h"
 #include "tree-merge/analysis/wording.h"
+#include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
 
 static struct short_string failure_verb(const struct failure *failure) {
-    if (failure->exit_reason)
-        return short_format("%s", failure->exit_reason);
+    if (failure->exit_reason.text)
+        return short_format("%s", failure->exit_reason.text);
     return short_format("died of %s", failure->signal ? failure->signal : "a signal");
 }
 
@@ -35,14 +35,14 @@ static void drop_consequences(struct report *report) {
     report->trigger = report->failures.items[0].trigger;
 }
 
-// The place in the user's code says enough when the deed has named the call.
+// The place in the user's code says enough when the exit reason has named the call.
 static struct short_string failure_place(const struct report *report,
                                          const struct failure *failure) {
     struct call_site where = call_site_of(&report->tree, failure->node);
-    bool names_call =
-        failure->exit_reason && (!where.in_mpi || strstr(failure->exit_reason, "MPI_Abort"));
-    if (names_call && where.site && frame_kind(where.site) == KIND_USER &&
-        text_order(where.site->function, "_start") != 0)
+    bool names_call = failure->exit_reason.text &&
+                      (!where.in_mpi || failure->exit_reason.kind == REASON_MPI_ABORT);
+    if (names_call && where.user_frame && frame_kind(where.user_frame) == KIND_USER &&
+        text_order(where.user_frame->function, "_start") != 0)
         where.call = NULL;
     else if (names_call)
         return (struct short_string){""};
@@ -54,7 +54,7 @@ static void judge_failures(struct report *report) {
     drop_consequences(report);
     const struct failure *first = &report->failures.items[0];
     ARRAY_EACH (failure, report->failures)
-        if (failure->trigger == first->trigger && failure->exit_reason &&
+        if (failure->trigger == first->trigger && failure->exit_reason.text &&
             failure->time < first->time)
             first = failure;
     ARRAY_EACH (failure, report->failures)
@@ -62,7 +62,7 @@ static void judge_failures(struct report *report) {
     AUTO(buffer_release) struct buffer text = {0};
     buffer_format(&text, "%s %s", ranks_subject(first->ranks).text, failure_verb(first).text);
     buffer_add(&text, failure_place(report, first).text);
-    if (first->exit_reason && first->cause)
+    if (first->exit_reason.text && first->cause)
         buffer_format(&text, ": %s", first->cause);
     buffer_add(&text, ".");
     AUTO_RANKSET rankset *others = rankset_difference(report->suspects, first->ranks);
@@ -81,7 +81,7 @@ void report_judge(struct report *report) {
     report->evidence = NULL;
     if (report->failures.count)
         judge_failures(report);
-    else if (report->trigger == TRIGGER_PROFILE)
+    else if (report_is_profile(report))
         profile_judge(report);
     else
         hang_judge(report);
@@ -97,9 +97,9 @@ static void explain_failure(const struct report *report, const struct failure *f
         buffer_format(out, " (on rank %u)", rankset_first(failure->ranks));
     buffer_add(out, "\n");
     struct call_site where = call_site_of(&report->tree, failure->node);
-    if (where.site && where.site->line && failure->source)
-        buffer_format(out, "  %s   %s\n", frame_place(where.site).text, failure->source);
-    else if (where.site || where.call)
+    if (where.user_frame && where.user_frame->line && failure->source)
+        buffer_format(out, "  %s   %s\n", frame_place(where.user_frame).text, failure->source);
+    else if (where.user_frame || where.call)
         buffer_format(out, "  in %s\n", call_site_phrase(where).text);
 }
 
@@ -117,8 +117,8 @@ static void explain_failures(const struct report *report, struct buffer *out) {
     }
     if (unexplained)
         buffer_format(out, "%s failed elsewhere.\n", ranks_subject(unexplained).text);
-    AUTO(classes_release) class_list classes = classes_find(report, failed);
-    classes_describe(report, classes, true, out);
+    AUTO(equivalence_classes_release) class_list classes = equivalence_classes_find(report, failed);
+    equivalence_classes_describe(report, classes, true, out);
     buffer_add(out, classes.count ? "\n" : "");
     if (report->evidence)
         buffer_format(out, "%s\n", report->evidence);

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "tree-merge/json/json.h"
+#include "tree-merge/model/report.h"
 
 // Any other token is the punctuation character itself.
 enum { TOKEN_END = -1, TOKEN_WORD = -2, TOKEN_ARROW = -3 };

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "tree-merge/dot/dot_parse.h"
-#include "tree-merge/json/json.h"
+#include "tree-merge/model/frame_kind.h"
 #include "tree-merge/model/intern.h"
 
 #define FOREIGN "it is a graph, but not a stack tree of STAT or ATP: "

@@ -114,11 +114,11 @@ static void write_edges(struct buffer *out, const struct tree *tree, const struc
 }
 
 void report_write_dot(const struct report *report, bool by_function, struct buffer *out) {
-    AUTO(view_release) struct view view;
+    AUTO(tree_view_release) struct tree_view view;
     AUTO(layout_release) struct layout layout;
-    view_init(&view, &report->tree,
-              (struct view_options){
-                  .by_function = by_function, .internals = true, .threads = THREADS_ALL});
+    tree_view_init(&view, &report->tree,
+                   (struct view_options){
+                       .by_function = by_function, .internals = true, .threads = THREADS_ALL});
     layout_init(&layout, &view.tree, report->suspects);
     buffer_add(out, "digraph G {\n\tnode [shape=record,style=filled,labeljust=c,height=0.2];\n");
     for (uint32_t position = 0; position < layout.count; position++) {

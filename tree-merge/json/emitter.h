@@ -16,8 +16,3 @@ void put_ranks(struct buffer *out, const char *key, const rankset *ranks);
 void open_list(struct buffer *out, const char *key);
 void open_entry(struct buffer *out);
 void close_list(struct buffer *out);
-
-// Sections that have files of their own.
-void write_records(const struct report *report, struct buffer *out);
-void write_profile(const struct profile *profile, struct buffer *out);
-void put_weight(struct buffer *out, const char *sum_key, const struct weight *weight);

@@ -4,7 +4,7 @@
 
 #include "tree-merge/model/intern.h"
 
-void reader_fail(struct reader *reader, const char *key, const char *problem) {
+void reader_fail(struct json_reader *reader, const char *key, const char *problem) {
     if (!reader->failed && reader->list)
         error_set(reader->error, "%s[%zu].%s: %s", reader->list, reader->entry, key, problem);
     else if (!reader->failed)
@@ -12,7 +12,7 @@ void reader_fail(struct reader *reader, const char *key, const char *problem) {
     reader->failed = true;
 }
 
-static struct value get(struct reader *reader, const struct fields *object, const char *key,
+static struct value get(struct json_reader *reader, const struct fields *object, const char *key,
                         enum value_kind kind, const char *expected) {
     struct value value = fields_get(object, key);
     if (value.kind != kind && value.kind > VALUE_NULL)
@@ -25,25 +25,26 @@ bool has_field(const struct fields *object, const char *key) {
 }
 
 // It holds until the next string is read.
-static const char *get_string(struct reader *reader, const struct fields *object, const char *key) {
+static const char *get_string(struct json_reader *reader, const struct fields *object,
+                              const char *key) {
     return value_string(get(reader, object, key, VALUE_STRING, "expected a string"), &reader->text);
 }
 
-const char *get_text(struct reader *reader, const struct fields *object, const char *key) {
+const char *get_text(struct json_reader *reader, const struct fields *object, const char *key) {
     return intern(get_string(reader, object, key));
 }
 
-struct fields get_object(struct reader *reader, const struct fields *object, const char *key) {
+struct fields get_object(struct json_reader *reader, const struct fields *object, const char *key) {
     struct fields fields = {0};
     fields_of_value(&fields, get(reader, object, key, VALUE_OBJECT, "expected an object"));
     return fields;
 }
 
-struct value get_list(struct reader *reader, const struct fields *object, const char *key) {
+struct value get_list(struct json_reader *reader, const struct fields *object, const char *key) {
     return get(reader, object, key, VALUE_LIST, "expected a list");
 }
 
-int64_t get_number(struct reader *reader, const struct fields *object, const char *key,
+int64_t get_number(struct json_reader *reader, const struct fields *object, const char *key,
                    int64_t limit) {
     int64_t number = get(reader, object, key, VALUE_INTEGER, "expected a whole number").integer;
     if (number >= 0 && number <= limit)
@@ -52,7 +53,7 @@ int64_t get_number(struct reader *reader, const struct fields *object, const cha
     return 0;
 }
 
-nanos get_time(struct reader *reader, const struct fields *object, const char *key) {
+nanos get_time(struct json_reader *reader, const struct fields *object, const char *key) {
     return 1000 * get_number(reader, object, key, INT64_MAX / 4000);
 }
 
@@ -60,7 +61,7 @@ bool get_flag(const struct fields *object, const char *key) {
     return fields_get(object, key).kind == VALUE_TRUE;
 }
 
-uint64_t get_address(struct reader *reader, const struct fields *object, const char *key) {
+uint64_t get_address(struct json_reader *reader, const struct fields *object, const char *key) {
     if (fields_get(object, key).kind == VALUE_INTEGER)
         return get_number(reader, object, key, INT64_MAX);
     const char *text = get_string(reader, object, key);
@@ -71,7 +72,7 @@ uint64_t get_address(struct reader *reader, const struct fields *object, const c
     return address;
 }
 
-rankset *get_ranks(struct reader *reader, const struct fields *object, const char *key) {
+rankset *get_ranks(struct json_reader *reader, const struct fields *object, const char *key) {
     const char *text = get_string(reader, object, key);
     rankset *ranks = NULL;
     struct error cause;
@@ -80,8 +81,8 @@ rankset *get_ranks(struct reader *reader, const struct fields *object, const cha
     return ranks;
 }
 
-void read_list(struct reader *reader, const struct fields *document, const char *key,
-               void (*read_entry)(struct reader *, const struct fields *)) {
+void read_list(struct json_reader *reader, const struct fields *document, const char *key,
+               void (*read_entry)(struct json_reader *, const struct fields *)) {
     struct value list = get_list(reader, document, key), item;
     AUTO_FIELDS entry = {0};
     reader->list = key;
@@ -93,4 +94,28 @@ void read_list(struct reader *reader, const struct fields *document, const char 
             reader_fail(reader, "", "expected an object");
     }
     reader->list = NULL;
+}
+
+node_id find_node(struct json_reader *reader, struct value name, const char *key) {
+    int64_t wanted = name.integer;
+    for (size_t cursor = 0, at;
+         name.kind == VALUE_INTEGER &&
+         hash_index_next(&reader->by_name, hash_mix(0, wanted), &cursor, &at);)
+        if (reader->nodes.items[at].name == wanted)
+            return reader->nodes.items[at].id;
+    reader_fail(reader, key, "names no node; a parent must come before its children");
+    return ROOT;
+}
+
+node_id get_node(struct json_reader *reader, const struct fields *object, const char *key) {
+    return find_node(reader, fields_get(object, key), key);
+}
+
+enum trigger get_trigger(struct json_reader *reader, const struct fields *object,
+                         enum trigger otherwise) {
+    const char *name = get_text(reader, object, "trigger");
+    if (name && !trigger_parse(name, &otherwise))
+        reader_fail(reader, "trigger",
+                    short_format("'%s' is not known to this version", name).text);
+    return otherwise;
 }

@@ -5,7 +5,7 @@
 #include "tree-merge/json/tokenizer.h"
 #include "tree-merge/model/report.h"
 
-struct reader {
+struct json_reader {
     struct report *report;
     struct error *error;
     bool failed;
@@ -20,23 +20,23 @@ struct reader {
     struct buffer text; // the string that was decoded last
 };
 
-void reader_fail(struct reader *reader, const char *key, const char *problem);
+void reader_fail(struct json_reader *reader, const char *key, const char *problem);
 bool has_field(const struct fields *object, const char *key);
-const char *get_text(struct reader *reader, const struct fields *object, const char *key);
+const char *get_text(struct json_reader *reader, const struct fields *object, const char *key);
 // The caller releases it.
-struct fields get_object(struct reader *reader, const struct fields *object, const char *key);
+struct fields get_object(struct json_reader *reader, const struct fields *object, const char *key);
 #define AUTO_FIELDS AUTO(fields_release) struct fields
-struct value get_list(struct reader *reader, const struct fields *object, const char *key);
-int64_t get_number(struct reader *reader, const struct fields *object, const char *key,
+struct value get_list(struct json_reader *reader, const struct fields *object, const char *key);
+int64_t get_number(struct json_reader *reader, const struct fields *object, const char *key,
                    int64_t limit);
-nanos get_time(struct reader *reader, const struct fields *object, const char *key);
+nanos get_time(struct json_reader *reader, const struct fields *object, const char *key);
 bool get_flag(const struct fields *object, const char *key);
-uint64_t get_address(struct reader *reader, const struct fields *object, const char *key);
-rankset *get_ranks(struct reader *reader, const struct fields *object, const char *key);
-void read_list(struct reader *reader, const struct fields *document, const char *key,
-               void (*read_entry)(struct reader *, const struct fields *));
-
-// Entries of sections that have files of their own.
-void read_record(struct reader *reader, const struct fields *entry);
-void read_profile(struct reader *reader, const struct fields *document);
-struct weight get_weight(struct reader *reader, const struct fields *entry, const char *sum_key);
+uint64_t get_address(struct json_reader *reader, const struct fields *object, const char *key);
+rankset *get_ranks(struct json_reader *reader, const struct fields *object, const char *key);
+enum trigger get_trigger(struct json_reader *reader, const struct fields *object,
+                         enum trigger otherwise);
+// These take an id of the file to the node that was made for it. `key` is for the message.
+node_id get_node(struct json_reader *reader, const struct fields *object, const char *key);
+node_id find_node(struct json_reader *reader, struct value name, const char *key);
+void read_list(struct json_reader *reader, const struct fields *document, const char *key,
+               void (*read_entry)(struct json_reader *, const struct fields *));

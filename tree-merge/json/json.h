@@ -3,15 +3,11 @@
 
 #include "tree-merge/model/report.h"
 
-enum {
-    REPORT_VERSION = 1,
-    REPORT_BYTE_LIMIT = 512 << 20,
-    REPORT_NODE_LIMIT = 4 << 20,
-    REPORT_DEPTH_LIMIT = 4096,
-};
+enum { REPORT_VERSION = 1 };
 
 // One list entry to a line. Equal reports give equal text.
 void report_write_json(const struct report *report, struct buffer *out);
+// Unknown fields are ignored; a known field of the wrong kind is an error.
 struct report *report_read_json(const char *text, size_t size, struct error *error);
 
 // The same JSON without what can be derived, compressed with zstd.

@@ -1,8 +1,7 @@
 // The "profile" of report.json, and the weights of nodes.
 #include <inttypes.h>
 
-#include "tree-merge/json/emitter.h"
-#include "tree-merge/json/getters.h"
+#include "tree-merge/json/json_section.h"
 
 #define AMOUNT_LIMIT (INT64_MAX >> 2)
 
@@ -18,7 +17,8 @@ void put_weight(struct buffer *out, const char *sum_key, const struct weight *we
     put_number(out, "rank_count", MIN(weight->ranks, RANK_LIMIT));
 }
 
-struct weight get_weight(struct reader *reader, const struct fields *entry, const char *sum_key) {
+struct weight get_weight(struct json_reader *reader, const struct fields *entry,
+                         const char *sum_key) {
     if (!has_field(entry, sum_key))
         return (struct weight){0};
     uint32_t last = reader->report->size - 1,
@@ -55,8 +55,10 @@ static void write_measure(const struct measure *measure, struct buffer *out) {
     buffer_add(out, "]");
 }
 
-void write_profile(const struct profile *profile, struct buffer *out) {
-    if (!profile->interval)
+static void write_profile(const struct json_writer *writer) {
+    const struct profile *profile = &writer->report->profile;
+    struct buffer *out = writer->out;
+    if (!report_was_sampled(writer->report))
         return;
     put_section(out, "profile");
     buffer_add(out, "{");
@@ -73,7 +75,7 @@ void write_profile(const struct profile *profile, struct buffer *out) {
     close_list(out);
 }
 
-static void read_measure(struct reader *reader, const struct fields *entry) {
+static void read_measure(struct json_reader *reader, const struct fields *entry) {
     struct measure measure = {.name = get_text(reader, entry, "name"),
                               .place = get_text(reader, entry, "place"),
                               .comm = get_address(reader, entry, "group"),
@@ -94,10 +96,12 @@ static void read_measure(struct reader *reader, const struct fields *entry) {
         *ARRAY_ADD(reader->report->profile.measures) = measure;
 }
 
-void read_profile(struct reader *reader, const struct fields *document) {
+static void read_profile(struct json_reader *reader, const struct fields *document) {
     AUTO_FIELDS heading = get_object(reader, document, "profile");
     reader->report->profile.duration = get_time(reader, &heading, "duration_us");
     reader->report->profile.interval = get_time(reader, &heading, "interval_us");
     reader->report->profile.looks = get_number(reader, &heading, "looks", AMOUNT_LIMIT);
     read_list(reader, document, "measures", read_measure);
 }
+
+const struct json_section profile_json = {read_profile, write_profile};

@@ -1,6 +1,5 @@
 // The "records" of report.json.
-#include "tree-merge/json/emitter.h"
-#include "tree-merge/json/getters.h"
+#include "tree-merge/json/json_section.h"
 
 static void write_record(const struct comm_record *record, struct buffer *out) {
     put_text(out, "kind", record_kind_name(record->kind));
@@ -27,7 +26,9 @@ static void write_record(const struct comm_record *record, struct buffer *out) {
     put_flag(out, "crowded", record->other_receives);
 }
 
-void write_records(const struct report *report, struct buffer *out) {
+static void write_records(const struct json_writer *writer) {
+    const struct report *report = writer->report;
+    struct buffer *out = writer->out;
     if (!report->records.count)
         return;
     open_list(out, "records");
@@ -38,14 +39,14 @@ void write_records(const struct report *report, struct buffer *out) {
     close_list(out);
 }
 
-static int32_t get_signed(struct reader *reader, const struct fields *entry, const char *key) {
+static int32_t get_signed(struct json_reader *reader, const struct fields *entry, const char *key) {
     int64_t number = fields_get(entry, key).integer;
     if (number < INT32_MIN || number > INT32_MAX)
         reader_fail(reader, key, "expected a number of 32 bits");
     return (int32_t)number;
 }
 
-void read_record(struct reader *reader, const struct fields *entry) {
+static void read_record(struct json_reader *reader, const struct fields *entry) {
     const char *name = get_text(reader, entry, "kind");
     enum record_kind kind = 0;
     while (kind < RECORD_KIND_COUNT && text_order(name, record_kind_name(kind)) != 0)
@@ -78,3 +79,9 @@ void read_record(struct reader *reader, const struct fields *entry) {
         reader_fail(reader, "call", "missing");
     *ARRAY_ADD(reader->report->records) = record;
 }
+
+static void read_records(struct json_reader *reader, const struct fields *document) {
+    read_list(reader, document, "records", read_record);
+}
+
+const struct json_section records_json = {read_records, write_records};

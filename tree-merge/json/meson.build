@@ -1,11 +1,6 @@
 below = [model, dependency('libzstd')]
 layers += static_library('json',
-  'emitter.c',
-  'getters.c',
-  'json_profile.c',
-  'json_read.c',
-  'json_records.c',
-  'json_write.c',
-  'tokenizer.c',
+  'emitter.c', 'getters.c', 'json.c', 'json_failures.c', 'json_heading.c', 'json_hosts.c',
+  'json_processes.c', 'json_profile.c', 'json_records.c', 'json_tree.c', 'tokenizer.c',
   dependencies: below)
 json = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -1,6 +1,8 @@
 #include "tree-merge/model/comm_records.h"
 
 #include "common/launch.h"
+#include "tree-merge/model/report_trim.h"
+#include "tree-merge/model/section.h"
 
 const char *record_kind_name(enum record_kind kind) {
     static const char *const names[RECORD_KIND_COUNT] = {
@@ -83,13 +85,14 @@ static rankset *ranks_with_peer_in(const struct comm_record *record, const ranks
     return found;
 }
 
-void records_drop_settled(record_list *records, size_t from, const rankset *recorded) {
+// Drops the counters between `recorded` ranks, which another report has reconciled.
+static void drop_reconciled(record_list *records, size_t from, const rankset *recorded) {
     for (size_t i = from; i < records->count; i++) {
         struct comm_record *record = &records->items[i];
         AUTO_RANKSET rankset *paired =
             record_is_counter(record) ? ranks_with_peer_in(record, recorded) : NULL;
-        AUTO_RANKSET rankset *settled = rankset_intersection(paired, recorded);
-        rankset_remove(&record->ranks, settled);
+        AUTO_RANKSET rankset *reconciled = rankset_intersection(paired, recorded);
+        rankset_remove(&record->ranks, reconciled);
     }
 }
 
@@ -144,7 +147,8 @@ static void take_ends(struct comm_record *record, const rankset *recorded, end_l
     rankset_remove(&record->ranks, paired);
 }
 
-static void settle_channels(record_list *records, const rankset *recorded, const rankset *inexact) {
+static void reconcile_channels(record_list *records, const rankset *recorded,
+                               const rankset *inexact) {
     AUTO(record_builder_release) struct record_builder builder = {.records = records};
     end_list ends = {0};
     ARRAY_EACH (record, *records)
@@ -194,7 +198,7 @@ static void join_equal(record_list *records) {
 
 void records_tidy(record_list *records, const rankset *recorded, const rankset *inexact) {
     join_equal(records);
-    settle_channels(records, recorded, inexact);
+    reconcile_channels(records, recorded, inexact);
     join_equal(records);
 }
 
@@ -222,3 +226,69 @@ void records_release(record_list *records) {
     free(records->items);
     *records = (record_list){0};
 }
+
+static void tidy_records(struct report *report) {
+    records_tidy(&report->records, report->flags[RANK_RECORDED], report->flags[RANK_INEXACT]);
+}
+
+// Counters add up, so where two parts share ranks, what one has reconciled must not come again.
+static void append_records(struct report *report, const struct report *other) {
+    const rankset *own = report->flags[RANK_RECORDED], *theirs = other->flags[RANK_RECORDED];
+    bool overlap = rankset_meets(own, theirs);
+    if (overlap) {
+        tidy_records(report);
+        drop_reconciled(&report->records, 0, theirs);
+    }
+    size_t before = report->records.count;
+    ARRAY_EACH (record, other->records) {
+        struct comm_record *copy = ARRAY_ADD(report->records);
+        *copy = *record;
+        copy->ranks = rankset_share(record->ranks);
+    }
+    if (overlap)
+        drop_reconciled(&report->records, before, own);
+}
+
+// A rank that is inexact has no counters that count, so its peers' come to nothing as well.
+static void trim_counters(struct report *report) {
+    size_t count = 0;
+    ARRAY_EACH (record, report->records)
+        count += record_is_counter(record);
+    if (count <= report_trim_limit(report, JOB_COUNTER_LIMIT, COUNTER_FLOOR))
+        return;
+    rankset_list dropped = {0};
+    ARRAY_EACH (record, report->records)
+        if (record_is_counter(record))
+            *ARRAY_ADD(dropped) = TAKE(record->ranks);
+    AUTO_RANKSET rankset *ranks = rankset_take_union(&dropped);
+    rankset_join(&report->flags[RANK_INEXACT], ranks);
+    report_note(report,
+                "Ranks had too many different peers: some counts of messages were dropped.");
+}
+
+static void trim_all_records(struct report *report) {
+    size_t count = 0;
+    ARRAY_EACH (record, report->records)
+        count += record->ranks != NULL;
+    if (count <= report_trim_limit(report, JOB_RECORD_LIMIT, RECORD_FLOOR))
+        return;
+    records_release(&report->records);
+    rankset_release(&report->flags[RANK_RECORDED]);
+    report_note(report, "The MPI records were too varied to gather: some hosts' were dropped.");
+}
+
+static void trim_records(struct report *report) {
+    trim_counters(report);
+    trim_all_records(report);
+}
+
+static void release_records(struct report *report) {
+    records_release(&report->records);
+}
+
+const struct section records_section = {
+    .append = append_records,
+    .tidy = tidy_records,
+    .trim = trim_records,
+    .release = release_records,
+};

@@ -90,9 +90,6 @@ void record_builder_release(struct record_builder *builder);
 // ranks that are `recorded`. Nothing is known of a channel with an end that is `inexact`.
 void records_tidy(record_list *records, const rankset *recorded, const rankset *inexact);
 
-// Drops the counters between `recorded` ranks, which another report has settled.
-void records_drop_settled(record_list *records, size_t from, const rankset *recorded);
-
 // In a tidy list: the records of one kind and communicator. Returns the first, and sets `*end`.
 const struct comm_record *records_of_comm(const record_list *records, enum record_kind kind,
                                           uint64_t comm, const struct comm_record **end);

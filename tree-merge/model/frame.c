@@ -43,63 +43,6 @@ struct frame frame_function(struct frame frame) {
     return frame;
 }
 
-static enum frame_kind classify_module(const char *module) {
-    const char *name = text_basename(module);
-    if (text_among(name,
-                   "libmpi.* libmpi_* libmpich* libmpifort* libmpicxx* libopen-pal* "
-                   "libopen-rte* libpmix* libpmi.* libpmi2.* libprrte* mca_* libmca_* libucp.* "
-                   "libucs.* libuct* libucm.* libucc* libfabric* libpsm* libibverbs* "
-                   "librdmacm* libevent* libhwloc* hwloc_* libatp* MPI.cpython*"))
-        return KIND_MPI;
-    if (text_among(name,
-                   "libc.so* libc-2* libm.so* libm-2* libmvec* libpthread* libdl.* librt.* "
-                   "ld-linux* ld-2* libstdc++* libc++* libgcc_s* libgfortran* libgomp* libomp.* "
-                   "libiomp* libasan* libnuma.* libxml2.* libudev.* libnl-* libltdl.* libmunge.* "
-                   "libpciaccess.* [vdso]"))
-        return KIND_SYSTEM;
-    return text_among(name, "python python2* python3* libpython*") ? KIND_INTERPRETER : KIND_USER;
-}
-
-enum frame_kind frame_module_kind(const char *module) {
-    static struct {
-        const char *module;
-        enum frame_kind kind;
-    } recent[64];
-    if (!module)
-        return KIND_USER;
-    size_t at = hash_mix(0, (uintptr_t)module) % COUNT_OF(recent);
-    if (recent[at].module != module) {
-        recent[at].module = module;
-        recent[at].kind = classify_module(module);
-    }
-    return recent[at].kind;
-}
-
-bool frame_is_mpi_call(const struct frame *frame) {
-    const char *name = frame->function ? frame->function : "";
-    name += name[0] == 'P';
-    return text_starts(name, "MPI_") && isupper((unsigned char)name[4]) && !strpbrk(name, ":(");
-}
-
-enum frame_kind frame_kind(const struct frame *frame) {
-    const char *name = frame->function ? frame->function : "";
-    if (name[0] == '[')
-        return KIND_MARKER;
-    enum frame_kind kind = frame_module_kind(frame->module);
-    if ((name[0] == '_' && text_among(name, "_start __libc_start* __clone*")) ||
-        (kind == KIND_SYSTEM && text_among(name, "start_thread clone clone3")))
-        return KIND_STARTUP;
-    if (kind != KIND_USER)
-        return kind;
-    if (frame_is_mpi_call(frame) && (!frame->module || !frame->file))
-        return KIND_MPI;
-    bool in_header =
-        frame->file &&
-        (text_starts(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/") ||
-         strstr(frame->file, "/lib/gcc/") || strstr(frame->file, "/lib/clang/"));
-    return in_header ? KIND_HEADER : KIND_USER;
-}
-
 char *frame_full_name(const struct frame *frame) {
     if (frame->function || !frame->module)
         return text_copy(frame->function ? frame->function : FRAME_UNKNOWN);
@@ -186,7 +129,7 @@ static struct frame stand_in_for(const struct frame *frames, size_t count) {
     return marker;
 }
 
-size_t frames_fold(struct frame *frames, size_t count) {
+size_t frames_compress_recursion(struct frame *frames, size_t count) {
     enum { SHORTEST_FOLD = 16 };
     if (count <= SHORTEST_FOLD)
         return count;

@@ -1,4 +1,4 @@
-// One frame of a stack: what it is called, and whose code it is.
+// One frame of a stack: what identifies it, and what it is called.
 #pragma once
 
 #include "common/text.h"
@@ -27,20 +27,6 @@ void frame_merge(struct frame *frame, const struct frame *other);
 // The frame with only what identifies its function.
 struct frame frame_function(struct frame frame);
 
-enum frame_kind {
-    KIND_USER,
-    KIND_HEADER,      // inline code of the standard library
-    KIND_MPI,         // MPI and the libraries under it
-    KIND_SYSTEM,      // libc and language runtimes
-    KIND_STARTUP,     // what runs before main or a thread's function
-    KIND_INTERPRETER, // Python
-    KIND_MARKER,      // FRAME_RECURSION and its like
-};
-enum frame_kind frame_kind(const struct frame *frame);
-enum frame_kind frame_module_kind(const char *module);
-// Whether it is named like a function of the MPI standard.
-bool frame_is_mpi_call(const struct frame *frame);
-
 // The function, or module+0xoffset. The caller frees it.
 char *frame_full_name(const struct frame *frame);
 // The same without parameters and, if it is long, without template arguments.
@@ -54,4 +40,4 @@ enum { STACK_LIMIT = 512 }; // frames of one stack after folding
 
 // Replaces long runs of repeating frames, outermost first, by FRAME_RECURSION, and the middle of
 // what is still deeper than STACK_LIMIT. One turn of the cycle stays. Returns the new count.
-size_t frames_fold(struct frame *frames, size_t count);
+size_t frames_compress_recursion(struct frame *frames, size_t count);

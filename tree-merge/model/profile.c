@@ -1,8 +1,9 @@
 #include "tree-merge/model/profile.h"
 
 #include "common/text.h"
+#include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
-#include "tree-merge/model/tree_view.h"
+#include "tree-merge/model/section.h"
 
 const char *measure_kind_name(enum measure_kind kind) {
     static const char *const names[MEASURE_KIND_COUNT] = {"area",     "function", "line",   "call",
@@ -23,11 +24,11 @@ const char *measure_name(const struct frame *frame) {
 struct measure measure_of_stack(const struct tree *tree, node_id end) {
     struct call_site where = call_site_of(tree, end);
     struct measure line = {.kind = MEASURE_LINE,
-                           .name = measure_name(where.call ? where.call : where.site)};
-    line.area = where.in_mpi ? AREA_MPI : where.call || !where.site ? AREA_OTHER : AREA_USER;
-    if (where.site)
-        line.place =
-            where.site->line ? intern(frame_place(where.site).text) : measure_name(where.site);
+                           .name = measure_name(where.call ? where.call : where.user_frame)};
+    line.area = where.in_mpi ? AREA_MPI : where.call || !where.user_frame ? AREA_OTHER : AREA_USER;
+    if (where.user_frame)
+        line.place = where.user_frame->line ? intern(frame_place(where.user_frame).text)
+                                            : measure_name(where.user_frame);
     return line;
 }
 
@@ -41,7 +42,7 @@ static int order_measures(const void *left, const void *right) {
     return order || a->kind == MEASURE_INSTANCE ? order : text_order(a->place, b->place);
 }
 
-static void fold(struct measure *kept, const struct measure *dropped, bool one_rank) {
+static void join_measures(struct measure *kept, const struct measure *dropped, bool one_rank) {
     if (one_rank)
         kept->weight = weight_of(kept->weight.sum + dropped->weight.sum, kept->weight.max_rank);
     else
@@ -61,7 +62,7 @@ void profile_tidy(struct profile *profile, bool one_rank) {
     ARRAY_SORT(profile->measures, order_measures);
     ARRAY_EACH (measure, profile->measures)
         if (kept && order_measures(&items[kept - 1], measure) == 0)
-            fold(&items[kept - 1], measure, one_rank);
+            join_measures(&items[kept - 1], measure, one_rank);
         else
             items[kept++] = *measure;
     profile->measures.count = kept;
@@ -75,3 +76,18 @@ void profile_append(struct profile *profile, const struct profile *other) {
     ARRAY_EACH (measure, other->measures)
         *ARRAY_ADD(profile->measures) = *measure;
 }
+
+static void append_profile(struct report *report, const struct report *other) {
+    profile_append(&report->profile, &other->profile);
+}
+
+static void tidy_profile(struct report *report) {
+    profile_tidy(&report->profile, false);
+}
+
+static void release_profile(struct report *report) {
+    free(report->profile.measures.items);
+}
+
+const struct section profile_section = {
+    .append = append_profile, .tidy = tidy_profile, .release = release_profile};

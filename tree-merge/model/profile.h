@@ -4,8 +4,8 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "tree-merge/model/rank_stats.h"
 #include "tree-merge/model/tree.h"
+#include "tree-merge/model/weight.h"
 #include <stdbool.h>
 
 enum measure_kind {

@@ -1,8 +1,13 @@
 #include "tree-merge/model/report.h"
 
-#include <string.h>
-
 #include "tree-merge/model/intern.h"
+#include "tree-merge/model/section.h"
+
+const struct section *const report_sections[] = {
+#define SECTION(name) &name##_section,
+#include "tree-merge/model/sections.def"
+#undef SECTION
+    NULL};
 
 const char *transport_name(enum transport transport) {
     static const char *const names[] = {"local", "pmix", "directory", "remote-shell"};
@@ -32,36 +37,10 @@ void report_destroy(struct report **pointer) {
     tree_release(&report->tree);
     for (enum rank_flag flag = 0; flag < RANK_FLAG_COUNT; flag++)
         rankset_release(&report->flags[flag]);
-    ARRAY_EACH (failure, report->failures)
-        rankset_release(&failure->ranks);
-    ARRAY_EACH (host, report->hosts)
-        rankset_release(&host->ranks);
-    ARRAY_EACH (process, report->processes)
-        free(process->threads.items);
-    records_release(&report->records);
-    free(report->profile.measures.items);
-    free(report->failures.items);
-    free(report->hosts.items);
-    free(report->processes.items);
-    free(report->modules.items);
-    free(report->notes.items);
+    SECTIONS_EACH (section)
+        section->release(report);
     rankset_release(&report->suspects);
     free(report);
-}
-
-void report_note(struct report *report, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = text_vformat(format, arguments);
-    va_end(arguments);
-    *ARRAY_ADD(report->notes) = intern(text);
-}
-
-rankset *report_covered(const struct report *report) {
-    AUTO_FREE rankset **sets = NEW(rankset *, report->hosts.count);
-    for (size_t i = 0; i < report->hosts.count; i++)
-        sets[i] = report->hosts.items[i].ranks;
-    return rankset_union(sets, report->hosts.count);
 }
 
 rankset *report_missing(const struct report *report) {
@@ -72,27 +51,41 @@ rankset *report_missing(const struct report *report) {
     return missing;
 }
 
-const struct host *report_host_of(const struct report *report, uint32_t rank) {
-    ARRAY_EACH (host, report->hosts)
-        if (rankset_has(host->ranks, rank))
-            return host;
-    return NULL;
+void report_tidy(struct report *report) {
+    SECTIONS_EACH (section)
+        section->tidy(report);
 }
 
-static int order_by_rank(const void *rank, const void *process) {
-    return ORDER(*(const uint32_t *)rank, ((const struct process *)process)->rank);
+void report_move_nodes(struct report *report, const node_id *moved) {
+    SECTIONS_EACH (section)
+        if (section->move_nodes)
+            section->move_nodes(report, 0, moved);
 }
 
-const struct process *report_process(const struct report *report, uint32_t rank) {
-    if (!report->processes.count)
-        return NULL;
-    return bsearch(&rank, report->processes.items, report->processes.count, sizeof(struct process),
-                   order_by_rank);
+void report_note(struct report *report, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = text_vformat(format, arguments);
+    va_end(arguments);
+    *ARRAY_ADD(report->notes) = intern(text);
 }
 
-const char *report_build_id(const struct report *report, const char *path) {
-    ARRAY_EACH (module, report->modules)
-        if (module->path == path)
-            return module->build_id;
-    return NULL;
+static int order_notes(const void *a, const void *b) {
+    return text_order(*(const char *const *)a, *(const char *const *)b);
 }
+
+static void tidy_notes(struct report *report) {
+    SORT_AND_JOIN(report->notes, order_notes, NULL);
+}
+
+static void append_notes(struct report *report, const struct report *other) {
+    ARRAY_EACH (note, other->notes)
+        *ARRAY_ADD(report->notes) = *note;
+}
+
+static void release_notes(struct report *report) {
+    free(report->notes.items);
+}
+
+const struct section notes_section = {
+    .append = append_notes, .tidy = tidy_notes, .release = release_notes};

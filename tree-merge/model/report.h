@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/trigger.h"
 #include "tree-merge/model/comm_records.h"
+#include "tree-merge/model/exit_reason.h"
 #include "tree-merge/model/profile.h"
 #include "tree-merge/model/tree.h"
 
@@ -43,7 +44,7 @@ struct failure {
     const char *cause;  // of the lowest rank: "write to unmapped address 0x0"
     const char *source; // the text of the failing line
     bool causes_differ;
-    const char *exit_reason; // without a signal, what the rank did: "called MPI_Abort with code 3"
+    struct exit_reason exit_reason; // without a signal, what the rank did
 };
 
 struct host {
@@ -72,6 +73,13 @@ struct module {
     const char *path, *build_id;
 };
 
+// What the readers of files accept.
+enum {
+    REPORT_BYTE_LIMIT = 512 << 20,
+    REPORT_NODE_LIMIT = 4 << 20,
+    REPORT_DEPTH_LIMIT = 4096,
+};
+
 #define NOT_COUNTED INT64_MAX
 
 struct report {
@@ -84,6 +92,8 @@ struct report {
     const char *core_directory; // NULL for the report's own
     struct tree tree;
     rankset *flags[RANK_FLAG_COUNT];
+
+    // The sections: see sections.def.
     ARRAY(struct failure) failures;
     ARRAY(struct host) hosts;
     ARRAY(struct process) processes;
@@ -102,8 +112,10 @@ struct report *report_create(void);
 void report_destroy(struct report **report);
 #define AUTO_REPORT AUTO(report_destroy)
 
-// Sorts the lists and joins their equal entries. Call it after adding to them.
+// Sorts the sections and joins their equal entries. Call it after adding to them.
 void report_tidy(struct report *report);
+// After the tree has been rebuilt: replaces every node id in the sections by moved[id].
+void report_move_nodes(struct report *report, const node_id *moved);
 // Adds `other`. Associative and commutative, and adding a part twice changes nothing.
 void report_merge(struct report *report, const struct report *other);
 // The same for many parts, in less time than one by one.
@@ -112,11 +124,23 @@ void report_merge_all(struct report *report, struct report *const *others, size_
 void report_note(struct report *report, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+// Whether the report is judged and shown as a profile.
+static inline bool report_is_profile(const struct report *report) {
+    return report->trigger == TRIGGER_PROFILE;
+}
+// Whether its stacks are samples over time, so that a rank has many. That also holds for a profile
+// during which a rank failed, which is shown as the failure.
+static inline bool report_was_sampled(const struct report *report) {
+    return report->profile.interval != 0;
+}
+
 // The ranks of the hosts that have contributed.
 rankset *report_covered(const struct report *report);
 // The ranks that neither gave a stack nor had finished.
 rankset *report_missing(const struct report *report);
 // These return NULL if the report does not say.
 const struct host *report_host_of(const struct report *report, uint32_t rank);
+const struct failure *report_failure_of(const struct report *report, uint32_t rank);
 const struct process *report_process(const struct report *report, uint32_t rank);
+const struct process *report_peak_process(const struct report *report); // by VmHWM
 const char *report_build_id(const struct report *report, const char *path);

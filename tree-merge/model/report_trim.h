@@ -4,7 +4,8 @@
 
 #include "tree-merge/model/report.h"
 
-// A part may have its share, by ranks, of what the job may have, and at least the floor.
+// A part gets the fraction of the job's limit that it has of the job's ranks, and at least the
+// floor.
 enum {
     DETAILED_RANK_LIMIT = 65536, // larger jobs list the processes of only some ranks
     JOB_NODE_LIMIT = 100000,
@@ -17,4 +18,9 @@ enum {
 
 // For a tidy report, which it leaves tidy. No rank is dropped, and no rank is made to seem to be
 // outside MPI or to wait for another than it does.
-void report_apply_limits(struct report *report);
+void report_trim(struct report *report);
+
+// For the sections' own trimming. The limit for this part, given the one for the whole job.
+size_t report_trim_limit(const struct report *report, size_t limit, size_t floor);
+// The ranks whose detail is worth keeping: the unusual ones, and a few of each stack.
+rankset *report_trim_representatives(const struct report *report);

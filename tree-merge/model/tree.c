@@ -65,7 +65,7 @@ static int order_piled(const void *a, const void *b) {
     return ORDER(((const struct piled_end *)a)->place, ((const struct piled_end *)b)->place);
 }
 
-void tree_settle_ends(struct tree *tree, struct pending_unions *pile) {
+void tree_flush_ends(struct tree *tree, struct pending_unions *pile) {
     ARRAY_SORT(pile->ends, order_piled);
     AUTO_FREE rankset **sets = NEW(rankset *, pile->ends.count + 1);
     for (size_t i = 0; i < pile->ends.count;) {
@@ -85,13 +85,13 @@ void tree_settle_ends(struct tree *tree, struct pending_unions *pile) {
 
 node_id *tree_merge(struct tree *tree, const struct tree *other) {
     struct pending_unions pile = {0};
-    node_id *moved = tree_merge_piled(tree, &pile, other);
-    tree_settle_ends(tree, &pile);
+    node_id *moved = tree_merge_deferred(tree, &pile, other);
+    tree_flush_ends(tree, &pile);
     return moved;
 }
 
-node_id *tree_merge_piled(struct tree *tree, struct pending_unions *pile,
-                          const struct tree *other) {
+node_id *tree_merge_deferred(struct tree *tree, struct pending_unions *pile,
+                             const struct tree *other) {
     node_id *moved = NEW(node_id, other->nodes.count);
     for (node_id id = 0; id < other->nodes.count; id++) {
         const struct node *node = tree_node(other, id);

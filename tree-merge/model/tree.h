@@ -4,7 +4,7 @@
 
 #include "common/hash_index.h"
 #include "tree-merge/model/frame.h"
-#include "tree-merge/model/rank_stats.h"
+#include "tree-merge/model/weight.h"
 #include "tree-merge/rankset/rankset.h"
 
 // Each rank has one lead thread: the one that failed, else the main thread or, if that only waits
@@ -34,6 +34,11 @@ static inline struct node *tree_node(const struct tree *tree, node_id id) {
     return &tree->nodes.items[id];
 }
 
+// Whether the nodes have weights. A profile that was too short for any sample has none.
+static inline bool tree_has_samples(const struct tree *tree) {
+    return tree_node(tree, ROOT)->weight.sum != 0;
+}
+
 // Finds or makes the child of `parent` for a frame.
 node_id tree_child(struct tree *tree, node_id parent, const struct frame *frame);
 // Finds or makes the path of `count` frames, outermost first, and returns its last node.
@@ -48,11 +53,12 @@ struct pending_unions {
 };
 void tree_add_ends(struct tree *tree, struct pending_unions *pile, node_id id, enum role role,
                    const rankset *ranks);
-void tree_settle_ends(struct tree *tree, struct pending_unions *pile);
+void tree_flush_ends(struct tree *tree, struct pending_unions *pile);
 
 // Adds every stack of `other`. Returns where each of its nodes went; the caller frees that.
 node_id *tree_merge(struct tree *tree, const struct tree *other);
-node_id *tree_merge_piled(struct tree *tree, struct pending_unions *pile, const struct tree *other);
+node_id *tree_merge_deferred(struct tree *tree, struct pending_unions *pile,
+                             const struct tree *other);
 // For files that give only the ranks passing through each node, held in ends[ROLE_LEAD]: keeps
 // those that go no deeper, and picks a lead thread for each rank.
 void tree_find_ends(struct tree *tree);

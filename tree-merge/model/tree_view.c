@@ -1,5 +1,6 @@
 #include "tree-merge/model/tree_view.h"
 
+#include "tree-merge/model/frame_kind.h"
 #include <string.h>
 
 // What is known of a path from the root, carried from parent to child.
@@ -66,7 +67,8 @@ static node_id copy_path(struct tree *tree, const struct tree *draft, node_id *c
     return copied[id];
 }
 
-void view_init(struct view *view, const struct tree *source, struct view_options options) {
+void tree_view_init(struct tree_view *view, const struct tree *source,
+                    struct view_options options) {
     size_t count = source->nodes.count;
     AUTO(tree_release) struct tree draft;
     AUTO_FREE struct trail *trails = NEW(struct trail, count);
@@ -98,45 +100,12 @@ void view_init(struct view *view, const struct tree *source, struct view_options
             node_id shown = copy_path(&view->tree, &draft, copied, trails[id].shown);
             tree_add_ends(&view->tree, &pile, shown, role, ranks);
         }
-    tree_settle_ends(&view->tree, &pile);
+    tree_flush_ends(&view->tree, &pile);
     for (node_id id = 0; id < count; id++)
         view->shown_as[id] = copied[trails[id].shown];
 }
 
-void view_release(struct view *view) {
+void tree_view_release(struct tree_view *view) {
     tree_release(&view->tree);
     memory_release(&view->shown_as);
-}
-
-struct call_site call_site_of(const struct tree *tree, node_id id) {
-    struct call_site where = {0};
-    for (; id != ROOT && !where.site; id = tree_node(tree, id)->parent) {
-        const struct frame *frame = &tree_node(tree, id)->frame;
-        enum frame_kind kind = frame_kind(frame);
-        if (kind == KIND_USER) {
-            where.site = frame;
-        } else if (kind == KIND_INTERPRETER) {
-            where.call = where.call ? where.call : frame;
-            break;
-        } else if (kind == KIND_MPI) {
-            if (!where.in_mpi || frame_is_mpi_call(frame) || !frame_is_mpi_call(where.call))
-                where.call = frame;
-            where.in_mpi = true;
-        } else if (kind == KIND_SYSTEM && !where.in_mpi && (frame->function || !where.call)) {
-            where.call = frame;
-        }
-    }
-    return where;
-}
-
-struct short_string call_site_phrase(struct call_site where) {
-    const struct frame *inner = where.call ? where.call : where.site;
-    if (!inner)
-        return short_format("unknown code");
-    if (where.site && where.site->line)
-        return short_format("%s at %s", frame_name(inner).text, frame_place(where.site).text);
-    if (where.site && where.call)
-        return short_format("%s, called from %s", frame_name(inner).text,
-                            frame_name(where.site).text);
-    return frame_name(inner);
 }

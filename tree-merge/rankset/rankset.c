@@ -212,6 +212,14 @@ rankset *rankset_union(rankset *const *sets, size_t count) {
                                                          : union_by_halves(sets, count);
 }
 
+rankset *rankset_take_union(rankset_list *sets) {
+    rankset *all = rankset_union(sets->items, sets->count);
+    ARRAY_EACH (set, *sets)
+        rankset_release(set);
+    free(sets->items);
+    return all;
+}
+
 static bool lies_in_one_range(const rankset *part, const rankset *set) {
     const struct run *run = &set->runs.items[find_run(set, 0, rankset_first(part))];
     return run->stride == 1 && run->first <= rankset_first(part) && run->last >= rankset_last(part);

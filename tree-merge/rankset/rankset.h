@@ -24,6 +24,9 @@ void rankset_remove(rankset **set, const rankset *other);
 
 // The union of many sets, in O(n log count).
 rankset *rankset_union(rankset *const *sets, size_t count);
+// The same for a list that owns its sets. Releases them, and frees the list.
+typedef ARRAY(rankset *) rankset_list;
+rankset *rankset_take_union(rankset_list *sets);
 rankset *rankset_intersection(const rankset *a, const rankset *b);
 rankset *rankset_difference(const rankset *a, const rankset *b);
 

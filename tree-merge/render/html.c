@@ -163,7 +163,7 @@ void report_write_html(const struct report *report, struct view_options options,
     html_element(out, "h1", NULL, heading.text);
     if (verdict.size)
         html_element(out, "pre", NULL, verdict.data);
-    if (tree_node(&report->tree, ROOT)->weight.sum)
+    if (tree_has_samples(&report->tree))
         html_write_profile(report, options, out);
     buffer_add(out, "\n<details id=\"stacks\" open><summary><h2>Stacks</h2></summary>\n");
     write_tree(report, options, out);

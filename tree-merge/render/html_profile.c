@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/duration.h"
+#include "tree-merge/model/frame_kind.h"
 #include "tree-merge/render/html_escape.h"
 #include "tree-merge/render/print_view.h"
 #include "tree-merge/render/profile_summary.h"

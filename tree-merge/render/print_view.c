@@ -4,7 +4,7 @@ void print_view_init(struct print_view *printed, const struct report *report,
                      struct view_options options) {
     AUTO(self_samples_release) struct self_samples self_samples;
     self_samples_init(&self_samples, report);
-    view_init(&printed->view, &report->tree, options);
+    tree_view_init(&printed->view, &report->tree, options);
     layout_init(&printed->layout, &printed->view.tree, report->suspects);
     node_samples_init(&printed->shares, &self_samples, &printed->view.tree, &printed->layout,
                       printed->view.shown_as, options.only);
@@ -15,7 +15,7 @@ void print_view_init(struct print_view *printed, const struct report *report,
 void print_view_release(struct print_view *printed) {
     node_samples_release(&printed->shares);
     layout_release(&printed->layout);
-    view_release(&printed->view);
+    tree_view_release(&printed->view);
 }
 
 void print_view_write_shares(const struct print_view *printed, struct buffer *out) {

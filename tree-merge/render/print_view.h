@@ -5,7 +5,7 @@
 #include "tree-merge/model/tree_view.h"
 
 struct print_view {
-    struct view view;
+    struct tree_view view;
     struct layout layout; // of a profile, the heaviest first
     struct node_samples shares;
 };

@@ -131,10 +131,7 @@ static void write_series(const struct page *page, enum measure_kind kind, const 
 
 static void write_memory(const struct page *page) {
     const rankset *growing = page->report->flags[RANK_GROWING];
-    const struct process *peak = NULL;
-    ARRAY_EACH (process, page->report->processes)
-        if (!peak || process->hwm > peak->hwm)
-            peak = process;
+    const struct process *peak = report_peak_process(page->report);
     if (!peak || !peak->hwm)
         return;
     buffer_format(page->out, "Memory peaked at %s on rank %u.", size_phrase(peak->hwm << 10).text,

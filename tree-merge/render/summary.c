@@ -4,6 +4,7 @@
 
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/analysis/wording.h"
+#include "tree-merge/model/call_site.h"
 #include "tree-merge/render/profile_summary.h"
 #include "tree-merge/render/text_tree.h"
 
@@ -38,7 +39,7 @@ static const char *module_without_lines(const struct report *report) {
         const rankset *ranks = tree_node(&report->tree, id)->ends[ROLE_LEAD];
         bool suspect = rankset_meets(ranks, report->suspects);
         if (ranks && (suspect || !site))
-            site = call_site_of(&report->tree, id).site;
+            site = call_site_of(&report->tree, id).user_frame;
         if (suspect)
             break;
     }
@@ -116,7 +117,7 @@ void summary_write(const struct report *report, enum summary_length length, stru
                         whole ? SIZE_MAX : SCREEN_LINES - FEWEST_TREE_LINES - used);
     size_t room = whole ? 0 : SCREEN_LINES - used;
     buffer_add(out, verdict.size ? "\n" : "");
-    if (report->trigger == TRIGGER_PROFILE)
+    if (report_is_profile(report))
         profile_summary_write(report, whole, out);
     else
         text_tree_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);

@@ -36,7 +36,7 @@ static int order_stacks(const void *left, const void *right) {
     return order ? order : ORDER(a->end, b->end);
 }
 
-static stack_list list_stacks(const struct report *report, const struct view *view,
+static stack_list list_stacks(const struct report *report, const struct tree_view *view,
                               const char **marks) {
     stack_list stacks = {0};
     size_t commonest = 0;
@@ -156,8 +156,8 @@ static void count_the_rest(const struct stack *stacks, size_t count, struct buff
 
 void text_tree_write(const struct report *report, struct view_options options, size_t line_limit,
                      struct buffer *out) {
-    AUTO(view_release) struct view view;
-    view_init(&view, &report->tree, options);
+    AUTO(tree_view_release) struct tree_view view;
+    tree_view_init(&view, &report->tree, options);
     AUTO_FREE const char **marks = NEW(const char *, view.tree.nodes.count);
     ARRAY_EACH (failure, report->failures)
         if (failure->node != ROOT)

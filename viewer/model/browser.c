@@ -1,5 +1,6 @@
 #include "viewer/model/browser.h"
 
+#include "tree-merge/model/frame_kind.h"
 #include <string.h>
 
 static struct outlook outlook_of(const struct browser *browser) {
@@ -40,7 +41,7 @@ static node_id climb(const struct tree *tree, node_id id, uint32_t steps) {
 // A node also stands for the hidden frames under it, so it is the outermost that counts.
 static void drop_anchor(struct browser *browser) {
     const struct display_tree *display = browser->display;
-    const struct view *view = browser->shows_callers ? &display->upright : &display->view;
+    const struct tree_view *view = browser->shows_callers ? &display->upright : &display->view;
     node_id end = end_of(browser, browser->rank, browser->selected), shown = browser->selected;
     if (browser->shows_callers) {
         uint32_t callers = display_node(display, display->view.shown_as[end])->depth -

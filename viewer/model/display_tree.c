@@ -77,7 +77,7 @@ void display_build(struct display_tree **pointer, const struct self_samples *sel
     const struct report *report = self_samples->report;
     struct display_tree *display = *pointer = *pointer ? *pointer : NEW(struct display_tree, 1);
     if (display->stage == DISPLAY_EMPTY) {
-        view_init(callers ? &display->upright : &display->view, &report->tree, options);
+        tree_view_init(callers ? &display->upright : &display->view, &report->tree, options);
     } else if (display->stage == DISPLAY_VIEWED) {
         if (callers)
             callers_init(&display->view, &display->upright, &report->tree, options.internals);
@@ -99,8 +99,8 @@ void display_destroy(struct display_tree **pointer) {
     if (!display)
         return;
     layout_release(&display->layout);
-    view_release(&display->view);
-    view_release(&display->upright);
+    tree_view_release(&display->view);
+    tree_view_release(&display->upright);
     node_samples_release(&display->shares);
     free(display->of);
     free(display->stacks.items);

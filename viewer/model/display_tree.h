@@ -7,8 +7,8 @@
 
 struct display_tree {
     enum { DISPLAY_EMPTY, DISPLAY_VIEWED, DISPLAY_LAID_OUT, DISPLAY_WEIGHED, DISPLAY_READY } stage;
-    struct view view;
-    struct view upright; // if `view` is of callers, what was turned over; else empty
+    struct tree_view view;
+    struct tree_view upright; // if `view` is of callers, what was turned over; else empty
     struct layout layout;
     struct node_samples shares;
     enum ordering ordering; // of the layout, if there are shares

@@ -1,4 +1,5 @@
 #include "viewer/model/inverted_tree.h"
+#include "tree-merge/model/frame_kind.h"
 
 bool callers_fit(const struct tree *source) {
     enum { FRAME_LIMIT = 4 << 20 };
@@ -9,7 +10,7 @@ bool callers_fit(const struct tree *source) {
 }
 
 // By node of the view. Its own frames do not tell, since they may have lost their files.
-static bool *find_headers(const struct view *view, const struct tree *source) {
+static bool *find_headers(const struct tree_view *view, const struct tree *source) {
     bool *is_header = NEW(bool, view->tree.nodes.count);
     for (node_id id = 1; id < source->nodes.count; id++) {
         const struct node *node = tree_node(source, id);
@@ -20,8 +21,8 @@ static bool *find_headers(const struct view *view, const struct tree *source) {
     return is_header;
 }
 
-void callers_init(struct view *callers, const struct view *upright, const struct tree *source,
-                  bool internals) {
+void callers_init(struct tree_view *callers, const struct tree_view *upright,
+                  const struct tree *source, bool internals) {
     const struct tree *tree = &upright->tree;
     AUTO_FREE node_id *turned = NEW(node_id, tree->nodes.count);
     AUTO_FREE bool *is_header = internals ? NULL : find_headers(upright, source);

@@ -9,5 +9,5 @@ bool callers_fit(const struct tree *source);
 // Unless `internals`, a stack that ends in inline code of the standard library starts at the line
 // that uses it, as in the summary. In the result, `shown_as` is ROOT for the frames of `source` at
 // which no stack ends.
-void callers_init(struct view *callers, const struct view *upright, const struct tree *source,
-                  bool internals);
+void callers_init(struct tree_view *callers, const struct tree_view *upright,
+                  const struct tree *source, bool internals);

@@ -2,7 +2,7 @@
 
 #include "gather/symbols/symbolize.h"
 #include "tree-merge/analysis/verdict.h"
-#include "tree-merge/model/tree_view.h"
+#include "tree-merge/model/call_site.h"
 #include "viewer/model/resymbolize_profile.h"
 
 static ARRAY(struct search {
@@ -40,16 +40,12 @@ static frame_list better_frames(const struct report *report, const struct frame 
     return frames;
 }
 
-static void move_references(struct report *report, const node_id *moved) {
+static void quote_failing_lines(struct report *report) {
     ARRAY_EACH (failure, report->failures) {
-        failure->node = moved[failure->node];
-        const struct frame *site = call_site_of(&report->tree, failure->node).site;
+        const struct frame *site = call_site_of(&report->tree, failure->node).user_frame;
         if (site && !failure->source)
             failure->source = source_line_text(site->file, site->line, report->time / SECOND);
     }
-    ARRAY_EACH (process, report->processes)
-        ARRAY_EACH (thread, process->threads)
-            thread->node = moved[thread->node];
 }
 
 // Adds the stacks of `old` to the report's tree. Returns how many frames gained something.
@@ -84,7 +80,8 @@ size_t resymbolize_resolve(struct report *report) {
     self_samples_init(&self_samples, &before);
     tree_init(&report->tree);
     size_t resolved = move_stacks(report, &old, moved, &renamings);
-    move_references(report, moved);
+    report_move_nodes(report, moved);
+    quote_failing_lines(report);
     resymbolize_profile_rename(&report->profile, renamings);
     free(renamings.items);
     if (resolved) {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "common/duration.h"
-#include "tree-merge/model/tree_view.h"
+#include "tree-merge/model/call_site.h"
 #include "viewer/panes/details.h"
 
 static struct short_string time_of(const struct report *report, double samples) {
@@ -44,10 +44,11 @@ static void put_spread(const struct browser *browser, struct draw_context *canva
 // The recorder's totals for the selected MPI call, from the line that the selected rank made it on.
 static void put_calls(const struct browser *browser, struct draw_context *canvas) {
     struct call_site where = call_site_of(&browser->report->tree, browser->anchor);
-    if (!where.in_mpi || !where.site)
+    if (!where.in_mpi || !where.user_frame)
         return;
     struct short_string name = frame_name(where.call);
-    struct short_string place = where.site->line ? frame_place(where.site) : frame_name(where.site);
+    struct short_string place =
+        where.user_frame->line ? frame_place(where.user_frame) : frame_name(where.user_frame);
     ARRAY_EACH (call, browser->report->profile.measures)
         if (call->kind == MEASURE_CALL && text_order(call->name, name.text) == 0 &&
             text_order(call->place, place.text) == 0)

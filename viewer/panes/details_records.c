@@ -1,5 +1,5 @@
 // What the flight recorder of one rank says.
-#include "tree-merge/analysis/finding.h"
+#include "tree-merge/analysis/wording.h"
 #include "viewer/panes/details.h"
 
 enum { LISTED_WAITS = 8 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tree-merge/model/frame_kind.h"
 #include "tree-merge/render/text_tree.h"
 #include "viewer/ui/viewer.h"
 

@@ -2,6 +2,7 @@
 // share of the samples.
 #include <string.h>
 
+#include "tree-merge/model/call_site.h"
 #include "viewer/model/source_files.h"
 #include "viewer/ui/viewer.h"
 
@@ -153,7 +154,7 @@ static void draw_text(const struct viewer *viewer, struct draw_context *canvas) 
         draw_lines(browser, source, frame->line, canvas);
     } else if (source) {
         if (failure && failure->source &&
-            call_site_of(&browser->report->tree, failure->node).site == frame)
+            call_site_of(&browser->report->tree, failure->node).user_frame == frame)
             explain(canvas, STYLE_STRONG, failure->source);
         explain(canvas, STYLE_FAINT, source->problem);
     } else if (browser->selected != ROOT) {

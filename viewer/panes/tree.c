@@ -1,6 +1,7 @@
 // The merged tree, one frame to a row.
 #include <string.h>
 
+#include "tree-merge/model/frame_kind.h"
 #include "viewer/ui/viewer.h"
 
 static struct short_string title(const struct viewer *viewer) {

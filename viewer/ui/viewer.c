@@ -46,7 +46,7 @@ static void compose_texts(struct viewer *viewer) {
     free(viewer->verdict);
     viewer->verdict = buffer_take(&text);
     memory_release(&viewer->tables);
-    if (input->report->trigger == TRIGGER_PROFILE) {
+    if (report_is_profile(input->report)) {
         profile_summary_write(input->report, true, &text);
         viewer->tables = buffer_take(&text);
     }

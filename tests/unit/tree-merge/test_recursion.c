@@ -10,7 +10,7 @@ static size_t fold_cycle(size_t period, size_t depth) {
     for (size_t i = 0; i < depth; i++)
         frames[1 + i] = frame_of(short_format("f%zu", i % period).text);
     frames[depth + 1] = frame_of("leaf");
-    return frames_fold(frames, depth + 2);
+    return frames_compress_recursion(frames, depth + 2);
 }
 
 static const char *names(size_t count) {
@@ -46,7 +46,7 @@ static void every_frame_is_kept_or_counted(void **state) {
         for (size_t i = 0; i < count; i++)
             frames[i] = (struct frame){.function = intern("f"), .line = roll(&seed, variety)};
         struct frame outermost = frames[0], innermost = frames[count - 1];
-        size_t kept = frames_fold(frames, count);
+        size_t kept = frames_compress_recursion(frames, count);
         assert_in_range(kept, 1, STACK_LIMIT);
         for (size_t i = 0; i < kept; i++)
             total += MAX(frames[i].omitted, 1);

@@ -1,6 +1,7 @@
 // Which frames, threads and ranks a view shows.
 #include "tests/support/fixtures.h"
 #include "tests/support/support.h"
+#include "tree-merge/model/call_site.h"
 #include "tree-merge/model/tree_view.h"
 
 #define SORT "sort@/usr/include/c++/12/algo.h:1 __sort@/usr/include/c++/12/algo.h:2"
@@ -8,8 +9,8 @@
 static const char *shown(const char *stack, struct view_options options) {
     AUTO_REPORT struct report *report = report_create();
     node_id end = add_stack(report, ROLE_LEAD, "0", stack);
-    AUTO(view_release) struct view view;
-    view_init(&view, &report->tree, options);
+    AUTO(tree_view_release) struct tree_view view;
+    tree_view_init(&view, &report->tree, options);
     AUTO_FREE struct frame *frames = tree_frames(&view.tree, view.shown_as[end]);
     struct buffer text = {0};
     for (size_t i = 0; i < tree_node(&view.tree, view.shown_as[end])->depth; i++)
@@ -18,8 +19,8 @@ static const char *shown(const char *stack, struct view_options options) {
 }
 
 static size_t frames_in(const struct report *report, struct view_options options) {
-    AUTO(view_release) struct view view;
-    view_init(&view, &report->tree, options);
+    AUTO(tree_view_release) struct tree_view view;
+    tree_view_init(&view, &report->tree, options);
     return view.tree.nodes.count - 1;
 }
 
@@ -74,9 +75,9 @@ static void no_view_loses_a_rank(void **state) {
     struct seed seed = {1};
     for (int job = 0; job < 200; job++) {
         AUTO_REPORT struct report *report = sample_part(&seed, job);
-        AUTO(view_release) struct view view;
-        view_init(&view, &report->tree,
-                  (struct view_options){.by_function = job & 1, .internals = job & 2});
+        AUTO(tree_view_release) struct tree_view view;
+        tree_view_init(&view, &report->tree,
+                       (struct view_options){.by_function = job & 1, .internals = job & 2});
         AUTO_RANKSET rankset *before = tree_ranks(&report->tree);
         AUTO_RANKSET rankset *after = tree_ranks(&view.tree);
         assert_true(rankset_equal(before, after));

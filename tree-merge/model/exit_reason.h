@@ -1,0 +1,22 @@
+// How a rank ended, if not by a signal.
+#pragma once
+
+enum exit_reason_kind {
+    REASON_NONE,
+    REASON_EARLY_EXIT, // before MPI_Finalize, with a status
+    REASON_MPI_ABORT,  // with a code
+    REASON_MPI_ERROR,
+    REASON_VANISHED,
+    REASON_UNKNOWN, // from a report of a later version
+};
+
+// Code decides by `kind`. The text is for people.
+struct exit_reason {
+    enum exit_reason_kind kind;
+    const char *text; // "called MPI_Abort with code 3", interned; NULL for REASON_NONE
+};
+
+// For the kinds from REASON_EARLY_EXIT to REASON_VANISHED. Those that have no code ignore it.
+struct exit_reason exit_reason_make(enum exit_reason_kind kind, int code);
+// From the "deed" of report.json, which holds only the text. `text` is interned, or NULL.
+struct exit_reason exit_reason_parse(const char *text);

@@ -1,0 +1,18 @@
+// Classifies frames by whose code they are: the user's, MPI's or the system's.
+#pragma once
+
+#include "tree-merge/model/frame.h"
+
+enum frame_kind {
+    KIND_USER,
+    KIND_HEADER,      // inline code of the standard library
+    KIND_MPI,         // MPI and the libraries under it
+    KIND_SYSTEM,      // libc and language runtimes
+    KIND_STARTUP,     // what runs before main or a thread's function
+    KIND_INTERPRETER, // Python
+    KIND_MARKER,      // FRAME_RECURSION and its like
+};
+enum frame_kind frame_kind(const struct frame *frame);
+enum frame_kind frame_module_kind(const char *module);
+// Whether it is named like a function of the MPI standard.
+bool frame_is_mpi_call(const struct frame *frame);
