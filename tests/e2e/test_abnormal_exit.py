@@ -107,7 +107,6 @@ def test_python_faulthandler(host):
     assert host.report()["failures"][0]["cause"] == "read of unmapped address 0x0"
 
 
-@pytest.mark.skipif(not shutil.which("javac"), reason="needs a Java compiler")
 def test_jvm_runs_normally(host):
     job = host.run("atp-run", "java", "-XX:-OmitStackTraceInFastThrow",
                    TESTS / "programs/Faults.java")

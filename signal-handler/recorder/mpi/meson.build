@@ -1,7 +1,8 @@
 # One recorder per MPI ABI whose headers are found. None is linked to MPI: each looks up what it
 # needs in the library that the application has loaded.
 foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
-  mpi = dependency(package, required: abi == 'openmpi', include_type: 'system')
+  mpi = dependency(package, required: abi == 'openmpi' ? true : get_option(abi),
+    include_type: 'system')
   if mpi.found()
     shared_library('atp-' + abi,
       'abi.c', 'comms.c', 'completion.c', 'messages.c', 'requests.c', 'sizes.c', 'wrappers.c',

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import select
-import shutil
 import subprocess
 
 import pytest
@@ -83,8 +82,6 @@ class Browser:
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium")
     browser = Browser(tmp_path_factory.mktemp("chromium"))
     yield browser
     browser.close()
