@@ -28,7 +28,12 @@ add_project_arguments(
   language: 'c')
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 
-root = include_directories('.')
+# What depends on the processor is in signal-handler/arch/ARCH and gather/arch/ARCH.
+arch = host_machine.cpu_family()
+if not fs.is_dir('signal-handler/arch' / arch)
+  error('ATP has not been ported to ' + arch)
+endif
+root = include_directories('.', 'signal-handler/arch' / arch)
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 

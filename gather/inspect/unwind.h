@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "gather/inspect/address_space.h"
-#include "signal-handler/arch/x86_64/registers.h"
+#include "signal-handler/arch/registers.h"
 #include "signal-handler/shm/stack_trace.h"
 
 // The top of a stack, copied while its thread stood still.

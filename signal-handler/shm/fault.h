@@ -5,7 +5,7 @@
 
 #include "common/clock.h"
 #include "common/trigger.h"
-#include "signal-handler/arch/x86_64/registers.h"
+#include "signal-handler/arch/registers.h"
 
 struct fault {
     enum trigger trigger;
