@@ -1,6 +1,5 @@
 #include "debugger-glue/gdb/job.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -42,23 +41,19 @@ bool job_end_hold(const struct job *job) {
     return status == 0;
 }
 
-// The reader numbers nodes in the order of the file, whatever their ids are.
-static bool find_node(struct job *job, const struct origin *origin, const char *name,
+static bool find_node(struct job *job, const struct origin *origin, const char *id,
                       struct error *error) {
-    uint64_t wanted = UINT64_MAX;
-    text_number(name, INT64_MAX, &wanted);
-    json_t *document = origin->files == 1 ? json_load_file(origin->path, 0, NULL) : NULL;
-    json_t *nodes = json_object_get(document, "nodes");
-    size_t at = 0, count = json_array_size(nodes);
-    while (at < count &&
-           (uint64_t)json_integer_value(json_object_get(json_array_get(nodes, at), "id")) != wanted)
-        at++;
-    json_decref(document);
-    job->node = at;
-    if (count != job->report->tree.nodes.count)
+    if (!origin->nodes.count)
         return error_set(error, "--node needs one report.json as ATP writes it; "
                                 "atpview --format json makes one");
-    return at < count || error_set(error, "%s has no node %s", origin->path, name);
+    uint64_t wanted = UINT64_MAX;
+    text_number(id, INT64_MAX, &wanted);
+    ARRAY_EACH (known, origin->nodes)
+        if ((uint64_t)known->id == wanted) {
+            job->node = known->node;
+            return true;
+        }
+    return error_set(error, "%s has no node %s", origin->path, id);
 }
 
 static char *core_directory_of(const struct report *report, const char *file) {

@@ -87,10 +87,8 @@ static struct debug_target target_of(const struct job *job, uint32_t rank) {
     struct debug_target target = {.rank = rank,
                                   .host = host ? host->name : NULL,
                                   .pid = host && process ? MAX(process->pid, 0) : 0,
-                                  .start = host && process ? process->start : 0};
-    ARRAY_EACH (failure, job->report->failures)
-        if (rankset_has(failure->ranks, rank))
-            target.failure = failure;
+                                  .start = host && process ? process->start : 0,
+                                  .failure = report_failure_of(job->report, rank)};
     if (job->core_directory)
         target.core = text_format("%s/%s", job->core_directory,
                                   core_file_name(job->report->job_id, rank).text);

@@ -1,35 +1,12 @@
 #include "tree-merge/analysis/imbalance.h"
 
-#include "common/duration.h"
 #include "tree-merge/model/intern.h"
-
-static int order_by_weight(const void *left, const void *right) {
-    const struct measure *a = *(const struct measure *const *)left,
-                         *b = *(const struct measure *const *)right;
-    return a->weight.sum != b->weight.sum ? ORDER(b->weight.sum, a->weight.sum) : ORDER(a, b);
-}
-
-measure_list profile_ranking(const struct profile *profile, enum measure_kind kind) {
-    measure_list ranking = {0};
-    ARRAY_EACH (measure, profile->measures)
-        if (measure->kind == kind)
-            *ARRAY_ADD(ranking) = measure;
-    ARRAY_SORT(ranking, order_by_weight);
-    return ranking;
-}
-
-uint64_t profile_samples(const struct profile *profile) {
-    uint64_t samples = 0;
-    ARRAY_EACH (measure, profile->measures)
-        samples += measure->kind == MEASURE_AREA ? measure->weight.sum : 0;
-    return samples;
-}
 
 static int order_ranks(const void *a, const void *b) {
     return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-struct lateness profile_lateness(const struct profile *profile, const struct measure *call) {
+struct lateness imbalance_lateness(const struct profile *profile, const struct measure *call) {
     ARRAY(uint32_t) last = {0};
     double total = 0, waiting = 0;
     ARRAY_EACH (measure, profile->measures) {
@@ -119,15 +96,11 @@ static struct losses find_losses(const struct profile *profile, uint32_t ranks) 
     return losses;
 }
 
-static struct short_string time_phrase(const struct profile *profile, double samples) {
-    return duration_format((nanos)MIN(samples * (double)profile->interval, 1e18));
-}
-
 static const char *known(const char *name) {
     return name ? name : "unknown code";
 }
 
-void profile_judge(struct report *report) {
+void imbalance_judge(struct report *report) {
     const struct profile *profile = &report->profile;
     uint32_t ranks = MAX(rankset_count(report->flags[RANK_PROFILED]), 1);
     double run = (double)profile_samples(profile) / ranks;
@@ -143,9 +116,9 @@ void profile_judge(struct report *report) {
         report->verdict = intern_format(
             "The largest loss is imbalance: rank %u spends %s in %s against a mean of %s, which "
             "costs up to %.0f%% of the run.",
-            weight->max_rank, time_phrase(profile, (double)weight->max).text,
-            known(losses.uneven->name), time_phrase(profile, (double)weight->sum / ranks).text,
-            100 * uneven / run);
+            weight->max_rank, profile_time_phrase(profile, (double)weight->max).text,
+            known(losses.uneven->name),
+            profile_time_phrase(profile, (double)weight->sum / ranks).text, 100 * uneven / run);
     } else if (losses.starting > losses.in_mpi && losses.starting >= 0.05 * run) {
         report->verdict =
             intern_format("The largest loss is starting MPI, with %.0f%% of the time.",

@@ -4,14 +4,7 @@
 #include "tree-merge/model/report.h"
 
 // Names the largest loss as the verdict, and gives a minimum of 0 to what some ranks lack.
-void profile_judge(struct report *report);
-
-// The measures of one kind, heaviest first. The caller frees the items.
-typedef ARRAY(const struct measure *) measure_list;
-measure_list profile_ranking(const struct profile *profile, enum measure_kind kind);
-
-// All samples of all ranks.
-uint64_t profile_samples(const struct profile *profile);
+void imbalance_judge(struct report *report);
 
 // In a collective that all members leave together, the one that spent the least time came last,
 // and the others waited for as long as they spent more.
@@ -22,4 +15,4 @@ struct lateness {
     double how_often;
 };
 // For one call site, or with NULL for all.
-struct lateness profile_lateness(const struct profile *profile, const struct measure *call);
+struct lateness imbalance_lateness(const struct profile *profile, const struct measure *call);

@@ -82,7 +82,7 @@ void report_judge(struct report *report) {
     if (report->failures.count)
         judge_failures(report);
     else if (report_is_profile(report))
-        profile_judge(report);
+        imbalance_judge(report);
     else
         hang_judge(report);
 }

@@ -98,11 +98,10 @@ void read_list(struct json_reader *reader, const struct fields *document, const 
 
 node_id find_node(struct json_reader *reader, struct value name, const char *key) {
     int64_t wanted = name.integer;
-    for (size_t cursor = 0, at;
-         name.kind == VALUE_INTEGER &&
-         hash_index_next(&reader->by_name, hash_mix(0, wanted), &cursor, &at);)
-        if (reader->nodes.items[at].name == wanted)
-            return reader->nodes.items[at].id;
+    for (size_t cursor = 0, at; name.kind == VALUE_INTEGER &&
+                                hash_index_next(&reader->by_id, hash_mix(0, wanted), &cursor, &at);)
+        if (reader->nodes.items[at].id == wanted)
+            return reader->nodes.items[at].node;
     reader_fail(reader, key, "names no node; a parent must come before its children");
     return ROOT;
 }

@@ -2,6 +2,7 @@
 // fault and return a harmless value, so callers check only once.
 #pragma once
 
+#include "tree-merge/json/json.h"
 #include "tree-merge/json/tokenizer.h"
 #include "tree-merge/model/report.h"
 
@@ -11,12 +12,8 @@ struct json_reader {
     bool failed;
     const char *list; // the place being read, for messages
     size_t entry;
-    ARRAY(struct known_node {
-        int64_t name;
-        node_id id;
-    })
-    nodes;
-    struct hash_index by_name;
+    file_node_list nodes;
+    struct hash_index by_id;
     struct buffer text; // the string that was decoded last
 };
 

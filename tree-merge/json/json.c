@@ -23,27 +23,39 @@ static bool check_format(const struct fields *document, struct error *error) {
     return version >= 1 || error_set(error, "it has no format version");
 }
 
-static struct report *read_document(const struct fields *document, struct error *error) {
+static struct report *read_document(const struct fields *document, file_node_list *ids,
+                                    struct error *error) {
     struct json_reader reader = {.report = report_create(), .error = error};
     heading_json.read(&reader, document);
     tree_json.read(&reader, document);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         sections[i]->read(&reader, document);
-    free(reader.nodes.items);
+
     buffer_release(&reader.text);
-    hash_index_release(&reader.by_name);
-    if (reader.failed)
+    hash_index_release(&reader.by_id);
+    if (reader.failed) {
+        free(reader.nodes.items);
         report_destroy(&reader.report);
-    else
-        report_tidy(reader.report);
+        return NULL;
+    }
+    *ids = reader.nodes;
+    report_tidy(reader.report);
     return reader.report;
 }
 
-struct report *report_read_json(const char *text, size_t size, struct error *error) {
+struct report *report_read_json_with_ids(const char *text, size_t size, file_node_list *ids,
+                                         struct error *error) {
     AUTO_FIELDS document = {0};
     if (!fields_of_document(&document, text, size, error) || !check_format(&document, error))
         return NULL;
-    return read_document(&document, error);
+    return read_document(&document, ids, error);
+}
+
+struct report *report_read_json(const char *text, size_t size, struct error *error) {
+    file_node_list ids = {0};
+    struct report *report = report_read_json_with_ids(text, size, &ids, error);
+    free(ids.items);
+    return report;
 }
 
 struct report *report_unpack(const void *bytes, size_t size, struct error *error) {

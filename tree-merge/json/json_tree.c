@@ -20,8 +20,8 @@ static void read_node(struct json_reader *reader, const struct fields *entry) {
         reader_fail(reader, "parent", "the tree is deeper than the limit of 4096 frames");
     tree_node(tree, id)->weight = get_weight(reader, entry, "samples");
     int64_t name = get_number(reader, entry, "id", INT64_MAX);
-    hash_index_add(&reader->by_name, hash_mix(0, name), reader->nodes.count);
-    *ARRAY_ADD(reader->nodes) = (struct known_node){name, id};
+    hash_index_add(&reader->by_id, hash_mix(0, name), reader->nodes.count);
+    *ARRAY_ADD(reader->nodes) = (struct file_node){name, id};
 }
 
 static void read_stack(struct json_reader *reader, const struct fields *entry) {
@@ -31,7 +31,7 @@ static void read_stack(struct json_reader *reader, const struct fields *entry) {
 }
 
 static void read_passing_ranks(struct json_reader *reader, const struct fields *entry) {
-    struct node *node = tree_node(&reader->report->tree, reader->nodes.items[reader->entry].id);
+    struct node *node = tree_node(&reader->report->tree, reader->nodes.items[reader->entry].node);
     AUTO_RANKSET rankset *ranks = get_ranks(reader, entry, "ranks");
     rankset_join(&node->ends[ROLE_LEAD], ranks);
 }

@@ -1,5 +1,6 @@
 #include "tree-merge/model/profile.h"
 
+#include "common/duration.h"
 #include "common/text.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
@@ -75,6 +76,32 @@ void profile_append(struct profile *profile, const struct profile *other) {
     profile->interval = MAX(profile->interval, other->interval);
     ARRAY_EACH (measure, other->measures)
         *ARRAY_ADD(profile->measures) = *measure;
+}
+
+static int order_by_weight(const void *left, const void *right) {
+    const struct measure *a = *(const struct measure *const *)left,
+                         *b = *(const struct measure *const *)right;
+    return a->weight.sum != b->weight.sum ? ORDER(b->weight.sum, a->weight.sum) : ORDER(a, b);
+}
+
+measure_list profile_ranking(const struct profile *profile, enum measure_kind kind) {
+    measure_list ranking = {0};
+    ARRAY_EACH (measure, profile->measures)
+        if (measure->kind == kind)
+            *ARRAY_ADD(ranking) = measure;
+    ARRAY_SORT(ranking, order_by_weight);
+    return ranking;
+}
+
+uint64_t profile_samples(const struct profile *profile) {
+    uint64_t samples = 0;
+    ARRAY_EACH (measure, profile->measures)
+        samples += measure->kind == MEASURE_AREA ? measure->weight.sum : 0;
+    return samples;
+}
+
+struct short_string profile_time_phrase(const struct profile *profile, double samples) {
+    return duration_format((nanos)MIN(samples * (double)profile->interval, 1e18));
 }
 
 static void append_profile(struct report *report, const struct report *other) {

@@ -55,3 +55,12 @@ struct measure measure_of_stack(const struct tree *tree, node_id end);
 // their amounts add up before they count as its weight.
 void profile_tidy(struct profile *profile, bool one_rank);
 void profile_append(struct profile *profile, const struct profile *other);
+
+// The measures of one kind, heaviest first. The caller frees the items.
+typedef ARRAY(const struct measure *) measure_list;
+measure_list profile_ranking(const struct profile *profile, enum measure_kind kind);
+
+// All samples of all ranks.
+uint64_t profile_samples(const struct profile *profile);
+// The time that so many samples stand for: "1.5 s".
+struct short_string profile_time_phrase(const struct profile *profile, double samples);

@@ -131,7 +131,7 @@ static node_id *copy_chosen(struct tree *tree, const struct tree *source, const 
         const struct node *node = tree_node(source, id);
         if (id != ROOT && kept[id])
             moved[id] = tree_child(tree, moved[node->parent], &node->frame);
-        else if (id != ROOT && (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER]))
+        else if (id != ROOT && node_ends_stack(node))
             moved[id] = add_truncated_stack(tree, source, id);
         for (enum role role = 0; role < ROLE_COUNT; role++)
             tree_add_ends(tree, &pile, moved[id], role, node->ends[role]);

@@ -215,3 +215,15 @@ void layout_release(struct layout *layout) {
     free(layout->of);
     *layout = (struct layout){0};
 }
+
+bool layout_has_next_sibling(const struct layout *layout, const struct tree *tree, node_id id) {
+    const struct placed *own = &layout->of[id], *parent = &layout->of[tree_node(tree, id)->parent];
+    return own->position + own->size < parent->position + parent->size;
+}
+
+// A child's ranks are among its parent's, so their number tells whether they are the same.
+bool layout_starts_branch(const struct layout *layout, const struct tree *tree, node_id id) {
+    node_id parent = tree_node(tree, id)->parent;
+    return parent == ROOT || !layout_is_only_child(layout, tree, id) ||
+           rankset_count(layout->of[id].ranks) != rankset_count(layout->of[parent].ranks);
+}

@@ -22,6 +22,15 @@ struct node {
     struct weight weight; // in a profile: the samples in this frame and in what it calls
 };
 
+// Whether the stack of some thread ends at the node.
+static inline bool node_ends_stack(const struct node *node) {
+    return node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER];
+}
+// Whether that is so, but of no lead thread.
+static inline bool node_ends_only_others(const struct node *node) {
+    return node->ends[ROLE_OTHER] && !node->ends[ROLE_LEAD];
+}
+
 struct tree {
     ARRAY(struct node) nodes;
     struct hash_index by_frame;
@@ -79,3 +88,12 @@ struct layout {
 };
 void layout_init(struct layout *layout, const struct tree *tree, const rankset *first);
 void layout_release(struct layout *layout);
+
+// These take the layout's own tree, and any node but its root.
+static inline bool layout_is_only_child(const struct layout *layout, const struct tree *tree,
+                                        node_id id) {
+    return layout->of[id].size + 1 == layout->of[tree_node(tree, id)->parent].size;
+}
+bool layout_has_next_sibling(const struct layout *layout, const struct tree *tree, node_id id);
+// Whether the node has siblings or other ranks than its parent, so that its ranks must be shown.
+bool layout_starts_branch(const struct layout *layout, const struct tree *tree, node_id id);

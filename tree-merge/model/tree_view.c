@@ -80,7 +80,7 @@ void tree_view_init(struct tree_view *view, const struct tree *source,
         trails[id] = trails[node->parent];
         step(&draft, &trails[id], &frame, frame_kind(&node->frame), options.internals);
         // A thread that is nowhere but in start-up code is still somewhere.
-        if (trails[id].shown == ROOT && (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER]))
+        if (trails[id].shown == ROOT && node_ends_stack(node))
             trails[id].shown = tree_child(&draft, ROOT, &frame);
     }
 

@@ -1,7 +1,5 @@
 #include "tree-merge/render/html.h"
 
-#include <string.h>
-
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/render/html_escape.h"
 #include "tree-merge/render/html_profile.h"
@@ -80,7 +78,8 @@ static void write_share(const struct node_samples *shares, node_id id, struct bu
                   node_samples_percent(shares, samples).text);
 }
 
-static void write_frame(const struct page *page, node_id id, const char *tag) {
+static void write_frame(const struct page *page, node_id id, bool starts_branch) {
+    const char *tag = starts_branch ? "summary" : "div";
     const struct node *node = tree_node(&page->printed.view.tree, id);
     AUTO_FREE char *name = frame_full_name(&node->frame);
     AUTO_FREE char *tip = text_format("%s\n%s\n%s", name, node->frame.file ? node->frame.file : "",
@@ -90,23 +89,14 @@ static void write_frame(const struct page *page, node_id id, const char *tag) {
     buffer_add(page->out, "\">");
     if (page->printed.shares.of)
         write_share(&page->printed.shares, id, page->out);
-    if (strcmp(tag, "summary") == 0)
+    if (starts_branch)
         write_ranks(page->out, page->printed.layout.of[id].ranks, page->suspects);
     put_span(page->out, "name", frame_name(&node->frame).text);
     put_span(page->out, "place", frame_place(&node->frame).text);
     put_span(page->out, "aside", node->frame.inlined ? "(inlined)" : NULL);
-    put_span(page->out, "aside",
-             node->ends[ROLE_OTHER] && !node->ends[ROLE_LEAD] ? "(thread)" : NULL);
+    put_span(page->out, "aside", node_ends_only_others(node) ? "(thread)" : NULL);
     write_failure(page, id);
     buffer_format(page->out, "</%s>\n", tag);
-}
-
-static bool starts_branch(const struct page *page, node_id id) {
-    node_id parent = tree_node(&page->printed.view.tree, id)->parent;
-    const struct placed *own = &page->printed.layout.of[id],
-                        *above = &page->printed.layout.of[parent];
-    return parent == ROOT || own->size + 1 != above->size ||
-           !rankset_equal(own->ranks, above->ranks);
 }
 
 // Frames that the same ranks pass through share one element, since browsers limit nesting.
@@ -114,9 +104,9 @@ static void write_branches(const struct page *page) {
     AUTO_FREE uint32_t *closings = NEW(uint32_t, page->printed.layout.count); // after each position
     for (uint32_t position = 1; position < page->printed.layout.count; position++) {
         node_id id = page->printed.layout.order[position];
-        bool starts = starts_branch(page, id);
+        bool starts = layout_starts_branch(&page->printed.layout, &page->printed.view.tree, id);
         buffer_add(page->out, starts ? "<details open>" : "");
-        write_frame(page, id, starts ? "summary" : "div");
+        write_frame(page, id, starts);
         closings[position + page->printed.layout.of[id].size - 1] += starts;
         while (closings[position]--)
             buffer_add(page->out, "</details>\n");

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/duration.h"
 #include "tree-merge/model/frame_kind.h"
 #include "tree-merge/render/html_escape.h"
 #include "tree-merge/render/print_view.h"
@@ -124,7 +123,7 @@ struct plot {
     struct bin bins[BIN_LIMIT];
     uint32_t first, last, per_bin, bin_count;
     double tallest; // samples
-    nanos interval;
+    const struct profile *profile;
 };
 
 static void bin_add(struct bin *bin, const struct process *process) {
@@ -145,7 +144,7 @@ static void plot_fill(struct plot *plot, const struct report *report, const rank
     plot->last = rankset_last(ranks);
     plot->per_bin = (plot->last - plot->first) / BIN_LIMIT + 1;
     plot->bin_count = (plot->last - plot->first) / plot->per_bin + 1;
-    plot->interval = report->profile.interval;
+    plot->profile = &report->profile;
     plot->tallest = 1;
     ARRAY_EACH (process, report->processes)
         if (rankset_has(ranks, process->rank))
@@ -156,10 +155,6 @@ static void plot_fill(struct plot *plot, const struct report *report, const rank
             all += bin->samples[area] /= bin->count;
         plot->tallest = MAX(plot->tallest, MAX(all, bin->most_work));
     }
-}
-
-static struct short_string plot_time(const struct plot *plot, double samples) {
-    return duration_format((nanos)MIN(samples * (double)plot->interval, 1e18));
 }
 
 static double plot_y(const struct plot *plot, double samples) {
@@ -173,10 +168,10 @@ static void write_bin_title(const struct plot *plot, const struct bin *bin, stru
         buffer_format(out, "<title>Rank %u", bin->first);
     for (enum area area = 0; area < AREA_COUNT; area++)
         buffer_format(out, "%s %s %s", area ? "," : ":", area_titles[area],
-                      plot_time(plot, bin->samples[area]).text);
+                      profile_time_phrase(plot->profile, bin->samples[area]).text);
     if (bin->count > 1)
         buffer_format(out, "\nMost outside MPI: rank %u, %s", bin->busiest,
-                      plot_time(plot, bin->most_work).text);
+                      profile_time_phrase(plot->profile, bin->most_work).text);
     buffer_add(out, "</title>");
 }
 
@@ -207,7 +202,8 @@ static void write_axes(const struct plot *plot, struct buffer *out) {
         buffer_format(out,
                       "<line x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/>"
                       "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-                      LEFT - 4, LEFT + WIDTH, y, y, LEFT - 8, y + 4, plot_time(plot, samples).text);
+                      LEFT - 4, LEFT + WIDTH, y, y, LEFT - 8, y + 4,
+                      profile_time_phrase(plot->profile, samples).text);
     }
     for (uint32_t index = 0; index < plot->bin_count; index += (plot->bin_count + 7) / 8)
         buffer_format(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%s%u</text>\n",

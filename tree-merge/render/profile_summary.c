@@ -77,7 +77,7 @@ static struct short_string seconds(double nanoseconds) {
 }
 
 static void write_details(const struct page *page, const struct measure *call) {
-    struct lateness lateness = profile_lateness(page->profile, call);
+    struct lateness lateness = imbalance_lateness(page->profile, call);
     if (call->bytes) {
         buffer_add(page->out, "           sizes:");
         for (int i = 0; i < SIZE_CLASSES; i++)
@@ -113,7 +113,7 @@ static void write_calls(const struct page *page) {
             write_details(page, call);
     }
     free(calls.items);
-    struct lateness lateness = profile_lateness(page->profile, NULL);
+    struct lateness lateness = imbalance_lateness(page->profile, NULL);
     if (lateness.instances)
         buffer_format(page->out,
                       "In collectives %.0f%% of the time is waiting for the last rank, most often "

@@ -92,15 +92,9 @@ static struct short_string ranks_label(const rankset *ranks) {
     return short_format("[%s]", list.text);
 }
 
-static bool has_next_sibling(const struct tree *tree, const struct layout *layout, node_id id) {
-    const struct placed *own = &layout->of[id], *parent = &layout->of[tree_node(tree, id)->parent];
-    return own->position + own->size < parent->position + parent->size;
-}
-
 // Past this depth an only child is no longer indented, which keeps deep stacks on the screen.
 static bool is_indented(const struct tree *tree, const struct layout *layout, node_id id) {
-    const struct node *node = tree_node(tree, id);
-    return node->depth <= 8 || layout->of[id].size + 1 != layout->of[node->parent].size;
+    return tree_node(tree, id)->depth <= 8 || !layout_is_only_child(layout, tree, id);
 }
 
 static void draw_branches(const struct tree *tree, const struct layout *layout, node_id id,
@@ -108,15 +102,9 @@ static void draw_branches(const struct tree *tree, const struct layout *layout, 
     if (tree_node(tree, id)->depth <= 1)
         return;
     draw_branches(tree, layout, tree_node(tree, id)->parent, false, out);
-    bool more = has_next_sibling(tree, layout, id);
+    bool more = layout_has_next_sibling(layout, tree, id);
     if (is_indented(tree, layout, id))
         buffer_add(out, own_line ? (more ? "├─ " : "└─ ") : (more ? "│  " : "   "));
-}
-
-static bool is_labelled(const struct tree *tree, const struct layout *layout, node_id id) {
-    node_id parent = tree_node(tree, id)->parent;
-    return parent == ROOT || layout->of[id].size + 1 != layout->of[parent].size ||
-           !rankset_equal(layout->of[id].ranks, layout->of[parent].ranks);
 }
 
 static void draw(const struct drawing *drawing, const rankset *suspects, struct buffer *out) {
@@ -128,18 +116,19 @@ static void draw(const struct drawing *drawing, const rankset *suspects, struct 
         marks[mark->node] = mark->text;
     size_t width = 0;
     for (node_id id = 1; id < layout.count; id++)
-        if (is_labelled(tree, &layout, id))
+        if (layout_starts_branch(&layout, tree, id))
             width = MAX(width, strlen(ranks_label(layout.of[id].ranks).text));
     for (size_t position = 1; position < layout.count; position++) {
         node_id id = layout.order[position];
         const struct node *node = tree_node(tree, id);
-        buffer_format(out, "%-*s  ", (int)width,
-                      is_labelled(tree, &layout, id) ? ranks_label(layout.of[id].ranks).text : "");
+        buffer_format(
+            out, "%-*s  ", (int)width,
+            layout_starts_branch(&layout, tree, id) ? ranks_label(layout.of[id].ranks).text : "");
         draw_branches(tree, &layout, id, true, out);
         buffer_add(out, frame_label(&node->frame).text);
         if (marks[id])
             buffer_format(out, "   <- %s", marks[id]);
-        else if (node->ends[ROLE_OTHER] && !node->ends[ROLE_LEAD])
+        else if (node_ends_only_others(node))
             buffer_add(out, "   (thread)");
         buffer_add(out, "\n");
     }

@@ -10,7 +10,6 @@
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/dot/dot_parse.h"
 #include "tree-merge/dot/dot_read.h"
-#include "tree-merge/json/json.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define PART_NAMES "part-*.json"
@@ -24,6 +23,11 @@ struct loader {
     struct origin *origin;
     struct error *error;
 };
+
+static void ids_release(file_node_list *ids) {
+    free(ids->items);
+    *ids = (file_node_list){0};
+}
 
 static bool opens_with(const char *text, size_t size, const char *opening) {
     return size >= strlen(opening) && memcmp(text, opening, strlen(opening)) == 0;
@@ -42,7 +46,8 @@ static const char *foreign_kind(const char *text, size_t size) {
     return "it is neither an ATP report in JSON nor a .dot file";
 }
 
-struct report *report_parse(const char *text, size_t size, struct error *error) {
+static struct report *parse_with_ids(const char *text, size_t size, file_node_list *ids,
+                                     struct error *error) {
     if (opens_with(text, size, BYTE_ORDER_MARK)) {
         text += strlen(BYTE_ORDER_MARK);
         size -= strlen(BYTE_ORDER_MARK);
@@ -51,7 +56,7 @@ struct report *report_parse(const char *text, size_t size, struct error *error) 
     while (blanks < size && isspace((unsigned char)text[blanks]))
         blanks++;
     if (blanks < size && (text[blanks] == '{' || text[blanks] == '['))
-        return report_read_json(text, size, error);
+        return report_read_json_with_ids(text, size, ids, error);
     if (!dot_graph_recognize(text, size)) {
         error_set(error, "%s", blanks == size ? "it is empty" : foreign_kind(text, size));
         return NULL;
@@ -60,6 +65,11 @@ struct report *report_parse(const char *text, size_t size, struct error *error) 
     if (report)
         report_judge(report);
     return report;
+}
+
+struct report *report_parse(const char *text, size_t size, struct error *error) {
+    AUTO(ids_release) file_node_list ids = {0};
+    return parse_with_ids(text, size, &ids, error);
 }
 
 static void paths_release(path_list *paths) {
@@ -127,13 +137,17 @@ static bool load_file(struct loader *loader, const char *path, bool is_alone) {
     struct stat status;
     if (!file_read(path, REPORT_BYTE_LIMIT, &text, loader->error))
         return false;
-    AUTO_REPORT struct report *report = report_parse(text.data, text.size, &cause);
+    AUTO(ids_release) file_node_list ids = {0};
+    AUTO_REPORT struct report *report = parse_with_ids(text.data, text.size, &ids, &cause);
     if (!report)
         return error_set(loader->error, "cannot read %s: %s", path, cause.text);
     if (!is_alone && !check_fit(loader, report, path))
         return false;
-    if (!loader->reports.count)
+    if (!loader->reports.count) {
         loader->origin->path = text_copy(path);
+        loader->origin->nodes = ids;
+        ids.items = NULL;
+    }
     loader->origin->is_verbatim = !loader->reports.count && text.data[0] == '{' &&
                                   stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
                                   !text_starts(path, "/dev/");
@@ -168,11 +182,21 @@ static path_list list_report_files(const char *directory) {
     return files;
 }
 
-static bool load_path(struct loader *loader, const char *path, bool is_alone) {
+static bool is_readable_directory(const char *path) {
     DIR *directory = opendir(path);
-    if (!directory)
+    if (directory)
+        closedir(directory);
+    return directory != NULL;
+}
+
+bool report_load_finds_nothing(const char *path) {
+    AUTO(paths_release) path_list files = list_report_files(path);
+    return !files.count && is_readable_directory(path);
+}
+
+static bool load_path(struct loader *loader, const char *path, bool is_alone) {
+    if (!is_readable_directory(path))
         return load_file(loader, path, is_alone);
-    closedir(directory);
     AUTO(paths_release) path_list files = list_report_files(path);
     if (!files.count)
         return error_set(loader->error, "there is no report in %s", path);
@@ -202,6 +226,7 @@ struct report *report_load(char *const *paths, size_t count, struct origin *orig
         return NULL;
     }
     if (origin->files > 1) {
+        ids_release(&origin->nodes);
         report_merge_all(loader.reports.items[0], loader.reports.items + 1, origin->files - 1);
         report_judge(loader.reports.items[0]);
     }
@@ -210,5 +235,6 @@ struct report *report_load(char *const *paths, size_t count, struct origin *orig
 
 void origin_release(struct origin *origin) {
     free(origin->path);
+    ids_release(&origin->nodes);
     *origin = (struct origin){0};
 }

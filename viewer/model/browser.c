@@ -166,7 +166,7 @@ bool browser_step_stack(struct browser *browser, bool forward) {
     for (long at = layout->of[browser->selected].position + step;
          at > 0 && at < (long)layout->count; at += step) {
         const struct node *node = display_node(browser->display, layout->order[at]);
-        if (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER]) {
+        if (node_ends_stack(node)) {
             browser_select(browser, layout->order[at]);
             return true;
         }
@@ -328,12 +328,12 @@ void browser_init(struct browser *browser, const struct report *report,
     *browser = (struct browser){.report = report, .rank = RANK_LIMIT};
     for (node_id id = 1; id < report->tree.nodes.count; id++) {
         const struct node *node = tree_node(&report->tree, id);
-        if (node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER])
+        if (node_ends_stack(node))
             *ARRAY_ADD(browser->ends) = id;
         browser->has_lines |= node->frame.file && node->frame.line;
     }
     self_samples_init(&browser->self_samples, report);
-    if (browser->self_samples.of && browser->ends.count)
+    if (browser_has_samples(browser) && browser->ends.count)
         qsort_r(browser->ends.items, browser->ends.count, sizeof(node_id), order_ends,
                 browser->self_samples.of);
     browser_show(browser, options);

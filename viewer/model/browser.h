@@ -22,6 +22,10 @@ struct browser {
     ARRAY(node_id) ends; // where stacks end in the report's tree, heaviest first
 };
 
+static inline bool browser_has_samples(const struct browser *browser) {
+    return tree_has_samples(&browser->report->tree);
+}
+
 // Starts on the failing frame. The report must outlive the browser.
 void browser_init(struct browser *browser, const struct report *report,
                   struct view_options options);

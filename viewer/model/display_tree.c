@@ -8,14 +8,6 @@ struct short_string display_label(const rankset *ranks) {
     return short_format("[%s]", rankset_phrase(ranks, 16).text);
 }
 
-// A child's ranks are among its parent's, so their number tells whether they are the same.
-bool display_starts_branch(const struct display_tree *display, node_id id) {
-    node_id parent = display_node(display, id)->parent;
-    return parent == ROOT || !display_is_only_child(display, id) ||
-           rankset_count(display_place(display, id)->ranks) !=
-               rankset_count(display_place(display, parent)->ranks);
-}
-
 static int order_stacks(const void *left, const void *right) {
     const struct display_stack *a = left, *b = right;
     int order = ORDER(a->role, b->role);
@@ -32,7 +24,8 @@ static void add_stack(struct display_tree *display, node_id id, enum role role,
     if (!ranks)
         return;
     AUTO_RANKSET rankset *suspect = rankset_intersection(ranks, suspects);
-    uint64_t samples = display->shares.of && role == ROLE_LEAD ? display->shares.of[id].self : 0;
+    uint64_t samples =
+        display_has_samples(display) && role == ROLE_LEAD ? display->shares.of[id].self : 0;
     *ARRAY_ADD(display->stacks) = (struct display_stack){id, role, ranks, suspect != NULL, samples};
     display->of[id].suspect = MIN(display->of[id].suspect, rankset_first(suspect));
     display->of[id].all_suspect &= rankset_count(suspect) == rankset_count(ranks);
@@ -58,7 +51,7 @@ static void survey(struct display_tree *display, const rankset *suspects) {
 
 void display_sort(struct display_tree *display, enum ordering ordering) {
     display->ordering = ordering;
-    if (display->shares.of)
+    if (display_has_samples(display))
         node_samples_sort(&display->shares, &display->view.tree, ordering, &display->layout);
 }
 

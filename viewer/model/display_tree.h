@@ -35,6 +35,9 @@ void display_build(struct display_tree **display, const struct self_samples *sel
 static inline bool display_is_ready(const struct display_tree *display) {
     return display->stage == DISPLAY_READY;
 }
+static inline bool display_has_samples(const struct display_tree *display) {
+    return display->shares.of != NULL;
+}
 void display_destroy(struct display_tree **display);
 
 // Moves the nodes of a profile, which keep their ids.
@@ -59,9 +62,8 @@ static inline bool display_is_within(const struct display_tree *display, node_id
 }
 
 static inline bool display_is_only_child(const struct display_tree *display, node_id id) {
-    return display_place(display, id)->size + 1 ==
-           display_place(display, display_node(display, id)->parent)->size;
+    return layout_is_only_child(&display->layout, &display->view.tree, id);
 }
-
-// Whether its ranks part from their company here.
-bool display_starts_branch(const struct display_tree *display, node_id id);
+static inline bool display_starts_branch(const struct display_tree *display, node_id id) {
+    return layout_starts_branch(&display->layout, &display->view.tree, id);
+}

@@ -5,7 +5,7 @@ bool callers_fit(const struct tree *source) {
     enum { FRAME_LIMIT = 4 << 20 };
     uint64_t frames = 0;
     ARRAY_EACH (node, source->nodes)
-        frames += node->ends[ROLE_LEAD] || node->ends[ROLE_OTHER] ? node->depth : 0;
+        frames += node_ends_stack(node) ? node->depth : 0;
     return frames <= FRAME_LIMIT;
 }
 
@@ -39,6 +39,6 @@ void callers_init(struct tree_view *callers, const struct tree_view *upright,
     }
     callers->shown_as = NEW(node_id, source->nodes.count);
     for (node_id id = 0; id < source->nodes.count; id++)
-        if (tree_node(source, id)->ends[ROLE_LEAD] || tree_node(source, id)->ends[ROLE_OTHER])
+        if (node_ends_stack(tree_node(source, id)))
             callers->shown_as[id] = turned[upright->shown_as[id]];
 }

@@ -23,7 +23,7 @@ static void follow_path(struct browser *browser, const uint64_t *paths, uint64_t
 }
 
 void keep_selection(struct browser *browser, const struct browser *earlier) {
-    if (browser->self_samples.of) {
+    if (browser_has_samples(browser)) {
         browser_sort(browser, earlier->ordering);
         browser_show_callers(browser,
                              earlier->shows_callers && callers_fit(&browser->report->tree));
@@ -42,7 +42,7 @@ void keep_selection(struct browser *browser, const struct browser *earlier) {
     while (id != ROOT && now[id] != before[earlier->selected])
         id = display_node(display, id)->parent;
     browser_settle_folds(browser);
-    if (browser->self_samples.of) {
+    if (browser_has_samples(browser)) {
         follow_path(browser, now, before[earlier->selected], earlier->rank);
     } else if (end != ROOT) {
         browser->rank = earlier->rank;

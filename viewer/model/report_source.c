@@ -49,7 +49,7 @@ static bool open_newest(struct report_source *input, struct error *error) {
     input->found = newest ? newest : text_copy(".");
     if (load(input, &input->found, 1, error))
         return true;
-    if (text_starts(error->text, "there is no report in"))
+    if (report_load_finds_nothing(input->found))
         error_set(error, "there is no report here; name one, or a running job (atp-dump --list)");
     return false;
 }

@@ -58,9 +58,8 @@ static bool is_state(enum rank_flag flag) {
 
 static struct short_string state_of(const struct report *report, uint32_t rank) {
     const struct process *process = report_process(report, rank);
-    ARRAY_EACH (failure, report->failures)
-        if (rankset_has(failure->ranks, rank))
-            return short_format("failed");
+    if (report_failure_of(report, rank))
+        return short_format("failed");
     struct short_string state = {""};
     for (enum rank_flag flag = 0; flag < RANK_FLAG_COUNT; flag++)
         if (is_state(flag) && rankset_has(report->flags[flag], rank))
@@ -82,14 +81,14 @@ static void put_rank(const struct report *report, uint32_t rank, struct draw_con
     if (process)
         who = short_format("%s, pid %d", who.text, process->pid);
     // Once a rank has failed, what it does is ATP's doing.
-    bool is_own = process && strcmp(state.text, "failed") != 0;
+    bool has_failed = report_failure_of(report, rank) != NULL, is_own = process && !has_failed;
     if (is_own && process->waits_in && *state.text)
         state = short_format("%s in %s", state.text, process->waits_in);
     if (is_own && process->cpu_percent >= 0)
         state =
             short_format("%s%s%d%% CPU", state.text, *state.text ? ", " : "", process->cpu_percent);
     details_put_field(canvas, "Rank", STYLE_STRONG, who.text);
-    if (strcmp(state.text, "failed") != 0)
+    if (!has_failed)
         details_put_waits(report, rank, canvas);
     details_put_areas(report, rank, canvas);
     details_put_field(canvas, "State", STYLE_PLAIN, state.text);

@@ -1,17 +1,12 @@
 // The figures of a profile for the selected node and rank.
 #include <inttypes.h>
 
-#include "common/duration.h"
 #include "tree-merge/model/call_site.h"
 #include "viewer/panes/details.h"
 
-static struct short_string time_of(const struct report *report, double samples) {
-    return duration_format((nanos)MIN(samples * (double)report->profile.interval, 1e18));
-}
-
 static void put_extreme(const struct report *report, const char *label, uint64_t samples,
                         uint32_t rank, struct draw_context *canvas) {
-    struct short_string time = time_of(report, (double)samples);
+    struct short_string time = profile_time_phrase(&report->profile, (double)samples);
     if (rank < RANK_LIMIT)
         time = short_format("%s on rank %u", time.text, rank);
     details_put_field(canvas, label, STYLE_PLAIN, time.text);
@@ -22,18 +17,21 @@ static void put_spread(const struct browser *browser, struct draw_context *canva
     const struct share *share = &shares->of[browser->selected];
     const struct weight *weight = &share->weight;
     struct short_string imbalance = node_samples_imbalance(shares, browser->selected);
-    details_put_field(
-        canvas, shares->ranks > 1 ? "Mean" : "Time", STYLE_PLAIN,
-        short_format("%s%s%s%s", shares->is_estimated ? "~" : "",
-                     time_of(browser->report, (double)weight->sum / shares->ranks).text,
-                     *imbalance.text ? ", imbalance " : "", imbalance.text)
-            .text);
+    details_put_field(canvas, shares->ranks > 1 ? "Mean" : "Time", STYLE_PLAIN,
+                      short_format("%s%s%s%s", shares->is_estimated ? "~" : "",
+                                   profile_time_phrase(&browser->report->profile,
+                                                       (double)weight->sum / shares->ranks)
+                                       .text,
+                                   *imbalance.text ? ", imbalance " : "", imbalance.text)
+                          .text);
     if (shares->is_estimated) {
         details_put_field(canvas, "", STYLE_FAINT, "estimated from sums over more ranks");
     } else if (!share->is_exact) {
         details_put_field(
             canvas, "Most", STYLE_PLAIN,
-            short_format("%s or less", time_of(browser->report, (double)weight->max).text).text);
+            short_format("%s or less",
+                         profile_time_phrase(&browser->report->profile, (double)weight->max).text)
+                .text);
     } else if (shares->ranks > 1) {
         put_extreme(browser->report, "Most", weight->max, weight->max_rank, canvas);
         if (!browser->options.only)

@@ -17,6 +17,10 @@ enum pane_id {
     PANE_COUNT
 };
 
+static inline bool pane_fills_screen(enum pane_id id) {
+    return id == PANE_HELP || id == PANE_VERDICT;
+}
+
 // A pane is a list, with a cursor that selects something, or else a text that scrolls.
 struct pane {
     struct short_string (*title)(const struct viewer *viewer);

@@ -126,7 +126,7 @@ static void draw_line(const struct node_samples *shares, const struct source *so
 static void draw_lines(const struct browser *browser, const struct source *source,
                        uint32_t selected, struct draw_context *canvas) {
     AUTO_FREE struct presence *rows = NEW(struct presence, canvas->box.height);
-    if (browser->display->shares.of)
+    if (browser_has_samples(browser))
         count_samples(browser, source->recorded, canvas, rows);
     else
         find_presences(browser->display, source->recorded, canvas, rows);

@@ -9,7 +9,7 @@ static struct short_string title(const struct viewer *viewer) {
     const rankset *only = viewer->browser.options.only;
     return short_format("%zu distinct stack%s, %s first%s%s", count(viewer),
                         count(viewer) == 1 ? "" : "s",
-                        viewer->browser.self_samples.of ? "heaviest" : "rarest",
+                        browser_has_samples(&viewer->browser) ? "heaviest" : "rarest",
                         only ? ", only " : "", only ? display_label(only).text : "");
 }
 
@@ -42,7 +42,7 @@ static void draw_row(const struct viewer *viewer, size_t row, struct draw_contex
     const struct display_tree *display = viewer->browser.display;
     const struct display_stack *stack = &display->stacks.items[row];
     bool is_suspect = stack->suspect && display->of[stack->end].all_suspect;
-    if (display->shares.of) {
+    if (display_has_samples(display)) {
         pane_put_share(display, stack->end, stack->samples, canvas);
         draw_put(canvas, STYLE_PLAIN, " ");
     } else {

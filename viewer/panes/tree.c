@@ -8,7 +8,7 @@ static struct short_string title(const struct viewer *viewer) {
     static const char *const threads[] = {
         [THREADS_LEAD] = ", lead threads", [THREADS_BUSY] = "", [THREADS_ALL] = ", all threads"};
     struct view_options options = viewer->browser.options;
-    const char *order = !viewer->browser.self_samples.of             ? ""
+    const char *order = !browser_has_samples(&viewer->browser)       ? ""
                         : viewer->browser.ordering == HEAVIEST_FIRST ? ": share↓ imbalance"
                                                                      : ": share, imbalance↓";
     return short_format("%s by %s%s%s%s%s%s", viewer->browser.shows_callers ? "Callers" : "Tree",
@@ -30,19 +30,13 @@ static void choose(struct viewer *viewer, size_t row) {
     browser_select(&viewer->browser, viewer->browser.rows.items[row]);
 }
 
-static bool has_next_sibling(const struct display_tree *display, node_id id) {
-    const struct placed *own = display_place(display, id);
-    const struct placed *parent = display_place(display, display_node(display, id)->parent);
-    return own->position + own->size < parent->position + parent->size;
-}
-
 // Past a few levels only forks are indented, which keeps deep stacks in the pane. A caller with
 // samples of its own is a fork too.
 static bool is_indented(const struct display_tree *display, node_id id) {
     enum { ALWAYS_INDENTED = 6 };
     uint32_t depth = display_node(display, id)->depth;
     bool shares_time =
-        display->shares.of && display->shares.of[display_node(display, id)->parent].self;
+        display_has_samples(display) && display->shares.of[display_node(display, id)->parent].self;
     return depth > 1 &&
            (depth <= ALWAYS_INDENTED || shares_time || !display_is_only_child(display, id));
 }
@@ -53,7 +47,7 @@ static void draw_branches(const struct display_tree *display, node_id own,
     const char *levels[64];
     size_t limit = MIN(COUNT_OF(levels), (size_t)MAX(draw_room(canvas) / 4, 1)), found = 0;
     for (node_id id = own; id != ROOT && found < limit; id = display_node(display, id)->parent) {
-        bool more = has_next_sibling(display, id);
+        bool more = layout_has_next_sibling(&display->layout, &display->view.tree, id);
         if (is_indented(display, id))
             levels[found++] = id == own ? (more ? "├ " : "└ ") : (more ? "│ " : "  ");
     }
@@ -124,7 +118,7 @@ static void draw_row(const struct viewer *viewer, size_t row, struct draw_contex
     node_id id = viewer->browser.rows.items[row];
     const struct node *node = display_node(display, id);
     bool is_labelled = display_starts_branch(display, id) || row == canvas->first_row;
-    if (display->shares.of)
+    if (display_has_samples(display))
         draw_share(display, id, canvas);
     else
         pane_put_ranks(viewer, is_labelled ? display_place(display, id)->ranks : NULL,
@@ -133,9 +127,7 @@ static void draw_row(const struct viewer *viewer, size_t row, struct draw_contex
     canvas->pattern = viewer->pattern.text;
     draw_frame(&node->frame, draw_measure(pane_failure_mark(display, id).text), canvas);
     canvas->pattern = NULL;
-    pane_put_marks(display, id,
-                   node->ends[ROLE_OTHER] && !node->ends[ROLE_LEAD] ? ROLE_OTHER : ROLE_LEAD,
-                   canvas);
+    pane_put_marks(display, id, node_ends_only_others(node) ? ROLE_OTHER : ROLE_LEAD, canvas);
     if (node->frame.inlined && draw_room(canvas) >= draw_measure(" (inlined)"))
         draw_put(canvas, STYLE_FAINT, " (inlined)");
     if (viewer->browser.folded[id])

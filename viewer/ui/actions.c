@@ -43,7 +43,7 @@ void act_turn_focus(struct viewer *viewer, int step) {
 
 static void scroll_sideways(struct viewer *viewer, int columns) {
     int *first = &viewer->viewports[viewer->focus].first_column;
-    if (viewer->focus < PANE_HELP)
+    if (!pane_fills_screen(viewer->focus))
         *first = MAX(0, MIN(*first + columns, FARTHEST_SIDEWAYS));
 }
 
@@ -89,7 +89,7 @@ void act_fold_all(struct viewer *viewer, int folded) {
 }
 
 void act_back(struct viewer *viewer, int unused) {
-    if (viewer->focus >= PANE_HELP)
+    if (pane_fills_screen(viewer->focus))
         viewer->focus = viewer->list;
     else if (viewer->zoomed)
         viewer->zoomed = false;
@@ -127,9 +127,9 @@ void act_turn_threads(struct viewer *viewer, int unused) {
 }
 
 static bool check_profile(struct viewer *viewer) {
-    if (!viewer->browser.self_samples.of)
+    if (!browser_has_samples(&viewer->browser))
         viewer_warn(viewer, "this report has no samples; atp-dump --profile takes some");
-    return viewer->browser.self_samples.of != NULL;
+    return browser_has_samples(&viewer->browser);
 }
 
 void act_toggle_ordering(struct viewer *viewer, int unused) {
@@ -161,7 +161,7 @@ void act_toggle_pane(struct viewer *viewer, int id) {
         viewer_warn(viewer, "there is nothing to compare: %s",
                     viewer->input->is_live ? "r takes a second snapshot"
                                            : "use atpview --diff BEFORE AFTER");
-    else if (id >= PANE_HELP)
+    else if (pane_fills_screen(id))
         viewer->focus = (int)viewer->focus == id ? (int)viewer->list : id;
     else if ((int)viewer->list == id)
         actions_show_tree(viewer);
@@ -211,6 +211,6 @@ void act_suspend(struct viewer *viewer, int unused) {
 }
 
 void act_quit(struct viewer *viewer, int at_once) {
-    viewer->quits = at_once || viewer->focus < PANE_HELP;
+    viewer->quits = at_once || !pane_fills_screen(viewer->focus);
     viewer->focus = viewer->list;
 }

@@ -81,7 +81,7 @@ void keys_press(struct viewer *viewer, const char *key) {
 }
 
 static bool is_reading(const struct viewer *viewer) {
-    return viewer->focus >= PANE_HELP;
+    return pane_fills_screen(viewer->focus);
 }
 
 static bool is_browsing(const struct viewer *viewer) {
@@ -93,7 +93,7 @@ static bool is_live(const struct viewer *viewer) {
 }
 
 static bool is_profile(const struct viewer *viewer) {
-    return is_browsing(viewer) && viewer->browser.self_samples.of;
+    return is_browsing(viewer) && browser_has_samples(&viewer->browser);
 }
 
 static bool hides_moves(const struct viewer *viewer) {

@@ -115,7 +115,7 @@ static void arrange_narrow(struct viewer *viewer, struct box *boxes, struct box 
 
 static void draw_panes(struct viewer *viewer) {
     struct box boxes[PANE_COUNT] = {0};
-    bool fills = viewer->zoomed || viewer->focus >= PANE_HELP;
+    bool fills = viewer->zoomed || pane_fills_screen(viewer->focus);
     int top = whole.height < 5 ? 0 : 1 + (fills ? 0 : draw_verdict(viewer));
     struct box area = {top, 0, whole.height - top - 1, whole.width};
     if (top)

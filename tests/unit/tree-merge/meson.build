@@ -5,16 +5,17 @@ foreach topic : [
   'hang',
   'json',
   'merge',
-  'node_samples',
   'profile',
   'rankset',
   'recursion',
   'report_dir',
+  'sections',
+  'self_samples',
   'summary',
   'tree_view',
 ]
   test(topic,
     executable('test_' + topic, 'test_' + topic + '.c',
-      dependencies: [ui, unit_support]),
+      dependencies: [storage, unit_support]),
     env: test_env, suite: 'tree-merge', timeout: 120)
 endforeach

@@ -73,6 +73,23 @@ static void reads_the_minimal_report(void **state) {
     assert_ranks(report->suspects, "4");
 }
 
+static void lists_the_ids_that_the_file_gives_its_nodes(void **state) {
+    const char *json =
+        "{\"format\": \"atp-report\", \"version\": 1, \"job\": {\"size\": 1}, \"nodes\": ["
+        "{\"id\": 9}, {\"id\": 40, \"parent\": 9, \"function\": \"f\"},"
+        "{\"id\": 7, \"parent\": 9, \"function\": \"f\"},"
+        "{\"id\": 2, \"parent\": 7, \"function\": \"g\"}]}";
+    static const struct file_node expected[] = {{9, ROOT}, {40, 1}, {7, 1}, {2, 2}};
+    file_node_list ids = {0};
+    AUTO_REPORT struct report *report = report_read_json_with_ids(json, strlen(json), &ids, NULL);
+    require(report && ids.count == COUNT_OF(expected));
+    for (size_t i = 0; i < ids.count; i++) {
+        assert_int_equal(ids.items[i].id, expected[i].id);
+        assert_int_equal(ids.items[i].node, expected[i].node);
+    }
+    free(ids.items);
+}
+
 static void ignores_unknown_fields_and_escapes_text(void **state) {
     AUTO_REPORT struct report *report =
         read_quoted(HEAD_AND_ROOT "'later': [{}], 'notes': ['\\u001b[2J']}", NULL);
@@ -162,6 +179,7 @@ int main(void) {
         cmocka_unit_test(judged_reports_survive_json),
         cmocka_unit_test(parts_survive_packing),
         cmocka_unit_test(reads_the_minimal_report),
+        cmocka_unit_test(lists_the_ids_that_the_file_gives_its_nodes),
         cmocka_unit_test(ignores_unknown_fields_and_escapes_text),
         cmocka_unit_test(decodes_every_escape_and_skips_every_kind_of_value),
         cmocka_unit_test(refuses_what_is_not_json),

@@ -52,7 +52,7 @@ static void imbalance_is_the_loss_when_one_rank_has_twice_the_work(void **state)
         report->verdict,
         "rank 2 spends 0.9 s in solve against a mean of 0.56 s, which costs up to 34% of the run");
     assert_contains(text.data, " 56.2%   50.0%        2    solve\n");
-    struct lateness lateness = profile_lateness(&report->profile, NULL);
+    struct lateness lateness = imbalance_lateness(&report->profile, NULL);
     assert_int_equal(lateness.rank, 2);
     assert_int_equal((int)(1000 * lateness.waiting), 1000 * 135 / 175);
 }

@@ -2,6 +2,7 @@ manual = '-DATPVIEW_MANUAL="@0@"'.format(meson.project_source_root() / 'man/atpv
 
 foreach topic : [
   'browser',
+  'profile_views',
 ]
   test(topic,
     executable('test_' + topic, 'test_' + topic + '.c',
