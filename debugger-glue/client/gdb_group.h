@@ -1,7 +1,7 @@
 // The debuggers of several ranks, which work on each command side by side.
 #pragma once
 
-#include "debugger-glue/gdb/mi_session.h"
+#include "debugger-glue/client/mi_session.h"
 
 struct gdb_group {
     const struct job *job;

@@ -1,9 +1,7 @@
-below = [gdb]
+below = [core, gdb, launcher, storage]
 layers += static_library('gdb_client',
-  'command.c',
-  'gdb_group.c',
-  'output_merge.c',
-  'where.c',
+  'command.c', 'gdb_group.c', 'job.c', 'mi_session.c', 'output_merge.c', 'target_probe.c',
+  'targets.c', 'where.c',
   dependencies: below)
 gdb_client = declare_dependency(link_with: layers[-1], dependencies: below)
 

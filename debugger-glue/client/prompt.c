@@ -7,6 +7,7 @@
 #include "debugger-glue/client/command.h"
 #include "debugger-glue/client/line_editor.h"
 #include "debugger-glue/client/where.h"
+#include "debugger-glue/gdb/host_protocol.h"
 #include "tree-merge/analysis/wording.h"
 
 struct prompt {
@@ -210,7 +211,7 @@ static void converse(struct prompt *prompt) {
 static void output_merge_warnings(struct output_merge *merge, const struct mi_session *member) {
     AUTO_FREE char *text = text_copy(member->answer.data);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-        if (text_starts(line, "warning: the program "))
+        if (text_starts(line, PROGRAM_WARNING))
             output_merge_add(merge, member->target->rank, line);
 }
 

@@ -7,7 +7,7 @@
 
 #include "debugger-glue/client/line_editor.h"
 #include "debugger-glue/client/prompt.h"
-#include "debugger-glue/gdb/target_probe.h"
+#include "debugger-glue/client/target_probe.h"
 #include "tree-merge/analysis/wording.h"
 
 static int choose_ranks(const struct job *job, const char *text, rankset **ranks) {
@@ -67,19 +67,14 @@ static void announce_several(const struct job *job, const target_list *targets, 
     fputs(batch ? "\n" : " Type `help` for the commands.\n", stderr);
 }
 
-static void add_option(command_line *line, const char *option, const char *value) {
-    AUTO_FREE char *word = text_format("--%s=%s", option, value);
-    command_line_add(line, word);
-}
-
 static int become_gdb(const struct job *job, const struct debug_target *target,
                       const struct session_options *options) {
     AUTO(command_line_release) command_line words = {0};
     AUTO_FREE char *match = frame_match_format(&target->match);
-    add_option(&words, "thread", short_format("%d", target->tid).text);
-    add_option(&words, "landmarks", match);
+    target_add_option(&words, "thread", short_format("%d", target->tid).text);
+    target_add_option(&words, "landmarks", match);
     ARRAY_EACH (command, options->commands)
-        add_option(&words, "ex", *command);
+        target_add_option(&words, "ex", *command);
     if (options->batch)
         command_line_add(&words, "--batch");
     bool terminal = !options->batch && line_editor_is_interactive();

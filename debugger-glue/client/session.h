@@ -1,7 +1,7 @@
 // Takes a job from the choice of its ranks to plain gdb, or to the prompt for several.
 #pragma once
 
-#include "debugger-glue/gdb/job.h"
+#include "debugger-glue/client/job.h"
 #include "gather/launcher/remote_shell.h"
 
 struct session_options {

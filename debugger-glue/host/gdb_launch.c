@@ -12,7 +12,8 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "debugger-glue/gdb/frame_match.h"
-#include "debugger-glue/gdb/relay.h"
+#include "debugger-glue/gdb/host_protocol.h"
+#include "debugger-glue/host/relay.h"
 #include "gather/core/core_read.h"
 
 // How the calls back from gdb learn what is wanted. No text passes through gdb's own commands,
@@ -92,8 +93,8 @@ static bool add_core(command_line *line, const char *core, struct error *error) 
     if (!rebuilt && access(program, R_OK) == 0)
         add_pair(line, "-se", program);
     else
-        error_print(0, "warning: the program %s %s; give gdb the one that ran with: file PATH",
-                    program, rebuilt ? "has been rebuilt" : "is gone");
+        error_print(0, PROGRAM_WARNING "%s %s; give gdb the one that ran with: file PATH", program,
+                    rebuilt ? "has been rebuilt" : "is gone");
     add_pair(line, "-core", core);
     return true;
 }

@@ -11,7 +11,7 @@
 
 #include "common/files.h"
 #include "common/proc.h"
-#include "debugger-glue/gdb/target_probe.h"
+#include "debugger-glue/gdb/host_protocol.h"
 #include "debugger-glue/host/gdb_launch.h"
 
 static uint64_t number_of(const char *text, uint64_t limit) {

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "debugger-glue/client/command.h"
+#include "debugger-glue/client/mi_session.h"
 #include "debugger-glue/client/output_merge.h"
 #include "debugger-glue/gdb/mi.h"
-#include "debugger-glue/gdb/mi_session.h"
 #include "tests/fuzz/fuzz.h"
 
 const char *const fuzz_seeds[] = {

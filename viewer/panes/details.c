@@ -5,7 +5,7 @@
 #include "common/files.h"
 #include "tree-merge/render/text_tree.h"
 #include "viewer/panes/details.h"
-#include "viewer/ui/viewer.h"
+#include "viewer/panes/viewer_state.h"
 
 enum { LABEL_WIDTH = 8, NAMED_HOSTS = 6, LISTED_RANKS = 100 };
 

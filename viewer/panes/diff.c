@@ -1,7 +1,7 @@
 // Which ranks moved since an earlier report, and which did not.
 #include <string.h>
 
-#include "viewer/ui/viewer.h"
+#include "viewer/panes/viewer_state.h"
 
 static struct short_string title(const struct viewer *viewer) {
     const struct diff *diff = viewer->input->diff;

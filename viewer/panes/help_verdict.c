@@ -1,17 +1,16 @@
 // The two texts that fill the screen: help, and the whole verdict.
 #include <string.h>
 
-#include "viewer/ui/keys.h"
-#include "viewer/ui/viewer.h"
+#include "viewer/panes/viewer_state.h"
 
 static struct short_string help_title(const struct viewer *viewer) {
     return short_format("Keys");
 }
 
 static void draw_help(const struct viewer *viewer, struct draw_context *canvas) {
-    for (const struct binding *binding = key_table; binding->help; binding++) {
+    for (const struct binding *binding = viewer->bindings; binding->help; binding++) {
         if (!binding->keys) {
-            canvas->row += binding != key_table;
+            canvas->row += binding != viewer->bindings;
             draw_format(canvas, STYLE_STRONG, " %s", binding->help);
             draw_next_row(canvas);
             continue;

@@ -4,7 +4,7 @@
 
 #include "tree-merge/model/frame_kind.h"
 #include "tree-merge/render/text_tree.h"
-#include "viewer/ui/viewer.h"
+#include "viewer/panes/viewer_state.h"
 
 const struct pane *const panes[PANE_COUNT] = {
     [PANE_TREE] = &tree_pane,      [PANE_STACKS] = &stacks_pane,   [PANE_MOVES] = &moves_pane,

@@ -4,7 +4,7 @@
 
 #include "tree-merge/model/call_site.h"
 #include "viewer/model/source_files.h"
-#include "viewer/ui/viewer.h"
+#include "viewer/panes/viewer_state.h"
 
 // The selected frame or, if that has no line, the nearest caller that has. NULL if none has.
 static const struct frame *frame_shown(const struct browser *browser) {

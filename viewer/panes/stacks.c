@@ -1,5 +1,5 @@
 // The distinct stacks, rarest or heaviest first, one to a row.
-#include "viewer/ui/viewer.h"
+#include "viewer/panes/viewer_state.h"
 
 static size_t count(const struct viewer *viewer) {
     return viewer->browser.display->stacks.count;

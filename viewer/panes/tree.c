@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "tree-merge/model/frame_kind.h"
-#include "viewer/ui/viewer.h"
+#include "viewer/panes/viewer_state.h"
 
 static struct short_string title(const struct viewer *viewer) {
     static const char *const threads[] = {

@@ -3,12 +3,6 @@
 
 #include "viewer/ui/viewer.h"
 
-struct binding {
-    const char *keys; // as struct event names them, between spaces; NULL for a heading
-    void (*act)(struct viewer *viewer, int argument);
-    int argument;
-    const char *help;
-};
 // Ends with a NULL help.
 extern const struct binding key_table[];
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "viewer/ui/viewer.h"
-
 static void erase_character(char *text) {
     size_t length = strlen(text);
     while (length && (text[--length] & 0xc0) == 0x80)

@@ -1,37 +1,14 @@
 #include "viewer/ui/viewer.h"
 
-#include <string.h>
-
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/render/profile_summary.h"
 #include "tree-merge/render/summary.h"
 #include "viewer/model/keep_selection.h"
 #include "viewer/model/source_files.h"
 #include "viewer/ui/keys.h"
+#include "viewer/ui/prompt.h"
 #include "viewer/ui/screen.h"
 #include "viewer/ui/terminal.h"
-
-static void set_message(struct viewer *viewer, bool warns, const char *format, va_list arguments) {
-    free(viewer->message);
-    viewer->message = text_vformat(format, arguments);
-    viewer->warns = warns;
-    for (char *at = viewer->message; (at = strchr(at, '\n'));)
-        *at = ' ';
-}
-
-void viewer_say(struct viewer *viewer, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    set_message(viewer, false, format, arguments);
-    va_end(arguments);
-}
-
-void viewer_warn(struct viewer *viewer, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    set_message(viewer, true, format, arguments);
-    va_end(arguments);
-}
 
 // These take time by the rank and the host, so they are worded once for each report.
 static void compose_texts(struct viewer *viewer) {
@@ -113,7 +90,7 @@ static struct event await_event(struct viewer *viewer) {
 }
 
 bool viewer_run(struct report_source *input, struct view_options options, struct error *error) {
-    struct viewer viewer = {.input = input};
+    struct viewer viewer = {.input = input, .bindings = key_table};
     if (!terminal_open(error))
         return false;
     styles_init();

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "debugger-glue/gdb/mi_session.h"
+#include "debugger-glue/client/mi_session.h"
 #include "tests/support/support.h"
 
 #define CONTINUE "-interpreter-exec console \"continue\"\n"

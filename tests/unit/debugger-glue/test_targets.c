@@ -1,5 +1,5 @@
 // Which ranks and threads atp-gdb takes.
-#include "debugger-glue/gdb/targets.h"
+#include "debugger-glue/client/targets.h"
 #include "tests/support/fixtures.h"
 #include "tests/support/support.h"
 

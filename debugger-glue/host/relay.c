@@ -1,4 +1,4 @@
-#include "debugger-glue/gdb/relay.h"
+#include "debugger-glue/host/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +13,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/proc.h"
+#include "debugger-glue/gdb/host_protocol.h"
 
 #define QUIT_TIME (5 * SECOND)
 

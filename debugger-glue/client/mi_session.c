@@ -1,4 +1,4 @@
-#include "debugger-glue/gdb/mi_session.h"
+#include "debugger-glue/client/mi_session.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "debugger-glue/gdb/host_protocol.h"
 #include "debugger-glue/gdb/mi.h"
-#include "debugger-glue/gdb/relay.h"
 
 enum { ANSWER_LIMIT = 16 << 20 };
 #define CUT_NOTE "\n[The rest is left out: the answer is longer than 16 MiB.]\n"

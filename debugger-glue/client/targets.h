@@ -1,8 +1,8 @@
 // The ranks to debug: which ones, where they are, and at which frame to open each.
 #pragma once
 
+#include "debugger-glue/client/job.h"
 #include "debugger-glue/gdb/frame_match.h"
-#include "debugger-glue/gdb/job.h"
 #include "gather/launcher/remote_shell.h"
 
 // Each rank takes a gdb of its own, and two descriptors here.
@@ -37,6 +37,8 @@ char *target_describe(const struct debug_target *target);
 // The command that runs atp-gdb-host with `arguments` on `host`. Empty for a bad host name.
 command_line target_host_command(const struct job *job, const char *host, bool terminal,
                                  const command_line *arguments);
-// The same to open gdb on a target, with more `options` of `atp-gdb-host open`.
+// Adds --option=value, unless `value` is NULL.
+void target_add_option(command_line *line, const char *option, const char *value);
+// The command that opens gdb on a target, with more `options` of `atp-gdb-host open`.
 command_line target_open_command(const struct job *job, const struct debug_target *target,
                                  bool terminal, const command_line *options);

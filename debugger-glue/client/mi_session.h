@@ -2,8 +2,8 @@
 // and mi_session_read takes in its answer.
 #pragma once
 
+#include "debugger-glue/client/targets.h"
 #include "debugger-glue/gdb/child.h"
-#include "debugger-glue/gdb/targets.h"
 
 struct mi_session {
     const struct debug_target *target;

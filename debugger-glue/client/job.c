@@ -1,4 +1,4 @@
-#include "debugger-glue/gdb/job.h"
+#include "debugger-glue/client/job.h"
 
 #include <stdio.h>
 #include <string.h>

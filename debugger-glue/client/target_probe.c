@@ -1,4 +1,4 @@
-#include "debugger-glue/gdb/target_probe.h"
+#include "debugger-glue/client/target_probe.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -8,6 +8,7 @@
 
 #include "common/duration.h"
 #include "debugger-glue/gdb/child.h"
+#include "debugger-glue/gdb/host_protocol.h"
 #include "gather/core/core_select.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/intern.h"

@@ -1,4 +1,4 @@
-#include "debugger-glue/gdb/targets.h"
+#include "debugger-glue/client/targets.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -136,7 +136,7 @@ command_line target_host_command(const struct job *job, const char *host, bool t
     return remote_command(host, job->report->job_id, terminal, (const char *const *)words.items);
 }
 
-static void add_option(command_line *line, const char *option, const char *value) {
+void target_add_option(command_line *line, const char *option, const char *value) {
     AUTO_FREE char *word = value ? text_format("--%s=%s", option, value) : NULL;
     if (word)
         command_line_add(line, word);
@@ -156,13 +156,13 @@ command_line target_open_command(const struct job *job, const struct debug_targe
     AUTO_FREE char *gdb = gdb_to_run();
     AUTO_FREE char *directory = getcwd(NULL, 0);
     command_line_add(&words, "open");
-    add_option(&words, "gdb", gdb);
-    add_option(&words, "directory", directory);
+    target_add_option(&words, "gdb", gdb);
+    target_add_option(&words, "directory", directory);
     if (target->access == ACCESS_LIVE) {
-        add_option(&words, "pid", short_format("%d", target->pid).text);
-        add_option(&words, "start", short_format("%" PRIu64, target->start).text);
+        target_add_option(&words, "pid", short_format("%d", target->pid).text);
+        target_add_option(&words, "start", short_format("%" PRIu64, target->start).text);
     } else {
-        add_option(&words, "core", target->core);
+        target_add_option(&words, "core", target->core);
     }
     ARRAY_EACH (option, *options)
         command_line_add(&words, *option);

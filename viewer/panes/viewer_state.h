@@ -1,0 +1,56 @@
+// The state of the interactive viewer. The panes draw it, and the keys in ui/ change it.
+#pragma once
+
+#include "viewer/model/browser.h"
+#include "viewer/model/report_source.h"
+#include "viewer/panes/pane.h"
+
+// What some keys do, and their line in the help.
+struct binding {
+    const char *keys; // as struct event names them, between spaces; NULL for a heading
+    void (*act)(struct viewer *viewer, int argument);
+    int argument;
+    const char *help;
+};
+
+// Something that the user is asked on the last line.
+struct question {
+    const char *label, *example;
+    void (*accept)(struct viewer *viewer, const char *text);
+    // These may be NULL.
+    void (*change)(struct viewer *viewer, const char *text);
+    void (*cancel)(struct viewer *viewer);
+};
+
+struct prompt {
+    const struct question *question; // NULL while none is asked
+    struct short_string answer;
+};
+
+struct viewer {
+    struct report_source *input;
+    struct browser browser;
+    struct short_string heading;
+    char *verdict; // lines, with what has moved before them and what the report lacks after
+    char *tables;  // of a profile, or NULL
+    struct dump dump;
+    const struct binding *bindings; // for the help; ends with a NULL help
+
+    struct viewport viewports[PANE_COUNT];
+    enum pane_id list;  // the tree, the stacks or the moves
+    enum pane_id focus; // help and the verdict are shown only while they have it
+    bool zoomed;
+
+    struct prompt prompt;
+    struct short_string pattern; // of the search; may be empty
+    node_id search_start;
+    char *message; // for the last line, until the next key; or NULL
+    bool warns;    // the message is of a failure
+    bool quits;
+};
+
+// These set the message.
+void viewer_say(struct viewer *viewer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void viewer_warn(struct viewer *viewer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
