@@ -44,6 +44,7 @@ int main(int argc, char **argv) {
     getsockopt(AGENT_SOCKET, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof listening});
     if (argc > 1 || !listening)
         return error_print(EXIT_USAGE, "this program is started by ATP itself; see atp(7)");
+    agent_confirm_start();
     leave_the_job();
     agent_serve(AGENT_SOCKET);
     return EXIT_SUCCESS;

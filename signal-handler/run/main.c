@@ -8,6 +8,7 @@
 
 #include "common/files.h"
 #include "common/launch.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/proc.h"
 #include "common/settings.h"
@@ -68,6 +69,22 @@ static void pin_directories(const struct settings *settings) {
     setenv("ATP_STATE_DIR", state, true);
 }
 
+static bool start_log(const struct settings *settings, struct error *error) {
+    AUTO_FREE char *directory = settings->log_dir ? path_absolute(settings->log_dir) : NULL;
+    if (!directory)
+        return true;
+    setenv("ATP_LOG", directory, true);
+    directory_make(directory, NULL); // if this fails, the log says why it cannot be written
+    return log_start(directory, "atp-run", error);
+}
+
+static void log_command(const char *command) {
+    for (char **entry = environ; *entry; entry++)
+        if (text_among(*entry, "ATP_* LD_PRELOAD=*"))
+            log_line("%s", *entry);
+    log_line("running %s", command);
+}
+
 static bool prepare(struct error *error) {
     struct settings settings;
     const char *enabled = getenv("ATP_ENABLED");
@@ -76,6 +93,8 @@ static bool prepare(struct error *error) {
         return false;
     if (!settings.enabled)
         return true;
+    if (!start_log(&settings, error))
+        return false;
     pin_directories(&settings);
     struct launch launch;
     launch_identify(environ, getpid(), &launch);
@@ -108,6 +127,7 @@ int main(int argc, char **argv) {
     }
     if (text_order(getenv("ATP_ENABLED"), "1") == 0)
         preload_check(argv + optind);
+    log_command(argv[optind]);
     execvp(argv[optind], argv + optind);
     return error_print(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
                        argv[optind], strerror(errno));

@@ -1,6 +1,7 @@
 // How ranks and clients reach a host's agent, and how it reaches ranks. Async-signal-safe.
 #pragma once
 
+#include <errno.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,6 +18,12 @@ enum agent_command { COMMAND_DIE = 0x41545001, COMMAND_UNWIND };
 // The first byte of a message to the agent's socket.
 enum { MESSAGE_SHM = 'S', MESSAGE_REQUEST = 'R', MESSAGE_DESCRIBE = 'D' };
 enum { AGENT_SOCKET = 3 }; // the agent starts with its listening socket here
+
+// The agent starts with a pipe as its standard error, from which the rank that starts it reads why
+// it could not be loaded. The agent calls this before it closes that pipe, and the rank goes on.
+static inline void agent_confirm_start(void) {
+    TEMP_FAILURE_RETRY(write(STDERR_FILENO, "", 1));
+}
 
 // The agent's socket is abstract, so it needs no directory and goes away with the agent. Whoever
 // binds the name starts the agent. Both ends check the other's uid.
