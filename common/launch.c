@@ -25,6 +25,8 @@ struct launcher_row {
         const char *step; // the launch's number within the scheduler's job
     } variables;
     void (*extend_key)(pid_t rank, struct launch *launch); // if no variables tell launches apart
+    struct launcher_injection injection;
+    struct launcher_discovery discovery;
     struct launcher_traits traits;
 };
 
@@ -50,6 +52,9 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                     .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri", LAUNCH_VARIABLE},
                     .host_count = "OMPI_MCA_orte_num_nodes",
                 },
+            .injection = {"OMPI_MCA_orte_fork_agent", "OMPI_"},
+            // Its daemon crashes if a PMIx tool connects.
+            .discovery = {RANKS_FROM_MPIR_TABLE, "libopen-rte*"},
             // It does not mind an extra PMIx client, nor one that just goes away.
             .traits = {.pmix = USE_PMIX_ALWAYS},
         },
@@ -67,6 +72,8 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                     .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri", LAUNCH_VARIABLE},
                     .host_count = "OMPI_MCA_num_nodes",
                 },
+            .injection = {"PRTE_MCA_odls_base_exec_agent", "OMPI_"},
+            .discovery = {RANKS_FROM_PMIX_TOOL, "libprrte*"},
             // It may print a warning at the end of a job that had an extra PMIx client, which only
             // a large job is worth.
             .traits = {.pmix = USE_PMIX_IN_LARGE_JOBS, .pmix_needs_finalize = true},
@@ -81,6 +88,7 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                           .size = "PMI_SIZE",
                           .required_number = "MPI_LOCALRANKID"},
             .extend_key = mix_hydra_proxy,
+            .discovery = {RANKS_FROM_TCP_PEERS},
             // It has no PMIx server. One that a rank's environment names is an outer launcher's.
             .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true, .kills_at_once = true},
         },
@@ -100,13 +108,35 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                     .host_count = "SLURM_STEP_NUM_NODES",
                     .step = "SLURM_STEP_ID",
                 },
+            .discovery = {RANKS_FROM_SCHEDULER},
             // It kills a step whose PMIx client dies, a risk to take only with a job that is lost.
             .traits = {.pmix = USE_PMIX_FOR_FAILURES, .pmix_needs_finalize = true},
         },
 };
 
+static bool name_slurm_job(char *const *environment, char *name, size_t size);
+
+// Each writes the name of the job that the environment is in, as the scheduler lists it, or returns
+// false. The name must be safe in a file name, and have no dot.
+static bool (*const scheduler_job_namers[SCHEDULER_COUNT])(char *const *environment, char *name,
+                                                           size_t size) = {
+    [SCHEDULER_SLURM] = name_slurm_job,
+};
+
 const struct launcher_traits *launcher_traits(enum launcher launcher) {
     return &launchers[launcher].traits;
+}
+
+const struct launcher_injection *launcher_injection(enum launcher launcher) {
+    return &launchers[launcher].injection;
+}
+
+const struct launcher_discovery *launcher_discovery(enum launcher launcher) {
+    return &launchers[launcher].discovery;
+}
+
+bool launcher_starts_steps(enum launcher launcher) {
+    return launchers[launcher].discovery.source == RANKS_FROM_SCHEDULER;
 }
 
 const char *launcher_name(enum launcher launcher) {
@@ -122,15 +152,24 @@ bool launcher_parse(const char *name, enum launcher *launcher) {
     return false;
 }
 
-bool launch_is_launcher(const char *name) {
-    for (enum launcher each = LAUNCHER_NONE + 1; each < LAUNCHER_COUNT; each++)
+// The first launcher that has a program of this name.
+static enum launcher launcher_of_program(const char *name) {
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++)
         if (text_among(name, launchers[each].programs))
-            return true;
-    return false;
+            return each;
+    return LAUNCHER_NONE;
+}
+
+bool launch_is_launcher(const char *name) {
+    return launcher_of_program(name) != LAUNCHER_NONE;
+}
+
+bool launch_is_step_launcher(const char *name) {
+    return launcher_starts_steps(launcher_of_program(name));
 }
 
 bool launch_is_daemon(const char *name) {
-    for (enum launcher each = LAUNCHER_NONE + 1; each < LAUNCHER_COUNT; each++)
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++)
         if (text_among(name, launchers[each].daemons))
             return true;
     return false;
@@ -178,7 +217,7 @@ static bool has_marks_of(const struct launcher_row *row, char *const *environmen
 
 // Sets the launcher, rank and size.
 static void find_launcher(char *const *environment, struct launch *launch) {
-    for (enum launcher each = LAUNCHER_NONE + 1; each < LAUNCHER_COUNT; each++) {
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++) {
         const struct launcher_row *row = &launchers[each];
         uint32_t rank, size;
         if (has_marks_of(row, environment) &&
@@ -212,22 +251,35 @@ static void make_key(char *const *environment, pid_t pid, struct launch *launch)
     }
 }
 
-static void name_job(char *const *environment, struct launch *launch) {
+// In an array, SLURM_JOB_ID is not the id that squeue shows.
+static bool name_slurm_job(char *const *environment, char *name, size_t size) {
     uint64_t job, task;
-    uint32_t step;
     if (text_number(environment_get(environment, "SLURM_ARRAY_JOB_ID"), UINT32_MAX, &job) &&
         text_number(environment_get(environment, "SLURM_ARRAY_TASK_ID"), UINT32_MAX, &task))
-        snprintf(launch->slurm_id, sizeof launch->slurm_id, "%u_%u", (unsigned)job, (unsigned)task);
-    else if (text_number(environment_get(environment, "SLURM_JOB_ID"), UINT32_MAX, &job))
-        snprintf(launch->slurm_id, sizeof launch->slurm_id, "%u", (unsigned)job);
+        return snprintf(name, size, "%u_%u", (unsigned)job, (unsigned)task) > 0;
+    return text_number(environment_get(environment, "SLURM_JOB_ID"), UINT32_MAX, &job) &&
+           snprintf(name, size, "%u", (unsigned)job) > 0;
+}
 
-    unsigned digits = 100000 + launch->key % 900000;
+static void find_scheduler(char *const *environment, struct launch *launch) {
+    for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++)
+        if (scheduler_job_namers[each](environment, launch->scheduler_job,
+                                       sizeof launch->scheduler_job)) {
+            launch->scheduler = each;
+            return;
+        }
+}
+
+// "4711.0" for a step, "4711.m123456" for another launch in that job, and else "123456".
+static void make_id(char *const *environment, struct launch *launch) {
+    uint32_t step;
+    unsigned six_digits = 100000 + launch->key % 900000;
     if (read_number(environment, launchers[launch->launcher].variables.step, &step))
-        snprintf(launch->id, sizeof launch->id, "%s.%u", launch->slurm_id, (unsigned)step);
-    else if (launch->slurm_id[0])
-        snprintf(launch->id, sizeof launch->id, "%s.m%u", launch->slurm_id, digits);
+        snprintf(launch->id, sizeof launch->id, "%s.%u", launch->scheduler_job, step);
+    else if (launch->scheduler != SCHEDULER_NONE)
+        snprintf(launch->id, sizeof launch->id, "%s.m%u", launch->scheduler_job, six_digits);
     else
-        snprintf(launch->id, sizeof launch->id, "%u", digits);
+        snprintf(launch->id, sizeof launch->id, "%u", six_digits);
 }
 
 void launch_identify(char *const *environment, pid_t pid, struct launch *launch) {
@@ -235,7 +287,13 @@ void launch_identify(char *const *environment, pid_t pid, struct launch *launch)
     read_hosts(environment, launch);
     launch->has_pmix = environment_get(environment, "PMIX_NAMESPACE");
     make_key(environment, pid, launch);
-    name_job(environment, launch);
+    find_scheduler(environment, launch);
+    make_id(environment, launch);
+}
+
+struct short_string launch_scheduler_job(const char *id) {
+    const char *dot = id ? strchr(id, '.') : NULL;
+    return dot ? short_format("%.*s", (int)(dot - id), id) : (struct short_string){""};
 }
 
 struct launch_origin launch_origin(const char *value) {

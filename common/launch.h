@@ -1,9 +1,12 @@
-// Which job and rank a process belongs to, told from what its launcher left in its environment.
+// The launchers and schedulers that ATP knows, and which job and rank a process belongs to, told
+// from what they left in its environment. Nothing here allocates, so that it can run inside a rank.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#include "common/text.h"
 
 // A rank inherits the variables of every launcher above it, and belongs to the first in this order
 // that matches. So the inner ones come first: mpirun runs inside Slurm, but not the other way
@@ -16,6 +19,11 @@ enum launcher {
     LAUNCHER_SLURM,
     LAUNCHER_COUNT
 };
+#define FIRST_LAUNCHER (LAUNCHER_NONE + 1)
+
+// Again the inner ones come first. What needs their commands is in gather/launcher/scheduler.h.
+enum scheduler { SCHEDULER_NONE, SCHEDULER_SLURM, SCHEDULER_COUNT };
+#define FIRST_SCHEDULER (SCHEDULER_NONE + 1)
 
 // When agents should talk through the launcher's PMIx server rather than a shared directory.
 enum pmix_use { USE_PMIX_NEVER, USE_PMIX_FOR_FAILURES, USE_PMIX_IN_LARGE_JOBS, USE_PMIX_ALWAYS };
@@ -27,6 +35,29 @@ struct launcher_traits {
 };
 const struct launcher_traits *launcher_traits(enum launcher launcher);
 
+// How ATP gets into the ranks. Both are NULL if the launcher passes its environment on to them.
+struct launcher_injection {
+    const char *wrapper_variable; // names a command through which each rank is started
+    const char *forwarded_prefix; // variables with this prefix do reach the ranks
+};
+const struct launcher_injection *launcher_injection(enum launcher launcher);
+
+// How the ranks of a job that runs without ATP are found.
+enum rank_source {
+    RANKS_FROM_TCP_PEERS,  // the hosts connected to the launcher; also if a table cannot be read
+    RANKS_FROM_MPIR_TABLE, // the table for debuggers in the launcher's memory
+    RANKS_FROM_PMIX_TOOL,  // the launcher's answer to a PMIx tool
+    RANKS_FROM_SCHEDULER,  // the launch is a step, whose hosts the scheduler knows
+    RANK_SOURCE_COUNT
+};
+struct launcher_discovery {
+    enum rank_source source;
+    const char *library; // for a table: a library that only this launcher loads, for text_among
+};
+const struct launcher_discovery *launcher_discovery(enum launcher launcher);
+// Whether it is a scheduler's own launcher, as srun is.
+bool launcher_starts_steps(enum launcher launcher);
+
 // A stable name for messages between processes, such as "open-mpi-5".
 const char *launcher_name(enum launcher launcher);
 bool launcher_parse(const char *name, enum launcher *launcher);
@@ -35,22 +66,26 @@ enum { RANK_LIMIT = 1 << 24 }; // every rank is below this
 
 struct launch {
     enum launcher launcher;
-    uint64_t key;      // the same on all ranks of one launch, and on no others
-    char id[48];       // what users call the job; safe in a file name
-    char slurm_id[32]; // the Slurm job that it runs in as squeue shows it, or empty
+    uint64_t key; // the same on all ranks of one launch, and on no others
+    char id[48];  // what users call the job; safe in a file name
+    enum scheduler scheduler;
+    char scheduler_job[32]; // the batch job that it runs in, as the scheduler lists it; or empty
     uint32_t rank, size;
     uint32_t host_index, host_count; // the count is 0 unless the launcher numbers its hosts
     uint32_t stated_hosts;           // how many hosts there are; 0 if the launcher does not say
     bool has_pmix;                   // the rank was given a PMIx server
 };
 
-// A process without a launcher is rank 0 of a job of its own. Allocates nothing.
+// A process without a launcher is rank 0 of a job of its own.
 void launch_identify(char *const *environment, pid_t pid, struct launch *launch);
+// The scheduler's job within a launch's id, which may be NULL: "4711" of "4711.0". Else "".
+struct short_string launch_scheduler_job(const char *id);
 
 // Tests on a program's name, without its directory.
-bool launch_is_launcher(const char *name); // mpirun and its like
-bool launch_is_daemon(const char *name);   // what starts ranks on a host; mpirun is both
-bool launch_is_wrapper(const char *name);  // shells, and tools that only run another program
+bool launch_is_launcher(const char *name);      // mpirun and its like
+bool launch_is_step_launcher(const char *name); // among those, a scheduler's own
+bool launch_is_daemon(const char *name);        // what starts ranks on a host; mpirun is both
+bool launch_is_wrapper(const char *name);       // shells, and tools that only run another program
 
 // Set by atp-run to "HOST:PID:NONCE" when it wraps a launcher or script.
 #define LAUNCH_VARIABLE "ATP_LAUNCH"

@@ -133,7 +133,8 @@ command_line target_host_command(const struct job *job, const char *host, bool t
     command_line_add(&words, program);
     ARRAY_EACH (word, *arguments)
         command_line_add(&words, *word);
-    return remote_command(host, job->report->job_id, terminal, (const char *const *)words.items);
+    return remote_command(host, launch_scheduler_job(job->report->job_id).text, terminal,
+                          (const char *const *)words.items);
 }
 
 void target_add_option(command_line *line, const char *option, const char *value) {

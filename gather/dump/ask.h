@@ -6,12 +6,12 @@
 #include "tree-merge/model/report.h"
 
 // Has the job's agents answer `request`. Returns what they gave, or NULL.
-struct report *ask_agents(const struct job *job, const char *state_dir, struct request request,
-                          struct error *error);
+struct report *ask_agents(const struct running_job *job, const char *state_dir,
+                          struct request request, struct error *error);
 
 // Does the same without agents: finds the ranks from the launcher, and runs a snapshot on each
 // host that `report` lacks. What it finds is merged in, and what went wrong is noted there.
-bool ask_hosts(const struct job *job, const struct request *request, struct report *report,
+bool ask_hosts(const struct running_job *job, const struct request *request, struct report *report,
                struct error *error);
 
 // Shows a line on a terminal, once the wait is long enough to notice. NULL removes it.

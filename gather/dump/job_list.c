@@ -7,13 +7,18 @@
 #include "common/duration.h"
 #include "gather/launcher/find_ranks.h"
 #include "gather/launcher/remote_shell.h"
-#include "gather/launcher/slurm.h"
+#include "gather/launcher/scheduler.h"
 #include "gather/protocol/unix_socket.h"
 #include "gather/snapshot/snapshot.h"
 #include "tree-merge/model/intern.h"
 
 // Allows for clocks that differ, and for a file server's cache.
 #define STALE_AFTER (10 * JOB_INFO_REFRESH)
+#define DESCRIBE_TIME (5 * SECOND)
+// How /proc/net/unix shows an agent's address, before the job's key.
+#define AGENT_SOCKET_PREFIX " @atp."
+
+enum { SOCKET_TABLE_BYTE_LIMIT = 256 << 20, KEY_DIGITS = 16 };
 
 int job_connect(uint64_t key) {
     struct sockaddr_un address;
@@ -22,30 +27,30 @@ int job_connect(uint64_t key) {
     if (connect(link, (struct sockaddr *)&address, size) != 0 || !trusted_peer(link))
         descriptor_release(&link);
     else
-        kill(trusted_peer(link), SIGCONT);
+        kill(trusted_peer(link), SIGCONT); // a stopped agent could not answer
     return link;
 }
 
-bool job_is_running(const struct job *job, const char *state_dir) {
+bool job_is_running(const struct running_job *job, const char *state_dir) {
     AUTO(job_dir_release) struct job_dir dir;
     job_dir_init(&dir, state_dir, &job->job_info.launch);
     AUTO_CLOSE int link = job_connect(job->job_info.launch.key);
     return job->reach == JOB_LOCAL ? link >= 0 : job_dir_exists(&dir);
 }
 
-static bool has_key(job_list jobs, uint64_t key) {
+static struct running_job *job_with_key(job_list jobs, uint64_t key) {
     ARRAY_EACH (job, jobs)
         if (job->job_info.launch.key == key)
-            return true;
-    return false;
+            return job;
+    return NULL;
 }
 
 static void add_local(job_list *jobs, uint64_t key) {
-    AUTO_CLOSE int link = has_key(*jobs, key) ? -1 : job_connect(key);
+    AUTO_CLOSE int link = job_with_key(*jobs, key) ? -1 : job_connect(key);
     char text[1 << 15] = {MESSAGE_DESCRIBE};
-    struct job job = {.reach = JOB_LOCAL};
+    struct running_job job = {.reach = JOB_LOCAL};
     if (link < 0 || send(link, text, 1, MSG_NOSIGNAL) != 1 ||
-        !socket_is_readable(link, clock_now() + 5 * SECOND))
+        !socket_is_readable(link, clock_now() + DESCRIBE_TIME))
         return;
     ssize_t length = recv(link, text, sizeof text, 0);
     if (length > 0 && job_info_decode(&(struct buffer){text, length, 0}, &job.job_info))
@@ -54,32 +59,35 @@ static void add_local(job_list *jobs, uint64_t key) {
 
 static void find_local(job_list *jobs) {
     AUTO(buffer_release) struct buffer table = {0};
-    file_read("/proc/net/unix", 256 << 20, &table, NULL);
-    for (char *at = table.data; at && (at = strstr(at, " @atp."));)
-        add_local(jobs, strtoull(at + strlen(" @atp."), &at, 16));
+    file_read("/proc/net/unix", SOCKET_TABLE_BYTE_LIMIT, &table, NULL);
+    for (char *at = table.data; at && (at = strstr(at, AGENT_SOCKET_PREFIX));)
+        add_local(jobs, strtoull(at + strlen(AGENT_SOCKET_PREFIX), &at, 16));
 }
 
 static bool is_job_dir_name(const char *name) {
     const char *dash = strrchr(name, '-');
-    return dash && strlen(dash) == 17 && strspn(dash + 1, "0123456789abcdef") == 16;
+    return dash && strlen(dash + 1) == KEY_DIGITS &&
+           strspn(dash + 1, "0123456789abcdef") == KEY_DIGITS;
+}
+
+// Whether the agent that wrote this ran on this host, and no longer does.
+static bool has_lost_its_agent(const struct job_info *job_info) {
+    AUTO_CLOSE int agent = job_connect(job_info->launch.key);
+    return agent < 0 && remote_is_here(job_info->host);
 }
 
 static void add_listed(job_list *jobs, const struct job_dir *dir) {
     AUTO(buffer_release) struct buffer text = {0};
-    struct job job = {.reach = JOB_LISTED};
+    struct running_job job = {.reach = JOB_LISTED};
     struct stat status;
     bool listed = job_dir_get(dir, JOB_INFO_FILE, &text) && job_info_decode(&text, &job.job_info);
     if (!job_dir_exists(dir) || stat(dir->path, &status) != 0)
         return;
-    // The first host knows the launcher best.
-    ARRAY_EACH (known, *jobs)
-        if (listed && known->job_info.launch.key == job.job_info.launch.key) {
-            known->job_info = job.job_info;
-            return;
-        }
-    AUTO_CLOSE int agent = listed ? job_connect(job.job_info.launch.key) : -1;
-    if (clock_wall() > status.st_mtime * SECOND + STALE_AFTER ||
-        (listed && remote_is_here(job.job_info.host) && agent < 0))
+    struct running_job *known = listed ? job_with_key(*jobs, job.job_info.launch.key) : NULL;
+    bool is_stale = clock_wall() > status.st_mtime * SECOND + STALE_AFTER;
+    if (known)
+        known->job_info = job.job_info; // it is from the first host, which knows the launcher best
+    else if (is_stale || (listed && has_lost_its_agent(&job.job_info)))
         directory_remove(dir->path);
     else if (listed)
         *ARRAY_ADD(*jobs) = job;
@@ -99,19 +107,19 @@ static job_list find_with_atp(const char *state_dir) {
     return jobs;
 }
 
-static bool has_launcher(const struct job *job, pid_t pid) {
+static bool has_launcher(const struct running_job *job, pid_t pid) {
     return remote_is_here(job->job_info.launcher_host) &&
            (job->job_info.launchers[0] == pid || job->job_info.launchers[1] == pid);
 }
 
-pid_t job_launcher(const struct job *job) {
+pid_t job_launcher(const struct running_job *job) {
     const pid_t *pids = job->job_info.launchers;
     return !remote_is_here(job->job_info.launcher_host) ? 0 : pids[1] ? pids[1] : pids[0];
 }
 
-// Names the job for a rank on this host, if it has one.
-static struct job job_of_process(pid_t pid, const struct proc_stat *stat) {
-    struct job job = {
+// A job without ATP that goes by the pid: a launcher's, of unknown size, or a single process.
+static struct running_job job_of_process(pid_t pid, const struct proc_stat *stat) {
+    struct running_job job = {
         .job_info = {.launcher_host = intern(proc_host_name()), .launchers = {0, pid}}};
     struct job_info *job_info = &job.job_info;
     AUTO_FREE char **environment = proc_strings(pid, "environ");
@@ -124,50 +132,70 @@ static struct job job_of_process(pid_t pid, const struct proc_stat *stat) {
     return job;
 }
 
+static bool is_known_launcher(job_list jobs, pid_t pid) {
+    ARRAY_EACH (job, jobs)
+        if (has_launcher(job, pid))
+            return true;
+    return false;
+}
+
+// A scheduler's own launcher is left out, since the scheduler lists its step.
+static bool stands_for_a_job(pid_t pid, const struct proc_stat *stat) {
+    return launch_is_launcher(stat->name) && !launch_is_step_launcher(stat->name) &&
+           stat->state != 'Z' && find_ranks_is_ours(pid);
+}
+
+static struct running_job job_of_launcher(pid_t pid, const struct proc_stat *stat) {
+    struct running_job job = job_of_process(pid, stat);
+    target_list ranks =
+        find_ranks(short_format(SEARCH_FAMILY "%d:0", pid).text, &job.job_info.launch.size);
+    if (ranks.count)
+        job.job_info.command = snapshot_command(ranks.items[0].pid);
+    free(ranks.items);
+    return job;
+}
+
 static void add_launchers(job_list *jobs) {
     AUTO_FREE pid_t *pids = proc_list("/proc");
     struct proc_stat stat;
-    for (pid_t *pid = pids; *pid; pid++) {
-        bool wanted = proc_stat(*pid, &stat) && launch_is_launcher(stat.name) &&
-                      stat.state != 'Z' && strcmp(stat.name, "srun") != 0 &&
-                      find_ranks_is_ours(*pid);
-        ARRAY_EACH (job, *jobs)
-            wanted &= !has_launcher(job, *pid);
-        if (!wanted)
-            continue;
-        struct job job = job_of_process(*pid, &stat);
-        target_list ranks =
-            find_ranks(short_format("family:%d:0", *pid).text, &job.job_info.launch.size);
-        if (ranks.count)
-            job.job_info.command = snapshot_command(ranks.items[0].pid);
-        free(ranks.items);
-        *ARRAY_ADD(*jobs) = job;
-    }
+    for (pid_t *pid = pids; *pid; pid++)
+        if (proc_stat(*pid, &stat) && stands_for_a_job(*pid, &stat) &&
+            !is_known_launcher(*jobs, *pid))
+            *ARRAY_ADD(*jobs) = job_of_launcher(*pid, &stat);
 }
 
-static void add_slurm(job_list *jobs) {
-    job_info_list steps = slurm_list();
-    size_t known = jobs->count;
-    ARRAY_EACH (step, steps) {
-        bool is_whole_job = !strchr(step->launch.id, '.'), wanted = true;
-        for (const struct job *job = jobs->items; known && job < jobs->items + known; job++)
-            wanted &= strcmp(step->launch.id, is_whole_job ? job->job_info.launch.slurm_id
-                                                           : job->job_info.launch.id) != 0;
-        if (wanted)
-            *ARRAY_ADD(*jobs) = (struct job){*step, JOB_BARE};
+// Whether one of the jobs is the step `id`, or runs in the scheduler's job `id`.
+static bool covers(job_list jobs, const char *id) {
+    bool is_step = strchr(id, '.');
+    ARRAY_EACH (job, jobs) {
+        const struct launch *launch = &job->job_info.launch;
+        if (strcmp(id, is_step ? launch->id : launch->scheduler_job) == 0)
+            return true;
     }
-    free(steps.items);
+    return false;
+}
+
+static void add_scheduled(job_list *jobs) {
+    scheduler_entry_list entries = scheduler_list();
+    ARRAY_EACH (entry, entries)
+        if (!covers(*jobs, entry->launch.id))
+            *ARRAY_ADD(*jobs) = (struct running_job){.job_info = {.launch = entry->launch,
+                                                                  .command = entry->name,
+                                                                  .started = entry->started,
+                                                                  .launcher_host = ""},
+                                                     .reach = JOB_AGENTLESS};
+    free(entries.items);
 }
 
 static int order_jobs(const void *a, const void *b) {
-    return ORDER(((const struct job *)a)->job_info.started,
-                 ((const struct job *)b)->job_info.started);
+    return ORDER(((const struct running_job *)a)->job_info.started,
+                 ((const struct running_job *)b)->job_info.started);
 }
 
 job_list jobs_find(const char *state_dir) {
     job_list jobs = find_with_atp(state_dir);
     add_launchers(&jobs);
-    add_slurm(&jobs);
+    add_scheduled(&jobs);
     ARRAY_SORT(jobs, order_jobs);
     return jobs;
 }
@@ -183,30 +211,34 @@ void jobs_print(job_list jobs, FILE *out) {
                     ? short_format("%s%u", job_info->hosts_known ? "" : "~", job_info->hosts).text
                     : "?",
                 duration_format(age).text, job_info->command ? job_info->command : "?",
-                job->reach == JOB_BARE ? " (without ATP)" : "");
+                job->reach == JOB_AGENTLESS ? " (without ATP)" : "");
     }
+}
+
+static bool goes_by(const struct running_job *job, const char *name) {
+    const struct launch *launch = &job->job_info.launch;
+    uint64_t pid;
+    return strcmp(name, launch->id) == 0 || strcmp(name, launch->scheduler_job) == 0 ||
+           (text_number(name, INT32_MAX, &pid) && pid && has_launcher(job, (pid_t)pid));
 }
 
 static job_list matching(job_list jobs, const char *name) {
     job_list found = {0};
-    uint64_t pid;
     ARRAY_EACH (job, jobs)
-        if (!name || strcmp(name, job->job_info.launch.id) == 0 ||
-            strcmp(name, job->job_info.launch.slurm_id) == 0 ||
-            (text_number(name, INT32_MAX, &pid) && pid && has_launcher(job, (pid_t)pid)))
+        if (!name || goes_by(job, name))
             *ARRAY_ADD(found) = *job;
     return found;
 }
 
-// Any process of the user's is a job: srun stands for its step, and the rest for themselves.
-static bool choose_process(const char *state_dir, const char *name, struct job *job) {
+// Any process of the user's is a job. A scheduler's own launcher stands for its step.
+static bool choose_process(const char *state_dir, const char *name, struct running_job *job) {
     uint64_t pid;
     struct proc_stat stat;
     if (!text_number(name, INT32_MAX, &pid) || !find_ranks_is_ours((pid_t)pid) ||
         !proc_stat((pid_t)pid, &stat) || stat.state == 'Z')
         return false;
-    if (strcmp(stat.name, "srun") == 0) {
-        struct short_string step = slurm_step_of((pid_t)pid);
+    if (launch_is_step_launcher(stat.name)) {
+        struct short_string step = scheduler_step_of((pid_t)pid);
         return step.text[0] && jobs_choose(state_dir, step.text, job);
     }
     *job = job_of_process((pid_t)pid, &stat);
@@ -220,7 +252,7 @@ static bool is_local_launcher(const char *name) {
            launch_is_launcher(stat.name);
 }
 
-static void explain(const char *name, job_list found, job_list all) {
+static void print_choice_error(const char *name, job_list found, job_list all) {
     if (found.count && name)
         error_print(0, "'%s' could mean any of these jobs; give one's JOBID:", name);
     else if (found.count)
@@ -236,8 +268,8 @@ static void explain(const char *name, job_list found, job_list all) {
         jobs_print(found.count ? found : all, stderr);
 }
 
-bool jobs_choose(const char *state_dir, const char *name, struct job *job) {
-    // Most names can be settled without a question to Slurm.
+bool jobs_choose(const char *state_dir, const char *name, struct running_job *job) {
+    // Most names can be settled without a question to the scheduler.
     job_list all = name ? find_with_atp(state_dir) : jobs_find(state_dir),
              found = matching(all, name);
     bool chosen =
@@ -251,7 +283,7 @@ bool jobs_choose(const char *state_dir, const char *name, struct job *job) {
     if (found.count == 1)
         *job = found.items[0];
     else if (!chosen)
-        explain(name, found, all);
+        print_choice_error(name, found, all);
     free(all.items);
     free(found.items);
     return chosen || found.count == 1;

@@ -5,7 +5,7 @@
 #include "common/settings.h"
 #include "gather/core/core_request.h"
 #include "gather/dump/ask.h"
-#include "gather/launcher/child.h"
+#include "gather/launcher/scheduler.h"
 #include "gather/profile/profiler.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/json/json.h"
@@ -108,7 +108,7 @@ static bool read_options(struct options *options, int argc, char **argv, struct 
     return settings_read(&options->settings, error);
 }
 
-static void set_budget(struct options *options, const struct job *job) {
+static void set_budget(struct options *options, const struct running_job *job) {
     nanos patience = getenv("ATP_MAX_ANALYSIS_TIME")
                          ? options->settings.max_analysis_time
                          : 20 * SECOND + 2 * request_interval(job->job_info.hosts);
@@ -117,7 +117,7 @@ static void set_budget(struct options *options, const struct job *job) {
     options->request.time = clock_wall();
 }
 
-static bool order_cores(struct options *options, const struct job *job,
+static bool order_cores(struct options *options, const struct running_job *job,
                         const struct report_dir *store, struct error *error) {
     AUTO_RANKSET rankset *ranks = NULL;
     uint32_t size = job->job_info.launch.size;
@@ -136,7 +136,7 @@ static bool order_cores(struct options *options, const struct job *job,
 }
 
 // The agents start on one request and answer on another, and serve the job as usual in between.
-static struct report *take_profile(const struct options *options, const struct job *job,
+static struct report *take_profile(const struct options *options, const struct running_job *job,
                                    struct error *error) {
     struct request request = options->request;
     request.purpose = PURPOSE_START_PROFILE;
@@ -163,27 +163,27 @@ static struct report *take_profile(const struct options *options, const struct j
 }
 
 // Hosts whose agents are silent are visited like those of a job without ATP.
-static struct report *take_report(const struct options *options, const struct job *job,
+static struct report *take_report(const struct options *options, const struct running_job *job,
                                   struct error *error) {
-    if (options->request.duration && job->reach != JOB_BARE)
+    if (options->request.duration && job->reach != JOB_AGENTLESS)
         return take_profile(options, job, error);
     AUTO_REPORT struct report *report =
-        job->reach == JOB_BARE ? NULL
-                               : ask_agents(job, options->state_dir, options->request, error);
+        job->reach == JOB_AGENTLESS ? NULL
+                                    : ask_agents(job, options->state_dir, options->request, error);
     AUTO_RANKSET rankset *covered = report ? report_covered(report) : NULL;
     if (report && (rankset_count(covered) == report->size || options->request.kill))
         return TAKE(report);
     report = report ? report : report_create();
-    if (!ask_hosts(job, &options->request, report, job->reach == JOB_BARE ? error : NULL))
+    if (!ask_hosts(job, &options->request, report, job->reach == JOB_AGENTLESS ? error : NULL))
         return NULL;
     return TAKE(report);
 }
 
-static void end_bare_job(const struct job *job) {
+static void end_agentless_job(const struct running_job *job) {
     if (job_launcher(job))
         kill(job_launcher(job), SIGTERM);
     else
-        free(child_output((const char *[]){"scancel", job->job_info.launch.id, NULL}));
+        scheduler_cancel(&job->job_info.launch);
 }
 
 static int show_report(const struct options *options, const struct report_dir *store,
@@ -205,7 +205,7 @@ static int show_report(const struct options *options, const struct report_dir *s
     return (options->json || directory) && !lacks_cores ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int snapshot(struct options *options, const struct job *job) {
+static int snapshot(struct options *options, const struct running_job *job) {
     struct error error;
     AUTO_FREE char *output_dir = settings_output_dir(&options->settings);
     struct report_dir store = {output_dir, job->job_info.launch.id, options->request.nonce};
@@ -215,14 +215,14 @@ static int snapshot(struct options *options, const struct job *job) {
     if (!report)
         return error_print(EXIT_FAILURE, "%s", error.text);
     int status = show_report(options, &store, report);
-    if (options->request.kill && job->reach == JOB_BARE)
-        end_bare_job(job);
+    if (options->request.kill && job->reach == JOB_AGENTLESS)
+        end_agentless_job(job);
     return status;
 }
 
-static int release(struct options *options, const struct job *job) {
+static int release(struct options *options, const struct running_job *job) {
     struct error error;
-    if (job->reach == JOB_BARE)
+    if (job->reach == JOB_AGENTLESS)
         return error_print(EXIT_FAILURE, "job %s was started without ATP, so it is not held",
                            job->job_info.launch.id);
     options->request.purpose = PURPOSE_RELEASE;
@@ -248,7 +248,7 @@ static int list(const struct options *options) {
 int main(int argc, char **argv) {
     struct options options = {.request = request_make(TRIGGER_REQUEST, 0)};
     struct error error;
-    struct job job;
+    struct running_job job;
     options.request.purpose = PURPOSE_ANSWER;
     options.request.samples = DEFAULT_SAMPLES;
     if (!read_options(&options, argc, argv, &error))

@@ -14,7 +14,7 @@ void ask_show_progress(const char *line) {
     shown = line && isatty(STDERR_FILENO);
 }
 
-static int send_request(const struct job *job, const struct request *request) {
+static int send_request(const struct running_job *job, const struct request *request) {
     AUTO_CLOSE int link = job_connect(job->job_info.launch.key);
     AUTO(buffer_release) struct buffer message = {0};
     int ends[2];
@@ -51,8 +51,8 @@ static struct report *gather_strays(struct answer_way way) {
     return report;
 }
 
-struct report *ask_agents(const struct job *job, const char *state_dir, struct request request,
-                          struct error *error) {
+struct report *ask_agents(const struct running_job *job, const char *state_dir,
+                          struct request request, struct error *error) {
     AUTO(job_dir_release) struct job_dir dir;
     AUTO(buffer_release) struct buffer packed = {0};
     job_dir_init(&dir, state_dir, &job->job_info.launch);

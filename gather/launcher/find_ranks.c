@@ -6,25 +6,26 @@
 
 struct candidate {
     struct target target;
-    uint64_t key;
-    uint32_t size;
+    uint64_t key;  // of its launch; 0 in a search by pids
+    uint32_t size; // of its launch, as far as that is known
     bool is_wrapper;
 };
 typedef ARRAY(struct candidate) candidate_list;
 
-static bool is_users(pid_t pid) {
+static bool belongs_to_user(pid_t pid) {
     struct stat status;
     return stat(proc_path(pid, "").text, &status) == 0 && status.st_uid == geteuid();
 }
 
-static bool is_elsewhere(pid_t pid) {
+// A container with a host name of its own counts as another host.
+static bool is_on_other_host(pid_t pid) {
     struct stat own, other;
     return stat("/proc/self/ns/uts", &own) == 0 &&
            stat(proc_path(pid, "ns/uts").text, &other) == 0 && own.st_ino != other.st_ino;
 }
 
 bool find_ranks_is_ours(pid_t pid) {
-    return is_users(pid) && !is_elsewhere(pid);
+    return belongs_to_user(pid) && !is_on_other_host(pid);
 }
 
 // The launcher's daemon above a process, or 0.
@@ -43,6 +44,7 @@ static bool descends_from(pid_t pid, pid_t ancestor) {
     return pid == ancestor;
 }
 
+// A daemon has the launcher's HOST:PORT on its command line.
 static bool names_port(pid_t daemon, unsigned long port) {
     AUTO_FREE char **words = proc_strings(daemon, "cmdline");
     for (char **word = words; port && word && *word; word++)
@@ -52,18 +54,28 @@ static bool names_port(pid_t daemon, unsigned long port) {
     return false;
 }
 
+// What follows the prefix, or NULL if the search is of another kind.
+static const char *search_argument(const char *search, const char *prefix) {
+    return text_starts(search, prefix) ? search + strlen(prefix) : NULL;
+}
+
+static bool is_in_family(const char *pid_and_port, pid_t daemon) {
+    char *rest;
+    pid_t launcher = (pid_t)strtol(pid_and_port, &rest, 10);
+    return (launcher && descends_from(daemon, launcher)) ||
+           (*rest && names_port(daemon, strtoul(rest + 1, NULL, 10)));
+}
+
 static bool is_wanted(const char *search, pid_t pid, const struct launch *launch) {
     pid_t daemon = daemon_above(pid);
-    if (launch->launcher == LAUNCHER_NONE || !daemon || is_elsewhere(daemon))
+    if (launch->launcher == LAUNCHER_NONE || !daemon || is_on_other_host(daemon))
         return false;
-    const char *argument = strchr(search, ':') + 1;
-    if (text_starts(search, "slurm:"))
-        return strcmp(argument, strchr(argument, '.') ? launch->id : launch->slurm_id) == 0;
-    char *rest;
-    pid_t launcher = (pid_t)strtol(argument, &rest, 10);
-    return launch->launcher != LAUNCHER_SLURM &&
-           ((launcher && descends_from(daemon, launcher)) ||
-            (*rest && names_port(daemon, strtoul(rest + 1, NULL, 10))));
+    const char *id = search_argument(search, SEARCH_JOB);
+    if (id)
+        return strcmp(id, strchr(id, '.') ? launch->id : launch->scheduler_job) == 0;
+    // A step under a launcher only holds that launcher's daemons.
+    const char *family = search_argument(search, SEARCH_FAMILY);
+    return family && !launcher_starts_steps(launch->launcher) && is_in_family(family, daemon);
 }
 
 // The process's rank if it is one of the listed, or under one; else RANK_LIMIT.
@@ -81,14 +93,19 @@ static uint32_t listed_rank(const char *list, pid_t pid) {
     return RANK_LIMIT;
 }
 
+static bool can_be_rank(const char *name) {
+    return !launch_is_daemon(name) && !launch_is_launcher(name) &&
+           !text_among(name, "atp-agent atp-dump");
+}
+
 static void consider(candidate_list *found, const char *search, pid_t pid) {
     struct proc_stat stat;
     struct launch launch = {0};
-    if (!is_users(pid) || !proc_stat(pid, &stat) || launch_is_daemon(stat.name) ||
-        launch_is_launcher(stat.name) || text_among(stat.name, "atp-agent atp-dump"))
+    if (!belongs_to_user(pid) || !proc_stat(pid, &stat) || !can_be_rank(stat.name))
         return;
-    if (text_starts(search, "pids:")) {
-        launch.rank = listed_rank(search + strlen("pids:"), pid);
+    const char *pids = search_argument(search, SEARCH_PIDS);
+    if (pids) {
+        launch.rank = listed_rank(pids, pid);
         launch.size = launch.rank + 1;
     } else {
         AUTO_FREE char **environment = proc_strings(pid, "environ");
@@ -112,7 +129,9 @@ static int order_candidates(const void *left, const void *right) {
     return order ? order : ORDER(a->target.pid, b->target.pid);
 }
 
-static int likeness(const struct candidate *candidate) {
+// Among the processes of one rank, the program is the one that has loaded MPI, or else the first
+// that is no wrapper.
+static int program_score(const struct candidate *candidate) {
     AUTO(address_space_release) struct address_space space;
     address_space_open(&space, candidate->target.pid);
     return address_space_file(&space, "libmpi.* libmpich*") ? 2 : !candidate->is_wrapper;
@@ -122,18 +141,19 @@ target_list find_ranks(const char *search, uint32_t *size) {
     candidate_list found = {0};
     target_list targets = {0};
     AUTO_FREE pid_t *pids = proc_list("/proc");
-    for (pid_t *pid = pids; *pid && strchr(search, ':'); pid++)
+    for (pid_t *pid = pids; *pid; pid++)
         consider(&found, search, *pid);
     ARRAY_SORT(found, order_candidates);
     const struct candidate *best = NULL;
     ARRAY_EACH (candidate, found) {
-        if (best && candidate->key != best->key && best->size > 1)
+        bool is_of_smaller_launch = best && candidate->key != best->key && best->size > 1;
+        if (is_of_smaller_launch)
             break;
-        bool is_rival = best && best->target.rank == candidate->target.rank;
-        if (is_rival && likeness(candidate) <= likeness(best))
+        bool has_same_rank = best && best->target.rank == candidate->target.rank;
+        if (has_same_rank && program_score(candidate) <= program_score(best))
             continue;
         best = candidate;
-        targets.count -= is_rival;
+        targets.count -= has_same_rank;
         *ARRAY_ADD(targets) = best->target;
         *size = MAX(*size, best->size);
     }

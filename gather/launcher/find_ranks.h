@@ -5,10 +5,12 @@
 
 typedef ARRAY(struct target) target_list;
 
-// `search` is one of:
-//   pids:RANK=PID,...  what the launcher started
-//   slurm:ID           the ranks of a step, or of the largest launch in a job
-//   family:PID:PORT    those under this launcher, or under a daemon that names this port of it
+// A search is text, since it goes to other hosts on a command line. It is one of these prefixes,
+// and then what its comment shows.
+#define SEARCH_PIDS "pids:"     // RANK=PID,...  the processes that the launcher says it started
+#define SEARCH_JOB "job:"       // ID  a scheduler's step, or the largest launch in its job
+#define SEARCH_FAMILY "family:" // PID:PORT  under this launcher, or a daemon that names this port
+
 // Behind a wrapper script the process that has loaded MPI is taken. The ranks come in order, and
 // `*size` is raised to the job's. The caller frees the items.
 target_list find_ranks(const char *search, uint32_t *size);

@@ -1,9 +1,11 @@
 below = [inspect, protocol, dl, pmix_headers]
 layers += static_library('launcher',
-  'child.c',
   'find_ranks.c',
-  'proc_tables.c',
+  'mpir.c',
+  'pmix_tool.c',
+  'rank_locations.c',
   'remote_shell.c',
+  'scheduler.c',
   'slurm.c',
   'tcp_peers.c',
   'time_limit.c',

@@ -1,31 +1,20 @@
 #include "gather/launcher/remote_shell.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/files.h"
 #include "common/proc.h"
-#include "common/text.h"
+#include "gather/launcher/scheduler.h"
 
-void command_line_add(command_line *line, const char *word) {
-    *ARRAY_ADD(*line) = text_copy(word);
-    *ARRAY_ADD(*line) = NULL;
-    line->count--;
-}
-
-void command_line_release(command_line *line) {
-    ARRAY_EACH (word, *line)
-        free(*word);
-    free(line->items);
-    *line = (command_line){0};
-}
+#define BLANKS " \t"
 
 bool remote_is_here(const char *host) {
     size_t length = strlen(proc_host_name());
     return strncmp(host, proc_host_name(), length) == 0 && (!host[length] || host[length] == '.');
 }
 
+// In particular it cannot be taken for an option.
 static bool is_host_name(const char *host) {
     for (const char *at = host; *at; at++)
         if (!isalnum((unsigned char)*at) && (at == host || !strchr("-._:", *at)))
@@ -33,70 +22,56 @@ static bool is_host_name(const char *host) {
     return *host != '\0';
 }
 
-// "4711" of "4711.0" or "4711.m123456". srun knows an array's task, 4711_3, by another number.
-static struct short_string slurm_job_of(const char *job_id) {
-    size_t length = job_id ? strspn(job_id, "0123456789_") : 0;
-    struct short_string job = {""};
-    if (length && job_id[length] == '.')
-        job = short_format("%.*s", (int)length, job_id);
-    FILE *answer = strchr(job.text, '_')
-                       ? popen(short_format("squeue -h -o %%A -j %s", job.text).text, "r")
-                       : NULL;
-    if (answer && fgets(job.text, sizeof job.text, answer))
-        job.text[strspn(job.text, "0123456789")] = '\0';
-    if (answer)
-        pclose(answer);
-    return job;
-}
-
-static void add_shell(command_line *line, bool in_slurm) {
-    const char *own = getenv("ATP_RSH");
-    AUTO_FREE char *srun = in_slurm ? path_of_command("srun") : NULL;
-    AUTO_FREE char *whole = own && *own ? path_of_command(own) : NULL; // a path may have spaces
-    AUTO_FREE char *text = text_copy(own && own[strspn(own, " \t")] ? own
-                                     : srun                         ? "srun"
-                                                                    : "ssh -oBatchMode=yes");
-    if (whole)
-        command_line_add(line, own);
-    for (char *rest = text, *word; !whole && (word = strsep(&rest, " \t"));)
+// ATP_RSH is a program, whose path may have spaces, or else a program with options.
+static void add_users_shell(command_line *line) {
+    const char *setting = getenv("ATP_RSH");
+    if (!setting || !*setting)
+        return;
+    AUTO_FREE char *program = path_of_command(setting);
+    AUTO_FREE char *words = text_copy(setting);
+    for (char *rest = words, *word; (word = strsep(&rest, program ? "" : BLANKS));)
         if (*word)
             command_line_add(line, word);
 }
 
-static void add_srun_options(command_line *line, const char *host, const char *job, bool terminal) {
-    static const char *const options[] = {"--overlap",  "--mpi=none",      "--nodes=1",
-                                          "--ntasks=1", "--cpu-bind=none", "--job-name=atp",
-                                          "--quiet"};
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        command_line_add(line, options[i]);
-    if (*job)
-        command_line_add(line, short_format("--jobid=%s", job).text);
-    command_line_add(line, short_format("--nodelist=%s", host).text);
-    if (terminal)
-        command_line_add(line, "--pty");
+static command_line choose_shell(const char *scheduler_job) {
+    command_line line = {0};
+    add_users_shell(&line);
+    if (line.count)
+        return line;
+    const char *schedulers_own = scheduler_shell(scheduler_job);
+    if (schedulers_own)
+        command_line_add(&line, schedulers_own);
+    else
+        command_line_add_all(&line, (const char *[]){"ssh", "-oBatchMode=yes", NULL});
+    return line;
 }
 
-command_line remote_command(const char *host, const char *job_id, bool terminal,
+// ssh and its like join the words, and hand them to a shell on the host.
+static void add_ssh_arguments(command_line *line, const char *host, bool terminal,
+                              const char *const *words) {
+    if (terminal && strcmp(text_basename(line->items[0]), "ssh") == 0)
+        command_line_add(line, "-t");
+    command_line_add(line, host);
+    for (; *words; words++) {
+        AUTO_FREE char *quoted = text_quote(*words);
+        command_line_add(line, quoted);
+    }
+}
+
+command_line remote_command(const char *host, const char *scheduler_job, bool terminal,
                             const char *const *words) {
     command_line line = {0};
     if (!is_host_name(host))
         return line;
-    bool through_shell = false;
-    if (!remote_is_here(host)) {
-        struct short_string job = slurm_job_of(job_id);
-        add_shell(&line, job.text[0]);
-        const char *name = line.count ? text_basename(line.items[0]) : "";
-        through_shell = strcmp(name, "srun") != 0;
-        if (!through_shell)
-            add_srun_options(&line, host, job.text, terminal);
-        else if (terminal && strcmp(name, "ssh") == 0)
-            command_line_add(&line, "-t");
-        if (through_shell)
-            command_line_add(&line, host);
+    if (remote_is_here(host)) {
+        command_line_add_all(&line, words);
+        return line;
     }
-    for (; *words; words++) {
-        AUTO_FREE char *word = through_shell ? text_quote(*words) : text_copy(*words);
-        command_line_add(&line, word);
-    }
+    line = choose_shell(scheduler_job);
+    if (scheduler_add_shell_options(&line, scheduler_job, host, terminal))
+        command_line_add_all(&line, words);
+    else
+        add_ssh_arguments(&line, host, terminal, words);
     return line;
 }

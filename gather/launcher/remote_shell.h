@@ -1,20 +1,14 @@
-// Running a command on one of a job's hosts, through ATP_RSH: by default ssh, or srun in Slurm.
+// Running a command on one of a job's hosts: through ATP_RSH if that is set, else through the
+// scheduler if it has a way, else through ssh.
 #pragma once
 
-#include <stdbool.h>
-
-#include "common/memory.h"
-
-// A command line. It owns its words, and a NULL follows the last.
-typedef ARRAY(char *) command_line;
-void command_line_add(command_line *line, const char *word);
-void command_line_release(command_line *line);
+#include "common/subprocess.h"
 
 // Whether `host`, with or without its domain, is the one that we run on.
 bool remote_is_here(const char *host);
 
 // The command that runs `words` on `host` with our standard streams, and with `terminal` on a
-// terminal there. For this host it is `words` itself. `job_id` is as in a report, or NULL; it
-// tells which Slurm job to enter. Empty if `host` is no host name, as in a doctored report.
-command_line remote_command(const char *host, const char *job_id, bool terminal,
+// terminal there. For this host it is `words` itself. `scheduler_job` is the job to enter, or "".
+// Empty if `host` is no host name, as in a doctored report.
+command_line remote_command(const char *host, const char *scheduler_job, bool terminal,
                             const char *const *words);

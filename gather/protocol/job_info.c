@@ -31,8 +31,8 @@ void job_info_describe(const struct local_ranks *ranks_here, struct buffer *out)
     bool hosts_known = count_hosts(ranks_here, &hosts);
     json_t *object = json_pack(
         "{ss sI ss si si ss? si sb sb sI ss? ss? s[ii]}", "id", launch->id, "key",
-        (json_int_t)launch->key, "slurm_id", launch->slurm_id, "launcher", launch->launcher, "size",
-        launch->size, "command", ranks_here->locals.items[0].command, "hosts", (int)hosts,
+        (json_int_t)launch->key, "slurm_id", launch->scheduler_job, "launcher", launch->launcher,
+        "size", launch->size, "command", ranks_here->locals.items[0].command, "hosts", (int)hosts,
         "hosts_known", hosts_known, "pmix", local_ranks_prefers_pmix(ranks_here), "started",
         (json_int_t)ranks_here->started, "host", host, "launcher_host", launcher_host, "launchers",
         origin.pid, launcher_host == host ? launcher_above(ranks_here) : 0);
@@ -65,7 +65,8 @@ bool job_info_decode(const struct buffer *text, struct job_info *job_info) {
                           .launcher_host = text_in(object, "launcher_host")};
     struct launch *launch = &job_info->launch;
     snprintf(launch->id, sizeof launch->id, "%s", text_in(object, "id"));
-    snprintf(launch->slurm_id, sizeof launch->slurm_id, "%s", text_in(object, "slurm_id"));
+    snprintf(launch->scheduler_job, sizeof launch->scheduler_job, "%s",
+             text_in(object, "slurm_id"));
     for (size_t i = 0; i < ANCESTOR_LIMIT; i++)
         job_info->launchers[i] =
             (pid_t)json_integer_value(json_array_get(json_object_get(object, "launchers"), i));

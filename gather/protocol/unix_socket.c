@@ -91,10 +91,3 @@ ssize_t socket_receive_descriptor(int socket, void *message, size_t size, int *d
 int process_watch(pid_t pid) {
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
-
-void descriptors_close_others(int kept, int also_kept) {
-    AUTO_FREE int *open = proc_list("/proc/self/fd");
-    for (int *descriptor = open; *descriptor; descriptor++)
-        if (*descriptor > STDERR_FILENO && *descriptor != kept && *descriptor != also_kept)
-            close(*descriptor);
-}

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "common/clock.h"
+#include "common/subprocess.h"
 #include "common/text.h"
 
 // On a stream socket: a fixed header, then a body of any size. Both fail at the deadline, after
@@ -21,5 +22,3 @@ ssize_t socket_receive_descriptor(int socket, void *message, size_t size, int *d
 
 // A descriptor that becomes readable when the process ends; -1 before Linux 5.3.
 int process_watch(pid_t pid);
-// In a forked child: closes every descriptor above standard error but these two, which may be -1.
-void descriptors_close_others(int kept, int also_kept);

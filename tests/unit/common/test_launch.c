@@ -47,7 +47,7 @@ static void slurm_steps_have_the_ids_that_squeue_shows(void **state) {
 static void the_innermost_launcher_counts(void **state) {
     struct launch launch = IDENTIFY(STEP, "SLURM_STEP_ID=0", WORLD, "OMPI_COMM_WORLD_RANK=1");
     assert_place(launch, LAUNCHER_OPEN_MPI_5, 1, 4);
-    assert_text(launch.slurm_id, "4711");
+    assert_text(launch.scheduler_job, "4711");
     assert_place(IDENTIFY(STEP, "SLURM_STEP_ID=0", "PMI_RANK=1", "PMI_SIZE=2", "MPI_LOCALRANKID=0"),
                  LAUNCHER_HYDRA, 1, 2);
     assert_place(IDENTIFY(STEP, "SLURM_STEP_ID=0", "PMI_RANK=5", "PMI_SIZE=8"), LAUNCHER_SLURM, 5,
