@@ -20,12 +20,12 @@ static void write_profile(const struct report *report, struct view_options optio
     AUTO(print_view_release) struct print_view printed;
     print_view_init(&printed, report, options);
     summary_write(report, SUMMARY_WHOLE, out);
-    if (!printed.shares.of)
+    if (!printed.node_samples.of)
         return;
     if (options.only)
         buffer_format(out, "The tables above are of all ranks, and this tree is of %s.\n",
                       ranks_phrase(options.only).text);
-    print_view_write_shares(&printed, out);
+    print_view_write_samples(&printed, out);
 }
 
 // Without options this is report.txt.
@@ -83,7 +83,7 @@ bool export_is_estimated(const struct report_source *input, struct view_options 
     self_samples_init(&self_samples, input->report);
     for (node_id id = 0; self_samples.of && !estimated && id < input->report->tree.nodes.count;
          id++)
-        self_samples_samples(&self_samples, id, options.only, &estimated);
+        self_samples_count(&self_samples, id, options.only, &estimated);
     return estimated;
 }
 

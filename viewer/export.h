@@ -15,6 +15,6 @@ const struct export_format *export_find(const char *name, struct error *error);
 // Whether the samples that would be printed are estimates, which only a filter makes them.
 bool export_is_estimated(const struct report_source *input, struct view_options options);
 
-// Prints the report source's comparison if it has one, or else its report, on standard output.
+// Prints the comparison, if `input` has one, or else its report, on standard output.
 bool export_print(const struct export_format *format, const struct report_source *input,
                   struct view_options options, struct error *error);

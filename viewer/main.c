@@ -12,7 +12,7 @@
 #include "viewer/ui/terminal.h"
 #include "viewer/ui/viewer.h"
 
-struct request {
+struct viewer_arguments {
     const struct export_format *format; // NULL to browse
     struct view_options options;
     const char *filter;
@@ -57,27 +57,27 @@ static bool add_directory(void (*add)(const char *), const char *path, struct er
     return true;
 }
 
-static bool apply_option(struct request *request, int option, struct error *error) {
+static bool apply_option(struct viewer_arguments *arguments, int option, struct error *error) {
     switch (option) {
     case 'o':
-        return (request->format = export_find(optarg, error)) != NULL;
+        return (arguments->format = export_find(optarg, error)) != NULL;
     case 'd':
-        return request->compares = true;
+        return arguments->compares = true;
     case 'l':
-        return request->input.is_live = true;
+        return arguments->input.is_live = true;
     case 'r':
-        request->filter = optarg;
+        arguments->filter = optarg;
         return true;
     case 'f':
-        return request->options.by_function = true;
+        return arguments->options.by_function = true;
     case 'i':
-        return request->options.internals = true;
+        return arguments->options.internals = true;
     case 't':
-        return read_threads(optarg, &request->options, error);
+        return read_threads(optarg, &arguments->options, error);
     case 's':
-        return add_directory(sources_add_directory, optarg, error);
+        return add_directory(source_files_add_directory, optarg, error);
     case 'g':
-        request->input.resolves_symbols = true;
+        arguments->input.resolves_symbols = true;
         return add_directory(resymbolize_add_directory, optarg, error);
     case 'h':
     case 'V':
@@ -88,21 +88,22 @@ static bool apply_option(struct request *request, int option, struct error *erro
     }
 }
 
-static bool check_request(const struct request *request, struct error *error) {
-    const struct export_format *format = request->format;
-    if (request->compares && (request->input.name_count != 2 || request->input.is_live))
+static bool check_arguments(const struct viewer_arguments *arguments, struct error *error) {
+    const struct export_format *format = arguments->format;
+    if (arguments->compares && (arguments->input.name_count != 2 || arguments->input.is_live))
         return error_set(error, "--diff takes two reports: atpview --diff BEFORE AFTER");
-    if (request->compares && format && strcmp(format->name, "text") != 0)
+    if (arguments->compares && format && strcmp(format->name, "text") != 0)
         return error_set(error, "--diff prints only text, not %s", format->name);
-    if (request->input.is_live && request->input.name_count > 1)
+    if (arguments->input.is_live && arguments->input.name_count > 1)
         return error_set(error, "--live takes one job");
-    if (request->filter && format && format->is_whole)
+    if (arguments->filter && format && format->is_whole)
         return error_set(error, "--format %s always holds every rank: leave out --ranks",
                          format->name);
     return true;
 }
 
-static bool read_request(struct request *request, int argc, char **argv, struct error *error) {
+static bool read_arguments(struct viewer_arguments *arguments, int argc, char **argv,
+                           struct error *error) {
     static const struct option options[] = {{"format", required_argument, NULL, 'o'},
                                             {"diff", no_argument, NULL, 'd'},
                                             {"live", no_argument, NULL, 'l'},
@@ -116,53 +117,53 @@ static bool read_request(struct request *request, int argc, char **argv, struct 
                                             {"version", no_argument, NULL, 'V'},
                                             {0}};
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
-        if (!apply_option(request, option, error))
+        if (!apply_option(arguments, option, error))
             return false;
     for (int i = optind; i < argc; i++)
         if (strcmp(argv[i], "-") == 0)
             argv[i] = "/dev/stdin";
-    request->input.names = argv + optind;
-    request->input.name_count = argc - optind;
-    return check_request(request, error);
+    arguments->input.names = argv + optind;
+    arguments->input.name_count = argc - optind;
+    return check_arguments(arguments, error);
 }
 
-static bool print(struct request *request, struct error *error) {
-    if (request->input.remark)
-        error_print(0, "%s", request->input.remark);
-    if (export_is_estimated(&request->input, request->options))
+static bool print(struct viewer_arguments *arguments, struct error *error) {
+    if (arguments->input.remark)
+        error_print(0, "%s", arguments->input.remark);
+    if (export_is_estimated(&arguments->input, arguments->options))
         error_print(0, "the samples of these ranks are estimated from sums over more ranks");
-    return export_print(request->format ? request->format : export_find("text", NULL),
-                        &request->input, request->options, error);
+    return export_print(arguments->format ? arguments->format : export_find("text", NULL),
+                        &arguments->input, arguments->options, error);
 }
 
-static bool serve(struct request *request, struct error *error) {
-    struct report_source *input = &request->input;
+static bool show(struct viewer_arguments *arguments, struct error *error) {
+    struct report_source *input = &arguments->input;
     AUTO(report_source_release) struct report_source before = *input;
-    if (request->compares) {
+    if (arguments->compares) {
         before.name_count = input->name_count = 1;
         input->names++;
     }
-    if ((request->compares && !report_source_open(&before, error)) ||
+    if ((arguments->compares && !report_source_open(&before, error)) ||
         !report_source_open(input, error))
         return false;
     AUTO_RANKSET rankset *only = NULL;
-    if (request->filter && !filter_parse(input->report, request->filter, &only, error))
+    if (arguments->filter && !rank_filter_parse(input->report, arguments->filter, &only, error))
         return false;
-    request->options.only = only;
-    if (request->compares)
-        report_source_compare(input, before.report, request->options);
+    arguments->options.only = only;
+    if (arguments->compares)
+        report_source_compare(input, before.report, arguments->options);
     report_source_release(&before);
-    if (!request->format && terminal_is_usable())
-        return viewer_run(input, request->options, error);
-    return print(request, error);
+    if (!arguments->format && terminal_is_usable())
+        return viewer_run(input, arguments->options, error);
+    return print(arguments, error);
 }
 
 int main(int argc, char **argv) {
-    struct request request = {.options.threads = THREADS_BUSY};
+    struct viewer_arguments arguments = {.options.threads = THREADS_BUSY};
     struct error error;
-    if (!read_request(&request, argc, argv, &error))
+    if (!read_arguments(&arguments, argc, argv, &error))
         return error_print(EXIT_USAGE, "%s", error.text);
-    bool served = serve(&request, &error);
-    report_source_release(&request.input);
-    return served ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
+    bool shown = show(&arguments, &error);
+    report_source_release(&arguments.input);
+    return shown ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
 }

@@ -9,9 +9,9 @@
 
 // sshd turns away logins once ten are under way.
 enum { STARTS_PER_HOST = 8 };
-#define TICK (SECOND / 4)
-#define GATHER_TIME SECOND            // for more of the same, before what is there is shown
-#define STUBBORN_TIME (2 * SECOND)    // until a second Ctrl-C gives up
+#define POLL_TIME (SECOND / 4)
+#define BATCHING_TIME SECOND          // for more of the same, before what is there is shown
+#define GIVE_UP_TIME (2 * SECOND)     // until a second Ctrl-C gives up
 #define SCRIPT_PATIENCE (10 * SECOND) // until a script is told why it may wait for good
 #define QUIT_TIME (30 * SECOND)
 
@@ -28,12 +28,12 @@ bool gdb_group_take_interrupt(void) {
     return true;
 }
 
-// Waits a tick at most, so a signal just before the poll is not missed for long.
+// Waits for POLL_TIME at most, so a signal just before the poll is not missed for long.
 static void read_members(struct gdb_group *group) {
     AUTO_FREE struct pollfd *sources = NEW(struct pollfd, group->members.count);
     for (size_t i = 0; i < group->members.count; i++)
         sources[i] = (struct pollfd){group->members.items[i].child.output, POLLIN, 0};
-    poll(sources, group->members.count, TICK / MILLISECOND);
+    poll(sources, group->members.count, POLL_TIME / MILLISECOND);
     for (size_t i = 0; i < group->members.count; i++)
         if (sources[i].revents)
             mi_session_read(&group->members.items[i]);
@@ -54,7 +54,8 @@ static size_t count_busy(const struct gdb_group *group, const char *host) {
     return count;
 }
 
-bool gdb_group_start(struct gdb_group *group, const struct job *job, const target_list *targets) {
+bool gdb_group_start(struct gdb_group *group, const struct debugged_job *job,
+                     const target_list *targets) {
     group->job = job;
     signal(SIGPIPE, SIG_IGN);
     sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
@@ -102,9 +103,9 @@ rankset *gdb_group_ranks(const struct gdb_group *group) {
     return ranks;
 }
 
-struct wait {
+struct group_wait {
     struct gdb_group *group;
-    struct gdb_group_watch watch;
+    struct gdb_wait_options options;
     size_t started;    // how many were busy at first
     nanos interrupted; // when, or 0
     bool reminded;
@@ -113,8 +114,8 @@ struct wait {
     rankset *named;   // the busy ranks that the user was last told of
 };
 
-static void interrupt(struct wait *wait) {
-    bool give_up = wait->interrupted && clock_now() > wait->interrupted + STUBBORN_TIME;
+static void interrupt(struct group_wait *wait) {
+    bool give_up = wait->interrupted && clock_now() > wait->interrupted + GIVE_UP_TIME;
     ARRAY_EACH (member, wait->group->members)
         if (member->busy && give_up)
             mi_session_drop(member);
@@ -127,8 +128,8 @@ static void interrupt(struct wait *wait) {
 }
 
 // Once, when the interrupted command has had time to die.
-static void remind(struct wait *wait) {
-    if (!wait->interrupted || wait->reminded || clock_now() < wait->interrupted + STUBBORN_TIME / 4)
+static void remind(struct group_wait *wait) {
+    if (!wait->interrupted || wait->reminded || clock_now() < wait->interrupted + GIVE_UP_TIME / 4)
         return;
     wait->reminded = true;
     ARRAY_EACH (member, wait->group->members)
@@ -136,7 +137,7 @@ static void remind(struct wait *wait) {
             mi_session_remind(member);
 }
 
-static void name_busy_ranks(struct wait *wait, const char *one, const char *several) {
+static void name_busy_ranks(struct group_wait *wait, const char *one, const char *several) {
     AUTO_RANKSET rankset *busy = busy_ranks(wait->group);
     if (!busy || rankset_equal(busy, wait->named))
         return;
@@ -147,27 +148,27 @@ static void name_busy_ranks(struct wait *wait, const char *one, const char *seve
 }
 
 // In MPI one rank's breakpoint may keep the others from ever reaching theirs.
-static void keep_user_informed(struct wait *wait) {
+static void keep_user_informed(struct group_wait *wait) {
     bool running = false, news = false;
     ARRAY_EACH (member, wait->group->members) {
         running |= member->running;
         news |= strchr(member->answer.data ? member->answer.data : "", '\n') != NULL;
     }
-    if (wait->interrupted && clock_now() > wait->interrupted + STUBBORN_TIME)
+    if (wait->interrupted && clock_now() > wait->interrupted + GIVE_UP_TIME)
         name_busy_ranks(wait, "does not answer; Ctrl-C gives up on it.",
                         "do not answer; Ctrl-C gives up on them.");
-    if (wait->interrupted || !running || !news || !wait->watch.show_so_far)
+    if (wait->interrupted || !running || !news || !wait->options.show_so_far)
         return;
     if (!wait->show_time)
-        wait->show_time = clock_now() + GATHER_TIME;
+        wait->show_time = clock_now() + BATCHING_TIME;
     if (clock_now() < wait->show_time)
         return;
     wait->show_time = 0;
-    wait->watch.show_so_far(wait->watch.context);
+    wait->options.show_so_far(wait->options.context);
     name_busy_ranks(wait, "is running; Ctrl-C stops it.", "are running; Ctrl-C stops them.");
 }
 
-static void warn_script(struct wait *wait) {
+static void warn_script(struct group_wait *wait) {
     AUTO_RANKSET rankset *busy = busy_ranks(wait->group);
     if (!busy || wait->named || !wait->first_stop ||
         clock_now() < wait->first_stop + SCRIPT_PATIENCE ||
@@ -178,19 +179,19 @@ static void warn_script(struct wait *wait) {
     wait->named = TAKE(busy);
 }
 
-void gdb_group_wait(struct gdb_group *group, struct gdb_group_watch watch) {
-    struct wait wait = {group, watch, .started = count_busy(group, NULL)};
+void gdb_group_wait(struct gdb_group *group, struct gdb_wait_options options) {
+    struct group_wait wait = {group, options, .started = count_busy(group, NULL)};
     while (count_busy(group, NULL)) {
         read_members(group);
         bool asked = gdb_group_take_interrupt();
-        if (asked && group->talkative)
+        if (asked && group->is_interactive)
             putchar('\n'); // after the terminal's ^C
         if (!wait.first_stop && count_busy(group, NULL) < wait.started)
             wait.first_stop = clock_now();
-        if (asked || (watch.until_first && wait.first_stop && !wait.interrupted))
+        if (asked || (options.until_first && wait.first_stop && !wait.interrupted))
             interrupt(&wait);
         remind(&wait);
-        if (group->talkative)
+        if (group->is_interactive)
             keep_user_informed(&wait);
         else
             warn_script(&wait);
@@ -201,5 +202,5 @@ void gdb_group_wait(struct gdb_group *group, struct gdb_group_watch watch) {
 void gdb_group_run(struct gdb_group *group, const rankset *ranks, const char *command) {
     RANKSET_EACH (rank, ranks)
         mi_session_run(gdb_group_member(group, rank), command, false);
-    gdb_group_wait(group, (struct gdb_group_watch){0});
+    gdb_group_wait(group, (struct gdb_wait_options){0});
 }

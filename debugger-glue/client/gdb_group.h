@@ -4,14 +4,15 @@
 #include "debugger-glue/client/mi_session.h"
 
 struct gdb_group {
-    const struct job *job;
+    const struct debugged_job *job;
     ARRAY(struct mi_session) members; // by rising rank
-    bool talkative;                   // a person is watching, and is told what takes long
+    bool is_interactive;              // a person is watching, and is told what takes long
 };
 
 // Attaches to every target. Afterwards a member without a process has the reason as its answer.
 // From here on SIGINT only interrupts the group's work. Returns false if it has done so.
-bool gdb_group_start(struct gdb_group *group, const struct job *job, const target_list *targets);
+bool gdb_group_start(struct gdb_group *group, const struct debugged_job *job,
+                     const target_list *targets);
 // Detaches from all.
 void gdb_group_release(struct gdb_group *group);
 
@@ -23,7 +24,7 @@ rankset *gdb_group_ranks(const struct gdb_group *group);
 // Whether SIGINT has come since this was last asked.
 bool gdb_group_take_interrupt(void);
 
-struct gdb_group_watch {
+struct gdb_wait_options {
     bool until_first; // interrupt the others when one has finished
     // Called when some ranks have had something to say for a while, and others still run.
     void (*show_so_far)(void *context);
@@ -31,6 +32,6 @@ struct gdb_group_watch {
 };
 // Returns when no member is busy. SIGINT interrupts them, and a later one gives up on those that
 // ignore it.
-void gdb_group_wait(struct gdb_group *group, struct gdb_group_watch watch);
+void gdb_group_wait(struct gdb_group *group, struct gdb_wait_options options);
 // Runs one command on some ranks and waits.
 void gdb_group_run(struct gdb_group *group, const rankset *ranks, const char *command);

@@ -25,7 +25,7 @@ static int run_dump(const char *first, const char *second, const char *id, struc
                                : status;
 }
 
-int job_find(struct job *job, const char *id) {
+int job_find(struct debugged_job *job, const char *id) {
     AUTO(buffer_release) struct buffer json = {0};
     struct error error;
     int status = run_dump("--hang", "--json", id, &json);
@@ -34,14 +34,14 @@ int job_find(struct job *job, const char *id) {
     return status;
 }
 
-bool job_end_hold(const struct job *job) {
+bool job_end_hold(const struct debugged_job *job) {
     AUTO(buffer_release) struct buffer output = {0};
     int status = run_dump("--release", NULL, job->report->job_id, &output);
     fputs(output.data ? output.data : "", stdout);
     return status == 0;
 }
 
-static bool find_node(struct job *job, const struct origin *origin, const char *id,
+static bool find_node(struct debugged_job *job, const struct origin *origin, const char *id,
                       struct error *error) {
     if (!origin->nodes.count)
         return error_set(error, "--node needs one report.json as ATP writes it; "
@@ -70,7 +70,7 @@ static char *core_directory_of(const struct report *report, const char *file) {
     return inside;
 }
 
-int job_load(struct job *job, const char *path, const char *node) {
+int job_load(struct debugged_job *job, const char *path, const char *node) {
     AUTO(origin_release) struct origin origin = {0};
     struct error error;
     job->report = report_load((char *const[]){(char *)path}, 1, &origin, &error);
@@ -80,7 +80,7 @@ int job_load(struct job *job, const char *path, const char *node) {
     return EXIT_SUCCESS;
 }
 
-void job_release(struct job *job) {
+void job_release(struct debugged_job *job) {
     report_destroy(&job->report);
     memory_release(&job->core_directory);
 }

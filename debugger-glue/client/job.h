@@ -3,17 +3,17 @@
 
 #include "tree-merge/model/report.h"
 
-struct job {
+struct debugged_job {
     struct report *report;
     char *core_directory; // absolute; NULL for a job that was just found running
     node_id node;         // the frame that was asked for, or ROOT
 };
 
 // These return an exit status, and have said why if it is not 0. `id` may be NULL.
-int job_find(struct job *job, const char *id);
+int job_find(struct debugged_job *job, const char *id);
 // `path` is a report's file or directory. `node` is an id in its JSON, or NULL.
-int job_load(struct job *job, const char *path, const char *node);
-void job_release(struct job *job);
+int job_load(struct debugged_job *job, const char *path, const char *node);
+void job_release(struct debugged_job *job);
 
 // Runs `atp-dump --release`, which ends the job's hold.
-bool job_end_hold(const struct job *job);
+bool job_end_hold(const struct debugged_job *job);

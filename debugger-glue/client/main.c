@@ -8,7 +8,7 @@
 #include "common/files.h"
 #include "debugger-glue/client/session.h"
 
-struct request {
+struct gdb_arguments {
     enum { DEBUG, LAUNCH, RELEASE } action;
     const char *report, *node;
     struct session_options session;
@@ -33,28 +33,28 @@ static void print_help(void) {
          "ATP_GDB_BINARY picks the debugger, and ATP_RSH the way to other hosts. See atp-gdb(1).");
 }
 
-static void take_option(struct request *request, int option) {
+static void take_option(struct gdb_arguments *arguments, int option) {
     switch (option) {
     case 'r':
-        request->session.ranks = optarg;
+        arguments->session.ranks = optarg;
         break;
     case 'p':
-        request->report = optarg;
+        arguments->report = optarg;
         break;
     case 'n':
-        request->node = optarg;
+        arguments->node = optarg;
         break;
     case 'x':
-        command_line_add(&request->session.commands, optarg);
+        command_line_add(&arguments->session.commands, optarg);
         break;
     case 'b':
-        request->session.batch = true;
+        arguments->session.batch = true;
         break;
     case 'L':
     case 'R':
-        if (request->action != DEBUG)
+        if (arguments->action != DEBUG)
             exit(error_print(EXIT_USAGE, "give only one of --launch and --release"));
-        request->action = option == 'L' ? LAUNCH : RELEASE;
+        arguments->action = option == 'L' ? LAUNCH : RELEASE;
         break;
     case 'h':
         print_help();
@@ -68,7 +68,7 @@ static void take_option(struct request *request, int option) {
 }
 
 // As in gdb, one dash is enough. The command after --launch keeps its own options.
-static void read_options(struct request *request, int argc, char **argv) {
+static void read_options(struct gdb_arguments *arguments, int argc, char **argv) {
     static const struct option options[] = {
         {"ranks", required_argument, NULL, 'r'}, {"report", required_argument, NULL, 'p'},
         {"node", required_argument, NULL, 'n'},  {"ex", required_argument, NULL, 'x'},
@@ -77,22 +77,22 @@ static void read_options(struct request *request, int argc, char **argv) {
         {"version", no_argument, NULL, 'V'},     {0}};
     const char *order = argc > 1 && text_among(argv[1], "--launch -launch") ? "+" : "";
     for (int option; (option = getopt_long_only(argc, argv, order, options, NULL)) != -1;)
-        take_option(request, option);
+        take_option(arguments, option);
 }
 
-static const char *misuse(const struct request *request, int operands) {
-    const struct session_options *session = &request->session;
+static const char *misuse(const struct gdb_arguments *arguments, int operands) {
+    const struct session_options *session = &arguments->session;
     uint64_t node;
-    if (request->action != DEBUG && (request->report || request->node || session->ranks ||
-                                     session->commands.count || session->batch))
+    if (arguments->action != DEBUG && (arguments->report || arguments->node || session->ranks ||
+                                       session->commands.count || session->batch))
         return "--launch and --release take no other options; attach with another atp-gdb";
-    if (request->action == LAUNCH)
+    if (arguments->action == LAUNCH)
         return operands ? NULL : "no command given; try: atp-gdb --launch -- mpirun -np 4 ./app";
-    if (operands > !request->report)
-        return request->report ? "give a JOBID or --report, not both" : "give only one JOBID";
-    if (request->node && !request->report)
+    if (operands > !arguments->report)
+        return arguments->report ? "give a JOBID or --report, not both" : "give only one JOBID";
+    if (arguments->node && !arguments->report)
         return "--node needs --report";
-    if (request->node && !text_number(request->node, INT64_MAX, &node))
+    if (arguments->node && !text_number(arguments->node, INT64_MAX, &node))
         return "--node takes the id of a node in report.json, which is a number";
     return NULL;
 }
@@ -109,24 +109,25 @@ static int become(const char *sibling, const char *option, char *const *operands
     return error_print(EXIT_FAILURE, "cannot run %s: %s", path, strerror(errno));
 }
 
-static int debug(const struct request *request, const char *id) {
-    AUTO(job_release) struct job job = {0};
+static int debug(const struct gdb_arguments *arguments, const char *id) {
+    AUTO(job_release) struct debugged_job job = {0};
     // No job id looks like the path of a report.
     bool is_path =
         id && (strchr(id, '/') || text_among(id, ". .. atp.*") || text_ends(id, ".json"));
-    const char *report = is_path ? id : request->report;
-    int status = report ? job_load(&job, report, request->node) : job_find(&job, id);
-    return status ? status : session_run(&job, &request->session);
+    const char *report = is_path ? id : arguments->report;
+    int status = report ? job_load(&job, report, arguments->node) : job_find(&job, id);
+    return status ? status : session_run(&job, &arguments->session);
 }
 
 int main(int argc, char **argv) {
-    struct request request = {0};
-    read_options(&request, argc, argv);
-    const char *mistake = misuse(&request, argc - optind);
-    int status = mistake                     ? error_print(EXIT_USAGE, "%s", mistake)
-                 : request.action == LAUNCH  ? become("atp-run", "--hold-at-start=1", argv + optind)
-                 : request.action == RELEASE ? become("atp-dump", "--release", argv + optind)
-                                             : debug(&request, argv[optind]);
-    command_line_release(&request.session.commands);
+    struct gdb_arguments arguments = {0};
+    read_options(&arguments, argc, argv);
+    const char *mistake = misuse(&arguments, argc - optind);
+    int status = mistake ? error_print(EXIT_USAGE, "%s", mistake)
+                 : arguments.action == LAUNCH
+                     ? become("atp-run", "--hold-at-start=1", argv + optind)
+                 : arguments.action == RELEASE ? become("atp-dump", "--release", argv + optind)
+                                               : debug(&arguments, argv[optind]);
+    command_line_release(&arguments.session.commands);
     return status;
 }

@@ -53,7 +53,7 @@ static void add_line(struct mi_session *gdb, const char *text) {
     add_answer(gdb, "\n");
 }
 
-void mi_session_start(struct mi_session *gdb, const struct job *job) {
+void mi_session_start(struct mi_session *gdb, const struct debugged_job *job) {
     AUTO(command_line_release) command_line options = {0};
     command_line_add(&options, "--machine");
     AUTO(command_line_release)

@@ -1,4 +1,4 @@
-// One rank's gdb, driven through GDB/MI. Nothing here blocks: a command makes the debugger busy,
+// One rank's gdb, driven through GDB/MI. Nothing here blocks: a command makes the session busy,
 // and mi_session_read takes in its answer.
 #pragma once
 
@@ -20,12 +20,12 @@ struct mi_session {
     struct buffer answer;
 
     char *request;
-    uint64_t sentinel;
+    uint64_t sentinel; // the token of the idle command whose answer marks the end
     struct buffer unread;
 };
 
 // A failure to start is the answer.
-void mi_session_start(struct mi_session *gdb, const struct job *job);
+void mi_session_start(struct mi_session *gdb, const struct debugged_job *job);
 // Runs a command of gdb's own prompt. The last answer is forgotten.
 void mi_session_run(struct mi_session *gdb, const char *command, bool resumes);
 // Asks how a command could go on. The answer has one possibility to a line.

@@ -10,7 +10,7 @@
 #include "debugger-glue/gdb/host_protocol.h"
 #include "tree-merge/analysis/wording.h"
 
-struct prompt {
+struct group_prompt {
     struct gdb_group group;
     rankset *focus;
     struct command command;
@@ -23,14 +23,14 @@ static void print_buffer(struct buffer *text) {
     fflush(stdout);
 }
 
-static void print_output_merge(struct output_merge *merge) {
+static void print_merged(struct output_merge *merge) {
     struct buffer text = {0};
     output_merge_write(merge, &text);
     print_buffer(&text);
 }
 
 // Takes the answers that have come. A busy member keeps the line that it has not finished.
-static void output_merge_answers(struct prompt *prompt, struct output_merge *merge) {
+static void collect_answers(struct group_prompt *prompt, struct output_merge *merge) {
     merge->exact = prompt->command.formatted;
     merge->by_variable = prompt->command.kind == COMMAND_VARIABLES;
     RANKSET_EACH (rank, prompt->focus) {
@@ -48,17 +48,17 @@ static void output_merge_answers(struct prompt *prompt, struct output_merge *mer
 
 static void print_answers(void *context) {
     struct output_merge merge = {0};
-    output_merge_answers(context, &merge);
-    print_output_merge(&merge);
+    collect_answers(context, &merge);
+    print_merged(&merge);
 }
 
-static void run_in_gdb(struct prompt *prompt) {
+static void run_in_gdb(struct group_prompt *prompt) {
     struct gdb_group *group = &prompt->group;
     bool any = prompt->command.kind == COMMAND_CONTINUE_ANY;
     RANKSET_EACH (rank, prompt->focus)
         mi_session_run(gdb_group_member(group, rank), any ? "continue" : prompt->command.line,
                        any || prompt->command.kind == COMMAND_RESUME);
-    gdb_group_wait(group, (struct gdb_group_watch){any, print_answers, prompt});
+    gdb_group_wait(group, (struct gdb_wait_options){any, print_answers, prompt});
     print_answers(prompt);
     AUTO_RANKSET rankset *stopped = NULL;
     RANKSET_EACH (rank, prompt->focus)
@@ -67,16 +67,16 @@ static void run_in_gdb(struct prompt *prompt) {
             rankset_add(&stopped, rank);
     struct output_merge places = {0};
     where_select(group, stopped, "Interrupted", &places);
-    print_output_merge(&places);
+    print_merged(&places);
 }
 
-static void print_tree(struct prompt *prompt) {
+static void print_tree(struct group_prompt *prompt) {
     struct buffer text = {0};
     where_write_tree(&prompt->group, prompt->focus, *prompt->command.argument, &text);
     print_buffer(&text);
 }
 
-static bool set_focus(struct prompt *prompt, struct error *error) {
+static bool set_focus(struct group_prompt *prompt, struct error *error) {
     const char *text = prompt->command.argument;
     AUTO_RANKSET rankset *attached = gdb_group_ranks(&prompt->group), *wanted = NULL;
     if (!*text)
@@ -96,7 +96,7 @@ static bool set_focus(struct prompt *prompt, struct error *error) {
     return true;
 }
 
-static void list_ranks(const struct prompt *prompt) {
+static void list_ranks(const struct group_prompt *prompt) {
     ARRAY_EACH (member, prompt->group.members) {
         AUTO_FREE char *where = target_describe(member->target);
         uint32_t rank = member->target->rank;
@@ -112,7 +112,7 @@ static void print_help(void) {
     puts("All else is gdb's own: print, info locals, break, next, up, thread...");
 }
 
-static bool dispatch(struct prompt *prompt, struct error *error) {
+static bool dispatch(struct group_prompt *prompt, struct error *error) {
     switch (prompt->command.kind) {
     case COMMAND_NOTHING:
         break;
@@ -142,7 +142,7 @@ static bool dispatch(struct prompt *prompt, struct error *error) {
 }
 
 // Ranks leave the focus when they end or are detached.
-static void update_focus(struct prompt *prompt) {
+static void update_focus(struct group_prompt *prompt) {
     AUTO_RANKSET rankset *attached = gdb_group_ranks(&prompt->group);
     AUTO_RANKSET rankset *before = TAKE(prompt->focus);
     prompt->focus = rankset_intersection(before, attached);
@@ -161,7 +161,7 @@ static char *trimmed(const char *line) {
     return memory_copy(line, length);
 }
 
-static void run_line(struct prompt *prompt, const char *line) {
+static void run_line(struct group_prompt *prompt, const char *line) {
     AUTO_FREE char *text = trimmed(line);
     struct error error;
     prompt->command = command_parse(text);
@@ -175,11 +175,11 @@ static void run_line(struct prompt *prompt, const char *line) {
 }
 
 static char *complete(const char *beginning, void *context) {
-    struct prompt *prompt = context;
+    struct group_prompt *prompt = context;
     struct mi_session *member = gdb_group_member(&prompt->group, rankset_first(prompt->focus));
     AUTO(buffer_release) struct buffer choices = {0};
     mi_session_complete(member, beginning);
-    gdb_group_wait(&prompt->group, (struct gdb_group_watch){0});
+    gdb_group_wait(&prompt->group, (struct gdb_wait_options){0});
     buffer_format(&choices, "\n%s", member->failed ? "" : member->answer.data);
     for (const struct command_help *own = command_help; own->name; own++)
         if (text_starts(own->name, beginning) &&
@@ -188,7 +188,7 @@ static char *complete(const char *beginning, void *context) {
     return text_copy(choices.data + 1);
 }
 
-static void converse(struct prompt *prompt) {
+static void read_commands(struct group_prompt *prompt) {
     AUTO(line_editor_destroy) struct line_editor *editor = line_editor_create(complete, prompt);
     AUTO_FREE char *previous = NULL;
     while (!prompt->ended) {
@@ -197,7 +197,7 @@ static void converse(struct prompt *prompt) {
         AUTO_FREE char *line = line_editor_read(editor, label.text);
         if (!line)
             return;
-        if (previous && !line[strspn(line, " \t\r\n")] && prompt->group.talkative) {
+        if (previous && !line[strspn(line, " \t\r\n")] && prompt->group.is_interactive) {
             run_line(prompt, previous);
             continue;
         }
@@ -208,14 +208,15 @@ static void converse(struct prompt *prompt) {
 }
 
 // Of all that is said as gdb starts, only that it lacks the program is worth repeating.
-static void output_merge_warnings(struct output_merge *merge, const struct mi_session *member) {
+static void collect_warnings(struct output_merge *merge, const struct mi_session *member) {
     AUTO_FREE char *text = text_copy(member->answer.data);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
         if (text_starts(line, PROGRAM_WARNING))
             output_merge_add(merge, member->target->rank, line);
 }
 
-static bool attach(struct prompt *prompt, const struct job *job, const target_list *targets) {
+static bool attach(struct group_prompt *prompt, const struct debugged_job *job,
+                   const target_list *targets) {
     if (!gdb_group_start(&prompt->group, job, targets))
         return !error_print(EXIT_FAILURE, "interrupted while attaching");
     struct output_merge merge = {0};
@@ -226,24 +227,24 @@ static bool attach(struct prompt *prompt, const struct job *job, const target_li
                                                   : "gdb ended without a word.");
             prompt->failed = true;
         } else {
-            output_merge_warnings(&merge, member);
+            collect_warnings(&merge, member);
         }
     prompt->focus = gdb_group_ranks(&prompt->group);
     where_select(&prompt->group, prompt->focus, "Stopped", &merge);
-    print_output_merge(&merge);
+    print_merged(&merge);
     return prompt->focus || !error_print(EXIT_FAILURE, "could not attach to any rank");
 }
 
-int prompt_run(const struct job *job, const target_list *targets, const command_line *commands,
-               bool batch) {
-    struct prompt prompt = {.group.talkative = !batch && line_editor_is_interactive()};
+int prompt_run(const struct debugged_job *job, const target_list *targets,
+               const command_line *commands, bool batch) {
+    struct group_prompt prompt = {.group.is_interactive = !batch && line_editor_is_interactive()};
     bool attached = attach(&prompt, job, targets);
     prompt.ended = !attached;
     ARRAY_EACH (command, *commands)
         if (!prompt.ended)
             run_line(&prompt, *command);
     if (!batch)
-        converse(&prompt);
+        read_commands(&prompt);
     gdb_group_release(&prompt.group);
     rankset_release(&prompt.focus);
     return !attached || (batch && prompt.failed) ? EXIT_FAILURE : EXIT_SUCCESS;

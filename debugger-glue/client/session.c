@@ -10,7 +10,7 @@
 #include "debugger-glue/client/target_probe.h"
 #include "tree-merge/analysis/wording.h"
 
-static int choose_ranks(const struct job *job, const char *text, rankset **ranks) {
+static int choose_ranks(const struct debugged_job *job, const char *text, rankset **ranks) {
     struct error error;
     if (text && !rankset_parse(text, job->report->size, ranks, &error))
         return error_print(EXIT_USAGE, "--ranks: %s", error.text);
@@ -46,15 +46,16 @@ static void drop_inaccessible(target_list *targets) {
 
 static void announce_one(const struct debug_target *target) {
     AUTO_FREE char *where = target_describe(target);
-    if (target->obstacle)
-        fprintf(stderr, "%s cannot be reached: %s\n", target->host, target->obstacle);
+    if (target->probe_error)
+        fprintf(stderr, "%s cannot be reached: %s\n", target->host, target->probe_error);
     if (target->access == ACCESS_LIVE)
         fprintf(stderr, "Attaching to rank %u (%s). Quitting gdb detaches.\n", target->rank, where);
     else
         fprintf(stderr, "Opening rank %u (%s).\n", target->rank, where);
 }
 
-static void announce_several(const struct job *job, const target_list *targets, bool batch) {
+static void announce_several(const struct debugged_job *job, const target_list *targets,
+                             bool batch) {
     AUTO_RANKSET rankset *live = NULL, *dead = NULL;
     ARRAY_EACH (target, *targets)
         rankset_add(target->access == ACCESS_LIVE ? &live : &dead, target->rank);
@@ -67,12 +68,12 @@ static void announce_several(const struct job *job, const target_list *targets, 
     fputs(batch ? "\n" : " Type `help` for the commands.\n", stderr);
 }
 
-static int become_gdb(const struct job *job, const struct debug_target *target,
+static int become_gdb(const struct debugged_job *job, const struct debug_target *target,
                       const struct session_options *options) {
     AUTO(command_line_release) command_line words = {0};
     AUTO_FREE char *match = frame_match_format(&target->match);
     target_add_option(&words, "thread", short_format("%d", target->tid).text);
-    target_add_option(&words, "landmarks", match);
+    target_add_option(&words, "frame-match", match);
     ARRAY_EACH (command, options->commands)
         target_add_option(&words, "ex", *command);
     if (options->batch)
@@ -87,7 +88,7 @@ static int become_gdb(const struct job *job, const struct debug_target *target,
     return error_print(EXIT_FAILURE, "cannot run %s: %s", command.items[0], strerror(errno));
 }
 
-int session_run(const struct job *job, const struct session_options *options) {
+int session_run(const struct debugged_job *job, const struct session_options *options) {
     AUTO_RANKSET rankset *ranks = NULL;
     AUTO(targets_release) target_list targets = {0};
     struct error error;
@@ -96,8 +97,8 @@ int session_run(const struct job *job, const struct session_options *options) {
         return status;
     if (!targets_make(&targets, job, ranks, &error))
         return error_print(EXIT_FAILURE, "%s", error.text);
-    probe_targets(job, &targets);
-    probe_explain(job, &targets);
+    target_probe_all(job, &targets);
+    target_probe_explain(job, &targets);
     bool lacking = options->ranks && count_accessible(&targets) < targets.count;
     drop_inaccessible(&targets);
     if (!targets.count)

@@ -11,4 +11,4 @@ struct session_options {
 };
 
 // Returns the exit status, having said why if it is not 0. Plain gdb replaces this process.
-int session_run(const struct job *job, const struct session_options *options);
+int session_run(const struct debugged_job *job, const struct session_options *options);

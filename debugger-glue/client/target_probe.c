@@ -16,86 +16,87 @@
 #define PROBE_TIME (30 * SECOND)
 #define SILENT_TIME (5 * SECOND) // until the user is told what takes so long
 
-struct question {
+struct host_probe {
     const char *host;
     struct child child;
     struct buffer answer;
 };
-typedef ARRAY(struct question) question_list;
+typedef ARRAY(struct host_probe) probe_list;
 
 // Without a start time a pid cannot be told from a later process that was given the same.
 static bool can_be_found(const struct debug_target *target, const char *host) {
     return target->host == host && target->pid && target->start;
 }
 
-static void ask(struct question *question, const struct job *job, const target_list *targets) {
+static void start_probe(struct host_probe *probe, const struct debugged_job *job,
+                        const target_list *targets) {
     AUTO(command_line_release) command_line words = {0};
     command_line_add(&words, "probe");
     ARRAY_EACH (target, *targets)
-        if (can_be_found(target, question->host)) {
+        if (can_be_found(target, probe->host)) {
             command_line_add(&words, short_format("%d", target->pid).text);
             command_line_add(&words, short_format("%" PRIu64, target->start).text);
             command_line_add(&words, target->core ? target->core : "");
         }
     AUTO(command_line_release)
-    command_line command = target_host_command(job, question->host, false, &words);
+    command_line command = target_host_command(job, probe->host, false, &words);
     struct error error = {"that is no host name"};
-    question->child = (struct child){.input = -1, .output = -1};
-    if (!command.count || !child_start(&question->child, command.items, CHILD_APART, &error))
-        buffer_add(&question->answer, error.text);
-    descriptor_release(&question->child.input);
+    probe->child = (struct child){.input = -1, .output = -1};
+    if (!command.count || !child_start(&probe->child, command.items, CHILD_APART, &error))
+        buffer_add(&probe->answer, error.text);
+    descriptor_release(&probe->child.input);
 }
 
-static void read_answer(struct question *question) {
+static void read_answer(struct host_probe *probe) {
     char bytes[4096];
-    ssize_t size = read(question->child.output, bytes, sizeof bytes);
-    if (size > 0 && question->answer.size < 1 << 20) {
-        buffer_append(&question->answer, bytes, size);
+    ssize_t size = read(probe->child.output, bytes, sizeof bytes);
+    if (size > 0 && probe->answer.size < 1 << 20) {
+        buffer_append(&probe->answer, bytes, size);
         return;
     }
-    int status = child_finish(&question->child);
-    if (!question->answer.size)
-        buffer_format(&question->answer, "the remote shell ended with status %d", status);
+    int status = child_finish(&probe->child);
+    if (!probe->answer.size)
+        buffer_format(&probe->answer, "the remote shell ended with status %d", status);
 }
 
 // Returns a host that has not answered by the deadline, or NULL.
-static const char *await_answers(question_list questions, nanos deadline) {
-    AUTO_FREE struct pollfd *sources = NEW(struct pollfd, questions.count);
+static const char *await_answers(probe_list probes, nanos deadline) {
+    AUTO_FREE struct pollfd *sources = NEW(struct pollfd, probes.count);
     for (;;) {
         const char *silent = NULL;
-        for (size_t i = 0; i < questions.count; i++) {
-            sources[i] = (struct pollfd){questions.items[i].child.output, POLLIN, 0};
-            silent = sources[i].fd >= 0 ? questions.items[i].host : silent;
+        for (size_t i = 0; i < probes.count; i++) {
+            sources[i] = (struct pollfd){probes.items[i].child.output, POLLIN, 0};
+            silent = sources[i].fd >= 0 ? probes.items[i].host : silent;
         }
         if (!silent || clock_now() >= deadline)
             return silent;
-        poll(sources, questions.count, clock_timeout(deadline));
-        for (size_t i = 0; i < questions.count; i++)
+        poll(sources, probes.count, clock_timeout(deadline));
+        for (size_t i = 0; i < probes.count; i++)
             if (sources[i].revents)
-                read_answer(&questions.items[i]);
+                read_answer(&probes.items[i]);
     }
 }
 
 // A banner may come first, so the reason is the last line.
-static const char *reason_of(struct question *question) {
-    char *text = question->answer.data;
-    size_t end = question->answer.size;
-    if (question->child.pid)
+static const char *reason_of(struct host_probe *probe) {
+    char *text = probe->answer.data;
+    size_t end = probe->answer.size;
+    if (probe->child.pid)
         return intern_format("no answer in %s", duration_format(PROBE_TIME).text);
     while (end && strchr("\r\n", text[end - 1]))
         text[--end] = '\0';
     return intern(strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text) ?: "no answer";
 }
 
-static void take_answer(struct question *question, target_list *targets) {
-    buffer_add(&question->answer, "");
-    const char *letter = strstr(question->answer.data, PROBE_ANSWER);
+static void take_answer(struct host_probe *probe, target_list *targets) {
+    buffer_add(&probe->answer, "");
+    const char *letter = strstr(probe->answer.data, PROBE_ANSWER);
     letter = letter ? letter + strlen(PROBE_ANSWER) : NULL;
     ARRAY_EACH (target, *targets) {
-        if (!can_be_found(target, question->host))
+        if (!can_be_found(target, probe->host))
             continue;
         if (!letter || !*letter) {
-            target->obstacle = reason_of(question);
+            target->probe_error = reason_of(probe);
             continue;
         }
         target->access = *letter == PROBE_LIVE   ? ACCESS_LIVE
@@ -105,39 +106,39 @@ static void take_answer(struct question *question, target_list *targets) {
     }
 }
 
-void probe_targets(const struct job *job, target_list *targets) {
-    question_list questions = {0};
+void target_probe_all(const struct debugged_job *job, target_list *targets) {
+    probe_list probes = {0};
     ARRAY_EACH (target, *targets) {
         bool wanted = target->host && can_be_found(target, target->host);
-        ARRAY_EACH (question, questions)
-            wanted &= question->host != target->host;
+        ARRAY_EACH (probe, probes)
+            wanted &= probe->host != target->host;
         if (wanted)
-            ARRAY_ADD(questions)->host = target->host;
+            ARRAY_ADD(probes)->host = target->host;
     }
-    ARRAY_EACH (question, questions)
-        ask(question, job, targets);
-    const char *silent = await_answers(questions, clock_now() + SILENT_TIME);
+    ARRAY_EACH (probe, probes)
+        start_probe(probe, job, targets);
+    const char *silent = await_answers(probes, clock_now() + SILENT_TIME);
     if (silent)
         error_print(0, "waiting for %s, for up to %s", silent, duration_format(PROBE_TIME).text);
-    await_answers(questions, clock_now() + PROBE_TIME - SILENT_TIME);
-    ARRAY_EACH (question, questions) {
-        take_answer(question, targets);
-        if (question->child.pid)
-            kill(question->child.pid, SIGTERM);
-        child_leave(&question->child);
-        buffer_release(&question->answer);
+    await_answers(probes, clock_now() + PROBE_TIME - SILENT_TIME);
+    ARRAY_EACH (probe, probes) {
+        take_answer(probe, targets);
+        if (probe->child.pid)
+            kill(probe->child.pid, SIGTERM);
+        child_leave(&probe->child);
+        buffer_release(&probe->answer);
     }
-    free(questions.items);
+    free(probes.items);
     // Once a batch job has ended, its hosts are often closed to the user.
     ARRAY_EACH (target, *targets)
         if (target->access != ACCESS_LIVE && target->core && access(target->core, F_OK) == 0)
             target->access = ACCESS_CORE_HERE;
 }
 
-static const char *trouble_of(const struct debug_target *target) {
-    if (target->obstacle)
+static const char *why_inaccessible(const struct debug_target *target) {
+    if (target->probe_error)
         return intern_format("cannot reach %s (%s); ATP_RSH sets how to", target->host,
-                             target->obstacle);
+                             target->probe_error);
     if (!target->pid)
         return intern("the report does not say which process that is");
     if (!target->start)
@@ -145,7 +146,7 @@ static const char *trouble_of(const struct debug_target *target) {
     return intern("the process has ended");
 }
 
-static void suggest_cores(const struct job *job) {
+static void suggest_cores(const struct debugged_job *job) {
     AUTO_RANKSET rankset *candidates = core_select(job->report, TARGET_LIMIT);
     AUTO_RANKSET rankset *present = NULL;
     RANKSET_EACH (rank, candidates) {
@@ -164,20 +165,20 @@ static void suggest_cores(const struct job *job) {
                     job->core_directory);
 }
 
-void probe_explain(const struct job *job, const target_list *targets) {
+void target_probe_explain(const struct debugged_job *job, const target_list *targets) {
     AUTO_RANKSET rankset *told = NULL;
     ARRAY_EACH (target, *targets) {
         if (target->access != ACCESS_NONE || rankset_has(told, target->rank))
             continue;
         AUTO_RANKSET rankset *alike = NULL;
         ARRAY_EACH (other, *targets)
-            if (other->access == ACCESS_NONE && trouble_of(other) == trouble_of(target))
+            if (other->access == ACCESS_NONE && why_inaccessible(other) == why_inaccessible(target))
                 rankset_add(&alike, other->rank);
         rankset_join(&told, alike);
         bool one = rankset_count(alike) == 1 && target->pid;
         error_print(0, "cannot attach to %s%s: %s", ranks_phrase(alike).text,
                     one ? short_format(" (%s, pid %d)", target->host, target->pid).text : "",
-                    trouble_of(target));
+                    why_inaccessible(target));
     }
     if (told && job->core_directory)
         suggest_cores(job);

@@ -4,7 +4,7 @@
 #include "debugger-glue/client/targets.h"
 
 // Asks all hosts at once, and sets each target's access.
-void probe_targets(const struct job *job, target_list *targets);
+void target_probe_all(const struct debugged_job *job, target_list *targets);
 
 // Says on standard error why targets have no access, and what to do about it.
-void probe_explain(const struct job *job, const target_list *targets);
+void target_probe_explain(const struct debugged_job *job, const target_list *targets);

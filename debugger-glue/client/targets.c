@@ -15,7 +15,7 @@ static bool passes_through(const struct tree *tree, node_id end, node_id node) {
 }
 
 // The ranks that have a core come first, since the others may be gone.
-static rankset *one_rank_of_node(const struct job *job, const rankset *representatives) {
+static rankset *one_rank_of_node(const struct debugged_job *job, const rankset *representatives) {
     AUTO(layout_release) struct layout layout;
     layout_init(&layout, &job->report->tree, NULL);
     const rankset *ranks = layout.of[job->node].ranks;
@@ -25,7 +25,7 @@ static rankset *one_rank_of_node(const struct job *job, const rankset *represent
     return rank < RANK_LIMIT ? rankset_range(rank, rank + 1) : NULL;
 }
 
-rankset *targets_default_ranks(const struct job *job) {
+rankset *targets_default_ranks(const struct debugged_job *job) {
     AUTO_RANKSET rankset *ranks = core_select(job->report, DEFAULT_TARGETS);
     if (job->node != ROOT)
         return one_rank_of_node(job, ranks);
@@ -65,7 +65,8 @@ static node_id failing_site(const struct tree *tree, node_id end) {
     return end;
 }
 
-static bool choose_frame(struct debug_target *target, const struct job *job, struct error *error) {
+static bool choose_frame(struct debug_target *target, const struct debugged_job *job,
+                         struct error *error) {
     const struct tree *tree = &job->report->tree;
     struct thread thread;
     if (!find_thread(job->report, target->rank, job->node, &thread) && job->node != ROOT)
@@ -81,7 +82,7 @@ static bool choose_frame(struct debug_target *target, const struct job *job, str
     return true;
 }
 
-static struct debug_target target_of(const struct job *job, uint32_t rank) {
+static struct debug_target target_of(const struct debugged_job *job, uint32_t rank) {
     const struct host *host = report_host_of(job->report, rank);
     const struct process *process = report_process(job->report, rank);
     struct debug_target target = {.rank = rank,
@@ -95,7 +96,7 @@ static struct debug_target target_of(const struct job *job, uint32_t rank) {
     return target;
 }
 
-bool targets_make(target_list *targets, const struct job *job, const rankset *ranks,
+bool targets_make(target_list *targets, const struct debugged_job *job, const rankset *ranks,
                   struct error *error) {
     RANKSET_EACH (rank, ranks) {
         struct debug_target *target = ARRAY_ADD(*targets);
@@ -126,7 +127,7 @@ char *target_describe(const struct debug_target *target) {
                                               : text_format("core %s:%s", target->host, path);
 }
 
-command_line target_host_command(const struct job *job, const char *host, bool terminal,
+command_line target_host_command(const struct debugged_job *job, const char *host, bool terminal,
                                  const command_line *arguments) {
     AUTO_FREE char *program = path_beside_program(BIN_TO_LIB "/atp/atp-gdb-host");
     AUTO(command_line_release) command_line words = {0};
@@ -151,7 +152,7 @@ static char *gdb_to_run(void) {
     return path ? path_absolute(path) : text_copy(name);
 }
 
-command_line target_open_command(const struct job *job, const struct debug_target *target,
+command_line target_open_command(const struct debugged_job *job, const struct debug_target *target,
                                  bool terminal, const command_line *options) {
     AUTO(command_line_release) command_line words = {0};
     AUTO_FREE char *gdb = gdb_to_run();

@@ -17,16 +17,16 @@ struct debug_target {
     struct frame_match match;
     char *core; // where its core would be, or NULL
     enum { ACCESS_NONE, ACCESS_LIVE, ACCESS_CORE_HERE, ACCESS_CORE_THERE } access;
-    const char *obstacle; // why its host could not be asked, or NULL
+    const char *probe_error; // why its host could not be asked, or NULL
 };
 typedef ARRAY(struct debug_target) target_list;
 
 // For a node, one of its ranks. Otherwise the suspects and one rank of each distinct stack, up to
 // DEFAULT_TARGETS. The caller releases the set.
-rankset *targets_default_ranks(const struct job *job);
+rankset *targets_default_ranks(const struct debugged_job *job);
 
 // Fails if a rank does not pass through the job's node. They start with ACCESS_NONE.
-bool targets_make(target_list *targets, const struct job *job, const rankset *ranks,
+bool targets_make(target_list *targets, const struct debugged_job *job, const rankset *ranks,
                   struct error *error);
 void target_release(struct debug_target *target);
 void targets_release(target_list *targets);
@@ -35,10 +35,10 @@ void targets_release(target_list *targets);
 char *target_describe(const struct debug_target *target);
 
 // The command that runs atp-gdb-host with `arguments` on `host`. Empty for a bad host name.
-command_line target_host_command(const struct job *job, const char *host, bool terminal,
+command_line target_host_command(const struct debugged_job *job, const char *host, bool terminal,
                                  const command_line *arguments);
 // Adds --option=value, unless `value` is NULL.
 void target_add_option(command_line *line, const char *option, const char *value);
 // The command that opens gdb on a target, with more `options` of `atp-gdb-host open`.
-command_line target_open_command(const struct job *job, const struct debug_target *target,
+command_line target_open_command(const struct debugged_job *job, const struct debug_target *target,
                                  bool terminal, const command_line *options);

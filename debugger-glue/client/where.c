@@ -14,14 +14,14 @@ static const struct failure *failure_of(const struct mi_session *member) {
     return member->has_run ? NULL : member->target->failure;
 }
 
-static node_id add_stack(struct tree *tree, const gdb_stack *stack) {
+static node_id add_stack(struct tree *tree, const gdb_backtrace *stack) {
     size_t count;
-    AUTO_FREE struct frame *frames = gdb_stack_frames(stack, &count);
+    AUTO_FREE struct frame *frames = backtrace_frames(stack, &count);
     return tree_path(tree, frames, count);
 }
 
 // The library call that the frame has made is named too, as a summary would.
-static struct short_string describe(const gdb_stack *stack, const struct gdb_frame *selected) {
+static struct short_string describe(const gdb_backtrace *stack, const struct gdb_frame *selected) {
     AUTO(tree_release) struct tree tree;
     tree_init(&tree);
     struct call_site where = call_site_of(&tree, add_stack(&tree, stack));
@@ -31,8 +31,8 @@ static struct short_string describe(const gdb_stack *stack, const struct gdb_fra
 }
 
 static void select_frame(struct mi_session *member, const char *verb, struct output_merge *merge) {
-    AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(member->answer.data);
-    if (gdb_stack_is_held_at_start(&stack)) {
+    AUTO(backtrace_release) gdb_backtrace stack = backtrace_parse(member->answer.data);
+    if (backtrace_is_held_at_start(&stack)) {
         output_merge_add(
             merge, member->target->rank,
             "Held before main. `continue` starts these ranks, and `release` any others.");
@@ -49,7 +49,7 @@ static void select_frame(struct mi_session *member, const char *verb, struct out
     if (!frame)
         return;
     bool live = member->target->access == ACCESS_LIVE;
-    mi_session_run(member, gdb_stack_preparation(&stack, frame, live).text, false);
+    mi_session_run(member, backtrace_preparation(&stack, frame, live).text, false);
     mi_session_run(member, short_format("frame %u", frame->level).text, false);
 }
 
@@ -69,18 +69,18 @@ void where_select(struct gdb_group *group, const rankset *ranks, const char *ver
     gdb_group_run(group, ranks, "info threads");
     RANKSET_EACH (rank, ranks)
         select_thread(gdb_group_member(group, rank));
-    gdb_group_wait(group, (struct gdb_group_watch){0});
+    gdb_group_wait(group, (struct gdb_wait_options){0});
     RANKSET_EACH (rank, ranks)
         ask_for_stack(gdb_group_member(group, rank));
-    gdb_group_wait(group, (struct gdb_group_watch){0});
+    gdb_group_wait(group, (struct gdb_wait_options){0});
     RANKSET_EACH (rank, ranks)
         select_frame(gdb_group_member(group, rank), verb, merge);
-    gdb_group_wait(group, (struct gdb_group_watch){0});
+    gdb_group_wait(group, (struct gdb_wait_options){0});
 }
 
 static void add_member(struct report *report, const struct mi_session *member,
                        struct output_merge *errors) {
-    AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(member->answer.data);
+    AUTO(backtrace_release) gdb_backtrace stack = backtrace_parse(member->answer.data);
     uint32_t rank = member->target->rank;
     node_id end = add_stack(&report->tree, &stack);
     if (end == ROOT) {
@@ -105,7 +105,7 @@ void where_write_tree(struct gdb_group *group, const rankset *ranks, bool intern
     AUTO_REPORT struct report *report = report_create();
     struct output_merge errors = {0};
     report->size = group->job->report->size;
-    gdb_group_run(group, ranks, short_format("atp-stack %d", GDB_STACK_LIMIT).text);
+    gdb_group_run(group, ranks, short_format("atp-stack %d", BACKTRACE_LIMIT).text);
     RANKSET_EACH (rank, ranks)
         add_member(report, gdb_group_member(group, rank), &errors);
     text_tree_write(report, (struct view_options){.internals = internals}, 0, out);

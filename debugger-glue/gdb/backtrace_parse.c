@@ -83,8 +83,8 @@ static void parse_frame(char *line, const file_list *files, struct gdb_frame *fo
         *frame = (struct frame){.function = intern(FRAME_SIGNAL)};
 }
 
-gdb_stack gdb_stack_parse(const char *text) {
-    gdb_stack stack = {0};
+gdb_backtrace backtrace_parse(const char *text) {
+    gdb_backtrace stack = {0};
     file_list files = {0};
     AUTO_FREE char *copy = text_copy(text);
     for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
@@ -99,12 +99,12 @@ gdb_stack gdb_stack_parse(const char *text) {
     return stack;
 }
 
-void gdb_stack_release(gdb_stack *stack) {
+void backtrace_release(gdb_backtrace *stack) {
     memory_release(&stack->items);
     stack->count = 0;
 }
 
-const struct gdb_frame *gdb_stack_user_frame(const gdb_stack *stack) {
+const struct gdb_frame *backtrace_user_frame(const gdb_backtrace *stack) {
     ARRAY_EACH (found, *stack)
         if (frame_kind(&found->frame) == KIND_USER)
             return found;
@@ -112,7 +112,7 @@ const struct gdb_frame *gdb_stack_user_frame(const gdb_stack *stack) {
 }
 
 // gdb hides such frames by default.
-static bool is_past_main(const gdb_stack *stack, const struct gdb_frame *frame) {
+static bool is_past_main(const gdb_backtrace *stack, const struct gdb_frame *frame) {
     // In Fortran gdb stops at the main program, which the compiler's own main calls.
     if (text_order(frame->frame.function, "main") == 0 && frame->frame.file)
         return strcasestr(text_basename(frame->frame.file), ".f") != NULL;
@@ -128,7 +128,7 @@ static bool is_atp(const struct frame *frame) {
 }
 
 // The level of the signal that interrupted `frame`, if the thread now sleeps in ATP; or else 0.
-static uint32_t held_signal_level(const gdb_stack *stack, const struct gdb_frame *frame) {
+static uint32_t held_signal_level(const gdb_backtrace *stack, const struct gdb_frame *frame) {
     const struct gdb_frame *innermost = stack->items;
     if (stack->count < 2 || text_order(innermost->frame.function, "syscall") != 0 ||
         !is_atp(&innermost[1].frame))
@@ -138,7 +138,7 @@ static uint32_t held_signal_level(const gdb_stack *stack, const struct gdb_frame
     return frame->level;
 }
 
-struct short_string gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
+struct short_string backtrace_preparation(const gdb_backtrace *stack, const struct gdb_frame *frame,
                                           bool live) {
     return short_format("atp-prepare-frame %d %u", is_past_main(stack, frame),
                         live ? held_signal_level(stack, frame) : 0);
@@ -146,7 +146,7 @@ struct short_string gdb_stack_preparation(const gdb_stack *stack, const struct g
 
 // How many of the innermost frames are ATP at work: its own, what they call in system libraries,
 // and the signal that led there.
-static size_t count_atp_frames(const gdb_stack *stack) {
+static size_t count_atp_frames(const gdb_backtrace *stack) {
     size_t count = 0;
     for (size_t i = 0; i < stack->count; i++) {
         const struct frame *frame = &stack->items[i].frame;
@@ -160,17 +160,17 @@ static size_t count_atp_frames(const gdb_stack *stack) {
     return count;
 }
 
-bool gdb_stack_is_held_at_start(const gdb_stack *stack) {
+bool backtrace_is_held_at_start(const gdb_backtrace *stack) {
     const char *outermost = stack->count ? stack->items[stack->count - 1].frame.module : NULL;
     return outermost && text_among(text_basename(outermost), "ld-linux* ld-2*") &&
-           count_atp_frames(stack) && frame_kind(&gdb_stack_user_frame(stack)->frame) != KIND_USER;
+           count_atp_frames(stack) && frame_kind(&backtrace_user_frame(stack)->frame) != KIND_USER;
 }
 
-struct frame *gdb_stack_frames(const gdb_stack *stack, size_t *count) {
+struct frame *backtrace_frames(const gdb_backtrace *stack, size_t *count) {
     struct frame *frames = NEW(struct frame, stack->count + 1);
     size_t own = count_atp_frames(stack);
     *count = 0;
-    if (stack->count >= GDB_STACK_LIMIT)
+    if (stack->count >= BACKTRACE_LIMIT)
         frames[(*count)++].function = intern(FRAME_TRUNCATED);
     for (size_t i = stack->count; i-- > own;)
         if (!is_atp(&stack->items[i].frame))

@@ -7,7 +7,7 @@
 #include "tree-merge/model/frame.h"
 
 // gdb takes seconds to walk an overflowed stack, so it is asked for no more frames than this.
-enum { GDB_STACK_LIMIT = 1000 };
+enum { BACKTRACE_LIMIT = 1000 };
 
 struct gdb_frame {
     struct frame frame;
@@ -16,24 +16,24 @@ struct gdb_frame {
 };
 
 // Innermost first.
-typedef ARRAY(struct gdb_frame) gdb_stack;
+typedef ARRAY(struct gdb_frame) gdb_backtrace;
 
 // Reads the output of atp-stack, which atp.gdb defines.
-gdb_stack gdb_stack_parse(const char *text);
-void gdb_stack_release(gdb_stack *stack);
+gdb_backtrace backtrace_parse(const char *text);
+void backtrace_release(gdb_backtrace *stack);
 
 // The innermost frame of the user's own code, or else the innermost. NULL for an empty stack.
-const struct gdb_frame *gdb_stack_user_frame(const gdb_stack *stack);
+const struct gdb_frame *backtrace_user_frame(const gdb_backtrace *stack);
 // The command of atp.gdb that must come before `frame` is selected, in a `live` rank or a core.
-struct short_string gdb_stack_preparation(const gdb_stack *stack, const struct gdb_frame *frame,
+struct short_string backtrace_preparation(const gdb_backtrace *stack, const struct gdb_frame *frame,
                                           bool live);
 
 // Whether the rank waits in ATP's constructor, before main.
-bool gdb_stack_is_held_at_start(const gdb_stack *stack);
+bool backtrace_is_held_at_start(const gdb_backtrace *stack);
 
 // The stack as a report would hold it: outermost first, without ATP's frames, and with recursion
-// folded. The caller frees it.
-struct frame *gdb_stack_frames(const gdb_stack *stack, size_t *count);
+// compressed. The caller frees it.
+struct frame *backtrace_frames(const gdb_backtrace *stack, size_t *count);
 
 // gdb's number for a thread, from the output of `info threads`. 0 if the thread is not listed, or
 // is the selected one already.

@@ -45,7 +45,7 @@ define hook-quit
     set confirm off
 end
 
-# Lists the mappings and $arg0 frames, in the form that gdb_stack.c reads.
+# Lists the mappings and $arg0 frames, in the form that backtrace_parse reads.
 define atp-stack
     with width unlimited -- info proc mappings
     with width unlimited -- with filename-display absolute -- with print address on -- backtrace \

@@ -20,7 +20,7 @@
 // which have no safe quoting.
 #define HOST_VARIABLE "ATP_GDB_HOST"
 #define THREAD_VARIABLE "ATP_GDB_THREAD"
-#define FRAME_MATCH_VARIABLE "ATP_GDB_LANDMARKS"
+#define FRAME_MATCH_VARIABLE "ATP_GDB_FRAME_MATCH"
 #define CORE_VARIABLE "ATP_GDB_ON_CORE"
 enum { ANSWER_DESCRIPTOR = 9 }; // as in atp.gdb
 
@@ -158,8 +158,8 @@ void gdb_launch_choose_thread(const char *threads) {
 void gdb_launch_choose_frame(const char *text) {
     AUTO(frame_match_release)
     struct frame_match match = frame_match_parse(getenv(FRAME_MATCH_VARIABLE) ?: "");
-    AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
-    if (gdb_stack_is_held_at_start(&stack)) {
+    AUTO(backtrace_release) gdb_backtrace stack = backtrace_parse(text);
+    if (backtrace_is_held_at_start(&stack)) {
         puts("echo The rank is held before main: set breakpoints, and `continue`.\\n\n"
              "echo MPI_Init waits for all ranks: `shell atp-gdb --release` starts the others.\\n");
         return;
@@ -169,7 +169,7 @@ void gdb_launch_choose_frame(const char *text) {
     if (moved)
         puts("echo The rank has left that frame since the report was made.\\n");
     if (frame)
-        puts(gdb_stack_preparation(&stack, frame, !is_on_core()).text);
+        puts(backtrace_preparation(&stack, frame, !is_on_core()).text);
     if (frame && (frame->level || !is_on_core()))
         printf("frame %u\n", frame->level);
 }

@@ -80,7 +80,7 @@ static int open_gdb(int argc, char **argv) {
                                             {"directory", required_argument, NULL, 'd'},
                                             {"machine", no_argument, NULL, 'm'},
                                             {"thread", required_argument, NULL, 't'},
-                                            {"landmarks", required_argument, NULL, 'l'},
+                                            {"frame-match", required_argument, NULL, 'l'},
                                             {"batch", no_argument, NULL, 'b'},
                                             {"ex", required_argument, NULL, 'e'},
                                             {0}};

@@ -5,7 +5,7 @@
 #include "tree-merge/model/report.h"
 
 // Adds the trace's path to the report's tree, and its modules to the report. ATP's own frames are
-// left out, and recursion is folded. Returns the innermost node.
+// left out, and recursion is compressed. Returns the innermost node.
 node_id frames_add_trace(struct report *report, struct address_space *space,
                          const struct trace *trace);
 

@@ -76,7 +76,7 @@ static void try_browsing(const struct report *report) {
         browser_step_rank(&browser, kind & 1);
         browser_show(&browser, (struct view_options){kind & 1, kind & 2, kind / 4, NULL});
         browser_select(&browser, search_display(browser.display, "a", kind, true).node);
-        browser_select_trouble(&browser);
+        browser_select_suspect(&browser);
         CHECK(!browser.rows.count || browser.rows.items[browser_row(&browser)] == browser.selected);
     }
 }

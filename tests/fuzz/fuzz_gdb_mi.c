@@ -42,10 +42,10 @@ static void try_folding(const char *answer, bool by_variable) {
 }
 
 static void try_stack(const char *text) {
-    AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
+    AUTO(backtrace_release) gdb_backtrace stack = backtrace_parse(text);
     size_t count;
     bool moved;
-    AUTO_FREE struct frame *frames = gdb_stack_frames(&stack, &count);
+    AUTO_FREE struct frame *frames = backtrace_frames(&stack, &count);
     AUTO(frame_match_release)
     struct frame_match marks =
         count ? frame_match_make(frames, count, count / 2) : frame_match_parse(text);

@@ -1,22 +1,23 @@
+// Finds the ranks that hold up the others without waiting for any, and says who waits for them.
 #include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/finding.h"
 
 // Ranks that wait for the suspects in the same way.
-struct party {
+struct waiter_group {
     const struct comm_record *record;
     rankset *ranks;
 };
-enum { PARTY_LIMIT = 2 };
+enum { GROUP_LIMIT = 2 };
 
 static bool wait_alike(const struct comm_record *a, const struct comm_record *b) {
     return a->kind == b->kind &&
            (a->kind != RECORD_JOIN || (a->comm == b->comm && a->number == b->number));
 }
 
-static void word_party(const struct report *report, const struct party *party,
-                       const rankset *suspects, bool first, struct buffer *out) {
-    const struct comm_record *record = party->record;
-    const rankset *ranks = party->ranks;
+static void describe_group(const struct report *report, const struct waiter_group *group,
+                           const rankset *suspects, bool first, struct buffer *out) {
+    const struct comm_record *record = group->record;
+    const rankset *ranks = group->ranks;
     if (rankset_count(ranks) == 2)
         buffer_format(out, "%s %u and %u", first ? " Ranks" : ", ranks", rankset_first(ranks),
                       rankset_last(ranks));
@@ -48,68 +49,70 @@ static bool *mark_targets(const struct wait_graph *graph, const rankset *suspect
     return marked;
 }
 
-static void join_party(struct party *parties, const struct comm_record *record, uint32_t rank) {
-    struct party *party = parties;
-    while (party < parties + PARTY_LIMIT && party->record && !wait_alike(party->record, record))
-        party++;
-    if (party == parties + PARTY_LIMIT)
+static void add_to_group(struct waiter_group *groups, const struct comm_record *record,
+                         uint32_t rank) {
+    struct waiter_group *group = groups;
+    while (group < groups + GROUP_LIMIT && group->record && !wait_alike(group->record, record))
+        group++;
+    if (group == groups + GROUP_LIMIT)
         return;
-    party->record = party->record ? party->record : record;
-    rankset_add(&party->ranks, rank);
+    group->record = group->record ? group->record : record;
+    rankset_add(&group->ranks, rank);
 }
 
 void finding_add_waiters(const struct wait_graph *graph, struct finding *finding) {
     AUTO_FREE bool *marked = mark_targets(graph, finding->suspects);
     AUTO_RANKSET rankset *rest = rankset_difference(graph->waiting, finding->suspects);
-    struct party parties[PARTY_LIMIT] = {0};
+    struct waiter_group groups[GROUP_LIMIT] = {0};
     RANKSET_EACH (rank, rest) {
         const struct comm_record *record = NULL;
         EDGES_EACH (edge, graph, rank)
             if (marked[edge->to] && (!record || record->form == PEER_ANY))
                 record = edge_record(graph, edge);
         if (record)
-            join_party(parties, record, rank);
+            add_to_group(groups, record, rank);
     }
-    if (!parties[0].record)
+    if (!groups[0].record)
         return;
-    for (struct party *party = parties; party < parties + PARTY_LIMIT && party->record; party++) {
-        word_party(graph->report, party, finding->suspects, party == parties, &finding->text);
-        rankset_remove(&rest, party->ranks);
-        rankset_join(&finding->witnesses, party->ranks);
-        rankset_release(&party->ranks);
+    for (struct waiter_group *group = groups; group < groups + GROUP_LIMIT && group->record;
+         group++) {
+        describe_group(graph->report, group, finding->suspects, group == groups, &finding->text);
+        rankset_remove(&rest, group->ranks);
+        rankset_join(&finding->evidence_ranks, group->ranks);
+        rankset_release(&group->ranks);
     }
     if (rankset_count(rest) == 1)
         buffer_format(&finding->text, ", and rank %u waits behind", rankset_first(rest));
     else if (rest)
         buffer_format(&finding->text, ", and the other %u wait behind", rankset_count(rest));
-    buffer_add(&finding->text, !rest                                   ? "."
-                               : rankset_count(finding->witnesses) > 1 ? " them."
-                                                                       : " it.");
+    buffer_add(&finding->text, !rest                                        ? "."
+                               : rankset_count(finding->evidence_ranks) > 1 ? " them."
+                                                                            : " it.");
 }
 
-// Those that an edge leads to and that have none. `by_name`: not just as any rank of a
-// communicator.
-static rankset *find_ends(const struct wait_graph *graph, bool by_name) {
+// The ranks that are waited for, and wait for no one. With `by_name`, a wait for any rank of a
+// communicator does not count.
+static rankset *find_sinks(const struct wait_graph *graph, bool by_name) {
     AUTO_FREE bool *awaited = NEW(bool, graph->nodes);
-    rankset *ends = NULL;
+    rankset *sinks = NULL;
     for (uint32_t node = 0; node < graph->nodes; node++)
         if (node < graph->ranks || !by_name || graph->collectives.items[node - graph->ranks].number)
             EDGES_EACH (edge, graph, node)
                 awaited[edge->to] = true;
     for (uint32_t rank = 0; rank < graph->ranks; rank++)
         if (awaited[rank] && graph->first[rank] == graph->first[rank + 1])
-            rankset_add(&ends, rank);
-    return ends;
+            rankset_add(&sinks, rank);
+    return sinks;
 }
 
-bool find_roots(const struct wait_graph *graph, struct finding *finding) {
+bool find_blockers(const struct wait_graph *graph, struct finding *finding) {
     const struct report *report = graph->report;
-    AUTO_RANKSET rankset *ends = find_ends(graph, false);
-    AUTO_RANKSET rankset *named = find_ends(graph, true);
-    AUTO_RANKSET rankset *outside = rankset_difference(ends, graph->waiting);
-    if (!ends)
+    AUTO_RANKSET rankset *sinks = find_sinks(graph, false);
+    AUTO_RANKSET rankset *named = find_sinks(graph, true);
+    AUTO_RANKSET rankset *outside = rankset_difference(sinks, graph->waiting);
+    if (!sinks)
         return false;
-    finding->suspects = rankset_share(outside ? outside : ends);
+    finding->suspects = rankset_share(outside ? outside : sinks);
     const rankset *suspects = finding->suspects;
     if (outside)
         buffer_format(&finding->text, "%s %s not in MPI: %s %s.", ranks_subject(suspects).text,
@@ -121,9 +124,9 @@ bool find_roots(const struct wait_graph *graph, struct finding *finding) {
                       agree(suspects, "it", "them"));
     finding_add_waiters(graph, finding);
     // One rank that surely waits for them is proof enough.
-    if (!rankset_covers(graph->unsure, finding->witnesses))
-        rankset_remove(&finding->witnesses, graph->unsure);
-    rankset_join(&finding->witnesses, suspects);
+    if (!rankset_covers(graph->unsure, finding->evidence_ranks))
+        rankset_remove(&finding->evidence_ranks, graph->unsure);
+    rankset_join(&finding->evidence_ranks, suspects);
     if (!outside)
         finding->doubt = "MPI may only be slow, or the network down";
     else if (!rankset_covers(report->flags[RANK_BLOCKED], suspects))

@@ -1,41 +1,42 @@
+// Finds ranks that disagree on which collective to call, or on its root.
 #include <inttypes.h>
 
 #include "tree-merge/analysis/finding.h"
 
 // The ranks that made one call, with one root, as a collective of one number.
-struct camp {
+struct call_group {
     const struct comm_record *record;
     rankset *ranks;
 };
-typedef ARRAY(struct camp) camp_list;
+typedef ARRAY(struct call_group) group_list;
 
-static void camps_release(camp_list *camps) {
-    ARRAY_EACH (camp, *camps)
-        rankset_release(&camp->ranks);
-    free(camps->items);
+static void groups_release(group_list *groups) {
+    ARRAY_EACH (group, *groups)
+        rankset_release(&group->ranks);
+    free(groups->items);
 }
 
-static int order_camps(const void *left, const void *right) {
-    const struct camp *a = left, *b = right;
+static int order_groups(const void *left, const void *right) {
+    const struct call_group *a = left, *b = right;
     int order = ORDER(rankset_count(a->ranks), rankset_count(b->ranks));
     return order ? order : ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
 }
 
-// The records from `*at` that have its number, smallest camp first.
-static camp_list take_camps(const struct comm_record **at, const struct comm_record *end) {
-    camp_list camps = {0};
+// Groups the records of the collective at `*at`, smallest group first, and moves `*at` past them.
+static group_list take_groups(const struct comm_record **at, const struct comm_record *end) {
+    group_list groups = {0};
     for (uint64_t number = (*at)->number; *at != end && (*at)->number == number; ++*at) {
-        struct camp *own = NULL;
-        ARRAY_EACH (camp, camps)
-            if (camp->record->call == (*at)->call &&
-                record_peer(camp->record, 0) == record_peer(*at, 0))
-                own = camp;
-        own = own ? own : ARRAY_ADD(camps);
+        struct call_group *own = NULL;
+        ARRAY_EACH (group, groups)
+            if (group->record->call == (*at)->call &&
+                record_peer(group->record, 0) == record_peer(*at, 0))
+                own = group;
+        own = own ? own : ARRAY_ADD(groups);
         own->record = own->record ? own->record : *at;
         rankset_join(&own->ranks, (*at)->ranks);
     }
-    ARRAY_SORT(camps, order_camps);
-    return camps;
+    ARRAY_SORT(groups, order_groups);
+    return groups;
 }
 
 static struct short_string ordinal(uint64_t number) {
@@ -44,7 +45,8 @@ static struct short_string ordinal(uint64_t number) {
                         endings[number % 10 > 3 || number % 100 / 10 == 1 ? 0 : number % 10]);
 }
 
-static void word_finalize(const struct camp *few, const struct camp *many, struct buffer *out) {
+static void describe_finalize(const struct call_group *few, const struct call_group *many,
+                              struct buffer *out) {
     uint64_t number = few->record->number;
     struct short_string before =
         short_format("%" PRIu64 " collective%s", number - 1, number == 2 ? "" : "s");
@@ -60,56 +62,58 @@ static void word_finalize(const struct camp *few, const struct camp *many, struc
                       record_site_phrase(few->record).text, before.text);
 }
 
-static void word_mismatch(const struct report *report, camp_list camps, struct buffer *out) {
+static void describe_mismatch(const struct report *report, group_list groups, struct buffer *out) {
     enum { NAMED = 3 };
-    const struct camp *few = camps.items, *many = &camps.items[camps.count - 1];
-    if (camps.count == 2 && (record_is_finalize(few->record) || record_is_finalize(many->record))) {
-        word_finalize(few, many, out);
+    const struct call_group *few = groups.items, *many = &groups.items[groups.count - 1];
+    if (groups.count == 2 &&
+        (record_is_finalize(few->record) || record_is_finalize(many->record))) {
+        describe_finalize(few, many, out);
         return;
     }
     buffer_format(out, "Collective %" PRIu64 " on %s does not match: ", few->record->number,
                   comm_phrase(report, few->record->comm).text);
-    ARRAY_EACH (camp, camps) {
-        if (camp >= few + NAMED - 1 && camp != many)
+    ARRAY_EACH (group, groups) {
+        if (group >= few + NAMED - 1 && group != many)
             continue;
-        buffer_format(out, "%s%s called %s", camp == few ? "" : ", ",
-                      ranks_phrase(camp->ranks).text, camp->record->call);
-        if (few->record->call == many->record->call && camp->record->form == PEER_RANK)
-            buffer_format(out, " with root %d", camp->record->peer);
-        buffer_add(out, record_site_phrase(camp->record).text);
+        buffer_format(out, "%s%s called %s", group == few ? "" : ", ",
+                      ranks_phrase(group->ranks).text, group->record->call);
+        if (few->record->call == many->record->call && group->record->form == PEER_RANK)
+            buffer_format(out, " with root %d", group->record->peer);
+        buffer_add(out, record_site_phrase(group->record).text);
     }
     buffer_add(out, ".");
 }
 
 // Members that are still at work side with the collective rather than with MPI_Finalize.
-static bool blame_early_finish(const struct collective_node *collective, camp_list camps,
+static bool blame_early_finish(const struct collective_node *collective, group_list groups,
                                struct finding *finding) {
-    struct camp *camp =
-        camps.items + (camps.count == 2 && record_is_finalize(camps.items[1].record));
-    if (camps.count != 2 || !record_is_finalize(camp->record) ||
-        2 * rankset_count(camp->ranks) >= collective->size)
+    struct call_group *group =
+        groups.items + (groups.count == 2 && record_is_finalize(groups.items[1].record));
+    if (groups.count != 2 || !record_is_finalize(group->record) ||
+        2 * rankset_count(group->ranks) >= collective->size)
         return false;
-    struct camp early = *camp;
-    *camp = camps.items[0];
-    camps.items[0] = early;
+    struct call_group early = *group;
+    *group = groups.items[0];
+    groups.items[0] = early;
     finding->suspects = rankset_share(early.ranks);
-    ARRAY_EACH (each, camps)
-        rankset_join(&finding->witnesses, each->ranks);
+    ARRAY_EACH (each, groups)
+        rankset_join(&finding->evidence_ranks, each->ranks);
     return true;
 }
 
 // The minority is to blame; without one, all are. Members that have not got there may yet tip it.
-static void blame(const struct collective_node *collective, camp_list camps,
+static void blame(const struct collective_node *collective, group_list groups,
                   struct finding *finding) {
-    uint32_t most = rankset_count(camps.items[camps.count - 1].ranks);
-    uint32_t second = rankset_count(camps.items[camps.count - 2].ranks);
-    ARRAY_EACH (camp, camps) {
-        rankset_join(&finding->witnesses, camp->ranks);
-        if (most == second || rankset_count(camp->ranks) < most)
-            rankset_join(&finding->suspects, camp->ranks);
+    uint32_t most = rankset_count(groups.items[groups.count - 1].ranks);
+    uint32_t second = rankset_count(groups.items[groups.count - 2].ranks);
+    ARRAY_EACH (group, groups) {
+        rankset_join(&finding->evidence_ranks, group->ranks);
+        if (most == second || rankset_count(group->ranks) < most)
+            rankset_join(&finding->suspects, group->ranks);
     }
-    uint32_t unheard = collective->size - MIN(collective->size, rankset_count(finding->witnesses));
-    if (unheard && second + unheard >= most)
+    uint32_t absent =
+        collective->size - MIN(collective->size, rankset_count(finding->evidence_ranks));
+    if (absent && second + absent >= most)
         finding->doubt =
             "the mismatch is certain, but too few ranks got there to tell who is wrong";
 }
@@ -121,19 +125,19 @@ static bool check_collective(const struct wait_graph *graph,
     const struct comm_record *end,
         *at = records_of_comm(&graph->report->records, RECORD_COLLECTIVE, collective->comm, &end);
     while (at != end && at->number <= collective->number) {
-        AUTO(camps_release) camp_list camps = take_camps(&at, end);
-        if (camps.count < 2)
+        AUTO(groups_release) group_list groups = take_groups(&at, end);
+        if (groups.count < 2)
             continue;
-        if (!blame_early_finish(collective, camps, finding))
-            blame(collective, camps, finding);
-        word_mismatch(graph->report, camps, &finding->text);
+        if (!blame_early_finish(collective, groups, finding))
+            blame(collective, groups, finding);
+        describe_mismatch(graph->report, groups, &finding->text);
         return true;
     }
     return false;
 }
 
 // A rank that skips a collective of a small communicator may go on to disturb the world's.
-bool find_mismatch(const struct wait_graph *graph, struct finding *finding) {
+bool find_collective_mismatch(const struct wait_graph *graph, struct finding *finding) {
     for (int world = 0; world < 2; world++)
         ARRAY_EACH (collective, graph->collectives)
             if (collective->number && (collective->comm == RECORD_WORLD) == world &&

@@ -1,3 +1,4 @@
+// Explains each knot of the wait-for graph, and chooses the ranks to blame for it.
 #include "tree-merge/analysis/tag_mismatch.h"
 
 #define EITHER_SIDE "the deadlock is certain, but either side may be at fault"
@@ -23,7 +24,7 @@ static struct short_string wait_phrase(const struct wait_graph *graph, uint32_t 
     return short_format("in %s%s%s", record->call, record_site_phrase(record).text, what.text);
 }
 
-static uint32_t dissenters(const struct collective_node *collective) {
+static uint32_t minority_size(const struct collective_node *collective) {
     uint32_t present = rankset_count(collective->waiting);
     return MIN(present, collective->size - MIN(present, collective->size));
 }
@@ -35,8 +36,8 @@ static const struct collective_node *main_collective(const struct knot *knot) {
     ARRAY_EACH (collective, graph->collectives)
         if (collective->number &&
             knot->knot_of[graph->ranks + (collective - graph->collectives.items)] == knot->id &&
-            (!best || dissenters(collective) < dissenters(best) ||
-             (dissenters(collective) == dissenters(best) &&
+            (!best || minority_size(collective) < minority_size(best) ||
+             (minority_size(collective) == minority_size(best) &&
               rankset_count(collective->waiting) > rankset_count(best->waiting))))
             best = collective;
     return best;
@@ -59,8 +60,8 @@ static bool has_unreceived(const struct wait_graph *graph, uint32_t rank) {
 
 // One rank has finished too soon if that explains two things, which otherwise take two mistakes:
 // several wait for it, or it has neither sent nor received its messages.
-static bool has_deserted(const struct wait_graph *graph, const rankset *finished,
-                         const rankset *stragglers) {
+static bool has_finalized_early(const struct wait_graph *graph, const rankset *finished,
+                                const rankset *stragglers) {
     uint32_t rank = rankset_first(finished);
     bool owes_message = false;
     EDGES_EACH (edge, graph, rankset_first(stragglers))
@@ -70,7 +71,7 @@ static bool has_deserted(const struct wait_graph *graph, const rankset *finished
 }
 
 // Some ranks are in a collective, and the rest wait for them elsewhere. The smaller side is wrong.
-static bool find_split(const struct knot *knot, struct finding *finding) {
+static bool explain_split(const struct knot *knot, struct finding *finding) {
     const struct wait_graph *graph = knot->graph;
     const struct collective_node *collective = main_collective(knot);
     if (!collective)
@@ -96,7 +97,7 @@ static bool find_split(const struct knot *knot, struct finding *finding) {
         rankset_count(stragglers) <= rankset_count(collective->waiting))
         majority = 1;
     if (majority >= 0 && record_is_finalize(here) && elsewhere->kind != RECORD_JOIN &&
-        has_deserted(graph, inside, stragglers)) {
+        has_finalized_early(graph, inside, stragglers)) {
         majority = -1;
         finding->doubt = EITHER_SIDE;
         buffer_format(&finding->text, "Rank %u has gone to MPI_Finalize too soon. ",
@@ -117,7 +118,7 @@ static bool find_split(const struct knot *knot, struct finding *finding) {
 }
 
 // Follows first edges until a node comes again, and writes the ranks of that cycle.
-static void word_cycle(const struct knot *knot, struct buffer *out) {
+static void describe_cycle(const struct knot *knot, struct buffer *out) {
     enum { SHOWN = 4 };
     const struct wait_graph *graph = knot->graph;
     uint32_t node = rankset_first(knot->ranks), lowest = RANK_LIMIT, length = 0;
@@ -162,7 +163,7 @@ static void explain_cycle(const struct knot *knot, struct finding *finding) {
     }
     rankset_join(&finding->suspects, knot->ranks);
     buffer_add(&finding->text, "Deadlock: ");
-    word_cycle(knot, &finding->text);
+    describe_cycle(knot, &finding->text);
     buffer_add(&finding->text, ".");
     if (alike) {
         bool sized = first->kind == RECORD_SEND && same_size;
@@ -184,7 +185,7 @@ static void explain_knot(const struct knot *knot, struct finding *finding) {
     const struct collective_node *collective = main_collective(knot);
     bool left_early = collective && 2 * rankset_count(collective->waiting) < collective->size;
     if (!find_wrong_tag(knot, finding) && (left_early || !find_wrong_offer(knot, finding)) &&
-        !find_split(knot, finding))
+        !explain_split(knot, finding))
         explain_cycle(knot, finding);
 }
 
@@ -197,7 +198,7 @@ bool find_deadlock(const struct wait_graph *graph, struct finding *finding) {
             *ARRAY_ADD(ids) = knot_of[rank];
         if (knot_of[rank]) {
             rankset_add(&members[knot_of[rank]], rank);
-            rankset_add(&finding->witnesses, rank);
+            rankset_add(&finding->evidence_ranks, rank);
         }
     }
     AUTO_FREE rankset **blamed = NEW(rankset *, ids.count);

@@ -17,30 +17,30 @@ static bool find_stuck(struct wait_graph *graph, struct finding *finding) {
     static const struct {
         enum rank_flag flag;
         const char *state;
-    } ways[] = {{RANK_STOPPED, "stopped by a signal"},
-                {RANK_TRACED, "held by a debugger"},
-                {RANK_UNINTERRUPTIBLE, "stuck in the kernel (state D)"}};
+    } states[] = {{RANK_STOPPED, "stopped by a signal"},
+                  {RANK_TRACED, "held by a debugger"},
+                  {RANK_UNINTERRUPTIBLE, "stuck in the kernel (state D)"}};
     const struct report *report = graph->report;
-    for (size_t i = 0; i < COUNT_OF(ways) && !finding->suspects; i++) {
-        const rankset *ranks = report->flags[ways[i].flag];
-        bool passing = ways[i].flag == RANK_UNINTERRUPTIBLE && report->flags[RANK_PROGRESSING];
+    for (size_t i = 0; i < COUNT_OF(states) && !finding->suspects; i++) {
+        const rankset *ranks = report->flags[states[i].flag];
+        bool passing = states[i].flag == RANK_UNINTERRUPTIBLE && report->flags[RANK_PROGRESSING];
         if (!ranks || passing)
             continue;
         const struct process *process = report_process(report, rankset_first(ranks));
         finding->suspects = rankset_share(ranks);
         buffer_format(&finding->text, "%s %s %s", ranks_introduced(report, ranks).text,
-                      agree(ranks, "is", "are"), ways[i].state);
-        if (ways[i].flag == RANK_UNINTERRUPTIBLE && process && process->waits_in)
+                      agree(ranks, "is", "are"), states[i].state);
+        if (states[i].flag == RANK_UNINTERRUPTIBLE && process && process->waits_in)
             buffer_format(&finding->text, ", in %s", process->waits_in);
         buffer_format(&finding->text, ". %s %s.", agree(ranks, "It", "They"),
                       activity_phrase(report, ranks).text);
-        finding->doubt = ways[i].flag == RANK_UNINTERRUPTIBLE ? "its I/O may only be slow" : NULL;
+        finding->doubt = states[i].flag == RANK_UNINTERRUPTIBLE ? "its I/O may only be slow" : NULL;
     }
     if (finding->suspects) {
         wait_graph_init(graph, report);
         finding_add_waiters(graph, finding);
     }
-    rankset_release(&finding->witnesses);
+    rankset_release(&finding->evidence_ranks);
     return finding->suspects != NULL;
 }
 
@@ -90,12 +90,13 @@ static bool find_in_records(struct wait_graph *graph, struct finding *finding) {
     rankset_remove(&unrecorded, graph->report->flags[RANK_RECORDED]);
     if (!unrecorded)
         wait_graph_init(graph, graph->report);
-    bool mismatch = !unrecorded && find_mismatch(graph, finding);
-    if (unrecorded || !(mismatch || find_deadlock(graph, finding) || find_roots(graph, finding)))
+    bool mismatch = !unrecorded && find_collective_mismatch(graph, finding);
+    if (unrecorded || !(mismatch || find_deadlock(graph, finding) || find_blockers(graph, finding)))
         return false;
-    if (!finding->doubt && !mismatch && rankset_meets(finding->witnesses, graph->unsure))
+    if (!finding->doubt && !mismatch && rankset_meets(finding->evidence_ranks, graph->unsure))
         finding->doubt = "the records leave open what some ranks wait for";
-    if (!finding->doubt && !rankset_covers(graph->report->flags[RANK_SETTLED], finding->witnesses))
+    if (!finding->doubt &&
+        !rankset_covers(graph->report->flags[RANK_SETTLED], finding->evidence_ranks))
         finding->doubt = "the ranks have not stood still for long";
     return true;
 }
@@ -140,7 +141,7 @@ static void add_shared_host(const struct report *report, struct finding *finding
         buffer_format(&finding->text, " The suspects are all on host %s.", host->name);
 }
 
-static const char *word_evidence(const struct report *report, const struct finding *finding) {
+static const char *describe_evidence(const struct report *report, const struct finding *finding) {
     struct short_string standstill = {""};
     if (report->idle != NOT_COUNTED && report->idle >= SECOND / 10)
         standstill =
@@ -151,8 +152,9 @@ static const char *word_evidence(const struct report *report, const struct findi
     if (!finding->suspects)
         return NULL;
     return intern_format("Proven by %s.%s",
-                         finding->witnesses ? "the ranks' MPI records, unchanged between two looks"
-                                            : "the kernel's state of the process",
+                         finding->evidence_ranks
+                             ? "the ranks' MPI records, unchanged between two looks"
+                             : "the kernel's state of the process",
                          standstill.text);
 }
 
@@ -168,9 +170,9 @@ void hang_judge(struct report *report) {
     add_shared_host(report, &finding);
     report->suspects = finding.suspects;
     report->verdict = intern(finding.text.data);
-    report->evidence = word_evidence(report, &finding);
+    report->evidence = describe_evidence(report, &finding);
     report->proven = finding.suspects && !finding.doubt;
-    rankset_release(&finding.witnesses);
+    rankset_release(&finding.evidence_ranks);
     buffer_release(&finding.text);
 }
 

@@ -61,9 +61,10 @@ static double excess(const struct measure *measure, uint32_t ranks) {
 // standard deviations above the mean by chance. This asks for a little more.
 static bool is_beyond_chance(const struct profile *profile, const struct measure *measure,
                              uint32_t ranks, double run) {
-    double share = (double)measure->weight.sum / ranks / run, lead = excess(measure, ranks) / run;
+    double share = (double)measure->weight.sum / ranks / run,
+           surplus = excess(measure, ranks) / run;
     double variance = share * (1 - share) / (profile->looks ? (double)profile->looks : run);
-    return lead * lead > variance * (4 + 1.4 * (31 - __builtin_clz(ranks)));
+    return surplus * surplus > variance * (4 + 1.4 * (31 - __builtin_clz(ranks)));
 }
 
 struct losses {

@@ -1,4 +1,4 @@
-// What a profile comes to: where time is lost, and who is late.
+// The verdict on a profile: whether time is lost to imbalance or to MPI, and which rank is late.
 #pragma once
 
 #include "tree-merge/model/report.h"

@@ -50,13 +50,14 @@ static void deduct(uint64_t *samples, uint64_t part) {
 static void enter_node(struct self_samples *self_samples, node_id id) {
     const struct node *node = tree_node(&self_samples->report->tree, id);
     const struct weight *caller = &tree_node(&self_samples->report->tree, node->parent)->weight;
-    struct entry *above = &self_samples->of[node->parent];
+    struct stack_samples *above = &self_samples->of[node->parent];
     deduct(&above->samples, node->weight.sum);
-    deduct(&above->of_most, samples_of_rank(node, caller->max_rank));
-    deduct(&above->of_least, samples_of_rank(node, caller->min_rank));
-    self_samples->of[id] = (struct entry){.samples = node->ends[ROLE_LEAD] ? node->weight.sum : 0,
-                                          .of_most = samples_of_rank(node, node->weight.max_rank),
-                                          .of_least = samples_of_rank(node, node->weight.min_rank)};
+    deduct(&above->of_max_rank, samples_of_rank(node, caller->max_rank));
+    deduct(&above->of_min_rank, samples_of_rank(node, caller->min_rank));
+    self_samples->of[id] =
+        (struct stack_samples){.samples = node->ends[ROLE_LEAD] ? node->weight.sum : 0,
+                               .of_max_rank = samples_of_rank(node, node->weight.max_rank),
+                               .of_min_rank = samples_of_rank(node, node->weight.min_rank)};
 }
 
 void self_samples_init(struct self_samples *self_samples, const struct report *report) {
@@ -64,7 +65,7 @@ void self_samples_init(struct self_samples *self_samples, const struct report *r
     *self_samples = (struct self_samples){.report = report};
     if (!tree_has_samples(tree))
         return;
-    self_samples->of = NEW(struct entry, tree->nodes.count);
+    self_samples->of = NEW(struct stack_samples, tree->nodes.count);
     for (node_id id = 0; id < tree->nodes.count; id++)
         enter_node(self_samples, id);
     AUTO(hash_index_release) struct hash_index index = {0};
@@ -80,42 +81,45 @@ void self_samples_release(struct self_samples *self_samples) {
     memory_release(&self_samples->of);
 }
 
-// Samples being dealt out to the ranks that have them, of which some are chosen.
-struct deal {
-    uint64_t left, dealt;
+// A stack's samples while they are divided among its ranks, of which a filter has chosen some.
+struct allotment {
+    uint64_t left, of_chosen;
     uint32_t ranks, chosen; // that are yet to get theirs
 };
 
-static void deal_to(struct deal *deal, uint64_t samples, bool is_chosen) {
-    samples = MIN(samples, deal->left);
-    deal->left -= samples;
-    deal->dealt += is_chosen ? samples : 0;
-    deal->ranks--;
-    deal->chosen -= is_chosen;
+static void allot(struct allotment *allotment, uint64_t samples, bool is_chosen) {
+    samples = MIN(samples, allotment->left);
+    allotment->left -= samples;
+    allotment->of_chosen += is_chosen ? samples : 0;
+    allotment->ranks--;
+    allotment->chosen -= is_chosen;
 }
 
-uint64_t self_samples_samples(const struct self_samples *self_samples, node_id id,
-                              const rankset *only, bool *estimated) {
+uint64_t self_samples_count(const struct self_samples *self_samples, node_id id,
+                            const rankset *only, bool *estimated) {
     const struct node *node = tree_node(&self_samples->report->tree, id);
     const struct weight *weight = &node->weight;
     const rankset *ranks = node->ends[ROLE_LEAD];
     if (!only || !self_samples->of[id].samples)
         return self_samples->of[id].samples;
     AUTO_RANKSET rankset *chosen = rankset_intersection(ranks, only);
-    struct deal deal = {self_samples->of[id].samples, 0, rankset_count(ranks),
-                        rankset_count(chosen)};
-    const struct entry *entry = &self_samples->of[id];
-    if (entry->of_most != SAMPLES_UNKNOWN && rankset_has(ranks, weight->max_rank))
-        deal_to(&deal, entry->of_most, rankset_has(chosen, weight->max_rank));
-    if (entry->of_least != SAMPLES_UNKNOWN && weight->min_rank != weight->max_rank &&
+    struct allotment allotment = {self_samples->of[id].samples, 0, rankset_count(ranks),
+                                  rankset_count(chosen)};
+    const struct stack_samples *entry = &self_samples->of[id];
+    if (entry->of_max_rank != SAMPLES_UNKNOWN && rankset_has(ranks, weight->max_rank))
+        allot(&allotment, entry->of_max_rank, rankset_has(chosen, weight->max_rank));
+    if (entry->of_min_rank != SAMPLES_UNKNOWN && weight->min_rank != weight->max_rank &&
         rankset_has(ranks, weight->min_rank))
-        deal_to(&deal, entry->of_least, rankset_has(chosen, weight->min_rank));
+        allot(&allotment, entry->of_min_rank, rankset_has(chosen, weight->min_rank));
     // Equal parts are right if they are the most or the least that a rank can have.
     uint64_t least = entry->samples == weight->sum ? MAX(weight->min, 1) : 1;
-    bool is_even = deal.left == deal.ranks * weight->max || deal.left == deal.ranks * least;
-    if (!deal.ranks || !deal.chosen || deal.chosen == deal.ranks)
-        return deal.dealt + (deal.chosen ? deal.left : 0);
+    bool is_even = allotment.left == allotment.ranks * weight->max ||
+                   allotment.left == allotment.ranks * least;
+    if (!allotment.ranks || !allotment.chosen || allotment.chosen == allotment.ranks)
+        return allotment.of_chosen + (allotment.chosen ? allotment.left : 0);
     *estimated |= !is_even;
-    return deal.dealt + (deal.left / deal.ranks * deal.chosen +
-                         (deal.left % deal.ranks * deal.chosen + deal.ranks / 2) / deal.ranks);
+    return allotment.of_chosen +
+           (allotment.left / allotment.ranks * allotment.chosen +
+            (allotment.left % allotment.ranks * allotment.chosen + allotment.ranks / 2) /
+                allotment.ranks);
 }

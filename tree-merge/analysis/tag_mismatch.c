@@ -46,6 +46,7 @@ static bool explain_tags(const struct wait_graph *graph, uint32_t rank, const st
 }
 
 enum { TAG_LIMIT = 8 };
+// The ranks that are sending, or have sent, one tag to the waiting rank.
 struct offer {
     int32_t tag;
     bool buffered; // the first of the senders is no longer in its call
@@ -112,7 +113,7 @@ static bool explain_offers(const struct knot *knot, uint32_t rank, struct findin
     return found;
 }
 
-// Each look at the offers goes through the whole knot, so only the first such rank gets one.
+// Collecting the offers goes through the whole knot, so it is done only for the first such rank.
 bool find_wrong_offer(const struct knot *knot, struct finding *finding) {
     RANKSET_EACH (rank, knot->ranks)
         if (edge_record(knot->graph, first_edge(knot->graph, rank))->form == PEER_ANY)

@@ -5,17 +5,6 @@
 
 #define ANY_SENDER "the deadlock is certain, but any one sender could have ended it"
 
-struct knot {
-    const struct wait_graph *graph;
-    const uint32_t *knot_of;
-    uint32_t id;
-    rankset *ranks;
-};
-
-static inline const struct edge *first_edge(const struct wait_graph *graph, uint32_t node) {
-    return &graph->edges.items[graph->first[node]];
-}
-
 // A rank of the knot waits for one sender, which has sent it something else.
 bool find_wrong_tag(const struct knot *knot, struct finding *finding);
 

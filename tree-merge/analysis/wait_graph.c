@@ -4,20 +4,20 @@
 
 // How likely it is that one of a rank's waits is what holds it.
 enum likelihood {
-    MATCHED, // it has been matched
-    FAINT,   // it may have been, or it has but the peer is not there to finish it
-    LIKELY,  // unmatched, but MPI may have buffered it
+    MATCHED,  // it has been matched, so it is not
+    POSSIBLE, // it may have been, or it has but the peer is not there to finish it
+    LIKELY,   // unmatched, but MPI may have buffered it
     SURE,
 };
 
-struct builder {
+struct graph_builder {
     struct wait_graph *graph;
     uint32_t *collective_of; // by record: the node that it leads to, or 0
     ARRAY(rankset *) absent; // by collective node
-    struct lead {
+    struct candidate_edge {
         uint32_t to;
-        enum likelihood weight;
-    } * leads; // of the rank that is being connected, which has each record at most once
+        enum likelihood likelihood;
+    } * candidates; // of the rank that is being connected, which has each record at most once
 };
 
 // Turns counts, kept one place up, into the start of each rank's entries.
@@ -72,7 +72,7 @@ uint64_t wait_graph_earlier_unmatched(const struct wait_graph *graph, uint32_t r
     return (int32_t)earlier ? unmatched : earlier;
 }
 
-static uint32_t add_collective(struct builder *builder, uint64_t comm, uint64_t number) {
+static uint32_t add_collective(struct graph_builder *builder, uint64_t comm, uint64_t number) {
     struct wait_graph *graph = builder->graph;
     const struct comm_record *record, *end;
     struct collective_node collective = {.comm = comm, .number = number};
@@ -92,7 +92,7 @@ static uint32_t add_collective(struct builder *builder, uint64_t comm, uint64_t 
 }
 
 // Records are sorted, so those of one collective node come together.
-static void find_collectives(struct builder *builder) {
+static void find_collectives(struct graph_builder *builder) {
     struct wait_graph *graph = builder->graph;
     const record_list *records = &graph->report->records;
     builder->collective_of = NEW(uint32_t, records->count);
@@ -116,13 +116,13 @@ static bool is_waiting(const struct wait_graph *graph, uint32_t rank) {
     return graph->first_wait[rank] != graph->first_wait[rank + 1];
 }
 
-static enum likelihood weigh_message(const struct builder *builder,
-                                     const struct comm_record *record, uint32_t rank,
-                                     uint32_t peer) {
+static enum likelihood rate_message(const struct graph_builder *builder,
+                                    const struct comm_record *record, uint32_t rank,
+                                    uint32_t peer) {
     const struct report *report = builder->graph->report;
     const rankset *inexact = report->flags[RANK_INEXACT];
     if (inexact && (rankset_has(inexact, rank) || rankset_has(inexact, peer)))
-        return FAINT;
+        return POSSIBLE;
     bool sending = record->kind == RECORD_SEND;
     uint64_t counter = sending ? wait_graph_unmatched(builder->graph, peer, rank)
                                : wait_graph_unmatched(builder->graph, rank, peer);
@@ -133,28 +133,28 @@ static enum likelihood weigh_message(const struct builder *builder,
         return LIKELY;
     if (counter && !sending &&
         (record->unposted || wait_graph_earlier_unmatched(builder->graph, rank, peer, counter)))
-        return FAINT;
-    return is_waiting(builder->graph, peer) ? MATCHED : FAINT;
+        return POSSIBLE;
+    return is_waiting(builder->graph, peer) ? MATCHED : POSSIBLE;
 }
 
-static enum likelihood weigh(const struct builder *builder, uint32_t index, uint32_t rank,
-                             uint32_t *to) {
+static enum likelihood rate_wait(const struct graph_builder *builder, uint32_t index, uint32_t rank,
+                                 uint32_t *to) {
     const struct comm_record *record = &builder->graph->report->records.items[index];
     if (builder->collective_of[index]) {
         *to = builder->collective_of[index];
-        return record->kind == RECORD_TARGET ? FAINT : LIKELY;
+        return record->kind == RECORD_TARGET ? POSSIBLE : LIKELY;
     }
     *to = record_peer(record, rank);
     if (record->kind == RECORD_JOIN || record->kind == RECORD_OPAQUE ||
         *to >= builder->graph->ranks)
         return MATCHED;
     if (record->kind == RECORD_TARGET)
-        return is_waiting(builder->graph, *to) ? MATCHED : FAINT;
-    return weigh_message(builder, record, rank, *to);
+        return is_waiting(builder->graph, *to) ? MATCHED : POSSIBLE;
+    return rate_message(builder, record, rank, *to);
 }
 
 // A rank that needs all of its waits gets edges for the likeliest. One that needs any gets all.
-static void connect_rank(struct builder *builder, uint32_t rank) {
+static void connect_rank(struct graph_builder *builder, uint32_t rank) {
     struct wait_graph *graph = builder->graph;
     const struct comm_record *records = graph->report->records.items;
     uint32_t begin = graph->first_wait[rank], end = graph->first_wait[rank + 1];
@@ -163,21 +163,21 @@ static void connect_rank(struct builder *builder, uint32_t rank) {
     bool any = false, may_proceed = false, opaque = false;
     for (uint32_t i = begin; i < end; i++) {
         const struct comm_record *record = &records[graph->waits[i]];
-        struct lead *lead = &builder->leads[i - begin];
-        lead->weight = weigh(builder, graph->waits[i], rank, &lead->to);
-        counts[lead->weight]++;
-        top = MAX(top, lead->weight);
+        struct candidate_edge *candidate = &builder->candidates[i - begin];
+        candidate->likelihood = rate_wait(builder, graph->waits[i], rank, &candidate->to);
+        counts[candidate->likelihood]++;
+        top = MAX(top, candidate->likelihood);
         any |= record->any;
         may_proceed |= record->polls;
         opaque |= record->kind == RECORD_OPAQUE;
     }
     for (uint32_t i = begin; i < end; i++) {
-        struct lead lead = builder->leads[i - begin];
-        if (lead.weight != MATCHED && (any || lead.weight == top))
-            *ARRAY_ADD(graph->edges) = (struct edge){lead.to, graph->waits[i]};
+        struct candidate_edge candidate = builder->candidates[i - begin];
+        if (candidate.likelihood != MATCHED && (any || candidate.likelihood == top))
+            *ARRAY_ADD(graph->edges) = (struct edge){candidate.to, graph->waits[i]};
     }
-    bool clear = !opaque && !counts[FAINT] && top == LIKELY;
-    bool sure = any ? !counts[MATCHED] && !counts[FAINT] : top == SURE || clear;
+    bool clear = !opaque && !counts[POSSIBLE] && top == LIKELY;
+    bool sure = any ? !counts[MATCHED] && !counts[POSSIBLE] : top == SURE || clear;
     if (begin != end)
         rankset_add(&graph->waiting, rank);
     if (begin != end && (may_proceed || !sure))
@@ -186,8 +186,8 @@ static void connect_rank(struct builder *builder, uint32_t rank) {
 
 void wait_graph_init(struct wait_graph *graph, const struct report *report) {
     *graph = (struct wait_graph){.report = report, .ranks = report->size, .nodes = report->size};
-    AUTO_FREE struct lead *leads = NEW(struct lead, report->records.count);
-    struct builder builder = {.graph = graph, .leads = leads};
+    AUTO_FREE struct candidate_edge *candidates = NEW(struct candidate_edge, report->records.count);
+    struct graph_builder builder = {.graph = graph, .candidates = candidates};
     index_records(graph);
     find_collectives(&builder);
     graph->first = NEW(uint32_t, graph->nodes + 1);

@@ -27,7 +27,8 @@ struct wait_graph {
     rankset *waiting;                          // in MPI, with or without edges
     rankset *unsure;                           // their edges are a best guess
 
-    // Indices in the records, by rank like `first` and `edges`. A balance belongs to its receiver.
+    // Indices in the records, by rank like `first` and `edges`. RECORD_UNMATCHED is listed
+    // under the receiver.
     uint32_t *first_wait, *waits, *first_unmatched, *unmatched_records;
 };
 
@@ -38,19 +39,34 @@ void wait_graph_release(struct wait_graph *graph);
     for (const struct edge *(edge) = (graph)->edges.items + (graph)->first[node]; \
          (edge) < (graph)->edges.items + (graph)->first[(node) + 1]; (edge)++)
 
+static inline const struct edge *first_edge(const struct wait_graph *graph, uint32_t node) {
+    return &graph->edges.items[graph->first[node]];
+}
+
 static inline const struct comm_record *edge_record(const struct wait_graph *graph,
                                                     const struct edge *edge) {
     return &graph->report->records.items[edge->record];
 }
 
-// The counter of messages that are sent but not asked for (see records.h); 0 if all match.
+// What was sent less what was asked for, as a counter of struct comm_record; 0 if all match.
 uint64_t wait_graph_unmatched(const struct wait_graph *graph, uint32_t receiver, uint32_t sender);
 
-// That `unmatched` before the sender's present call, if the call's sends are just as many as the
-// surplus. A neighbour that is a step ahead then no longer hides whether the step before matched.
+// What `unmatched` was before the sender's present call, if that call sends just as many messages
+// as are unmatched; else `unmatched`. So a sender that is a step ahead does not hide an older
+// mismatch.
 uint64_t wait_graph_earlier_unmatched(const struct wait_graph *graph, uint32_t receiver,
                                       uint32_t sender, uint64_t unmatched);
 
-// A knot is a set of nodes that all lead to each other, and nowhere else. Returns for each node
-// the number of its knot, from 1, or 0. A node without edges is in none. The caller frees it.
+// A knot is a strongly connected component without outgoing edges: its nodes all lead to each
+// other and nowhere else, so they are deadlocked.
+// Returns for each node the number of its knot, from 1, or 0. A node without edges is in none. The
+// caller frees it.
 uint32_t *wait_graph_knots(const struct wait_graph *graph);
+
+// One of them.
+struct knot {
+    const struct wait_graph *graph;
+    const uint32_t *knot_of; // as wait_graph_knots returns it
+    uint32_t id;
+    rankset *ranks;
+};

@@ -11,9 +11,9 @@ struct short_string ranks_phrase(const rankset *ranks) {
 }
 
 struct short_string ranks_subject(const rankset *ranks) {
-    struct short_string short_string = ranks_phrase(ranks);
-    short_string.text[0] = (char)toupper(short_string.text[0]);
-    return short_string;
+    struct short_string phrase = ranks_phrase(ranks);
+    phrase.text[0] = (char)toupper(phrase.text[0]);
+    return phrase;
 }
 
 struct short_string ranks_introduced(const struct report *report, const rankset *ranks) {

@@ -22,7 +22,7 @@ struct vertex {
     node_id id;
 };
 
-struct reader {
+struct dot_reader {
     struct dot_graph graph;
     struct vertex *vertices; // one for each node of the graph
     struct report *report;
@@ -49,7 +49,7 @@ static bool read_ranks(struct vertex *vertex, char *text, struct error *error) {
     return true;
 }
 
-static bool link_edge(struct reader *reader, const struct dot_edge *edge) {
+static bool link_edge(struct dot_reader *reader, const struct dot_edge *edge) {
     struct vertex *from = &reader->vertices[edge->from], *to = &reader->vertices[edge->to];
     struct error cause;
     if (!edge->ranks)
@@ -143,7 +143,7 @@ static void complete_children(const struct vertex *parent) {
 }
 
 // A rank is given no stack rather than one that may stop short of its real end.
-static void add_ranks(struct reader *reader, const struct vertex *vertex) {
+static void add_ranks(struct dot_reader *reader, const struct vertex *vertex) {
     struct tree *tree = &reader->report->tree;
     node_id id = vertex->id;
     for (const struct vertex *child = vertex->child; child; child = child->sibling)
@@ -178,7 +178,7 @@ static void add_failure(struct report *report, const struct vertex *vertex, cons
                          .ranks = rankset_share(vertex->ranks)};
 }
 
-static bool add_vertex(struct reader *reader, struct vertex *vertex) {
+static bool add_vertex(struct dot_reader *reader, struct vertex *vertex) {
     struct tree *tree = &reader->report->tree;
     struct frame frame =
         frame_from(reader->graph.nodes.items[vertex - reader->vertices].attributes);
@@ -203,7 +203,7 @@ static struct vertex *next_vertex(struct vertex *vertex) {
     return vertex ? vertex->sibling : NULL;
 }
 
-static bool read_tree(struct reader *reader) {
+static bool read_tree(struct dot_reader *reader) {
     size_t count = reader->graph.nodes.count, reached = 0;
     if (!reader->graph.edges.count)
         return error_set(reader->error, "its graph has no edges, so it holds no stacks");
@@ -222,7 +222,7 @@ static bool read_tree(struct reader *reader) {
                      count - reached, count);
 }
 
-static void reader_release(struct reader *reader) {
+static void reader_release(struct dot_reader *reader) {
     for (size_t i = 0; reader->vertices && i < reader->graph.nodes.count; i++)
         rankset_release(&reader->vertices[i].ranks);
     free(reader->vertices);
@@ -231,7 +231,7 @@ static void reader_release(struct reader *reader) {
 }
 
 struct report *report_read_dot(const char *text, size_t size, struct error *error) {
-    AUTO(reader_release) struct reader reader = {.report = report_create(), .error = error};
+    AUTO(reader_release) struct dot_reader reader = {.report = report_create(), .error = error};
     if (!dot_graph_parse(&reader.graph, text, size, error))
         return NULL;
     reader.vertices = NEW(struct vertex, reader.graph.nodes.count);

@@ -249,7 +249,8 @@ static void append_records(struct report *report, const struct report *other) {
         drop_reconciled(&report->records, before, own);
 }
 
-// A rank that is inexact has no counters that count, so its peers' come to nothing as well.
+// The ranks whose counters are dropped become inexact, so that their peers' counters are ignored
+// too.
 static void trim_counters(struct report *report) {
     size_t count = 0;
     ARRAY_EACH (record, report->records)

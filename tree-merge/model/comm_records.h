@@ -1,5 +1,6 @@
-// What the flight recorders say, as records that hold for sets of ranks. A peer is kept as its
-// distance from the rank, so a regular pattern is a few records at any job size.
+// What the ranks' MPI recorders held: the communicators, collectives, waits and messages of each.
+// One record is true of a whole set of ranks. A peer is kept as its distance from the rank, so a
+// regular pattern is a few records at any job size.
 #pragma once
 
 #include "common/hash_index.h"
@@ -17,10 +18,12 @@ enum record_kind {
     RECORD_TARGET,  // for `peer` to serve a one-sided operation
     RECORD_OPAQUE,  // for something that is not recorded
 
-    // Counters of messages (see records.h). When both ends of a channel are in one report, their
-    // counters give way to the difference, and that is dropped if it is 0.
-    RECORD_SENT,
-    RECORD_POSTED,
+    // The counters of a channel, which is all messages from one rank to another. Once both ranks
+    // are
+    // in one report the two are reconciled: their difference replaces them, unless it is 0.
+    RECORD_SENT,   // what the rank has sent to `peer`
+    RECORD_POSTED, // what it has posted receives for from `peer`
+
     RECORD_UNMATCHED, // what `peer` has sent, less what the rank has posted receives for
 
     RECORD_RECENT, // `call` was made `number` calls ago
@@ -29,18 +32,20 @@ enum record_kind {
 const char *record_kind_name(enum record_kind kind);
 
 enum peer_form { PEER_NONE, PEER_ANY, PEER_RANK, PEER_OFFSET };
-enum {
-    RECORD_ANY_TAG = -1,
-    RECORD_WORLD = 1,
-    RECORD_START = 2
-}; // MPI_Init is RECORD_START's collective
+enum { RECORD_ANY_TAG = -1 };
+// Values of `comm`: MPI_COMM_WORLD, and a made-up communicator whose one collective is MPI_Init.
+enum { RECORD_WORLD = 1, RECORD_START = 2 };
 
 struct comm_record {
     enum record_kind kind;
     enum peer_form form;
     int32_t peer, tag;
-    uint64_t comm, number, bytes, counter;
-    const char *call, *site, *name; // interned
+    uint64_t comm; // a communicator, file or window
+    uint64_t number, bytes;
+    // The low half counts messages. The high half sums their tags and communicators, so that two
+    // counters of equally many messages still differ if one went astray.
+    uint64_t counter;
+    const char *call, *site, *name; // interned; `site` is "a.c:30", or else the calling function
     bool any;                       // one of the rank's waits is enough to let it go on
     bool polls;          // it tests in a loop or has other threads, so it may go on regardless
     bool unposted;       // the receive is not in the counter
@@ -57,7 +62,7 @@ static inline bool record_is_counter(const struct comm_record *record) {
     return record->kind == RECORD_SENT || record->kind == RECORD_POSTED;
 }
 
-// The counter of a record's one message.
+// What the message that a record waits for adds to a counter.
 static inline uint64_t record_counter(const struct comm_record *record) {
     return ((record->comm >> 8) + (uint32_t)record->tag) << 32 | 1;
 }
@@ -86,8 +91,8 @@ void record_builder_add(struct record_builder *builder, const struct comm_record
                         uint32_t rank);
 void record_builder_release(struct record_builder *builder);
 
-// Sorts by kind, communicator and number, joins equal records, and settles the channels between
-// ranks that are `recorded`. Nothing is known of a channel with an end that is `inexact`.
+// Sorts by kind, communicator and number, joins equal records, and reconciles the channels
+// between ranks that are `recorded`. Nothing is known of a channel with an end that is `inexact`.
 void records_tidy(record_list *records, const rankset *recorded, const rankset *inexact);
 
 // In a tidy list: the records of one kind and communicator. Returns the first, and sets `*end`.

@@ -122,7 +122,7 @@ static bool occurs_shortly_before(const struct frame *frames, size_t at) {
     return false;
 }
 
-static struct frame stand_in_for(const struct frame *frames, size_t count) {
+static struct frame marker_for(const struct frame *frames, size_t count) {
     struct frame marker = {.function = intern(FRAME_RECURSION)};
     for (size_t i = 0; i < count; i++)
         marker.omitted += MAX(frames[i].omitted, 1);
@@ -130,10 +130,10 @@ static struct frame stand_in_for(const struct frame *frames, size_t count) {
 }
 
 size_t frames_compress_recursion(struct frame *frames, size_t count) {
-    enum { SHORTEST_FOLD = 16 };
-    if (count <= SHORTEST_FOLD)
+    enum { SHORTEST_RECURSION = 16 };
+    if (count <= SHORTEST_RECURSION)
         return count;
-    // The innermost frame is where the thread is, so it never folds.
+    // The innermost frame is where the thread is, so it always stays.
     AUTO_FREE bool *repeats = NEW(bool, count);
     for (size_t i = 0; i + 1 < count; i++)
         repeats[i] = frames[i].omitted || occurs_shortly_before(frames, i);
@@ -143,8 +143,8 @@ size_t frames_compress_recursion(struct frame *frames, size_t count) {
         size_t end = i;
         while (repeats[end])
             end++;
-        struct frame marker = end > i ? stand_in_for(frames + i, end - i) : (struct frame){0};
-        if (marker.omitted >= SHORTEST_FOLD) {
+        struct frame marker = end > i ? marker_for(frames + i, end - i) : (struct frame){0};
+        if (marker.omitted >= SHORTEST_RECURSION) {
             frames[kept++] = marker;
             i = end;
         }
@@ -154,7 +154,7 @@ size_t frames_compress_recursion(struct frame *frames, size_t count) {
     if (kept <= STACK_LIMIT)
         return kept;
     size_t outer = STACK_LIMIT / 2, inner = STACK_LIMIT - outer - 1;
-    frames[outer] = stand_in_for(frames + outer, kept - outer - inner);
+    frames[outer] = marker_for(frames + outer, kept - outer - inner);
     memmove(frames + outer + 1, frames + kept - inner, inner * sizeof *frames);
     return STACK_LIMIT;
 }

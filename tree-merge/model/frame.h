@@ -36,7 +36,7 @@ struct short_string frame_place(const struct frame *frame);
 // "store_cell  solver.c:12 (inlined)".
 struct short_string frame_label(const struct frame *frame);
 
-enum { STACK_LIMIT = 512 }; // frames of one stack after folding
+enum { STACK_LIMIT = 512 }; // frames of one stack after its recursion is compressed
 
 // Replaces long runs of repeating frames, outermost first, by FRAME_RECURSION, and the middle of
 // what is still deeper than STACK_LIMIT. One turn of the cycle stays. Returns the new count.

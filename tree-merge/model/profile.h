@@ -21,6 +21,7 @@ enum measure_kind {
     MEASURE_VIRTUAL,
     MEASURE_KIND_COUNT
 };
+// Whose code a sample was in.
 enum area { AREA_USER, AREA_MPI, AREA_OTHER, AREA_COUNT };
 const char *measure_kind_name(enum measure_kind kind);
 const char *area_name(enum area area);
@@ -28,6 +29,7 @@ const char *area_name(enum area area);
 // Class 0 is for no data, and class N for messages of up to 16^N bytes; the last has no bound.
 enum { SIZE_CLASSES = 8, MEMORY_POINTS = 16 };
 
+// One total of a profile, over all ranks.
 struct measure {
     enum measure_kind kind;
     enum area area;
@@ -40,7 +42,9 @@ struct measure {
 
 struct profile {
     nanos duration, interval; // a sample stands for `interval`
-    uint64_t looks; // the fewest that a host took; one may stand for several samples. 0: unknown
+    // How many times the ranks were sampled, on the host where that was fewest; 0 if unknown. A
+    // late time counts as one sample for each interval since the last.
+    uint64_t looks;
     ARRAY(struct measure) measures;
 };
 

@@ -9,11 +9,12 @@
 #include "tree-merge/model/profile.h"
 #include "tree-merge/model/tree.h"
 
-// A merged report has the latest here that any of its parts has.
+// How the parts were collected. Of two that differ, a merge keeps the one that is lower in this
+// list.
 enum transport { TRANSPORT_LOCAL, TRANSPORT_PMIX, TRANSPORT_DIRECTORY, TRANSPORT_REMOTE_SHELL };
 const char *transport_name(enum transport transport);
 
-// Things that can be said of a rank.
+// The states of a rank. A report has the set of ranks that are in each.
 enum rank_flag {
     RANK_FINISHED,        // had ended normally
     RANK_MOVING,          // changed its place or made progress while it was watched
@@ -24,10 +25,10 @@ enum rank_flag {
     RANK_UNINTERRUPTIBLE, // in the kernel's state D
     RANK_DENIED,          // could not be read
     RANK_PROGRESSING,     // completed MPI calls while it was watched
-    RANK_SETTLED,         // completed none for longer than the looks of all hosts were apart
+    RANK_SETTLED,         // completed none for longer than it took all hosts to sample
     RANK_CORED,           // wrote a core file
-    RANK_RECORDED,        // its MPI records are among the records
-    RANK_INEXACT,         // they lack some of its messages
+    RANK_RECORDED,        // the report has its MPI records
+    RANK_INEXACT,         // those records lack some of its messages
     RANK_PROFILED,        // counts in the profile's means
     RANK_GROWING,         // kept using more memory during the profile
     RANK_FLAG_COUNT

@@ -51,7 +51,7 @@ static uint32_t lowest_rank(const struct report *report) {
 
 void report_merge_all(struct report *report, struct report *const *others, size_t count) {
     uint32_t lowest = lowest_rank(report);
-    struct pending_unions pile = {0};
+    struct pending_unions pending = {0};
     for (size_t i = 0; i < count; i++) {
         const struct report *other = others[i];
         if (rankset_meets(report->flags[RANK_PROFILED], other->flags[RANK_PROFILED]))
@@ -62,12 +62,12 @@ void report_merge_all(struct report *report, struct report *const *others, size_
             report->command = other->command;
         lowest = MIN(lowest, lowest_rank(other));
         merge_heading(report, other);
-        AUTO_FREE node_id *moved = tree_merge_deferred(&report->tree, &pile, &other->tree);
+        AUTO_FREE node_id *moved = tree_merge_deferred(&report->tree, &pending, &other->tree);
         append_sections(report, other, moved);
         for (enum rank_flag flag = 0; flag < RANK_FLAG_COUNT; flag++)
             rankset_join(&report->flags[flag], other->flags[flag]);
     }
-    tree_flush_ends(&report->tree, &pile);
+    tree_flush_ends(&report->tree, &pending);
     report_tidy(report);
 }
 

@@ -126,7 +126,7 @@ static node_id add_truncated_stack(struct tree *tree, const struct tree *source,
 // Returns where each node went, and the caller frees that.
 static node_id *copy_chosen(struct tree *tree, const struct tree *source, const bool *kept) {
     node_id *moved = NEW(node_id, source->nodes.count);
-    struct pending_unions pile = {0};
+    struct pending_unions pending = {0};
     for (node_id id = 0; id < source->nodes.count; id++) {
         const struct node *node = tree_node(source, id);
         if (id != ROOT && kept[id])
@@ -134,9 +134,9 @@ static node_id *copy_chosen(struct tree *tree, const struct tree *source, const 
         else if (id != ROOT && node_ends_stack(node))
             moved[id] = add_truncated_stack(tree, source, id);
         for (enum role role = 0; role < ROLE_COUNT; role++)
-            tree_add_ends(tree, &pile, moved[id], role, node->ends[role]);
+            tree_add_ends(tree, &pending, moved[id], role, node->ends[role]);
     }
-    tree_flush_ends(tree, &pile);
+    tree_flush_ends(tree, &pending);
     return moved;
 }
 

@@ -10,7 +10,7 @@ enum {
     DETAILED_RANK_LIMIT = 65536, // larger jobs list the processes of only some ranks
     JOB_NODE_LIMIT = 100000,
     NODE_FLOOR = 4096,
-    JOB_COUNTER_LIMIT = 200000, // of records about channels whose other end is in another part
+    JOB_COUNTER_LIMIT = 200000, // of message counters whose peer is in another part
     COUNTER_FLOOR = 8192,
     JOB_RECORD_LIMIT = 400000,
     RECORD_FLOOR = 16384,

@@ -46,51 +46,51 @@ struct frame *tree_frames(const struct tree *tree, node_id id) {
     return frames;
 }
 
-struct piled_end {
+struct pending_end {
     uint64_t place; // the node and the role
     rankset *ranks;
 };
 
-void tree_add_ends(struct tree *tree, struct pending_unions *pile, node_id id, enum role role,
+void tree_add_ends(struct tree *tree, struct pending_unions *pending, node_id id, enum role role,
                    const rankset *ranks) {
     rankset **ends = &tree_node(tree, id)->ends[role];
     if (ranks && *ends)
-        *ARRAY_ADD(pile->ends) =
-            (struct piled_end){(uint64_t)id * ROLE_COUNT + role, rankset_share(ranks)};
+        *ARRAY_ADD(pending->ends) =
+            (struct pending_end){(uint64_t)id * ROLE_COUNT + role, rankset_share(ranks)};
     else if (ranks)
         *ends = rankset_share(ranks);
 }
 
-static int order_piled(const void *a, const void *b) {
-    return ORDER(((const struct piled_end *)a)->place, ((const struct piled_end *)b)->place);
+static int order_pending(const void *a, const void *b) {
+    return ORDER(((const struct pending_end *)a)->place, ((const struct pending_end *)b)->place);
 }
 
-void tree_flush_ends(struct tree *tree, struct pending_unions *pile) {
-    ARRAY_SORT(pile->ends, order_piled);
-    AUTO_FREE rankset **sets = NEW(rankset *, pile->ends.count + 1);
-    for (size_t i = 0; i < pile->ends.count;) {
-        uint64_t place = pile->ends.items[i].place;
+void tree_flush_ends(struct tree *tree, struct pending_unions *pending) {
+    ARRAY_SORT(pending->ends, order_pending);
+    AUTO_FREE rankset **sets = NEW(rankset *, pending->ends.count + 1);
+    for (size_t i = 0; i < pending->ends.count;) {
+        uint64_t place = pending->ends.items[i].place;
         rankset **ends = &tree_node(tree, place / ROLE_COUNT)->ends[place % ROLE_COUNT];
         size_t count = 0;
         sets[count++] = *ends;
-        while (i < pile->ends.count && pile->ends.items[i].place == place)
-            sets[count++] = pile->ends.items[i++].ranks;
+        while (i < pending->ends.count && pending->ends.items[i].place == place)
+            sets[count++] = pending->ends.items[i++].ranks;
         *ends = rankset_union(sets, count);
         while (count)
             rankset_release(&sets[--count]);
     }
-    free(pile->ends.items);
-    *pile = (struct pending_unions){0};
+    free(pending->ends.items);
+    *pending = (struct pending_unions){0};
 }
 
 node_id *tree_merge(struct tree *tree, const struct tree *other) {
-    struct pending_unions pile = {0};
-    node_id *moved = tree_merge_deferred(tree, &pile, other);
-    tree_flush_ends(tree, &pile);
+    struct pending_unions pending = {0};
+    node_id *moved = tree_merge_deferred(tree, &pending, other);
+    tree_flush_ends(tree, &pending);
     return moved;
 }
 
-node_id *tree_merge_deferred(struct tree *tree, struct pending_unions *pile,
+node_id *tree_merge_deferred(struct tree *tree, struct pending_unions *pending,
                              const struct tree *other) {
     node_id *moved = NEW(node_id, other->nodes.count);
     for (node_id id = 0; id < other->nodes.count; id++) {
@@ -99,7 +99,7 @@ node_id *tree_merge_deferred(struct tree *tree, struct pending_unions *pile,
             moved[id] = tree_child(tree, moved[node->parent], &node->frame);
         weight_merge(&tree_node(tree, moved[id])->weight, &node->weight);
         for (enum role role = 0; role < ROLE_COUNT; role++)
-            tree_add_ends(tree, pile, moved[id], role, node->ends[role]);
+            tree_add_ends(tree, pending, moved[id], role, node->ends[role]);
     }
     return moved;
 }
@@ -112,7 +112,7 @@ void tree_find_ends(struct tree *tree) {
     ARRAY(rankset *) in_main = {0};
     for (node_id id = 0; id < layout.count; id++) {
         struct node *node = tree_node(tree, id);
-        const struct placed *placed = &layout.of[id];
+        const struct layout_node *placed = &layout.of[id];
         size_t children = 0;
         for (uint32_t at = placed->position + 1; at < placed->position + placed->size;
              at += layout.of[layout.order[at]].size)
@@ -124,12 +124,12 @@ void tree_find_ends(struct tree *tree) {
         if (is_main)
             *ARRAY_ADD(in_main) = placed->ranks;
     }
-    AUTO_RANKSET rankset *led = rankset_union(in_main.items, in_main.count);
+    AUTO_RANKSET rankset *with_main = rankset_union(in_main.items, in_main.count);
     free(in_main.items);
     for (node_id id = 0; id < layout.count; id++) {
         rankset **ends = tree_node(tree, id)->ends;
         if (!under_main[id]) {
-            ends[ROLE_OTHER] = rankset_intersection(ends[ROLE_LEAD], led);
+            ends[ROLE_OTHER] = rankset_intersection(ends[ROLE_LEAD], with_main);
             rankset_remove(&ends[ROLE_LEAD], ends[ROLE_OTHER]);
         }
     }
@@ -146,17 +146,17 @@ rankset *tree_ranks(const struct tree *tree) {
     return ranks;
 }
 
-struct sibling {
+struct layout_sibling {
     node_id id;
-    bool led, favoured;
+    bool has_lead, is_preferred;
     const rankset *ranks;
     const struct frame *frame;
 };
 
 static int order_siblings(const void *left, const void *right) {
-    const struct sibling *a = left, *b = right;
-    int order = ORDER(b->led, a->led);
-    order = order ? order : ORDER(b->favoured, a->favoured);
+    const struct layout_sibling *a = left, *b = right;
+    int order = ORDER(b->has_lead, a->has_lead);
+    order = order ? order : ORDER(b->is_preferred, a->is_preferred);
     order = order ? order : ORDER(rankset_count(a->ranks), rankset_count(b->ranks));
     order = order ? order : ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
     return order ? order : frame_order(a->frame, b->frame);
@@ -164,18 +164,18 @@ static int order_siblings(const void *left, const void *right) {
 
 // Gives a node its ranks and size, and its children their positions relative to it.
 static void place_children(struct layout *layout, const struct tree *tree, node_id id,
-                           struct sibling *children, size_t count) {
+                           struct layout_sibling *children, size_t count) {
     if (count > 1)
         qsort(children, count, sizeof *children, order_siblings);
     AUTO_FREE rankset **sets = NEW(rankset *, count + ROLE_COUNT);
-    struct placed *placed = &layout->of[id];
+    struct layout_node *placed = &layout->of[id];
     placed->size = 1;
-    placed->led = tree_node(tree, id)->ends[ROLE_LEAD] != NULL;
+    placed->has_lead = tree_node(tree, id)->ends[ROLE_LEAD] != NULL;
     for (size_t i = 0; i < count; i++) {
-        struct placed *child = &layout->of[children[i].id];
+        struct layout_node *child = &layout->of[children[i].id];
         child->position = placed->size;
         placed->size += child->size;
-        placed->led |= child->led;
+        placed->has_lead |= child->has_lead;
         sets[i] = child->ranks;
     }
     for (enum role role = 0; role < ROLE_COUNT; role++)
@@ -185,18 +185,18 @@ static void place_children(struct layout *layout, const struct tree *tree, node_
 
 void layout_init(struct layout *layout, const struct tree *tree, const rankset *first) {
     size_t count = tree->nodes.count;
-    *layout = (struct layout){count, NEW(node_id, count), NEW(struct placed, count)};
+    *layout = (struct layout){count, NEW(node_id, count), NEW(struct layout_node, count)};
     AUTO_FREE node_id *child = NEW(node_id, count);
     AUTO_FREE node_id *next = NEW(node_id, count);
-    AUTO_FREE struct sibling *siblings = NEW(struct sibling, count);
+    AUTO_FREE struct layout_sibling *siblings = NEW(struct layout_sibling, count);
     // Children have higher ids than their parents, so a backward pass sees them first.
     for (node_id id = count; id-- > 0;) {
         size_t found = 0;
         for (node_id at = child[id]; at != ROOT; at = next[at]) {
             const rankset *ranks = layout->of[at].ranks;
-            bool favoured = (next[at] != ROOT || found) && rankset_meets(ranks, first);
-            siblings[found++] = (struct sibling){at, layout->of[at].led, favoured, ranks,
-                                                 &tree_node(tree, at)->frame};
+            bool is_preferred = (next[at] != ROOT || found) && rankset_meets(ranks, first);
+            siblings[found++] = (struct layout_sibling){at, layout->of[at].has_lead, is_preferred,
+                                                        ranks, &tree_node(tree, at)->frame};
         }
         place_children(layout, tree, id, siblings, found);
         next[id] = child[tree_node(tree, id)->parent];
@@ -217,7 +217,8 @@ void layout_release(struct layout *layout) {
 }
 
 bool layout_has_next_sibling(const struct layout *layout, const struct tree *tree, node_id id) {
-    const struct placed *own = &layout->of[id], *parent = &layout->of[tree_node(tree, id)->parent];
+    const struct layout_node *own = &layout->of[id],
+                             *parent = &layout->of[tree_node(tree, id)->parent];
     return own->position + own->size < parent->position + parent->size;
 }
 

@@ -18,8 +18,8 @@ struct node {
     struct frame frame;
     node_id parent; // always lower than the node's own id, except at the root
     uint32_t depth;
-    rankset *ends[ROLE_COUNT];
-    struct weight weight; // in a profile: the samples in this frame and in what it calls
+    rankset *ends[ROLE_COUNT]; // the ranks with a thread whose stack ends here
+    struct weight weight;      // in a profile: the samples in this frame and in what it calls
 };
 
 // Whether the stack of some thread ends at the node.
@@ -55,18 +55,18 @@ node_id tree_path(struct tree *tree, const struct frame *frames, size_t count);
 // The frames from below the root to `id`; there are as many as its depth. The caller frees them.
 struct frame *tree_frames(const struct tree *tree, node_id id);
 
-// Ranks on their way into a tree's nodes. Joining many sets at once is linear, and one by one it
-// is not. Starts as {0}. The nodes lack some ranks until the pile is settled, which empties it.
+// Ranks that are yet to be added to a tree's nodes: joining many sets at once takes linear time,
+// and one by one it does not. Starts as {0}. The nodes lack these ranks until tree_flush_ends.
 struct pending_unions {
-    ARRAY(struct piled_end) ends;
+    ARRAY(struct pending_end) ends;
 };
-void tree_add_ends(struct tree *tree, struct pending_unions *pile, node_id id, enum role role,
+void tree_add_ends(struct tree *tree, struct pending_unions *pending, node_id id, enum role role,
                    const rankset *ranks);
-void tree_flush_ends(struct tree *tree, struct pending_unions *pile);
+void tree_flush_ends(struct tree *tree, struct pending_unions *pending);
 
 // Adds every stack of `other`. Returns where each of its nodes went; the caller frees that.
 node_id *tree_merge(struct tree *tree, const struct tree *other);
-node_id *tree_merge_deferred(struct tree *tree, struct pending_unions *pile,
+node_id *tree_merge_deferred(struct tree *tree, struct pending_unions *pending,
                              const struct tree *other);
 // For files that give only the ranks passing through each node, held in ends[ROLE_LEAD]: keeps
 // those that go no deeper, and picks a lead thread for each rank.
@@ -75,15 +75,16 @@ void tree_find_ends(struct tree *tree);
 rankset *tree_ranks(const struct tree *tree);
 
 // A tree arranged for reading. It does not depend on the order in which stacks were added.
-// Siblings come rarest first, after any that hold ranks of `first` and before mere side threads.
+// Siblings come rarest first, after any that hold ranks of `first` and before those without a lead
+// thread.
 struct layout {
     size_t count;
     node_id *order; // every node, each before its children
-    struct placed {
+    struct layout_node {
         uint32_t position; // in `order`
         uint32_t size;     // of its subtree, itself included
         rankset *ranks;    // all that pass through it
-        bool led;          // some of them with their lead thread
+        bool has_lead;     // some of them do so with their lead thread
     } * of;                // by node id
 };
 void layout_init(struct layout *layout, const struct tree *tree, const rankset *first);

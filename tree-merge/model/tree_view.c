@@ -4,7 +4,7 @@
 #include <string.h>
 
 // What is known of a path from the root, carried from parent to child.
-struct trail {
+struct path_state {
     node_id shown;        // the last frame that was kept
     node_id before_call;  // what was last kept before the library call that the path is in
     enum frame_kind kind; // of the last frame, markers aside
@@ -18,45 +18,45 @@ static bool is_library(enum frame_kind kind) {
 
 // A run of library frames is shown as the function by which it was entered. Language bindings
 // come before the C function of MPI, so a later frame may replace an earlier one.
-static void step_into_library(struct tree *tree, struct trail *trail, const struct frame *frame,
+static void step_into_library(struct tree *tree, struct path_state *path, const struct frame *frame,
                               enum frame_kind kind) {
-    bool entering = !is_library(trail->kind) || (kind == KIND_MPI && trail->kind != KIND_MPI);
+    bool entering = !is_library(path->kind) || (kind == KIND_MPI && path->kind != KIND_MPI);
     bool is_public = kind == KIND_MPI ? frame_is_mpi_call(frame) : frame->function != NULL;
-    if (entering && !is_library(trail->kind))
-        trail->before_call = trail->shown;
-    if (entering || (!trail->named && is_public && kind == trail->kind)) {
+    if (entering && !is_library(path->kind))
+        path->before_call = path->shown;
+    if (entering || (!path->named && is_public && kind == path->kind)) {
         struct frame entry = frame_function(*frame);
-        trail->shown = tree_child(tree, trail->before_call, &entry);
-        trail->named = is_public;
+        path->shown = tree_child(tree, path->before_call, &entry);
+        path->named = is_public;
     }
     if (entering)
-        trail->kind = kind;
+        path->kind = kind;
 }
 
-static void step(struct tree *tree, struct trail *trail, const struct frame *frame,
+static void step(struct tree *tree, struct path_state *path, const struct frame *frame,
                  enum frame_kind kind, bool internals) {
     // Without libc's symbols its start-up code has no names, and neither has _start in a
     // stripped program, so those are known by their place.
-    bool starting = kind == KIND_STARTUP || (!trail->started && kind == KIND_SYSTEM);
-    if (kind == KIND_STARTUP && !internals && !trail->started)
-        *trail = (struct trail){0};
-    trail->has_user_code |= kind == KIND_USER;
-    trail->started |= !starting && (frame->function || trail->shown != ROOT);
+    bool starting = kind == KIND_STARTUP || (!path->started && kind == KIND_SYSTEM);
+    if (kind == KIND_STARTUP && !internals && !path->started)
+        *path = (struct path_state){0};
+    path->has_user_code |= kind == KIND_USER;
+    path->started |= !starting && (frame->function || path->shown != ROOT);
     if (internals) {
-        trail->shown = tree_child(tree, trail->shown, frame);
-    } else if (starting || (kind == KIND_MARKER && is_library(trail->kind) && frame->omitted)) {
+        path->shown = tree_child(tree, path->shown, frame);
+    } else if (starting || (kind == KIND_MARKER && is_library(path->kind) && frame->omitted)) {
         return;
     } else if (is_library(kind)) {
-        step_into_library(tree, trail, frame, kind);
-    } else if (kind != trail->kind || kind == KIND_USER || kind == KIND_MARKER) {
-        trail->shown = tree_child(tree, trail->shown, frame);
-        trail->kind = kind;
+        step_into_library(tree, path, frame, kind);
+    } else if (kind != path->kind || kind == KIND_USER || kind == KIND_MARKER) {
+        path->shown = tree_child(tree, path->shown, frame);
+        path->kind = kind;
     }
 }
 
-static bool is_wanted(struct view_options options, enum role role, const struct trail *trail) {
+static bool is_wanted(struct view_options options, enum role role, const struct path_state *path) {
     return role == ROLE_LEAD || options.threads == THREADS_ALL ||
-           (options.threads == THREADS_BUSY && trail->has_user_code);
+           (options.threads == THREADS_BUSY && path->has_user_code);
 }
 
 // Makes the path to `id` in the view, from the draft in which it was worked out.
@@ -71,38 +71,38 @@ void tree_view_init(struct tree_view *view, const struct tree *source,
                     struct view_options options) {
     size_t count = source->nodes.count;
     AUTO(tree_release) struct tree draft;
-    AUTO_FREE struct trail *trails = NEW(struct trail, count);
+    AUTO_FREE struct path_state *paths = NEW(struct path_state, count);
     tree_init(&draft);
     for (node_id id = 1; id < count; id++) {
         const struct node *node = tree_node(source, id);
         bool merged = options.by_function || !node->frame.function;
         struct frame frame = merged ? frame_function(node->frame) : node->frame;
-        trails[id] = trails[node->parent];
-        step(&draft, &trails[id], &frame, frame_kind(&node->frame), options.internals);
+        paths[id] = paths[node->parent];
+        step(&draft, &paths[id], &frame, frame_kind(&node->frame), options.internals);
         // A thread that is nowhere but in start-up code is still somewhere.
-        if (trails[id].shown == ROOT && node_ends_stack(node))
-            trails[id].shown = tree_child(&draft, ROOT, &frame);
+        if (paths[id].shown == ROOT && node_ends_stack(node))
+            paths[id].shown = tree_child(&draft, ROOT, &frame);
     }
 
     tree_init(&view->tree);
     view->shown_as = NEW(node_id, count);
     AUTO_FREE node_id *copied = NEW(node_id, draft.nodes.count);
-    struct pending_unions pile = {0};
+    struct pending_unions pending = {0};
     for (node_id id = 0; id < count; id++)
         for (enum role role = 0; role < ROLE_COUNT; role++) {
             const rankset *ends = tree_node(source, id)->ends[role];
-            if (!ends || !is_wanted(options, role, &trails[id]))
+            if (!ends || !is_wanted(options, role, &paths[id]))
                 continue;
             AUTO_RANKSET rankset *ranks =
                 options.only ? rankset_intersection(ends, options.only) : rankset_share(ends);
             if (!ranks)
                 continue;
-            node_id shown = copy_path(&view->tree, &draft, copied, trails[id].shown);
-            tree_add_ends(&view->tree, &pile, shown, role, ranks);
+            node_id shown = copy_path(&view->tree, &draft, copied, paths[id].shown);
+            tree_add_ends(&view->tree, &pending, shown, role, ranks);
         }
-    tree_flush_ends(&view->tree, &pile);
+    tree_flush_ends(&view->tree, &pending);
     for (node_id id = 0; id < count; id++)
-        view->shown_as[id] = copied[trails[id].shown];
+        view->shown_as[id] = copied[paths[id].shown];
 }
 
 void tree_view_release(struct tree_view *view) {

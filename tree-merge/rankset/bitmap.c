@@ -16,7 +16,7 @@ static struct span span_of(rankset *const *sets, size_t count) {
     return (struct span){first / WORD_BITS, last / WORD_BITS + 1};
 }
 
-bool rankset_suit_bitmap(rankset *const *sets, size_t count) {
+bool rankset_bitmap_is_faster(rankset *const *sets, size_t count) {
     enum { FEWEST_RUNS = 64 };
     size_t total = 0, distinct = 0;
     const rankset *last = NULL;
@@ -62,7 +62,7 @@ static rankset *read_ranges(const uint64_t *words, size_t count, uint32_t base) 
     return set;
 }
 
-rankset *rankset_union_by_bitmap(rankset *const *sets, size_t count) {
+rankset *rankset_bitmap_union(rankset *const *sets, size_t count) {
     struct span span = span_of(sets, count);
     size_t size = span.end - span.first + 1;
     AUTO_FREE uint64_t *words = NEW(uint64_t, size);

@@ -4,5 +4,5 @@
 #include "tree-merge/rankset/rankset.h"
 
 // Whether several of the sets have so many runs that a bitmap is faster than merging them.
-bool rankset_suit_bitmap(rankset *const *sets, size_t count);
-rankset *rankset_union_by_bitmap(rankset *const *sets, size_t count);
+bool rankset_bitmap_is_faster(rankset *const *sets, size_t count);
+rankset *rankset_bitmap_union(rankset *const *sets, size_t count);

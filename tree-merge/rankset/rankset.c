@@ -89,27 +89,27 @@ const struct run *rankset_runs(const rankset *set, size_t *count) {
 }
 
 // Reads a set from low to high. `run` is what is left of the current run.
-struct reader {
+struct run_cursor {
     const rankset *set;
     size_t next;
     struct run run;
 };
 
-static inline void reader_load(struct reader *reader) {
-    bool more = reader->set && reader->next < reader->set->runs.count;
-    reader->run =
-        more ? reader->set->runs.items[reader->next++] : (struct run){RANK_LIMIT, RANK_LIMIT, 1};
+static inline void cursor_load(struct run_cursor *cursor) {
+    bool more = cursor->set && cursor->next < cursor->set->runs.count;
+    cursor->run =
+        more ? cursor->set->runs.items[cursor->next++] : (struct run){RANK_LIMIT, RANK_LIMIT, 1};
 }
 
 // Takes the ranks of the current run that are below `end`; there is at least one.
-static inline struct run reader_take(struct reader *reader, uint32_t end) {
-    struct run taken = reader->run;
+static inline struct run cursor_take(struct run_cursor *cursor, uint32_t end) {
+    struct run taken = cursor->run;
     if (taken.last < end) {
-        reader_load(reader);
+        cursor_load(cursor);
         return taken;
     }
     taken.last = end - 1 - (taken.stride == 1 ? 0 : (end - 1 - taken.first) % taken.stride);
-    reader->run.first = taken.last + taken.stride;
+    cursor->run.first = taken.last + taken.stride;
     return taken;
 }
 
@@ -125,22 +125,22 @@ static size_t find_run(const rankset *set, size_t low, uint32_t rank) {
     return low;
 }
 
-// Leaps over many unwanted runs below `rank`, if there are that many.
-static void reader_leap(struct reader *reader, uint32_t rank) {
-    size_t far = reader->next + 16;
-    if (reader->set && far < reader->set->runs.count && reader->set->runs.items[far].last < rank) {
-        reader->next = find_run(reader->set, far, rank);
-        reader_load(reader);
+// Skips many unwanted runs below `rank`, if there are that many.
+static void cursor_skip(struct run_cursor *cursor, uint32_t rank) {
+    size_t far = cursor->next + 16;
+    if (cursor->set && far < cursor->set->runs.count && cursor->set->runs.items[far].last < rank) {
+        cursor->next = find_run(cursor->set, far, rank);
+        cursor_load(cursor);
     }
 }
 
 enum { ONLY_A = 1, ONLY_B = 2, BOTH = 4 };
 
 static rankset *combine(const rankset *a, const rankset *b, unsigned keep) {
-    struct reader left = {.set = a}, right = {.set = b};
+    struct run_cursor left = {.set = a}, right = {.set = b};
     rankset *result = NULL;
-    reader_load(&left);
-    reader_load(&right);
+    cursor_load(&left);
+    cursor_load(&right);
     while ((left.run.first < RANK_LIMIT || (keep & ONLY_B)) &&
            (right.run.first < RANK_LIMIT || (keep & ONLY_A)) &&
            MIN(left.run.first, right.run.first) < RANK_LIMIT) {
@@ -148,19 +148,19 @@ static rankset *combine(const rankset *a, const rankset *b, unsigned keep) {
         unsigned source = BOTH;
         if (left.run.first < right.run.first) {
             source = ONLY_A;
-            piece = reader_take(&left, right.run.first);
+            piece = cursor_take(&left, right.run.first);
             if (!(keep & source))
-                reader_leap(&left, right.run.first);
+                cursor_skip(&left, right.run.first);
         } else if (right.run.first < left.run.first) {
             source = ONLY_B;
-            piece = reader_take(&right, left.run.first);
+            piece = cursor_take(&right, left.run.first);
             if (!(keep & source))
-                reader_leap(&right, left.run.first);
+                cursor_skip(&right, left.run.first);
         } else {
             bool in_step = left.run.stride == right.run.stride;
             uint32_t end = 1 + (in_step ? MIN(left.run.last, right.run.last) : left.run.first);
-            piece = reader_take(&left, end);
-            reader_take(&right, end);
+            piece = cursor_take(&left, end);
+            cursor_take(&right, end);
         }
         if (keep & source)
             rankset_append(&result, piece);
@@ -208,8 +208,8 @@ static rankset *union_by_halves(rankset *const *sets, size_t count) {
 }
 
 rankset *rankset_union(rankset *const *sets, size_t count) {
-    return count > 1 && rankset_suit_bitmap(sets, count) ? rankset_union_by_bitmap(sets, count)
-                                                         : union_by_halves(sets, count);
+    return count > 1 && rankset_bitmap_is_faster(sets, count) ? rankset_bitmap_union(sets, count)
+                                                              : union_by_halves(sets, count);
 }
 
 rankset *rankset_take_union(rankset_list *sets) {

@@ -19,7 +19,8 @@ static void write_stack(const struct print_view *printed, node_id end, struct bu
     const struct tree *tree = &printed->view.tree;
     const struct node *node = tree_node(tree, end);
     AUTO_RANKSET rankset *ranks = rankset_union(node->ends, ROLE_COUNT);
-    uint64_t count = printed->shares.of ? printed->shares.of[end].self : rankset_count(ranks);
+    uint64_t count =
+        printed->node_samples.of ? printed->node_samples.of[end].self : rankset_count(ranks);
     if (!count)
         return;
     AUTO_FREE struct frame *frames = tree_frames(tree, end);

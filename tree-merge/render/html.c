@@ -33,7 +33,7 @@ static const char head[] =
     "th, td { text-align: left; padding-right: 2em }\n"
     "</style>\n";
 
-struct page {
+struct html_tree {
     struct print_view printed;
     const struct failure **failures; // by node of the view
     const rankset *suspects;
@@ -61,7 +61,7 @@ static void write_ranks(struct buffer *out, const rankset *ranks, const rankset 
     buffer_add(out, "</span>");
 }
 
-static void write_failure(const struct page *page, node_id id) {
+static void write_failure(const struct html_tree *page, node_id id) {
     const struct failure *failure = page->failures[id];
     if (!failure)
         return;
@@ -71,14 +71,14 @@ static void write_failure(const struct page *page, node_id id) {
     put_span(page->out, "failure", mark.text);
 }
 
-static void write_share(const struct node_samples *shares, node_id id, struct buffer *out) {
-    uint64_t samples = shares->of[id].weight.sum;
+static void write_percent(const struct node_samples *node_samples, node_id id, struct buffer *out) {
+    uint64_t samples = node_samples->of[id].weight.sum;
     buffer_format(out, "<span class=\"share\" style=\"--share:%.1f%%\">%s</span> ",
-                  100 * node_samples_fraction(shares, samples),
-                  node_samples_percent(shares, samples).text);
+                  100 * node_samples_fraction(node_samples, samples),
+                  node_samples_percent(node_samples, samples).text);
 }
 
-static void write_frame(const struct page *page, node_id id, bool starts_branch) {
+static void write_frame(const struct html_tree *page, node_id id, bool starts_branch) {
     const char *tag = starts_branch ? "summary" : "div";
     const struct node *node = tree_node(&page->printed.view.tree, id);
     AUTO_FREE char *name = frame_full_name(&node->frame);
@@ -87,8 +87,8 @@ static void write_frame(const struct page *page, node_id id, bool starts_branch)
     buffer_format(page->out, "<%s class=\"frame\" title=\"", tag);
     html_text(page->out, tip);
     buffer_add(page->out, "\">");
-    if (page->printed.shares.of)
-        write_share(&page->printed.shares, id, page->out);
+    if (page->printed.node_samples.of)
+        write_percent(&page->printed.node_samples, id, page->out);
     if (starts_branch)
         write_ranks(page->out, page->printed.layout.of[id].ranks, page->suspects);
     put_span(page->out, "name", frame_name(&node->frame).text);
@@ -100,7 +100,7 @@ static void write_frame(const struct page *page, node_id id, bool starts_branch)
 }
 
 // Frames that the same ranks pass through share one element, since browsers limit nesting.
-static void write_branches(const struct page *page) {
+static void write_branches(const struct html_tree *page) {
     AUTO_FREE uint32_t *closings = NEW(uint32_t, page->printed.layout.count); // after each position
     for (uint32_t position = 1; position < page->printed.layout.count; position++) {
         node_id id = page->printed.layout.order[position];
@@ -115,7 +115,7 @@ static void write_branches(const struct page *page) {
 
 static void write_tree(const struct report *report, struct view_options options,
                        struct buffer *out) {
-    struct page page = {.suspects = report->suspects, .out = out};
+    struct html_tree page = {.suspects = report->suspects, .out = out};
     print_view_init(&page.printed, report, options);
     page.failures = NEW(const struct failure *, page.printed.layout.count);
     ARRAY_EACH (failure, report->failures)

@@ -42,8 +42,8 @@ static void write_key(struct buffer *out, const char *remark) {
 enum { FLAME_HEIGHT = 20 }; // pixels
 
 // Anything narrower would be less than a pixel, and leaving it out bounds the size of the page.
-static bool is_wide_enough(const struct node_samples *shares, node_id id) {
-    return node_samples_fraction(shares, shares->of[id].weight.sum) >= 0.001;
+static bool is_wide_enough(const struct node_samples *node_samples, node_id id) {
+    return node_samples_fraction(node_samples, node_samples->of[id].weight.sum) >= 0.001;
 }
 
 // Namespaces go first when a box is too narrow on a page of full width.
@@ -58,28 +58,29 @@ static void write_label(const char *name, double fraction, struct buffer *out) {
 
 static void write_flame(const struct print_view *printed, node_id id, uint64_t start,
                         struct buffer *out) {
-    const struct node_samples *shares = &printed->shares;
+    const struct node_samples *node_samples = &printed->node_samples;
     const struct node *node = tree_node(&printed->view.tree, id);
     enum frame_kind kind = frame_kind(&node->frame);
     enum area area = kind == KIND_USER || kind == KIND_HEADER ? AREA_USER : AREA_OTHER;
-    uint64_t samples = shares->of[id].weight.sum;
+    uint64_t samples = node_samples->of[id].weight.sum;
     struct short_string name = frame_name(&node->frame),
-                        imbalance = node_samples_imbalance(shares, id);
+                        imbalance = node_samples_imbalance(node_samples, id);
     buffer_format(out,
                   "<div class=\"%s\" style=\"left:%.3f%%;width:%.3f%%;bottom:%upx;--light:%u%%\""
                   " title=\"",
                   area_name(kind == KIND_MPI ? AREA_MPI : area),
-                  100 * node_samples_fraction(shares, start),
-                  100 * node_samples_fraction(shares, samples), FLAME_HEIGHT * (node->depth - 1),
+                  100 * node_samples_fraction(node_samples, start),
+                  100 * node_samples_fraction(node_samples, samples),
+                  FLAME_HEIGHT * (node->depth - 1),
                   62 + (unsigned)(text_hash(name.text, strlen(name.text)) % 16));
     html_text(out, name.text);
     html_text(out, short_format("\n%s, %s%" PRIu64 " samples%s%s",
-                                node_samples_percent(shares, samples).text,
-                                shares->is_estimated ? "~" : "", samples,
+                                node_samples_percent(node_samples, samples).text,
+                                node_samples->is_estimated ? "~" : "", samples,
                                 *imbalance.text ? ", imbalance " : "", imbalance.text)
                        .text);
     buffer_add(out, "\">");
-    write_label(name.text, node_samples_fraction(shares, samples), out);
+    write_label(name.text, node_samples_fraction(node_samples, samples), out);
     buffer_add(out, "</div>\n");
 }
 
@@ -92,7 +93,7 @@ static void write_flames(const struct report *report, struct view_options option
         NEW(uint64_t, printed.layout.count); // where a node's next child goes
     uint32_t depth = 0;
     for (node_id id = 1; id < printed.layout.count; id++)
-        if (is_wide_enough(&printed.shares, id))
+        if (is_wide_enough(&printed.node_samples, id))
             depth = MAX(depth, tree_node(&printed.view.tree, id)->depth);
     open_section(out, "flames", "Flame graph");
     buffer_format(out, "<div class=\"flames\" style=\"height:%upx\">\n", FLAME_HEIGHT * depth);
@@ -100,12 +101,12 @@ static void write_flames(const struct report *report, struct view_options option
         node_id id = printed.layout.order[position];
         node_id parent = tree_node(&printed.view.tree, id)->parent;
         next[id] = next[parent];
-        next[parent] += printed.shares.of[id].weight.sum;
-        if (is_wide_enough(&printed.shares, id))
+        next[parent] += printed.node_samples.of[id].weight.sum;
+        if (is_wide_enough(&printed.node_samples, id))
             write_flame(&printed, id, next[id], out);
     }
     buffer_add(out, "</div>\n");
-    write_key(out, printed.shares.is_estimated
+    write_key(out, printed.node_samples.is_estimated
                        ? "Widths are estimates: the report has only sums over more ranks."
                        : "Width is the share of samples, and a function stands on its caller.");
 }

@@ -7,7 +7,7 @@
 struct print_view {
     struct tree_view view;
     struct layout layout; // of a profile, the heaviest first
-    struct node_samples shares;
+    struct node_samples node_samples;
 };
 
 void print_view_init(struct print_view *printed, const struct report *report,
@@ -15,4 +15,4 @@ void print_view_init(struct print_view *printed, const struct report *report,
 void print_view_release(struct print_view *printed);
 
 // For a profile: a line for each frame with a thousandth of the samples or more.
-void print_view_write_shares(const struct print_view *printed, struct buffer *out);
+void print_view_write_samples(const struct print_view *printed, struct buffer *out);

@@ -4,20 +4,20 @@
 
 #include "tree-merge/model/intern.h"
 
-struct stack {
+struct drawn_stack {
     node_id end;
     enum role role;
     const rankset *ranks;
     int urgency; // the lowest is drawn first
 };
-typedef ARRAY(struct stack) stack_list;
+typedef ARRAY(struct drawn_stack) stack_list;
 
 enum { FAILING, SUSPECT, COMMONEST, ORDINARY, SIDE_THREAD };
 
 // The stacks that are drawn.
 struct drawing {
     struct tree tree;
-    ARRAY(struct mark {
+    ARRAY(struct failure_label {
         node_id node;
         const char *text;
     })
@@ -29,7 +29,7 @@ const char *failure_mark(const struct failure *failure) {
 }
 
 static int order_stacks(const void *left, const void *right) {
-    const struct stack *a = left, *b = right;
+    const struct drawn_stack *a = left, *b = right;
     int order = ORDER(a->urgency, b->urgency);
     order = order ? order : ORDER(rankset_count(a->ranks), rankset_count(b->ranks));
     order = order ? order : ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
@@ -49,7 +49,7 @@ static stack_list list_stacks(const struct report *report, const struct tree_vie
                           : marks[id]                              ? FAILING
                           : rankset_meets(ranks, report->suspects) ? SUSPECT
                                                                    : ORDINARY;
-            *ARRAY_ADD(stacks) = (struct stack){id, role, ranks, urgency};
+            *ARRAY_ADD(stacks) = (struct drawn_stack){id, role, ranks, urgency};
             if (role == ROLE_LEAD &&
                 rankset_count(ranks) > rankset_count(stacks.items[commonest].ranks))
                 commonest = stacks.count - 1;
@@ -61,8 +61,8 @@ static stack_list list_stacks(const struct report *report, const struct tree_vie
 }
 
 // Adds a stack, without its middle if it is deeper than `depth_limit`.
-static void add_stack(struct drawing *drawing, const struct tree *source, const struct stack *stack,
-                      const char *mark, size_t depth_limit) {
+static void add_stack(struct drawing *drawing, const struct tree *source,
+                      const struct drawn_stack *stack, const char *mark, size_t depth_limit) {
     enum { OUTER = 2 };
     size_t depth = tree_node(source, stack->end)->depth;
     AUTO_FREE struct frame *frames = tree_frames(source, stack->end);
@@ -76,7 +76,7 @@ static void add_stack(struct drawing *drawing, const struct tree *source, const 
     node_id end = tree_path(&drawing->tree, frames, depth);
     rankset_join(&tree_node(&drawing->tree, end)->ends[stack->role], stack->ranks);
     if (mark && stack->role == ROLE_LEAD)
-        *ARRAY_ADD(drawing->marks) = (struct mark){end, mark};
+        *ARRAY_ADD(drawing->marks) = (struct failure_label){end, mark};
 }
 
 static void drawing_release(struct drawing *drawing) {
@@ -134,7 +134,7 @@ static void draw(const struct drawing *drawing, const rankset *suspects, struct 
     }
 }
 
-static void count_the_rest(const struct stack *stacks, size_t count, struct buffer *out) {
+static void count_the_rest(const struct drawn_stack *stacks, size_t count, struct buffer *out) {
     AUTO_FREE rankset **sets = NEW(rankset *, count);
     for (size_t i = 0; i < count; i++)
         sets[i] = (rankset *)stacks[i].ranks;

@@ -3,8 +3,8 @@
 #include "tree-merge/model/frame_kind.h"
 #include <string.h>
 
-static struct outlook outlook_of(const struct browser *browser) {
-    return (struct outlook){browser->options, browser->shows_callers};
+static struct display_key key_of(const struct browser *browser) {
+    return (struct display_key){browser->options, browser->shows_callers};
 }
 
 static void list_rows(struct browser *browser) {
@@ -18,8 +18,8 @@ static void list_rows(struct browser *browser) {
     }
 }
 
-// The end of one of the rank's stacks that passes through a node of the display tree; the lead's if
-// it does. It is a node of the report's tree.
+// Of the rank's stacks that pass through a node of the display tree, where one ends in the report's
+// tree. The lead thread's is preferred.
 static node_id end_of(const struct browser *browser, uint32_t rank, node_id through) {
     for (enum role role = 0; role < ROLE_COUNT; role++)
         ARRAY_EACH (end, browser->ends) {
@@ -39,9 +39,9 @@ static node_id climb(const struct tree *tree, node_id id, uint32_t steps) {
 }
 
 // A node also stands for the hidden frames under it, so it is the outermost that counts.
-static void drop_anchor(struct browser *browser) {
+static void update_anchor(struct browser *browser) {
     const struct display_tree *display = browser->display;
-    const struct tree_view *view = browser->shows_callers ? &display->upright : &display->view;
+    const struct tree_view *view = browser->shows_callers ? &display->top_down : &display->view;
     node_id end = end_of(browser, browser->rank, browser->selected), shown = browser->selected;
     if (browser->shows_callers) {
         uint32_t callers = display_node(display, display->view.shown_as[end])->depth -
@@ -55,7 +55,7 @@ static void drop_anchor(struct browser *browser) {
             browser->anchor = id;
 }
 
-// Among callers a stack ends at main, and what matters of it is at the other end.
+// In an inverted tree a stack ends at main, and what matters of it is at the other end.
 static node_id innermost(const struct browser *browser, node_id end) {
     const struct tree *tree = &browser->display->view.tree;
     return browser->shows_callers ? climb(tree, end, tree_node(tree, end)->depth - 1) : end;
@@ -78,7 +78,7 @@ void browser_select(struct browser *browser, node_id id) {
     if (!rankset_has(ranks, browser->rank))
         browser->rank = suspect < RANK_LIMIT ? suspect : rankset_first(ranks);
     reveal(browser, id);
-    drop_anchor(browser);
+    update_anchor(browser);
 }
 
 node_id browser_stack_end(const struct browser *browser, uint32_t rank) {
@@ -95,7 +95,7 @@ bool browser_select_rank(struct browser *browser, uint32_t rank) {
     return true;
 }
 
-static void select_troubled_stack(struct browser *browser) {
+static void select_suspect_stack(struct browser *browser) {
     const struct display_tree *display = browser->display;
     ARRAY_EACH (failure, browser->report->failures) {
         node_id id = display->view.shown_as[failure->node];
@@ -113,9 +113,9 @@ static void select_troubled_stack(struct browser *browser) {
 }
 
 // The user's own line is what the verdict quotes, and where gdb has variables to show.
-void browser_select_trouble(struct browser *browser) {
+void browser_select_suspect(struct browser *browser) {
     const struct tree *tree = &browser->report->tree;
-    select_troubled_stack(browser);
+    select_suspect_stack(browser);
     if (browser->shows_callers)
         return;
     node_id id = browser->anchor;
@@ -157,7 +157,7 @@ void browser_step_rank(struct browser *browser, bool forward) {
         browser->rank = rank == last ? first : rankset_next(ranks, rank + 1);
     else
         browser->rank = rank == first ? last : rank_before(ranks, rank);
-    drop_anchor(browser);
+    update_anchor(browser);
 }
 
 bool browser_step_stack(struct browser *browser, bool forward) {
@@ -187,7 +187,7 @@ size_t browser_row(const struct browser *browser) {
     return low;
 }
 
-void browser_settle_folds(struct browser *browser) {
+void browser_apply_folds(struct browser *browser) {
     node_id outermost = browser->selected;
     for (node_id id = outermost; id != ROOT; id = display_node(browser->display, id)->parent)
         outermost = browser->folded[id] ? id : outermost;
@@ -198,7 +198,7 @@ void browser_settle_folds(struct browser *browser) {
 
 void browser_fold(struct browser *browser, node_id id, bool folded) {
     browser->folded[id] = folded && id != ROOT && display_place(browser->display, id)->size > 1;
-    browser_settle_folds(browser);
+    browser_apply_folds(browser);
 }
 
 void browser_fold_all(struct browser *browser, bool folded) {
@@ -210,14 +210,14 @@ void browser_fold_all(struct browser *browser, bool folded) {
             folded && starts && !forks[id] && display_place(display, id)->size > 1;
         forks[display_node(display, id)->parent] |= starts || forks[id];
     }
-    browser_settle_folds(browser);
+    browser_apply_folds(browser);
 }
 
 // The frames of the report's tree that are folded in the display tree.
 static bool *folds_in_report(const struct browser *browser) {
     const struct tree *tree = &browser->report->tree;
-    bool is_upright = browser->display && !browser->display->upright.shown_as;
-    const node_id *shown_as = is_upright ? browser->display->view.shown_as : NULL;
+    bool is_top_down = browser->display && !browser->display->top_down.shown_as;
+    const node_id *shown_as = is_top_down ? browser->display->view.shown_as : NULL;
     bool *folds = NEW(bool, tree->nodes.count);
     for (node_id id = 1; shown_as && id < tree->nodes.count; id++)
         folds[id] =
@@ -247,25 +247,25 @@ static void change_display(struct browser *browser, struct view_options options)
     browser->options = options;
     browser->options.only = rankset_share(options.only);
     browser->display =
-        display_cache_get(&browser->displays, &browser->self_samples, outlook_of(browser));
+        display_cache_get(&browser->displays, &browser->self_samples, key_of(browser));
     if (browser->display->ordering != browser->ordering)
         display_sort(browser->display, browser->ordering);
     restore_folds(browser, folds);
     list_rows(browser);
 }
 
-// A frame is in many places among callers, so the cursor keeps to the stack that it was on.
+// A frame is in many places of an inverted tree, so the cursor keeps to the stack that it was on.
 static void show_other_callers(struct browser *browser, struct view_options options) {
     node_id end = end_of(browser, browser->rank, browser->selected);
     bool was_first = display_node(browser->display, browser->selected)->depth == 1;
     change_display(browser, options);
     const struct display_tree *display = browser->display;
     node_id outermost = display->view.shown_as[end],
-            own = display->upright.shown_as[browser->anchor];
-    uint32_t depth = tree_node(&display->upright.tree, own)->depth;
+            own = display->top_down.shown_as[browser->anchor];
+    uint32_t depth = tree_node(&display->top_down.tree, own)->depth;
     node_id id = was_first || !depth ? ROOT : climb(&display->view.tree, outermost, depth - 1);
     if (outermost == ROOT)
-        browser_select_trouble(browser);
+        browser_select_suspect(browser);
     else
         browser_select(browser, id != ROOT ? id : innermost(browser, outermost));
 }
@@ -287,7 +287,7 @@ void browser_show(struct browser *browser, struct view_options options) {
     else if (id != ROOT && shown_as[id] == shown_as[browser->anchor])
         browser_select(browser, shown_as[id]);
     else if (!browser_select_rank(browser, browser->rank))
-        browser_select_trouble(browser);
+        browser_select_suspect(browser);
 }
 
 void browser_show_callers(struct browser *browser, bool callers) {
@@ -309,17 +309,16 @@ void browser_sort(struct browser *browser, enum ordering ordering) {
 }
 
 void browser_prepare(struct browser *browser) {
-    display_cache_prepare(&browser->displays, &browser->self_samples, outlook_of(browser));
+    display_cache_prepare(&browser->displays, &browser->self_samples, key_of(browser));
 }
 
 bool browser_is_prepared(struct browser *browser) {
-    return display_cache_is_prepared(&browser->displays, &browser->self_samples,
-                                     outlook_of(browser));
+    return display_cache_is_prepared(&browser->displays, &browser->self_samples, key_of(browser));
 }
 
 static int order_ends(const void *left, const void *right, void *entries) {
     node_id a = *(const node_id *)left, b = *(const node_id *)right;
-    const struct entry *of = entries;
+    const struct stack_samples *of = entries;
     return of[a].samples != of[b].samples ? ORDER(of[b].samples, of[a].samples) : ORDER(a, b);
 }
 

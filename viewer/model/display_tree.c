@@ -25,20 +25,20 @@ static void add_stack(struct display_tree *display, node_id id, enum role role,
         return;
     AUTO_RANKSET rankset *suspect = rankset_intersection(ranks, suspects);
     uint64_t samples =
-        display_has_samples(display) && role == ROLE_LEAD ? display->shares.of[id].self : 0;
+        display_has_samples(display) && role == ROLE_LEAD ? display->node_samples.of[id].self : 0;
     *ARRAY_ADD(display->stacks) = (struct display_stack){id, role, ranks, suspect != NULL, samples};
     display->of[id].suspect = MIN(display->of[id].suspect, rankset_first(suspect));
     display->of[id].all_suspect &= rankset_count(suspect) == rankset_count(ranks);
     display->label_width = MAX(display->label_width, (int)strlen(display_label(ranks).text));
 }
 
-static void survey(struct display_tree *display, const rankset *suspects) {
+static void mark_suspects(struct display_tree *display, const rankset *suspects) {
     for (node_id id = 0; id < display->layout.count; id++)
-        display->of[id] = (struct sight){.suspect = RANK_LIMIT, .all_suspect = true};
+        display->of[id] = (struct display_marks){.suspect = RANK_LIMIT, .all_suspect = true};
     for (node_id id = display->layout.count; id-- > 1;) {
         for (enum role role = 0; role < ROLE_COUNT; role++)
             add_stack(display, id, role, suspects);
-        struct sight *above = &display->of[display_node(display, id)->parent];
+        struct display_marks *above = &display->of[display_node(display, id)->parent];
         above->suspect = MIN(above->suspect, display->of[id].suspect);
         above->all_suspect &= display->of[id].all_suspect;
         if (display_starts_branch(display, id))
@@ -52,7 +52,7 @@ static void survey(struct display_tree *display, const rankset *suspects) {
 void display_sort(struct display_tree *display, enum ordering ordering) {
     display->ordering = ordering;
     if (display_has_samples(display))
-        node_samples_sort(&display->shares, &display->view.tree, ordering, &display->layout);
+        node_samples_sort(&display->node_samples, &display->view.tree, ordering, &display->layout);
 }
 
 static void mark_failures(struct display_tree *display, const struct report *report,
@@ -70,18 +70,19 @@ void display_build(struct display_tree **pointer, const struct self_samples *sel
     const struct report *report = self_samples->report;
     struct display_tree *display = *pointer = *pointer ? *pointer : NEW(struct display_tree, 1);
     if (display->stage == DISPLAY_EMPTY) {
-        tree_view_init(callers ? &display->upright : &display->view, &report->tree, options);
+        tree_view_init(callers ? &display->top_down : &display->view, &report->tree, options);
     } else if (display->stage == DISPLAY_VIEWED) {
         if (callers)
-            callers_init(&display->view, &display->upright, &report->tree, options.internals);
+            inverted_tree_init(&display->view, &display->top_down, &report->tree,
+                               options.internals);
         layout_init(&display->layout, &display->view.tree, report->suspects);
     } else if (display->stage == DISPLAY_LAID_OUT) {
-        node_samples_init(&display->shares, self_samples, &display->view.tree, &display->layout,
-                          display->view.shown_as, options.only);
+        node_samples_init(&display->node_samples, self_samples, &display->view.tree,
+                          &display->layout, display->view.shown_as, options.only);
         display_sort(display, HEAVIEST_FIRST);
     } else {
-        display->of = NEW(struct sight, display->layout.count);
-        survey(display, report->suspects);
+        display->of = NEW(struct display_marks, display->layout.count);
+        mark_suspects(display, report->suspects);
         mark_failures(display, report, options.only);
     }
     display->stage++;
@@ -93,8 +94,8 @@ void display_destroy(struct display_tree **pointer) {
         return;
     layout_release(&display->layout);
     tree_view_release(&display->view);
-    tree_view_release(&display->upright);
-    node_samples_release(&display->shares);
+    tree_view_release(&display->top_down);
+    node_samples_release(&display->node_samples);
     free(display->of);
     free(display->stacks.items);
     free(display);

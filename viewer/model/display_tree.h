@@ -6,13 +6,13 @@
 #include "tree-merge/model/tree_view.h"
 
 struct display_tree {
-    enum { DISPLAY_EMPTY, DISPLAY_VIEWED, DISPLAY_LAID_OUT, DISPLAY_WEIGHED, DISPLAY_READY } stage;
+    enum { DISPLAY_EMPTY, DISPLAY_VIEWED, DISPLAY_LAID_OUT, DISPLAY_COUNTED, DISPLAY_READY } stage;
     struct tree_view view;
-    struct tree_view upright; // if `view` is of callers, what was turned over; else empty
+    struct tree_view top_down; // if `view` is inverted, what it was made from; else empty
     struct layout layout;
-    struct node_samples shares;
-    enum ordering ordering; // of the layout, if there are shares
-    struct sight {
+    struct node_samples node_samples;
+    enum ordering ordering; // of the layout, if there are samples
+    struct display_marks {
         const struct failure *failure; // that happened at this frame, or NULL
         uint32_t suspect;              // the lowest that passes through, or RANK_LIMIT
         bool all_suspect;
@@ -36,7 +36,7 @@ static inline bool display_is_ready(const struct display_tree *display) {
     return display->stage == DISPLAY_READY;
 }
 static inline bool display_has_samples(const struct display_tree *display) {
-    return display->shares.of != NULL;
+    return display->node_samples.of != NULL;
 }
 void display_destroy(struct display_tree **display);
 
@@ -50,14 +50,15 @@ static inline const struct node *display_node(const struct display_tree *display
     return tree_node(&display->view.tree, id);
 }
 
-static inline const struct placed *display_place(const struct display_tree *display, node_id id) {
+static inline const struct layout_node *display_place(const struct display_tree *display,
+                                                      node_id id) {
     return &display->layout.of[id];
 }
 
 // Whether `id` is `ancestor` or below it.
 static inline bool display_is_within(const struct display_tree *display, node_id id,
                                      node_id ancestor) {
-    const struct placed *above = display_place(display, ancestor);
+    const struct layout_node *above = display_place(display, ancestor);
     return display_place(display, id)->position - above->position < above->size;
 }
 

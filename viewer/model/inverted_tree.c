@@ -1,7 +1,7 @@
 #include "viewer/model/inverted_tree.h"
 #include "tree-merge/model/frame_kind.h"
 
-bool callers_fit(const struct tree *source) {
+bool inverted_tree_fits(const struct tree *source) {
     enum { FRAME_LIMIT = 4 << 20 };
     uint64_t frames = 0;
     ARRAY_EACH (node, source->nodes)
@@ -21,11 +21,11 @@ static bool *find_headers(const struct tree_view *view, const struct tree *sourc
     return is_header;
 }
 
-void callers_init(struct tree_view *callers, const struct tree_view *upright,
-                  const struct tree *source, bool internals) {
-    const struct tree *tree = &upright->tree;
-    AUTO_FREE node_id *turned = NEW(node_id, tree->nodes.count);
-    AUTO_FREE bool *is_header = internals ? NULL : find_headers(upright, source);
+void inverted_tree_init(struct tree_view *callers, const struct tree_view *top_down,
+                        const struct tree *source, bool internals) {
+    const struct tree *tree = &top_down->tree;
+    AUTO_FREE node_id *inverted = NEW(node_id, tree->nodes.count);
+    AUTO_FREE bool *is_header = internals ? NULL : find_headers(top_down, source);
     tree_init(&callers->tree);
     for (node_id end = 0; end < tree->nodes.count; end++) {
         rankset *const *ends = tree_node(tree, end)->ends;
@@ -33,12 +33,12 @@ void callers_init(struct tree_view *callers, const struct tree_view *upright,
             continue;
         for (node_id id = is_header && is_header[end] ? tree_node(tree, end)->parent : end;
              id != ROOT; id = tree_node(tree, id)->parent)
-            turned[end] = tree_child(&callers->tree, turned[end], &tree_node(tree, id)->frame);
+            inverted[end] = tree_child(&callers->tree, inverted[end], &tree_node(tree, id)->frame);
         for (enum role role = 0; role < ROLE_COUNT; role++)
-            rankset_join(&tree_node(&callers->tree, turned[end])->ends[role], ends[role]);
+            rankset_join(&tree_node(&callers->tree, inverted[end])->ends[role], ends[role]);
     }
     callers->shown_as = NEW(node_id, source->nodes.count);
     for (node_id id = 0; id < source->nodes.count; id++)
         if (node_ends_stack(tree_node(source, id)))
-            callers->shown_as[id] = turned[upright->shown_as[id]];
+            callers->shown_as[id] = inverted[top_down->shown_as[id]];
 }

@@ -26,7 +26,7 @@ void keep_selection(struct browser *browser, const struct browser *earlier) {
     if (browser_has_samples(browser)) {
         browser_sort(browser, earlier->ordering);
         browser_show_callers(browser,
-                             earlier->shows_callers && callers_fit(&browser->report->tree));
+                             earlier->shows_callers && inverted_tree_fits(&browser->report->tree));
     }
     const struct display_tree *display = browser->display;
     AUTO_FREE uint64_t *before = hash_paths(earlier->display), *now = hash_paths(display);
@@ -41,7 +41,7 @@ void keep_selection(struct browser *browser, const struct browser *earlier) {
     node_id end = browser_stack_end(browser, earlier->rank), id = end;
     while (id != ROOT && now[id] != before[earlier->selected])
         id = display_node(display, id)->parent;
-    browser_settle_folds(browser);
+    browser_apply_folds(browser);
     if (browser_has_samples(browser)) {
         follow_path(browser, now, before[earlier->selected], earlier->rank);
     } else if (end != ROOT) {

@@ -76,8 +76,8 @@ static size_t word_length(const char *text) {
     return length + strcspn(text + length, ", ");
 }
 
-bool filter_parse(const struct report *report, const char *text, rankset **ranks,
-                  struct error *error) {
+bool rank_filter_parse(const struct report *report, const char *text, rankset **ranks,
+                       struct error *error) {
     AUTO_RANKSET rankset *chosen = NULL;
     if (strcmp(text, "all") == 0 || !text[strspn(text, "0123456789-,.:[] ")]) {
         if (!rankset_parse(text, report->size, &chosen, error))

@@ -5,5 +5,5 @@
 
 // Reads a rank set ("0-3,7"), or a list of hosts ("n3,n5", "nid*", "nid[0010-0019]"), states
 // ("blocked") and "suspects". Fails if a word chooses no rank. The caller releases the set.
-bool filter_parse(const struct report *report, const char *text, rankset **ranks,
-                  struct error *error);
+bool rank_filter_parse(const struct report *report, const char *text, rankset **ranks,
+                       struct error *error);

@@ -17,7 +17,7 @@ static void adopt(struct report_source *input, struct report *report) {
     input->report = report;
     if (!input->resolves_symbols)
         return;
-    if (resymbolize_resolve(report))
+    if (resymbolize_report(report))
         input->origin.is_verbatim = false;
     else
         input->remark = "--debug-dir resolved no frame: nothing there has a matching build id";

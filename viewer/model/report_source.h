@@ -20,8 +20,7 @@ struct report_source {
 
 // A single name that is no path is taken for a job: one that runs, or else its newest report.
 bool report_source_open(struct report_source *input, struct error *error);
-// Reads the files again, since parts may have arrived. A failure leaves the report source as it
-// was.
+// Reads the files again, since parts may have arrived. A failure changes nothing.
 bool report_source_reload(struct report_source *input, struct error *error);
 // Takes over a new snapshot of the running job, and compares it with the last.
 void report_source_advance(struct report_source *input, struct report *snapshot);

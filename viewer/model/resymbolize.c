@@ -5,25 +5,25 @@
 #include "tree-merge/model/call_site.h"
 #include "viewer/model/resymbolize_profile.h"
 
-static ARRAY(struct search {
+static ARRAY(struct found_module {
     const char *build_id;
     struct elf_module *binary; // NULL if none was found
-}) searches;
+}) found_modules;
 
 void resymbolize_add_directory(const char *directory) {
     elf_module_add_debug_dir(directory);
 }
 
-static struct elf_module *binary_of(const struct report *report, const char *module) {
+static struct elf_module *find_module(const struct report *report, const char *module) {
     const char *build_id = report_build_id(report, module);
     if (!build_id)
         return NULL;
-    ARRAY_EACH (search, searches)
-        if (search->build_id == build_id)
-            return search->binary;
+    ARRAY_EACH (found, found_modules)
+        if (found->build_id == build_id)
+            return found->binary;
     int descriptor = elf_module_find_by_build_id(build_id, NULL);
     struct elf_module *binary = descriptor < 0 ? NULL : elf_module_open(module, descriptor);
-    *ARRAY_ADD(searches) = (struct search){build_id, binary};
+    *ARRAY_ADD(found_modules) = (struct found_module){build_id, binary};
     return binary;
 }
 
@@ -31,7 +31,7 @@ static struct elf_module *binary_of(const struct report *report, const char *mod
 static frame_list better_frames(const struct report *report, const struct frame *frame) {
     frame_list frames = {0};
     bool is_wanting = frame->module && frame->offset && !frame->file && !frame->inlined;
-    struct elf_module *binary = is_wanting ? binary_of(report, frame->module) : NULL;
+    struct elf_module *binary = is_wanting ? find_module(report, frame->module) : NULL;
     if (!binary)
         return frames;
     symbolize(binary, frame->offset, &frames);
@@ -71,7 +71,7 @@ static size_t move_stacks(struct report *report, const struct tree *old, node_id
     return resolved;
 }
 
-size_t resymbolize_resolve(struct report *report) {
+size_t resymbolize_report(struct report *report) {
     AUTO(tree_release) struct tree old = report->tree;
     AUTO_FREE node_id *moved = NEW(node_id, old.nodes.count);
     struct report before = {.tree = old, .flags[RANK_PROFILED] = report->flags[RANK_PROFILED]};

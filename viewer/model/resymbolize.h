@@ -8,4 +8,4 @@ void resymbolize_add_directory(const char *directory);
 
 // Gives functions, lines and inlined calls to the frames that lack them and have one address, and
 // judges the report again. A profile keeps its samples. Returns how many frames gained something.
-size_t resymbolize_resolve(struct report *report);
+size_t resymbolize_report(struct report *report);

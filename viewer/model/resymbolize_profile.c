@@ -44,13 +44,13 @@ void resymbolize_profile_rename(struct profile *profile, renaming_list renamings
 void resymbolize_profile_move(struct tree *tree, const struct self_samples *self_samples,
                               const node_id *moved) {
     AUTO(layout_release) struct layout layout;
-    AUTO(node_samples_release) struct node_samples shares;
+    AUTO(node_samples_release) struct node_samples node_samples;
     layout_init(&layout, tree, NULL);
-    node_samples_init(&shares, self_samples, tree, &layout, moved, NULL);
-    for (node_id id = 0; shares.of && id < layout.count; id++) {
+    node_samples_init(&node_samples, self_samples, tree, &layout, moved, NULL);
+    for (node_id id = 0; node_samples.of && id < layout.count; id++) {
         struct weight *weight = &tree_node(tree, id)->weight;
-        *weight = shares.of[id].weight;
-        if (!shares.of[id].is_exact) {
+        *weight = node_samples.of[id].weight;
+        if (!node_samples.of[id].is_exact) {
             weight->max_rank = rankset_first(layout.of[id].ranks); // a report must name one
         } else if (weight->min_rank == RANK_LIMIT) {
             AUTO_RANKSET rankset *lacking =

@@ -13,6 +13,6 @@ typedef ARRAY(struct renaming) renaming_list;
 // taken, the old one stays beside it.
 void resymbolize_profile_rename(struct profile *profile, renaming_list renamings);
 
-// Gives `tree` the samples of the ledger's tree, whose nodes went to `moved`.
+// Gives `tree` the samples of the old tree in `self_samples`, whose nodes went to `moved`.
 void resymbolize_profile_move(struct tree *tree, const struct self_samples *self_samples,
                               const node_id *moved);

@@ -6,10 +6,10 @@
 #include "common/files.h"
 
 static ARRAY(const char *) directories;
-static struct source recent[8];
+static struct source_file recent[8];
 static size_t oldest;
 
-void sources_add_directory(const char *directory) {
+void source_files_add_directory(const char *directory) {
     *ARRAY_ADD(directories) = directory;
 }
 
@@ -28,7 +28,7 @@ static char *locate(const char *recorded, struct stat *status) {
     return is_plain_file(recorded, status) ? text_copy(recorded) : NULL;
 }
 
-static void read_source(struct source *source) {
+static void read_source(struct source_file *source) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct stat status;
     struct error error;
@@ -52,30 +52,30 @@ static void read_source(struct source *source) {
     }
 }
 
-static void source_release(struct source *source) {
+static void source_release(struct source_file *source) {
     free(source->problem);
     free(source->lines.items);
     buffer_release(&source->text);
-    *source = (struct source){0};
+    *source = (struct source_file){0};
 }
 
-const struct source *sources_find(const char *recorded) {
+const struct source_file *source_files_find(const char *recorded) {
     for (size_t i = 0; i < COUNT_OF(recent); i++)
         if (recent[i].recorded == recorded)
             return &recent[i];
-    struct source *source = &recent[oldest++ % COUNT_OF(recent)];
+    struct source_file *source = &recent[oldest++ % COUNT_OF(recent)];
     source_release(source);
     source->recorded = recorded;
     read_source(source);
     return source;
 }
 
-void sources_forget(void) {
+void source_files_forget(void) {
     for (size_t i = 0; i < COUNT_OF(recent); i++)
         source_release(&recent[i]);
 }
 
-char *source_line(const struct source *source, size_t number) {
+char *source_file_line(const struct source_file *source, size_t number) {
     enum { TAB = 8, LONGEST_LINE = 2000 };
     AUTO(buffer_release) struct buffer line = {0};
     size_t column = 0;

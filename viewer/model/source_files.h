@@ -9,7 +9,7 @@
 
 enum { SOURCE_BYTE_LIMIT = 16 << 20 };
 
-struct source {
+struct source_file {
     const char *recorded; // the path in the report
     char *problem;        // why there are no lines, or NULL
     time_t modified;
@@ -19,12 +19,12 @@ struct source {
 
 // These are searched in order, before the recorded path. Under each, the longest tail of that path
 // that exists wins.
-void sources_add_directory(const char *directory);
+void source_files_add_directory(const char *directory);
 
 // `recorded` is interned. The result holds until the next call.
-const struct source *sources_find(const char *recorded);
+const struct source_file *source_files_find(const char *recorded);
 // Forgets what was read, so that changes are seen.
-void sources_forget(void);
+void source_files_forget(void);
 
 // A line, counted from 1, with tabs expanded and control characters escaped. The caller frees it.
-char *source_line(const struct source *source, size_t number);
+char *source_file_line(const struct source_file *source, size_t number);

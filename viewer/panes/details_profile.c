@@ -13,26 +13,26 @@ static void put_extreme(const struct report *report, const char *label, uint64_t
 }
 
 static void put_spread(const struct browser *browser, struct draw_context *canvas) {
-    const struct node_samples *shares = &browser->display->shares;
-    const struct share *share = &shares->of[browser->selected];
-    const struct weight *weight = &share->weight;
-    struct short_string imbalance = node_samples_imbalance(shares, browser->selected);
-    details_put_field(canvas, shares->ranks > 1 ? "Mean" : "Time", STYLE_PLAIN,
-                      short_format("%s%s%s%s", shares->is_estimated ? "~" : "",
+    const struct node_samples *node_samples = &browser->display->node_samples;
+    const struct node_weight *own = &node_samples->of[browser->selected];
+    const struct weight *weight = &own->weight;
+    struct short_string imbalance = node_samples_imbalance(node_samples, browser->selected);
+    details_put_field(canvas, node_samples->ranks > 1 ? "Mean" : "Time", STYLE_PLAIN,
+                      short_format("%s%s%s%s", node_samples->is_estimated ? "~" : "",
                                    profile_time_phrase(&browser->report->profile,
-                                                       (double)weight->sum / shares->ranks)
+                                                       (double)weight->sum / node_samples->ranks)
                                        .text,
                                    *imbalance.text ? ", imbalance " : "", imbalance.text)
                           .text);
-    if (shares->is_estimated) {
+    if (node_samples->is_estimated) {
         details_put_field(canvas, "", STYLE_FAINT, "estimated from sums over more ranks");
-    } else if (!share->is_exact) {
+    } else if (!own->is_exact) {
         details_put_field(
             canvas, "Most", STYLE_PLAIN,
             short_format("%s or less",
                          profile_time_phrase(&browser->report->profile, (double)weight->max).text)
                 .text);
-    } else if (shares->ranks > 1) {
+    } else if (node_samples->ranks > 1) {
         put_extreme(browser->report, "Most", weight->max, weight->max_rank, canvas);
         if (!browser->options.only)
             put_extreme(browser->report, "Least", weight->min, weight->min_rank, canvas);
@@ -57,17 +57,17 @@ static void put_calls(const struct browser *browser, struct draw_context *canvas
 }
 
 void details_put_share(const struct browser *browser, struct draw_context *canvas) {
-    const struct node_samples *shares = &browser->display->shares;
-    if (!shares->of)
+    const struct node_samples *node_samples = &browser->display->node_samples;
+    if (!node_samples->of)
         return;
-    const struct share *share = &shares->of[browser->selected];
+    const struct node_weight *own = &node_samples->of[browser->selected];
     struct short_string text = short_format(
-        "%s, %s%" PRIu64 " sample%s", node_samples_percent(shares, share->weight.sum).text,
-        shares->is_estimated ? "~" : "", share->weight.sum, share->weight.sum == 1 ? "" : "s");
+        "%s, %s%" PRIu64 " sample%s", node_samples_percent(node_samples, own->weight.sum).text,
+        node_samples->is_estimated ? "~" : "", own->weight.sum, own->weight.sum == 1 ? "" : "s");
     details_put_field(canvas, "Share", STYLE_STRONG, text.text);
-    if (!browser->shows_callers && share->self != share->weight.sum)
+    if (!browser->shows_callers && own->self != own->weight.sum)
         details_put_field(canvas, "Self", STYLE_PLAIN,
-                          node_samples_percent(shares, share->self).text);
+                          node_samples_percent(node_samples, own->self).text);
     put_spread(browser, canvas);
     put_calls(browser, canvas);
 }

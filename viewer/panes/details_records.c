@@ -1,4 +1,4 @@
-// What the flight recorder of one rank says.
+// What the MPI recorder of one rank says.
 #include "tree-merge/analysis/wording.h"
 #include "viewer/panes/details.h"
 

@@ -11,10 +11,10 @@
 enum { DEFAULT = -1, RANK_COLOURS = 8 };
 
 // The colours of 256 are middle tones, which can be read on dark and light backgrounds.
-static const struct look {
+static const struct style_attributes {
     short rich[2], basic[2]; // foreground and background, of 256 colours and of 8
     attr_t always, without_colour;
-} looks[STYLE_RANKS + RANK_COLOURS] = {
+} attributes[STYLE_RANKS + RANK_COLOURS] = {
     [STYLE_PLAIN] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, 0, 0},
     [STYLE_STRONG] = {{DEFAULT, DEFAULT}, {DEFAULT, DEFAULT}, A_BOLD, 0},
     [STYLE_FAINT] = {{244, DEFAULT}, {DEFAULT, DEFAULT}, 0, 0},
@@ -44,8 +44,8 @@ void styles_init(void) {
     const char *refusal = getenv("NO_COLOR");
     has_colour =
         !(refusal && *refusal) && has_colors() && start_color() == OK && use_default_colors() == OK;
-    for (size_t i = 1; has_colour && i < COUNT_OF(looks); i++) {
-        const short *pair = COLORS == 256 ? looks[i].rich : looks[i].basic;
+    for (size_t i = 1; has_colour && i < COUNT_OF(attributes); i++) {
+        const short *pair = COLORS == 256 ? attributes[i].rich : attributes[i].basic;
         init_pair((short)i, pair[0], pair[1]);
     }
 }
@@ -85,7 +85,7 @@ void draw_show_cursor(const struct draw_context *canvas) {
     curs_set(1);
 }
 
-static wchar_t stand_in_for(wchar_t character) {
+static wchar_t substitute_for(wchar_t character) {
     static const wchar_t drawn[] = L"─│├└┬▸…←↓█▉▊▋▌▍▎▏", plain[] = L"-||`++~<v#####   ";
     const wchar_t *found = wcschr(drawn, character);
     return found ? plain[found - drawn] : L'?';
@@ -98,7 +98,7 @@ static wchar_t take_character(const char **text) {
     wchar_t character = more ? first & (0x3f >> more) : first;
     for (; more && **text; more--)
         character = character << 6 | (*(*text)++ & 0x3f);
-    return wcwidth(character) >= 0 ? character : stand_in_for(character);
+    return wcwidth(character) >= 0 ? character : substitute_for(character);
 }
 
 int draw_measure(const char *text) {
@@ -116,7 +116,7 @@ static void put_character(struct draw_context *canvas, enum style style, wchar_t
         draw_room(canvas) >= MAX(width, 1)) {
         bool stands_out = style == STYLE_FAILURE || style == STYLE_MATCH || style == STYLE_KEY;
         style = canvas->band && !stands_out ? canvas->band : style;
-        attr_set(looks[style].always | (has_colour ? 0 : looks[style].without_colour),
+        attr_set(attributes[style].always | (has_colour ? 0 : attributes[style].without_colour),
                  (short)(has_colour ? style : 0), NULL);
         move_to(canvas);
         addnwstr(&character, 1);

@@ -30,7 +30,8 @@ struct box {
     int top, left, height, width;
 };
 
-// It writes on a sheet of any size, of which the box shows a part. Starts as {.box = ...}.
+// A canvas: a sheet of any size, of which the box shows a part, and a position on it.
+// Starts as {.box = ...}.
 struct draw_context {
     struct box box;
     size_t first_row; // of the sheet, at the top of the box
@@ -42,11 +43,11 @@ struct draw_context {
 };
 
 struct box draw_begin_screen(void);
-// Shows the terminal's cursor where the canvas is, until the next draw_begin_screen.
+// Shows the terminal's cursor at the canvas's position, until the next draw_begin_screen.
 void draw_show_cursor(const struct draw_context *canvas);
 
 bool draw_is_visible(const struct draw_context *canvas);
-// The columns between the canvas and the right edge.
+// The columns between the canvas's position and the right edge.
 int draw_room(const struct draw_context *canvas);
 int draw_measure(const char *text);
 

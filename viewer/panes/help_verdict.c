@@ -8,7 +8,7 @@ static struct short_string help_title(const struct viewer *viewer) {
 }
 
 static void draw_help(const struct viewer *viewer, struct draw_context *canvas) {
-    for (const struct binding *binding = viewer->bindings; binding->help; binding++) {
+    for (const struct key_binding *binding = viewer->bindings; binding->help; binding++) {
         if (!binding->keys) {
             canvas->row += binding != viewer->bindings;
             draw_format(canvas, STYLE_STRONG, " %s", binding->help);

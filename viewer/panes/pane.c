@@ -30,7 +30,7 @@ void pane_move(struct viewer *viewer, enum pane_id id, long rows) {
     }
 }
 
-static struct draw_context draw_for(const struct viewport *viewport) {
+static struct draw_context canvas_for(const struct viewport *viewport) {
     return (struct draw_context){.box = viewport->box,
                                  .first_row = viewport->first_row,
                                  .first_column = viewport->first_column};
@@ -51,7 +51,7 @@ static void draw_list(struct viewer *viewer, enum pane_id id) {
     size_t cursor = panes[id]->cursor(viewer);
     viewport->rows = panes[id]->count(viewer);
     scroll_to_cursor(viewport, cursor);
-    struct draw_context canvas = draw_for(viewport);
+    struct draw_context canvas = canvas_for(viewport);
     if (!viewport->rows)
         draw_put(&canvas, STYLE_FAINT,
                  viewer->browser.options.only ? " These ranks have no stack."
@@ -79,7 +79,7 @@ static void draw_text(struct viewer *viewer, enum pane_id id) {
     panes[id]->draw_text(viewer, &canvas);
     viewport->rows = canvas.row;
     viewport->first_row = MIN(viewport->first_row, last_first_row(viewport));
-    canvas = draw_for(viewport);
+    canvas = canvas_for(viewport);
     panes[id]->draw_text(viewer, &canvas);
 }
 
@@ -122,10 +122,11 @@ void pane_put_share(const struct display_tree *display, node_id id, uint64_t sam
                     struct draw_context *canvas) {
     enum { BAR_WIDTH = 8, NARROWEST_WITH_BAR = 50 };
     enum frame_kind kind = frame_kind(&display_node(display, id)->frame);
-    draw_format(canvas, STYLE_PLAIN, "%6s ", node_samples_percent(&display->shares, samples).text);
+    draw_format(canvas, STYLE_PLAIN, "%6s ",
+                node_samples_percent(&display->node_samples, samples).text);
     if (canvas->box.width >= NARROWEST_WITH_BAR)
         draw_bar(canvas, kind == KIND_MPI || kind == KIND_SYSTEM ? STYLE_LIBRARY : STYLE_PLACE,
-                 node_samples_fraction(&display->shares, samples), BAR_WIDTH);
+                 node_samples_fraction(&display->node_samples, samples), BAR_WIDTH);
 }
 
 enum style pane_ranks_style(const struct display_tree *display, node_id id) {

@@ -30,7 +30,7 @@ struct pane {
     size_t (*cursor)(const struct viewer *viewer);
     void (*choose)(struct viewer *viewer, size_t row);
 
-    // Leaves the canvas below its last row.
+    // Leaves the canvas's position below its last row.
     void (*draw_text)(const struct viewer *viewer, struct draw_context *canvas);
     // The row to put in the middle when the selection changes. May be NULL.
     size_t (*middle)(const struct viewer *viewer);

@@ -19,7 +19,8 @@ static const struct frame *frame_shown(const struct browser *browser) {
     return NULL;
 }
 
-static bool has_changed(const struct source *source, const struct frame *frame, nanos reported) {
+static bool has_changed(const struct source_file *source, const struct frame *frame,
+                        nanos reported) {
     return !source->problem && (frame->line > source->lines.count ||
                                 (reported && source->modified > reported / SECOND + 1));
 }
@@ -30,7 +31,7 @@ static struct short_string title(const struct viewer *viewer) {
     if (!frame)
         return short_format("Source");
     bool is_caller = frame != &tree_node(&browser->report->tree, browser->anchor)->frame;
-    bool changed = has_changed(sources_find(frame->file), frame, browser->report->time);
+    bool changed = has_changed(source_files_find(frame->file), frame, browser->report->time);
     return short_format("%s%s%s", is_caller ? "Called from " : "", frame_place(frame).text,
                         changed ? " (changed since the report)" : "");
 }
@@ -41,18 +42,18 @@ static size_t middle(const struct viewer *viewer) {
 }
 
 // The ranks that have a frame at one line.
-struct presence {
+struct line_use {
     rankset *ranks;
     size_t runs; // that were offered
-    bool has_innocent;
+    bool has_unsuspected;
     uint64_t samples; // in the line and in what it calls
 };
 
 // Joining large sets would take longer than a key may.
 enum { RUN_LIMIT = 256 };
 
-static void find_presences(const struct display_tree *display, const char *file,
-                           const struct draw_context *canvas, struct presence *rows) {
+static void find_ranks(const struct display_tree *display, const char *file,
+                       const struct draw_context *canvas, struct line_use *rows) {
     for (node_id id = 1; canvas->box.height && id < display->layout.count; id++) {
         const struct frame *frame = &display_node(display, id)->frame;
         size_t row = frame->line - 1 - canvas->first_row, runs;
@@ -64,7 +65,7 @@ static void find_presences(const struct display_tree *display, const char *file,
             rows[row].ranks = rankset_share(ranks);
         else if (rows[row].ranks != ranks && (rows[row].runs += runs + 1) <= RUN_LIMIT)
             rankset_join(&rows[row].ranks, ranks);
-        rows[row].has_innocent |= !display->of[id].all_suspect;
+        rows[row].has_unsuspected |= !display->of[id].all_suspect;
     }
 }
 
@@ -80,61 +81,60 @@ static bool is_recursive(const struct tree *tree, node_id id) {
 // From the report's tree, which has lines whatever the display tree merges. A stack that passes a
 // line twice counts once.
 static void count_samples(const struct browser *browser, const char *file,
-                          const struct draw_context *canvas, struct presence *rows) {
+                          const struct draw_context *canvas, struct line_use *rows) {
     const struct tree *tree = &browser->report->tree;
     for (node_id id = 1; canvas->box.height && id < tree->nodes.count; id++) {
         const struct frame *frame = &tree_node(tree, id)->frame;
         size_t row = frame->line - 1 - canvas->first_row;
         if (frame->file == file && row < (size_t)canvas->box.height && !is_recursive(tree, id))
-            rows[row].samples += browser->display->shares.passing[id];
+            rows[row].samples += browser->display->node_samples.passing[id];
     }
 }
 
-static void draw_share(const struct node_samples *shares, uint64_t samples,
+static void draw_share(const struct node_samples *node_samples, uint64_t samples,
                        struct draw_context *canvas) {
     draw_format(canvas,
-                node_samples_fraction(shares, samples) >= 0.05 ? STYLE_WARNING : STYLE_PLACE,
-                "%6s ", samples ? node_samples_percent(shares, samples).text : "");
+                node_samples_fraction(node_samples, samples) >= 0.05 ? STYLE_WARNING : STYLE_PLACE,
+                "%6s ", samples ? node_samples_percent(node_samples, samples).text : "");
 }
 
-static void draw_line(const struct node_samples *shares, const struct source *source,
-                      bool is_selected, const struct presence *presence,
-                      struct draw_context *canvas) {
-    enum style style = !presence->ranks         ? STYLE_FAINT
-                       : presence->has_innocent ? style_of_ranks(presence->ranks)
-                                                : STYLE_SUSPECTS;
-    AUTO_FREE char *text = source_line(source, canvas->row + 1);
+static void draw_line(const struct node_samples *node_samples, const struct source_file *source,
+                      bool is_selected, const struct line_use *use, struct draw_context *canvas) {
+    enum style style = !use->ranks            ? STYLE_FAINT
+                       : use->has_unsuspected ? style_of_ranks(use->ranks)
+                                              : STYLE_SUSPECTS;
+    AUTO_FREE char *text = source_file_line(source, canvas->row + 1);
     int digits = (int)strlen(short_format("%zu", source->lines.count).text);
     struct draw_context margin = *canvas;
     margin.first_column = 0;
     if (is_selected)
         draw_band(&margin, STYLE_BAR);
     draw_format(&margin, style, "%s%*zu ", is_selected ? ">" : " ", digits, canvas->row + 1);
-    if (shares->of)
-        draw_share(shares, presence->samples, &margin);
+    if (node_samples->of)
+        draw_share(node_samples, use->samples, &margin);
     struct draw_context body = margin;
     body.box.left += margin.column;
     body.box.width -= margin.column;
     body.first_column = canvas->first_column;
     body.column = 0;
     draw_put(&body, STYLE_PLAIN, text);
-    if (presence->ranks)
+    if (use->ranks)
         draw_put_right(&body, style,
-                       presence->runs > RUN_LIMIT ? "[many]" : display_label(presence->ranks).text);
+                       use->runs > RUN_LIMIT ? "[many]" : display_label(use->ranks).text);
 }
 
-static void draw_lines(const struct browser *browser, const struct source *source,
+static void draw_lines(const struct browser *browser, const struct source_file *source,
                        uint32_t selected, struct draw_context *canvas) {
-    AUTO_FREE struct presence *rows = NEW(struct presence, canvas->box.height);
+    AUTO_FREE struct line_use *rows = NEW(struct line_use, canvas->box.height);
     if (browser_has_samples(browser))
         count_samples(browser, source->recorded, canvas, rows);
     else
-        find_presences(browser->display, source->recorded, canvas, rows);
+        find_ranks(browser->display, source->recorded, canvas, rows);
     for (int i = 0; i < canvas->box.height; i++) {
         canvas->row = canvas->first_row + i;
         if (canvas->row < source->lines.count)
-            draw_line(&browser->display->shares, source, canvas->row + 1 == selected, &rows[i],
-                      canvas);
+            draw_line(&browser->display->node_samples, source, canvas->row + 1 == selected,
+                      &rows[i], canvas);
         rankset_release(&rows[i].ranks);
     }
     canvas->row = source->lines.count;
@@ -148,7 +148,7 @@ static void explain(struct draw_context *canvas, enum style style, const char *t
 static void draw_text(const struct viewer *viewer, struct draw_context *canvas) {
     const struct browser *browser = &viewer->browser;
     const struct frame *frame = frame_shown(browser);
-    const struct source *source = frame ? sources_find(frame->file) : NULL;
+    const struct source_file *source = frame ? source_files_find(frame->file) : NULL;
     const struct failure *failure = browser_failure(browser);
     if (source && !source->problem) {
         draw_lines(browser, source, frame->line, canvas);

@@ -35,8 +35,8 @@ static void choose(struct viewer *viewer, size_t row) {
 static bool is_indented(const struct display_tree *display, node_id id) {
     enum { ALWAYS_INDENTED = 6 };
     uint32_t depth = display_node(display, id)->depth;
-    bool shares_time =
-        display_has_samples(display) && display->shares.of[display_node(display, id)->parent].self;
+    bool shares_time = display_has_samples(display) &&
+                       display->node_samples.of[display_node(display, id)->parent].self;
     return depth > 1 &&
            (depth <= ALWAYS_INDENTED || shares_time || !display_is_only_child(display, id));
 }
@@ -82,11 +82,11 @@ static void draw_frame(const struct frame *frame, int mark_width, struct draw_co
 
 // A fold must not hide that a rank failed, nor where its stack ends.
 static void draw_fold(const struct display_tree *display, node_id id, struct draw_context *canvas) {
-    const struct placed *placed = display_place(display, id);
+    const struct layout_node *placed = display_place(display, id);
     node_id end = id;
     while (display_place(display, end)->size > 1 && !display->of[end].failure)
         end = display->layout.order[display_place(display, end)->position + 1];
-    if (display->upright.shown_as) {
+    if (display->top_down.shown_as) {
         node_id caller = display->layout.order[placed->position + 1];
         draw_format(canvas, STYLE_FAINT, "  ▸ from %s%s",
                     frame_name(&display_node(display, caller)->frame).text,
@@ -104,13 +104,14 @@ static void draw_fold(const struct display_tree *display, node_id id, struct dra
 // An imbalance stands out if it costs the slowest rank a fiftieth of the run.
 static void draw_share(const struct display_tree *display, node_id id,
                        struct draw_context *canvas) {
-    const struct node_samples *shares = &display->shares;
-    const struct weight *weight = &shares->of[id].weight;
-    double excess = (double)weight->max * shares->ranks - (double)weight->sum;
-    bool matters = shares->of[id].is_exact && 50 * excess >= (double)shares->of[ROOT].weight.sum;
+    const struct node_samples *node_samples = &display->node_samples;
+    const struct weight *weight = &node_samples->of[id].weight;
+    double excess = (double)weight->max * node_samples->ranks - (double)weight->sum;
+    bool matters =
+        node_samples->of[id].is_exact && 50 * excess >= (double)node_samples->of[ROOT].weight.sum;
     pane_put_share(display, id, weight->sum, canvas);
     draw_format(canvas, matters ? STYLE_WARNING : STYLE_FAINT, " %4s  ",
-                node_samples_imbalance(shares, id).text);
+                node_samples_imbalance(node_samples, id).text);
 }
 
 static void draw_row(const struct viewer *viewer, size_t row, struct draw_context *canvas) {

@@ -6,7 +6,7 @@
 #include "viewer/panes/pane.h"
 
 // What some keys do, and their line in the help.
-struct binding {
+struct key_binding {
     const char *keys; // as struct event names them, between spaces; NULL for a heading
     void (*act)(struct viewer *viewer, int argument);
     int argument;
@@ -14,7 +14,7 @@ struct binding {
 };
 
 // Something that the user is asked on the last line.
-struct question {
+struct prompt_kind {
     const char *label, *example;
     void (*accept)(struct viewer *viewer, const char *text);
     // These may be NULL.
@@ -23,7 +23,7 @@ struct question {
 };
 
 struct prompt {
-    const struct question *question; // NULL while none is asked
+    const struct prompt_kind *kind; // NULL while the prompt is closed
     struct short_string answer;
 };
 
@@ -34,7 +34,7 @@ struct viewer {
     char *verdict; // lines, with what has moved before them and what the report lacks after
     char *tables;  // of a profile, or NULL
     struct dump dump;
-    const struct binding *bindings; // for the help; ends with a NULL help
+    const struct key_binding *bindings; // for the help; ends with a NULL help
 
     struct viewport viewports[PANE_COUNT];
     enum pane_id list;  // the tree, the stacks or the moves

@@ -26,9 +26,9 @@ void act_step_stack(struct viewer *viewer, int forward) {
         viewer_say(viewer, "no stack ends %s this frame", forward ? "below" : "above");
 }
 
-void act_select_trouble(struct viewer *viewer, int unused) {
+void act_select_suspect(struct viewer *viewer, int unused) {
     actions_show_tree(viewer);
-    browser_select_trouble(&viewer->browser);
+    browser_select_suspect(&viewer->browser);
 }
 
 void act_turn_focus(struct viewer *viewer, int step) {
@@ -139,7 +139,7 @@ void act_toggle_ordering(struct viewer *viewer, int unused) {
     actions_show_tree(viewer);
     browser_sort(browser,
                  browser->ordering == HEAVIEST_FIRST ? MOST_IMBALANCED_FIRST : HEAVIEST_FIRST);
-    if (browser->ordering == MOST_IMBALANCED_FIRST && browser->display->shares.is_estimated)
+    if (browser->ordering == MOST_IMBALANCED_FIRST && browser->display->node_samples.is_estimated)
         viewer_warn(viewer, "the imbalance among these ranks is not known; Esc shows all");
 }
 
@@ -148,7 +148,7 @@ void act_toggle_callers(struct viewer *viewer, int unused) {
     if (!check_profile(viewer))
         return;
     actions_show_tree(viewer);
-    if (callers_fit(&browser->report->tree))
+    if (inverted_tree_fits(&browser->report->tree))
         browser_show_callers(browser, !browser->shows_callers);
     else
         viewer_warn(viewer, "this profile has too many frames to show their callers");

@@ -4,8 +4,8 @@
 #include "viewer/model/search.h"
 #include "viewer/ui/actions.h"
 
-static void ask(struct viewer *viewer, const struct question *question) {
-    viewer->prompt = (struct prompt){.question = question};
+static void ask(struct viewer *viewer, const struct prompt_kind *kind) {
+    viewer->prompt = (struct prompt){.kind = kind};
 }
 
 static void find(struct viewer *viewer, size_t position, bool forward) {
@@ -34,11 +34,11 @@ static void cancel_search(struct viewer *viewer) {
 }
 
 void act_ask_search(struct viewer *viewer, int unused) {
-    static const struct question question = {"/", "function, file:line or module", search_as_typed,
-                                             search_as_typed, cancel_search};
+    static const struct prompt_kind kind = {"/", "function, file:line or module", search_as_typed,
+                                            search_as_typed, cancel_search};
     actions_show_tree(viewer);
     viewer->search_start = viewer->browser.selected;
-    ask(viewer, &question);
+    ask(viewer, &kind);
 }
 
 void act_search_again(struct viewer *viewer, int forward) {
@@ -66,9 +66,9 @@ static void go_to_rank(struct viewer *viewer, const char *text) {
 }
 
 void act_ask_rank(struct viewer *viewer, int unused) {
-    static const struct question question = {
+    static const struct prompt_kind kind = {
         .label = "Go to rank: ", .example = "", .accept = go_to_rank};
-    ask(viewer, &question);
+    ask(viewer, &kind);
 }
 
 void actions_filter(struct viewer *viewer, const rankset *ranks) {
@@ -84,16 +84,16 @@ void actions_filter(struct viewer *viewer, const rankset *ranks) {
 static void apply_filter(struct viewer *viewer, const char *text) {
     AUTO_RANKSET rankset *ranks = NULL;
     struct error error;
-    if (*text && !filter_parse(viewer->browser.report, text, &ranks, &error))
+    if (*text && !rank_filter_parse(viewer->browser.report, text, &ranks, &error))
         viewer_warn(viewer, "%s", error.text);
     else
         actions_filter(viewer, ranks);
 }
 
 void act_ask_filter(struct viewer *viewer, int unused) {
-    static const struct question question = {
+    static const struct prompt_kind kind = {
         .label = "Filter: ", .example = "0-3,7 or n3 or n[1-4] or blocked", .accept = apply_filter};
-    ask(viewer, &question);
+    ask(viewer, &kind);
 }
 
 void act_filter_selection(struct viewer *viewer, int keeps) {

@@ -4,7 +4,7 @@
 
 #include "viewer/ui/actions.h"
 
-const struct binding key_table[] = {
+const struct key_binding key_table[] = {
     {.help = "Moving"},
     {"Down j", act_move_rows, 1, "one row down"},
     {"Up k", act_move_rows, -1, "one row up"},
@@ -16,7 +16,7 @@ const struct binding key_table[] = {
     {"End G", act_move_rows, FARTHEST, "to the last row"},
     {"J", act_step_stack, true, "to the end of the next stack"},
     {"K", act_step_stack, false, "to the end of the previous stack"},
-    {".", act_select_trouble, 0, "back to the failing or suspect frame"},
+    {".", act_select_suspect, 0, "back to the failing or suspect frame"},
     {"Tab", act_turn_focus, 1, "to the next pane"},
     {"BackTab", act_turn_focus, -1, "to the previous pane"},
 
@@ -65,15 +65,15 @@ const struct binding key_table[] = {
     {0},
 };
 
-const struct binding *keys_find(const char *key) {
-    for (const struct binding *binding = key_table; binding->help; binding++)
+const struct key_binding *keys_find(const char *key) {
+    for (const struct key_binding *binding = key_table; binding->help; binding++)
         if (binding->keys && text_among(key, binding->keys))
             return binding;
     return NULL;
 }
 
 void keys_press(struct viewer *viewer, const char *key) {
-    const struct binding *binding = keys_find(key);
+    const struct key_binding *binding = keys_find(key);
     if (binding)
         binding->act(viewer, binding->argument);
     else

@@ -4,10 +4,10 @@
 #include "viewer/ui/viewer.h"
 
 // Ends with a NULL help.
-extern const struct binding key_table[];
+extern const struct key_binding key_table[];
 
 // NULL if the key does nothing.
-const struct binding *keys_find(const char *key);
+const struct key_binding *keys_find(const char *key);
 void keys_press(struct viewer *viewer, const char *key);
 
 // What the last line suggests.

@@ -32,18 +32,18 @@ static void edit(struct short_string *answer, const char *key) {
 
 void prompt_edit(struct viewer *viewer, const char *key) {
     struct prompt *prompt = &viewer->prompt;
-    const struct question *question = prompt->question;
+    const struct prompt_kind *kind = prompt->kind;
     if (strcmp(key, "Enter") == 0) {
-        prompt->question = NULL;
-        question->accept(viewer, prompt->answer.text);
+        prompt->kind = NULL;
+        kind->accept(viewer, prompt->answer.text);
     } else if (text_among(key, "Esc Ctrl-C Ctrl-G") ||
                (!prompt->answer.text[0] && strcmp(key, "Erase") == 0)) {
-        prompt->question = NULL;
-        if (question->cancel)
-            question->cancel(viewer);
+        prompt->kind = NULL;
+        if (kind->cancel)
+            kind->cancel(viewer);
     } else {
         edit(&prompt->answer, key);
-        if (question->change)
-            question->change(viewer, prompt->answer.text);
+        if (kind->change)
+            kind->change(viewer, prompt->answer.text);
     }
 }

@@ -3,5 +3,5 @@
 
 #include "viewer/panes/viewer_state.h"
 
-// Answers a key while a question is asked.
+// Answers a key while the prompt is open.
 void prompt_edit(struct viewer *viewer, const char *key);

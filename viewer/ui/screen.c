@@ -134,9 +134,9 @@ static void draw_panes(struct viewer *viewer) {
 }
 
 // Draws as many hints as fit, by priority. Returns the one at `column`, or NULL.
-static const struct binding *draw_hints(const struct viewer *viewer, struct draw_context *canvas,
-                                        int column) {
-    const struct binding *found = NULL;
+static const struct key_binding *draw_hints(const struct viewer *viewer,
+                                            struct draw_context *canvas, int column) {
+    const struct key_binding *found = NULL;
     for (const struct hint *hint = hint_table; hint->key; hint++) {
         if (!hint->applies(viewer) ||
             draw_room(canvas) < (int)(strlen(hint->key) + strlen(hint->label) + strlen("  ")))
@@ -152,15 +152,15 @@ static const struct binding *draw_hints(const struct viewer *viewer, struct draw
 
 static void draw_prompt(const struct viewer *viewer, struct draw_context *canvas) {
     const struct prompt *prompt = &viewer->prompt;
-    int end = draw_measure(prompt->question->label) + draw_measure(prompt->answer.text);
+    int end = draw_measure(prompt->kind->label) + draw_measure(prompt->answer.text);
     canvas->first_column = MAX(end + 1 - canvas->box.width, 0);
-    draw_put(canvas, STYLE_FOCUS, prompt->question->label);
+    draw_put(canvas, STYLE_FOCUS, prompt->kind->label);
     draw_put(canvas, STYLE_PLAIN, prompt->answer.text);
     struct draw_context aside = *canvas;
     if (viewer->message)
         draw_put_right(&aside, viewer->warns ? STYLE_WARNING : STYLE_FAINT, viewer->message);
     else if (!prompt->answer.text[0])
-        draw_put_right(&aside, STYLE_FAINT, prompt->question->example);
+        draw_put_right(&aside, STYLE_FAINT, prompt->kind->example);
     draw_show_cursor(canvas);
 }
 
@@ -180,7 +180,7 @@ void screen_draw(struct viewer *viewer) {
     whole = draw_begin_screen();
     draw_panes(viewer);
     struct draw_context canvas = {.box = {whole.height - 1, 0, 1, whole.width}};
-    if (viewer->prompt.question) {
+    if (viewer->prompt.kind) {
         draw_prompt(viewer, &canvas);
     } else if (viewer->message) {
         draw_message(viewer);
@@ -210,7 +210,7 @@ static void click(struct viewer *viewer, enum pane_id id, int row) {
 void screen_point(struct viewer *viewer, struct event event) {
     enum { WHEEL_ROWS = 3 };
     if (event.kind == EVENT_CLICK && event.row == whole.height - 1) {
-        const struct binding *binding =
+        const struct key_binding *binding =
             draw_hints(viewer, &(struct draw_context){.box.width = whole.width}, event.column);
         if (binding)
             binding->act(viewer, binding->argument);

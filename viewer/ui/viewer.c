@@ -10,7 +10,7 @@
 #include "viewer/ui/screen.h"
 #include "viewer/ui/terminal.h"
 
-// These take time by the rank and the host, so they are worded once for each report.
+// These take time by the rank and the host, so they are written once for each report.
 static void compose_texts(struct viewer *viewer) {
     const struct report_source *input = viewer->input;
     struct buffer text = {0};
@@ -36,7 +36,7 @@ static void show_new_report(struct viewer *viewer) {
     keep_selection(&viewer->browser, &earlier);
     viewer->search_start = viewer->browser.selected;
     compose_texts(viewer);
-    sources_forget();
+    source_files_forget();
     for (enum pane_id id = 0; id < PANE_COUNT; id++)
         viewer->viewports[id].is_placed = false;
 }
@@ -73,11 +73,11 @@ static void answer(struct viewer *viewer, struct event event) {
     memory_release(&viewer->message);
     if (event.kind == EVENT_END)
         viewer->quits = true;
-    else if (event.kind == EVENT_KEY && viewer->prompt.question)
+    else if (event.kind == EVENT_KEY && viewer->prompt.kind)
         prompt_edit(viewer, event.key);
     else if (event.kind == EVENT_KEY)
         keys_press(viewer, event.key);
-    else if (!viewer->prompt.question)
+    else if (!viewer->prompt.kind)
         screen_point(viewer, event);
 }
 
@@ -110,7 +110,7 @@ bool viewer_run(struct report_source *input, struct view_options options, struct
     dump_cancel(&viewer.dump);
     terminal_close();
     browser_release(&viewer.browser);
-    sources_forget();
+    source_files_forget();
     free(viewer.verdict);
     free(viewer.tables);
     free(viewer.message);

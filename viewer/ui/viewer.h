@@ -3,7 +3,7 @@
 
 #include "viewer/panes/viewer_state.h"
 
-// Takes over the terminal until the user quits. The report source may change meanwhile.
+// Takes over the terminal until the user quits. `input` may get a new report meanwhile.
 bool viewer_run(struct report_source *input, struct view_options options, struct error *error);
 
 // Asks for a new snapshot of a running job, or reads the files again.

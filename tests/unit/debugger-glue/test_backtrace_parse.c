@@ -22,9 +22,9 @@ static const char HELD[] =
              "#6  0x00007f0000003800 in __libc_start_call_main (...) at ../libc.h:58\n";
 
 static const char *shown(const char *text) {
-    AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
+    AUTO(backtrace_release) gdb_backtrace stack = backtrace_parse(text);
     size_t count;
-    AUTO_FREE struct frame *frames = gdb_stack_frames(&stack, &count);
+    AUTO_FREE struct frame *frames = backtrace_frames(&stack, &count);
     struct buffer names = {0};
     for (size_t i = 0; i < count; i++)
         buffer_format(&names, "%s%s", i ? " " : "", frame_name(&frames[i]).text);
@@ -42,15 +42,15 @@ static int level_of(const char *text, const char *reported, size_t depth) {
     AUTO(frame_match_release) struct frame_match made = frame_match_make(frames, count, depth);
     AUTO(frame_match_release)
     struct frame_match sent = frame_match_parse(keep(frame_match_format(&made)));
-    AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(text);
+    AUTO(backtrace_release) gdb_backtrace stack = backtrace_parse(text);
     bool moved;
     const struct gdb_frame *frame = frame_match_find(&sent, &stack, &moved);
     return moved ? -1 : (int)frame->level;
 }
 
 static void frames_are_read(void **state) {
-    AUTO(gdb_stack_release)
-    gdb_stack stack = gdb_stack_parse(
+    AUTO(backtrace_release)
+    gdb_backtrace stack = backtrace_parse(
         MAPPINGS "#0  0x00007f0000005010 in ?? () from /lib/libmpi.so.40\n"
                  "#1  0x00007f0000005020 in PMPI_Recv () from /lib/libmpi.so.40\n"
                  "#2  0x0000550000001000 in run<void ()> (...) at /a (b) at c/d:e.cpp:7\n"
@@ -64,7 +64,7 @@ static void frames_are_read(void **state) {
     assert_text(stack.items[2].frame.file, "/a (b) at c/d:e.cpp");
     assert_int_equal(stack.items[2].frame.line, 7);
     assert_text(stack.items[3].frame.function, "plain(int) const");
-    assert_int_equal(gdb_stack_user_frame(&stack)->level, 2);
+    assert_int_equal(backtrace_user_frame(&stack)->level, 2);
 }
 
 static void names_are_those_of_a_report(void **state) {
@@ -88,9 +88,9 @@ static void each_frame_of_a_held_fault_is_found(void **state) {
                            "update_grid@/src/solver.c:20 store_cell@/src/solver.c:12";
     for (int depth = 0; depth < 4; depth++)
         assert_int_equal(level_of(HELD, reported, depth), 6 - depth);
-    AUTO(gdb_stack_release) gdb_stack stack = gdb_stack_parse(HELD);
-    assert_text(gdb_stack_preparation(&stack, &stack.items[5], true).text, "atp-prepare-frame 0 2");
-    assert_text(gdb_stack_preparation(&stack, &stack.items[6], false).text,
+    AUTO(backtrace_release) gdb_backtrace stack = backtrace_parse(HELD);
+    assert_text(backtrace_preparation(&stack, &stack.items[5], true).text, "atp-prepare-frame 0 2");
+    assert_text(backtrace_preparation(&stack, &stack.items[6], false).text,
                 "atp-prepare-frame 1 0");
 }
 
@@ -107,12 +107,12 @@ static void names_may_be_spelt_differently(void **state) {
 
 static void a_frame_without_a_name_is_found_by_its_address(void **state) {
     struct frame frames[] = {{.offset = 0x21fff}, {.offset = 0x30123}};
-    AUTO(frame_match_release) struct frame_match marks = frame_match_make(frames, 2, 0);
-    AUTO(gdb_stack_release)
-    gdb_stack stack = gdb_stack_parse("#0  0x550030123 in ?? ()\n#1  0x550000777 in ?? ()\n"
-                                      "#2  0x550022000 in ?? ()\n");
+    AUTO(frame_match_release) struct frame_match signatures = frame_match_make(frames, 2, 0);
+    AUTO(backtrace_release)
+    gdb_backtrace stack = backtrace_parse("#0  0x550030123 in ?? ()\n#1  0x550000777 in ?? ()\n"
+                                          "#2  0x550022000 in ?? ()\n");
     bool moved;
-    assert_int_equal(frame_match_find(&marks, &stack, &moved)->level, 2);
+    assert_int_equal(frame_match_find(&signatures, &stack, &moved)->level, 2);
 }
 
 static void turns_of_a_recursion_are_told_apart(void **state) {

@@ -1,12 +1,12 @@
-// Folding the answers of several ranks.
+// Merging the answers of several ranks.
 #include "debugger-glue/client/output_merge.h"
 #include "tests/support/support.h"
 
 // The answers are those of ranks 0, 1...
 #define FOLDED(option, ...) \
-    folded((struct output_merge){option}, (const char *[]){__VA_ARGS__, NULL})
+    merged((struct output_merge){option}, (const char *[]){__VA_ARGS__, NULL})
 
-static const char *folded(struct output_merge merge, const char *const *answers) {
+static const char *merged(struct output_merge merge, const char *const *answers) {
     struct buffer text = {0};
     for (uint32_t rank = 0; answers[rank]; rank++)
         output_merge_add(&merge, rank, answers[rank]);
@@ -33,7 +33,7 @@ static void only_what_always_differs_is_overlooked(void **state) {
                 "[0]: 0x55d0c0de1000\n[1]: 0x55d0c0de2000\n");
 }
 
-static void variables_are_folded_one_by_one(void **state) {
+static void variables_are_merged_one_by_one(void **state) {
     assert_text(FOLDED(.by_variable = true, "i = 0\nn = 9\ns = {\n  a = 1\n}\n",
                        "i = 1\nn = 9\ns = {\n  a = 1\n}\n", "No locals.\n"),
                 "[0]: i = 0\n[1]: i = 1\n[0-1]: n = 9\n[0-1]: s = {\n[0-1]:   a = 1\n[0-1]: }\n"
@@ -49,7 +49,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_answers_are_printed_once),
         cmocka_unit_test(only_what_always_differs_is_overlooked),
-        cmocka_unit_test(variables_are_folded_one_by_one),
+        cmocka_unit_test(variables_are_merged_one_by_one),
         cmocka_unit_test(answers_cannot_steer_the_terminal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,13 +3,13 @@
 #include "tests/support/fixtures.h"
 #include "tests/support/support.h"
 
-static void assert_default(const struct job *job, const char *expected) {
+static void assert_default(const struct debugged_job *job, const char *expected) {
     AUTO_RANKSET rankset *ranks = targets_default_ranks(job);
     assert_ranks(ranks, expected);
 }
 
 static void the_default_is_the_suspects_and_one_of_each_stack(void **state) {
-    AUTO(job_release) struct job job = {.report = report_create()};
+    AUTO(job_release) struct debugged_job job = {.report = report_create()};
     add_stack(job.report, ROLE_LEAD, "0-99", "main@a.c:1");
     add_stack(job.report, ROLE_LEAD, "100-999", "main@a.c:2");
     job.report->suspects = ranks_of("7-9");
@@ -20,7 +20,7 @@ static void the_default_is_the_suspects_and_one_of_each_stack(void **state) {
 }
 
 static void a_node_chooses_the_rank_and_the_thread(void **state) {
-    AUTO(job_release) struct job job = {.report = report_create()};
+    AUTO(job_release) struct debugged_job job = {.report = report_create()};
     node_id lead = add_stack(job.report, ROLE_LEAD, "0-3", "main@a.c:1");
     node_id side = add_stack(job.report, ROLE_OTHER, "2-3", "worker@a.c:5 pause" LIBC);
     struct process *process = ARRAY_ADD(job.report->processes);

@@ -106,7 +106,7 @@ static const char *compared(const struct report *before, const struct report *af
     return keep(buffer_take(&out));
 }
 
-static void a_diff_comms_ranks_by_their_move(void **state) {
+static void a_diff_groups_ranks_by_their_move(void **state) {
     AUTO_REPORT struct report *before = job_with("0-4", "main@a.c:1 f@a.c:5");
     AUTO_REPORT struct report *after = job_with("0-1", "main@a.c:2 f@a.c:5");
     add_stack(after, ROLE_LEAD, "3,5", "main@a.c:1 f@a.c:5");
@@ -149,7 +149,7 @@ int main(void) {
         scratch_test(what_is_not_one_report_is_not_merged),
         scratch_test(a_directory_of_dot_files_needs_one_that_stands_out),
         scratch_test(size_is_limited),
-        cmocka_unit_test(a_diff_comms_ranks_by_their_move),
+        cmocka_unit_test(a_diff_groups_ranks_by_their_move),
         cmocka_unit_test(spinning_inside_mpi_is_no_move),
         cmocka_unit_test(folded_stacks_count_ranks),
     };

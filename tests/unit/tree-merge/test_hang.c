@@ -32,8 +32,8 @@ static void add(struct report *report, const char *ranks, struct comm_record rec
     *ARRAY_ADD(report->records) = record;
 }
 
-static void counter(struct report *report, enum record_kind kind, const char *ranks, int offset,
-                    int tag) {
+static void add_counter(struct report *report, enum record_kind kind, const char *ranks, int offset,
+                        int tag) {
     add(report, ranks,
         (struct comm_record){.kind = kind,
                              .form = PEER_OFFSET,
@@ -52,7 +52,7 @@ static void waits(struct report *report, enum record_kind kind, const char *rank
                              .bytes = 8 << 20,
                              .call = intern(kind == RECORD_SEND ? "MPI_Send" : "MPI_Recv"),
                              .site = intern("a.c:5")});
-    counter(report, kind == RECORD_SEND ? RECORD_SENT : RECORD_POSTED, ranks, offset, tag);
+    add_counter(report, kind == RECORD_SEND ? RECORD_SENT : RECORD_POSTED, ranks, offset, tag);
 }
 
 static void joins(struct report *report, const char *ranks, const char *call, int root) {
@@ -86,7 +86,7 @@ static void a_matched_receive_is_no_edge(void **state) {
     AUTO_REPORT struct report *report = job(3, "0,2");
     waits(report, RECORD_RECEIVE, "1", -1, 0);
     waits(report, RECORD_RECEIVE, "1", 1, 0);
-    counter(report, RECORD_SENT, "0", 1, 0);
+    add_counter(report, RECORD_SENT, "0", 1, 0);
     expect(report, "2", true, "Rank 1 waits for its messages");
 }
 
@@ -96,7 +96,7 @@ static void a_sender_that_is_ahead_does_not_hide_its_wrong_tag(void **state) {
     for (int side = -1; side <= 1; side += 2) {
         const char *neighbour = side < 0 ? "0" : "2";
         waits(report, RECORD_RECEIVE, "1", side, 2);
-        counter(report, RECORD_SENT, neighbour, -side, side < 0 ? 2 : 999);
+        add_counter(report, RECORD_SENT, neighbour, -side, side < 0 ? 2 : 999);
         waits(report, RECORD_SEND, neighbour, -side, 3);
     }
     expect(report, "1-2", false, "Rank 1 waits for tag 2 from rank 2, which has sent it tag 999.");
@@ -105,7 +105,7 @@ static void a_sender_that_is_ahead_does_not_hide_its_wrong_tag(void **state) {
 static void senders_that_are_ahead_are_not_waited_for(void **state) {
     AUTO_REPORT struct report *report = job(4, "3");
     waits(report, RECORD_RECEIVE, "1", -1, 2);
-    counter(report, RECORD_SENT, "0", 1, 2);
+    add_counter(report, RECORD_SENT, "0", 1, 2);
     waits(report, RECORD_SEND, "0", 1, 3);
     waits(report, RECORD_SEND, "1", 1, 2);
     waits(report, RECORD_RECEIVE, "2", 1, 1);
@@ -185,7 +185,7 @@ static void a_finished_rank_is_blamed_if_that_explains_two_things(void **state) 
         joins(report, things == 3 ? "0-4" : "0-5", "MPI_Finalize", -1);
         waits(report, RECORD_RECEIVE, "6", -4, 0);
         if (things == 2)
-            counter(report, RECORD_SENT, "6", -4, 0);
+            add_counter(report, RECORD_SENT, "6", -4, 0);
         if (things == 3)
             waits(report, RECORD_SEND, "5", -3, 0);
         expect(report, things > 1 ? "2" : "6", false,

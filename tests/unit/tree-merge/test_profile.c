@@ -64,7 +64,7 @@ static void communication_is_the_loss_when_work_is_even(void **state) {
                     "40% of the time is in MPI, and 40% in MPI_Barrier from a.c:9");
 }
 
-static void a_lead_that_few_looks_give_by_chance_names_no_rank(void **state) {
+static void an_excess_that_few_samples_give_by_chance_names_no_rank(void **state) {
     for (uint64_t looks = 20; looks <= 100; looks += 80) {
         AUTO_REPORT struct report *report = report_create();
         for (uint32_t rank = 0; rank < 4; rank++) {
@@ -97,7 +97,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(imbalance_is_the_loss_when_one_rank_has_twice_the_work),
         cmocka_unit_test(communication_is_the_loss_when_work_is_even),
-        cmocka_unit_test(a_lead_that_few_looks_give_by_chance_names_no_rank),
+        cmocka_unit_test(an_excess_that_few_samples_give_by_chance_names_no_rank),
         cmocka_unit_test(a_rank_that_lacks_a_node_is_its_minimum),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

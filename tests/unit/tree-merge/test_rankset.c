@@ -71,8 +71,7 @@ static void operations_agree_with_a_bitmap(void **state) {
         AUTO_RANKSET rankset *all = rankset_union((rankset *[]){a, NULL, b, a}, 4);
         AUTO_RANKSET rankset *common = rankset_intersection(a, b);
         AUTO_RANKSET rankset *rest = rankset_difference(a, b);
-        AUTO_RANKSET rankset *marked =
-            a || b ? rankset_union_by_bitmap((rankset *[]){a, b}, 2) : NULL;
+        AUTO_RANKSET rankset *marked = a || b ? rankset_bitmap_union((rankset *[]){a, b}, 2) : NULL;
         check(all, &either);
         check(marked, &either);
         check(common, &both);

@@ -1,4 +1,4 @@
-// Folding recursion.
+// Compressing recursion.
 #include "tests/support/random.h"
 #include "tests/support/support.h"
 

@@ -18,7 +18,7 @@ static void a_filter_gives_known_ranks_their_own_samples(void **state) {
     for (ROWS(row, cases)) {
         AUTO_RANKSET rankset *only = ranks_of(row->ranks);
         bool estimated = false;
-        assert_int_equal(self_samples_samples(&self_samples, id, only, &estimated), row->samples);
+        assert_int_equal(self_samples_count(&self_samples, id, only, &estimated), row->samples);
         assert_int_equal(estimated, row->estimated);
     }
 }
@@ -35,7 +35,7 @@ static void a_callee_is_deducted_rank_by_rank(void **state) {
     AUTO_RANKSET rankset *only = ranks_of("1");
     bool estimated = false;
     self_samples_init(&self_samples, report);
-    assert_int_equal(self_samples_samples(&self_samples, caller, only, &estimated), 25);
+    assert_int_equal(self_samples_count(&self_samples, caller, only, &estimated), 25);
     assert_false(estimated);
 }
 

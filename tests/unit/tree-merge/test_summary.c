@@ -95,7 +95,7 @@ static void long_causes_and_many_caveats_fit_the_screen(void **state) {
     assert_contains(text, "No stack from ranks 1000001-1000009");
 }
 
-static void the_smallest_outline_shows_the_innermost_frame(void **state) {
+static void the_smallest_tree_shows_the_innermost_frame(void **state) {
     AUTO_REPORT struct report *report = report_create();
     add_stack(report, ROLE_LEAD, "0", "main a b c d e f innermost");
     for (size_t limit = 1; limit < 10; limit++) {
@@ -112,7 +112,7 @@ int main(void) {
         cmocka_unit_test(accounts_for_ranks_without_a_stack),
         cmocka_unit_test(a_huge_job_fits_the_screen),
         cmocka_unit_test(long_causes_and_many_caveats_fit_the_screen),
-        cmocka_unit_test(the_smallest_outline_shows_the_innermost_frame),
+        cmocka_unit_test(the_smallest_tree_shows_the_innermost_frame),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -85,9 +85,9 @@ static void no_view_loses_a_rank(void **state) {
     }
 }
 
-static void call_site_name_the_call_and_the_users_line(void **state) {
+static void a_call_site_names_the_call_and_the_users_line(void **state) {
     static const struct {
-        const char *stack, *short_string;
+        const char *stack, *phrase;
     } cases[] = {{"main@a.c:1 f@/src/a.c:7", "f at a.c:7"},
                  {"main@a.c:4 MPI_Barrier" LIBMPI " opal_progress" LIBMPI " poll" LIBC,
                   "MPI_Barrier at a.c:4"},
@@ -96,7 +96,7 @@ static void call_site_name_the_call_and_the_users_line(void **state) {
     for (ROWS(row, cases)) {
         AUTO_REPORT struct report *report = report_create();
         node_id end = add_stack(report, ROLE_LEAD, "0", row->stack);
-        assert_text(call_site_phrase(call_site_of(&report->tree, end)).text, row->short_string);
+        assert_text(call_site_phrase(call_site_of(&report->tree, end)).text, row->phrase);
     }
 }
 
@@ -108,7 +108,7 @@ int main(void) {
         cmocka_unit_test(options_choose_lines_ranks_and_threads),
         cmocka_unit_test(nameless_frames_merge_by_their_function),
         cmocka_unit_test(no_view_loses_a_rank),
-        cmocka_unit_test(call_site_name_the_call_and_the_users_line),
+        cmocka_unit_test(a_call_site_names_the_call_and_the_users_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -168,13 +168,13 @@ static void filters_take_ranks_hosts_and_states(void **state) {
     for (ROWS(row, cases)) {
         AUTO_RANKSET rankset *ranks = NULL;
         struct error error;
-        bool parsed = filter_parse(report, (*row)[0], &ranks, &error);
+        bool parsed = rank_filter_parse(report, (*row)[0], &ranks, &error);
         assert_text(parsed ? keep(rankset_format(ranks)) : error.text, (*row)[1]);
     }
 }
 
 static void no_key_is_bound_twice_and_every_hint_is_bound(void **state) {
-    for (const struct binding *binding = key_table; binding->help; binding++) {
+    for (const struct key_binding *binding = key_table; binding->help; binding++) {
         AUTO_FREE char *keys = text_copy(binding->keys ? binding->keys : "");
         for (char *key = strtok(keys, " "); key; key = strtok(NULL, " "))
             assert_ptr_equal(keys_find(key), binding);
@@ -187,7 +187,7 @@ static void the_manual_lists_the_key_table(void **state) {
     AUTO(buffer_release) struct buffer manual = {0}, table = {0}, section = {0};
     require(file_read(ATPVIEW_MANUAL, 1 << 20, &manual, NULL));
     buffer_add(&table, ".SH KEYS\n");
-    for (const struct binding *binding = key_table; binding->help; binding++)
+    for (const struct key_binding *binding = key_table; binding->help; binding++)
         if (binding->keys)
             buffer_format(&table, ".TP 14\n.B %s\n%s\n", binding->keys, binding->help);
         else

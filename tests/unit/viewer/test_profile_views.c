@@ -82,13 +82,14 @@ static struct weight true_weight(const struct truth *truth, const struct browser
     return weight;
 }
 
-static void check_shares(const struct truth *truth, const struct browser *browser) {
-    const struct node_samples *shares = &browser->display->shares;
-    for (node_id id = 0; !shares->is_estimated && id < browser->display->layout.count; id++) {
-        struct weight expected = true_weight(truth, browser, id), found = shares->of[id].weight;
+static void check_samples(const struct truth *truth, const struct browser *browser) {
+    const struct node_samples *node_samples = &browser->display->node_samples;
+    for (node_id id = 0; !node_samples->is_estimated && id < browser->display->layout.count; id++) {
+        struct weight expected = true_weight(truth, browser, id),
+                      found = node_samples->of[id].weight;
         assert_int_equal(found.sum, expected.sum);
         assert_true(found.max >= expected.max);
-        if (!shares->of[id].is_exact)
+        if (!node_samples->of[id].is_exact)
             continue;
         assert_int_equal(found.max, expected.max);
         assert_int_equal(found.max_rank, expected.max_rank);
@@ -117,9 +118,9 @@ static void what_is_shown_as_exact_is_exact_and_bounds_hold(void **state) {
             check_cursor(&browser);
             browser_show_callers(&browser, pick(2));
             browser_sort(&browser, pick(2));
-            exact_filters += only && !browser.display->shares.is_estimated;
-            assert_true(only || !browser.display->shares.is_estimated);
-            check_shares(&truth, &browser);
+            exact_filters += only && !browser.display->node_samples.is_estimated;
+            assert_true(only || !browser.display->node_samples.is_estimated);
+            check_samples(&truth, &browser);
             check_cursor(&browser);
         }
     }
