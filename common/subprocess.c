@@ -281,16 +281,17 @@ static void end_tasks(struct subprocess_task *tasks, size_t count) {
 
 void subprocess_run_all(struct subprocess_task *tasks, size_t count,
                         struct subprocess_limits limits) {
-    size_t started = 0, ended = 0;
-    while (ended < count && clock_now() < limits.deadline) {
+    size_t started = 0, ended = 0, limit = limits.stream_bytes ?: DEFAULT_STREAM_BYTES;
+    do {
         while (started < MIN(count, ended + SUBPROCESS_TASKS_AT_ONCE))
             start_task(&tasks[started++]);
         nanos until = MIN(limits.deadline, clock_now() + PROGRESS_INTERVAL);
-        ended = started -
-                read_tasks(tasks, started, until, limits.stream_bytes ?: DEFAULT_STREAM_BYTES);
-        if (limits.on_wait)
+        ended = started - read_tasks(tasks, started, until, limit);
+        if (limits.on_wait && count)
             limits.on_wait(ended, count);
-    }
+    } while (ended < count && clock_now() < limits.deadline);
+    // The caller may have been held up past the deadline while the answers came in time.
+    read_tasks(tasks, started, limits.deadline, limit);
     end_tasks(tasks, started);
 }
 

@@ -61,7 +61,7 @@ bool gdb_group_start(struct gdb_group *group, const struct debugged_job *job,
     sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
     ARRAY_EACH (target, *targets)
         *ARRAY_ADD(group->members) =
-            (struct mi_session){.target = target, .child = {.input = -1, .output = -1}};
+            (struct mi_session){.target = target, .child = SUBPROCESS_NONE};
     for (; !interrupt_pending; read_members(group)) {
         ARRAY_EACH (member, group->members)
             if (!member->request && count_busy(group, member->target->host) < STARTS_PER_HOST)

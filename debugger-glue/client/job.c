@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/files.h"
-#include "debugger-glue/gdb/child.h"
+#include "common/subprocess.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/storage/report_load.h"
 
@@ -14,13 +14,13 @@ static int run_dump(const char *first, const char *second, const char *id, struc
     const char *words[6] = {dump, first, second};
     words[second ? 3 : 2] = id ? "--" : NULL;
     words[second ? 4 : 3] = id;
-    struct child child;
+    struct subprocess child;
     struct error error;
-    if (!child_start(&child, (char *const *)words, CHILD_NEAR, &error))
+    struct subprocess_options options = {.input = STREAM_NULL, .output = STREAM_PIPE};
+    if (!subprocess_start(&child, words, options, &error))
         return error_print(EXIT_FAILURE, "%s", error.text);
-    descriptor_release(&child.input);
     file_read_descriptor(child.output, REPORT_BYTE_LIMIT, output);
-    int status = child_finish(&child);
+    int status = subprocess_finish(&child);
     return status > EXIT_USAGE ? error_print(EXIT_FAILURE, "atp-dump ended with status %d", status)
                                : status;
 }

@@ -59,7 +59,7 @@ void mi_session_start(struct mi_session *gdb, const struct debugged_job *job) {
     AUTO(command_line_release)
     command_line command = target_open_command(job, gdb->target, false, &options);
     struct error error = {"its host has no valid name"};
-    bool started = command.count && child_start(&gdb->child, command.items, CHILD_APART, &error);
+    bool started = command.count && target_start_command(&gdb->child, &command, &error);
     begin(gdb, text_copy("-interpreter-exec console atp-prepare-for-prompt\n"));
     if (!started)
         add_line(gdb, error.text);
@@ -98,12 +98,12 @@ static void disconnect(struct mi_session *gdb, const char *reason) {
 
 // A signal to srun would kill gdb outright, with its breakpoints still in the rank.
 void mi_session_drop(struct mi_session *gdb) {
-    child_leave(&gdb->child);
+    subprocess_leave(&gdb->child);
     disconnect(gdb, "gdb did not answer, and was told to detach.");
 }
 
 void mi_session_release(struct mi_session *gdb) {
-    child_leave(&gdb->child);
+    subprocess_leave(&gdb->child);
     buffer_release(&gdb->answer);
     buffer_release(&gdb->unread);
     memory_release(&gdb->request);
@@ -197,7 +197,7 @@ void mi_session_read(struct mi_session *gdb) {
     } else if (size == 0 || errno != EINTR) {
         if (gdb->unread.size)
             mi_session_take_line(gdb, gdb->unread.data);
-        child_finish(&gdb->child);
+        subprocess_finish(&gdb->child);
         disconnect(gdb, "The connection to gdb was lost.");
     }
 }

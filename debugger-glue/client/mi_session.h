@@ -2,12 +2,12 @@
 // and mi_session_read takes in its answer.
 #pragma once
 
+#include "common/subprocess.h"
 #include "debugger-glue/client/targets.h"
-#include "debugger-glue/gdb/child.h"
 
 struct mi_session {
     const struct debug_target *target;
-    struct child child;
+    struct subprocess child;
     bool has_process; // or a core; false before gdb has attached, and once the rank is gone
     bool has_run;     // the rank has been resumed at some time
 

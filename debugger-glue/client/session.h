@@ -1,8 +1,8 @@
 // Takes a job from the choice of its ranks to plain gdb, or to the prompt for several.
 #pragma once
 
+#include "common/subprocess.h"
 #include "debugger-glue/client/job.h"
-#include "gather/launcher/remote_shell.h"
 
 struct session_options {
     const char *ranks; // as the user wrote them, or NULL

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/duration.h"
-#include "debugger-glue/gdb/child.h"
+#include "common/subprocess.h"
 #include "debugger-glue/gdb/host_protocol.h"
 #include "gather/core/core_select.h"
 #include "tree-merge/analysis/wording.h"
@@ -18,7 +18,7 @@
 
 struct host_probe {
     const char *host;
-    struct child child;
+    struct subprocess child;
     struct buffer answer;
 };
 typedef ARRAY(struct host_probe) probe_list;
@@ -41,8 +41,8 @@ static void start_probe(struct host_probe *probe, const struct debugged_job *job
     AUTO(command_line_release)
     command_line command = target_host_command(job, probe->host, false, &words);
     struct error error = {"that is no host name"};
-    probe->child = (struct child){.input = -1, .output = -1};
-    if (!command.count || !child_start(&probe->child, command.items, CHILD_APART, &error))
+    probe->child = SUBPROCESS_NONE;
+    if (!command.count || !target_start_command(&probe->child, &command, &error))
         buffer_add(&probe->answer, error.text);
     descriptor_release(&probe->child.input);
 }
@@ -54,7 +54,7 @@ static void read_answer(struct host_probe *probe) {
         buffer_append(&probe->answer, bytes, size);
         return;
     }
-    int status = child_finish(&probe->child);
+    int status = subprocess_finish(&probe->child);
     if (!probe->answer.size)
         buffer_format(&probe->answer, "the remote shell ended with status %d", status);
 }
@@ -125,7 +125,7 @@ void target_probe_all(const struct debugged_job *job, target_list *targets) {
         take_answer(probe, targets);
         if (probe->child.pid)
             kill(probe->child.pid, SIGTERM);
-        child_leave(&probe->child);
+        subprocess_leave(&probe->child);
         buffer_release(&probe->answer);
     }
     free(probes.items);

@@ -171,3 +171,12 @@ command_line target_open_command(const struct debugged_job *job, const struct de
     const char *host = target->access == ACCESS_CORE_HERE ? proc_host_name() : target->host;
     return target_host_command(job, host, terminal, &words);
 }
+
+bool target_start_command(struct subprocess *child, const command_line *command,
+                          struct error *error) {
+    struct subprocess_options options = {.input = STREAM_PIPE,
+                                         .output = STREAM_PIPE,
+                                         .errors = STREAM_WITH_OUTPUT,
+                                         .own_session = true};
+    return subprocess_start(child, (const char *const *)command->items, options, error);
+}

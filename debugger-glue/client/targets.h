@@ -42,3 +42,8 @@ void target_add_option(command_line *line, const char *option, const char *value
 // The command that opens gdb on a target, with more `options` of `atp-gdb-host open`.
 command_line target_open_command(const struct debugged_job *job, const struct debug_target *target,
                                  bool terminal, const command_line *options);
+
+// Starts such a command with pipes to its input and from its output, which includes its errors.
+// Ctrl-C does not reach it.
+bool target_start_command(struct subprocess *child, const command_line *command,
+                          struct error *error);

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "common/error.h"
-#include "gather/launcher/remote_shell.h"
+#include "common/subprocess.h"
 
 struct gdb_launch {
     pid_t pid; // with its start time; 0 for a core

@@ -16,7 +16,8 @@
 #include "signal-handler/run/preload_env.h"
 
 // As env(1) has them, so that they are told apart from the command's own.
-enum { EXIT_OWN_CRASH = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+// What getopt_long returns for the first setting: more than any short option.
 enum { FIRST_SETTING = 256 };
 
 static void print_help(void) {
@@ -52,7 +53,7 @@ static void read_options(int argc, char **argv) {
             print_help();
         else if (option == 'V')
             puts("atp-run " ATP_VERSION);
-        exit(option == '?' ? error_print(EXIT_OWN_CRASH, "see atp-run --help") : EXIT_SUCCESS);
+        exit(option == '?' ? error_print(EXIT_OWN_FAILURE, "see atp-run --help") : EXIT_SUCCESS);
     }
     free(options.items);
 }
@@ -98,6 +99,7 @@ static bool prepare(struct error *error) {
     pin_directories(&settings);
     struct launch launch;
     launch_identify(environ, getpid(), &launch);
+    // Unless this is one of several ranks, the command may be a launcher, or run some.
     if (launch.size == 1) {
         struct short_string mark =
             short_format("%s:%d:%" PRIx64, proc_host_name(), getpid(), clock_wall());
@@ -121,9 +123,10 @@ int main(int argc, char **argv) {
     } else {
         read_options(argc, argv);
         if (optind == argc)
-            return error_print(EXIT_OWN_CRASH, "no command given; try: atp-run mpirun -np 4 ./app");
+            return error_print(EXIT_OWN_FAILURE,
+                               "no command given; try: atp-run mpirun -np 4 ./app");
         if (!prepare(&error))
-            return error_print(EXIT_OWN_CRASH, "%s", error.text);
+            return error_print(EXIT_OWN_FAILURE, "%s", error.text);
     }
     if (text_order(getenv("ATP_ENABLED"), "1") == 0)
         preload_check(argv + optind);

@@ -9,9 +9,10 @@
 #include "common/files.h"
 #include "common/launch.h"
 #include "common/memory.h"
+#include "signal-handler/run/preload_env.h"
 
-// With this prefix Open MPI passes it on to the ranks.
-#define WARNED "OMPI_ATP_WARNED"
+// Forwarded to the ranks, so that they do not warn again.
+#define WARNED "ATP_WARNED"
 #define STILL_WORKS "atp-dump --hang still works on it"
 
 static bool is_static(int file) {
@@ -29,19 +30,27 @@ static bool is_static(int file) {
     return true;
 }
 
+// The loader and libraries lack an interpreter just as a static program does.
+static bool may_name_program(const char *word) {
+    const char *name = text_basename(word);
+    return word[0] != '-' && !text_starts(name, "ld-") && !strstr(name, ".so");
+}
+
+static bool runs_as_another_user(int file) {
+    struct stat status;
+    return fstat(file, &status) == 0 && status.st_mode & S_ISUID && status.st_uid != getuid();
+}
+
+// Why the library cannot get into the program that `word` names, or NULL.
 static const char *obstacle(const char *word) {
     const char *name = text_basename(word);
-    AUTO_FREE char *path = word[0] == '-' || text_starts(name, "ld-") || strstr(name, ".so")
-                               ? NULL
-                               : path_of_command(word);
+    AUTO_FREE char *path = may_name_program(word) ? path_of_command(word) : NULL;
     if (!path || launch_is_launcher(name))
         return NULL;
     if (text_among(name, "apptainer singularity docker podman shifter enroot ch-run sarus"))
         return "a container hides the library. Run atp-run inside the container";
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat status;
-    if (file >= 0 && fstat(file, &status) == 0 && status.st_mode & S_ISUID &&
-        status.st_uid != getuid())
+    if (file >= 0 && runs_as_another_user(file))
         return "it is set-user-id";
     return file >= 0 && is_static(file) ? "it is statically linked. " STILL_WORKS : NULL;
 }
@@ -49,7 +58,7 @@ static const char *obstacle(const char *word) {
 void preload_check(char *const *words) {
     struct launch launch;
     launch_identify(environ, getpid(), &launch);
-    if (launch.rank != 0 || getenv(WARNED))
+    if (launch.rank != 0 || preload_forwarded(WARNED))
         return;
     // Another atp-run further on speaks for what follows it.
     for (char *const *word = words; *word; word++)
@@ -59,7 +68,7 @@ void preload_check(char *const *words) {
         const char *reason = obstacle(*words);
         if (reason) {
             error_print(0, "ATP cannot get into %s: %s.", *words, reason);
-            setenv(WARNED, "1", true);
+            preload_forward(WARNED, "1");
             return;
         }
     }

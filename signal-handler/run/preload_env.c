@@ -8,9 +8,6 @@
 #include "common/memory.h"
 #include "common/settings.h"
 
-// Open MPI passes variables with this prefix to every rank.
-#define CARRIED "OMPI_"
-
 static void add_to_list(const char *variable, const char *item, bool in_front) {
     const char *list = getenv(variable);
     if (list && strstr(list, item))
@@ -41,14 +38,34 @@ bool preload_library(struct error *error) {
     return true;
 }
 
-// Open MPI splits the agent's command at spaces and puts it through a remote shell in double
-// quotes. An awkward path therefore goes as a pattern, for sh to find a script that runs atp-run.
-static char *rank_agent(void) {
+void preload_forward(const char *variable, const char *value) {
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++) {
+        const char *prefix = launcher_injection(each)->forwarded_prefix;
+        if (prefix && value)
+            setenv(short_format("%s%s", prefix, variable).text, value, true);
+        else if (prefix)
+            unsetenv(short_format("%s%s", prefix, variable).text);
+    }
+}
+
+const char *preload_forwarded(const char *variable) {
+    const char *value = NULL;
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT && !value; each++) {
+        const char *prefix = launcher_injection(each)->forwarded_prefix;
+        value = prefix ? getenv(short_format("%s%s", prefix, variable).text) : NULL;
+    }
+    return value;
+}
+
+// A launcher may split the wrapper's command at spaces, and put it through a remote shell in double
+// quotes. So a path that would need quoting goes as a pattern, with * for each awkward character,
+// by which sh finds a script that runs atp-run.
+static char *rank_wrapper(void) {
     AUTO_FREE char *program = path_beside_program("atp-run");
     AUTO_FREE char *word = text_quote(program);
     if (strcmp(word, program) == 0)
         return text_format("%s " RANK_OPTION, program);
-    setenv(CARRIED "ATP_RUN", program, true);
+    preload_forward("ATP_RUN", program);
     AUTO_FREE char *pattern = path_beside_program(BIN_TO_LIB "/atp/start-rank.sh");
     for (char *at = pattern; *at; at++) {
         AUTO_FREE char *letter = text_quote((char[]){*at, '\0'});
@@ -58,40 +75,41 @@ static char *rank_agent(void) {
     return text_format("/bin/sh -c .\t%s sh", pattern);
 }
 
-static void carry(const char *variable) {
-    struct short_string name = short_format(CARRIED "%s", variable);
-    const char *value = getenv(variable);
-    if (value)
-        setenv(name.text, value, true);
-    else
-        unsetenv(name.text);
+static void forward(const char *variable) {
+    preload_forward(variable, getenv(variable));
 }
 
 static void receive(const char *variable) {
-    const char *value = getenv(short_format(CARRIED "%s", variable).text);
+    const char *value = preload_forwarded(variable);
     if (value)
         setenv(variable, value, false);
 }
 
-static void for_each_carried(void (*act)(const char *variable)) {
+static void for_each_setting(void (*act)(const char *variable)) {
     for (const struct setting *setting = setting_table; setting->variable; setting++)
         act(setting->variable);
     act(LAUNCH_VARIABLE);
 }
 
+// A wrapper of the user's own then runs inside ours.
+static void add_wrapper(const char *variable, const char *wrapper) {
+    const char *own = getenv(variable);
+    if (own && strstr(own, wrapper))
+        return;
+    AUTO_FREE char *both = own && *own ? text_format("%s %s", wrapper, own) : text_copy(wrapper);
+    setenv(variable, both, true);
+}
+
 void preload_through_launchers(void) {
-    static const char *const variables[] = {"OMPI_MCA_orte_fork_agent",
-                                            "PRTE_MCA_odls_base_exec_agent"};
-    AUTO_FREE char *agent = rank_agent();
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *own = getenv(variables[i]);
-        AUTO_FREE char *both = own && *own ? text_format("%s %s", agent, own) : text_copy(agent);
-        if (!own || !strstr(own, agent))
-            setenv(variables[i], both, true);
+    AUTO_FREE char *wrapper = rank_wrapper();
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++) {
+        const char *variable = launcher_injection(each)->wrapper_variable;
+        if (variable)
+            add_wrapper(variable, wrapper);
     }
-    for_each_carried(carry);
+    for_each_setting(forward);
 }
 
 void preload_receive(void) {
-    for_each_carried(receive);
+    for_each_setting(receive);
 }

@@ -1,16 +1,18 @@
 // Running ATP's other commands, which lie beside atpview.
 #pragma once
 
+#include "common/subprocess.h"
 #include "tree-merge/storage/report_load.h"
 
 // A run of atp-dump in the background. Starts as {0}.
 struct dump {
-    pid_t pid; // 0 unless it is running
-    int out, err;
+    struct subprocess process;
 };
 
 // Asks for a snapshot of a job, or with NULL of the only one that is running.
 bool dump_start(struct dump *dump, const char *job, struct error *error);
+// From then until it is finished or cancelled.
+bool dump_is_under_way(const struct dump *dump);
 // Whether dump_finish would return at once.
 bool dump_is_done(const struct dump *dump);
 // Waits for the snapshot. If there is none, the error is what atp-dump said.

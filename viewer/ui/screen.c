@@ -184,7 +184,7 @@ void screen_draw(struct viewer *viewer) {
         draw_prompt(viewer, &canvas);
     } else if (viewer->message) {
         draw_message(viewer);
-    } else if (viewer->dump.pid) {
+    } else if (dump_is_under_way(&viewer->dump)) {
         draw_put(&canvas, STYLE_PLAIN, " taking a snapshot…");
     } else {
         draw_band(&canvas, STYLE_BAR);

@@ -45,7 +45,8 @@ void viewer_refresh(struct viewer *viewer) {
     struct report_source *input = viewer->input;
     struct error error;
     if (input->is_live) {
-        if (!viewer->dump.pid && !dump_start(&viewer->dump, report_source_job(input), &error))
+        if (!dump_is_under_way(&viewer->dump) &&
+            !dump_start(&viewer->dump, report_source_job(input), &error))
             viewer_warn(viewer, "%s", error.text);
     } else if (report_source_reload(input, &error)) {
         show_new_report(viewer);

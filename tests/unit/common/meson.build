@@ -2,6 +2,7 @@ foreach topic : [
   'duration',
   'launch',
   'settings',
+  'subprocess',
   'text',
 ]
   test(topic,

@@ -86,8 +86,28 @@ static void every_launcher_has_a_name_of_its_own(void **state) {
     assert_false(launcher_parse(NULL, &parsed));
 }
 
+// Reports and scripts know jobs by these ids. The values are those of the first release.
+static void ids_are_stable(void **state) {
+    assert_text(IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=0", "PMIX_NAMESPACE=a").id, "157449");
+    assert_text(IDENTIFY(WORLD, "OMPI_COMM_WORLD_RANK=0", "PMIX_NAMESPACE=a",
+                         "OMPI_MCA_orte_hnp_uri=b", "ATP_LAUNCH=c", "SLURM_JOB_ID=7")
+                    .id,
+                "7.m509654");
+    assert_int_equal(IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_SRUN_COMM_PORT=9").key,
+                     0xc63e09f9235ac3c4);
+}
+
+static void an_id_tells_the_schedulers_job(void **state) {
+    assert_text(launch_scheduler_job("4711_3.0").text, "4711_3");
+    assert_text(launch_scheduler_job("4711.m123456").text, "4711");
+    assert_text(launch_scheduler_job("123456").text, "");
+    assert_text(launch_scheduler_job(NULL).text, "");
+}
+
 static void knows_programs_by_name(void **state) {
     assert_true(launch_is_launcher("mpiexec.hydra"));
+    assert_false(launch_is_step_launcher("mpiexec.hydra"));
+    assert_true(launch_is_step_launcher("srun"));
     assert_true(launch_is_daemon("slurmstepd"));
     assert_true(launch_is_wrapper("bash"));
     assert_false(launch_is_wrapper("shallow_water"));
@@ -110,6 +130,8 @@ int main(void) {
         cmocka_unit_test(anything_else_is_a_job_of_its_own),
         cmocka_unit_test(tells_the_versions_of_open_mpi_apart),
         cmocka_unit_test(every_launcher_has_a_name_of_its_own),
+        cmocka_unit_test(ids_are_stable),
+        cmocka_unit_test(an_id_tells_the_schedulers_job),
         cmocka_unit_test(knows_programs_by_name),
         cmocka_unit_test(the_mark_of_atp_run_names_its_host_and_pid),
     };

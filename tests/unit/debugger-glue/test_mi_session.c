@@ -19,7 +19,7 @@ static struct fake fake_create(void) {
     int input[2], output[2];
     require(pipe2(input, O_NONBLOCK) == 0 && pipe(output) == 0);
     return (struct fake){
-        {.child = {0, input[1], output[0]}, .has_process = true}, input[0], output[1]};
+        {.child = {0, input[1], output[0], -1}, .has_process = true}, input[0], output[1]};
 }
 
 static void fake_release(struct fake *fake) {

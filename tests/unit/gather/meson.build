@@ -7,6 +7,7 @@ foreach topic : [
   'kvs',
   'request',
   'sample_schedule',
+  'scheduler',
   'tree_reduce',
 ]
   test(topic,
