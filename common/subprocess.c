@@ -62,30 +62,25 @@ static int copy_above_streams(int descriptor) {
     return descriptor < 0 ? -1 : fcntl(descriptor, F_DUPFD_CLOEXEC, STREAM_COUNT);
 }
 
+// Opens the child's end of its descriptor `number`, and the caller's end if there is one.
 static bool open_stream(enum subprocess_stream kind, int number, struct child_streams *streams,
                         int *own_end) {
-    AUTO_CLOSE int opened = -1;
-    int source = -1, pipe_ends[2];
-    switch (kind) {
-    case STREAM_INHERITED:
+    if (kind == STREAM_INHERITED)
         return true;
-    case STREAM_NULL:
-        source = opened = open("/dev/null", O_RDWR | O_CLOEXEC);
-        break;
-    case STREAM_PIPE:
-        if (pipe2(pipe_ends, O_CLOEXEC) != 0)
-            return false;
+    AUTO_CLOSE int child_end = -1;
+    int pipe_ends[2];
+    if (kind == STREAM_NULL) {
+        child_end = open("/dev/null", O_RDWR | O_CLOEXEC);
+    } else if (kind == STREAM_PIPE && pipe2(pipe_ends, O_CLOEXEC) == 0) {
         *own_end = pipe_ends[number == STDIN_FILENO];
-        source = opened = pipe_ends[number != STDIN_FILENO];
-        break;
-    case STREAM_MEMORY:
-        source = *own_end = memfd_create("stream", MFD_CLOEXEC);
-        break;
-    case STREAM_WITH_OUTPUT:
-        source = streams->ends[STDOUT_FILENO];
-        break;
+        child_end = pipe_ends[number != STDIN_FILENO];
+    } else if (kind == STREAM_MEMORY) {
+        *own_end = memfd_create("stream", MFD_CLOEXEC);
+        child_end = copy_above_streams(*own_end);
+    } else if (kind == STREAM_WITH_OUTPUT) {
+        child_end = copy_above_streams(streams->ends[STDOUT_FILENO]);
     }
-    streams->ends[number] = copy_above_streams(source);
+    streams->ends[number] = copy_above_streams(child_end);
     return streams->ends[number] >= 0;
 }
 

@@ -156,6 +156,7 @@ static void the_callers_blocked_signals_are_not_passed_on(void **state) {
 
 static void a_task_gets_none_of_the_callers_descriptors(void **state) {
     AUTO_CLOSE int held = open("/dev/zero", O_RDONLY);
+    require(held >= 0);
     const char *listing = keep(subprocess_output(WORDS("ls", "-l", "/proc/self/fd/"), NEVER));
     assert_contains(listing, "0 -> /dev/null");
     assert_lacks(listing, "/dev/zero");
