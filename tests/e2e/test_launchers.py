@@ -74,6 +74,16 @@ def test_array_task_in_sbatch_through_srun(cluster, build, wrapper):
     assert (report["job"]["id"], report["missing"]) == ("1_3.0", "")
 
 
+def test_silent_name_server_does_not_hold_up_the_search_for_hosts(cluster, build):
+    launcher = Launcher("mpich")
+    machine = launcher.cluster(cluster)
+    waiting(machine, build, "one", launcher=launcher, wrapper=[])
+    silence = build("programs/silent_name_server.c", "-shared", "-fPIC", compiler="gcc")
+    dump = machine.run("atp-dump", "--hang", LD_PRELOAD=silence, ATP_RSH="/no/such/shell")
+    assert machine.report()["missing"] == "2-5"
+    assert re.search(r"Cannot reach \d+\.\d+\.\d+\.\d+: ", dump.out)
+
+
 def test_mpmd_behind_a_wrapper_script(cluster, build):
     machine = cluster()
     script = machine.work / "wrap.sh"
