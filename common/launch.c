@@ -30,7 +30,23 @@ struct launcher_row {
     struct launcher_traits traits;
 };
 
-static void mix_hydra_proxy(pid_t pid, struct launch *launch);
+static void mix_text(struct launch *launch, const char *text) {
+    launch->key = hash_mix(launch->key, text ? text_hash(text, strlen(text)) : 0);
+}
+
+// Hydra tells a rank nothing that names its job, but the proxy above it has mpiexec's address
+// and the process group on its command line.
+static void mix_hydra_proxy(pid_t pid, struct launch *launch) {
+    struct proc_stat stat;
+    while (pid > 1 && proc_stat(pid, &stat) && strcmp(stat.name, "hydra_pmi_proxy") != 0)
+        pid = stat.parent;
+    char line[4096];
+    ssize_t length = file_peek(proc_path(pid, "cmdline").text, line, sizeof line);
+    for (const char *word = line, *previous = ""; word < line + length;
+         previous = word, word += strlen(word) + 1)
+        if (text_among(previous, "--control-port --pgid"))
+            mix_text(launch, word);
+}
 
 static const struct launcher_row launchers[LAUNCHER_COUNT] = {
     [LAUNCHER_NONE] =
@@ -67,8 +83,7 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                 {
                     .rank = "OMPI_COMM_WORLD_RANK",
                     .size = "OMPI_COMM_WORLD_SIZE",
-                    // The second is never set here. It stays, since the job's id comes from this
-                    // list.
+                    // The second is unset here, but leaving it out would change the job's id.
                     .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri", LAUNCH_VARIABLE},
                     .host_count = "OMPI_MCA_num_nodes",
                 },
@@ -88,7 +103,7 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                           .size = "PMI_SIZE",
                           .required_number = "MPI_LOCALRANKID"},
             .extend_key = mix_hydra_proxy,
-            .discovery = {RANKS_FROM_TCP_PEERS},
+            .discovery = {.source = RANKS_FROM_TCP_PEERS},
             // It has no PMIx server. One that a rank's environment names is an outer launcher's.
             .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true, .kills_at_once = true},
         },
@@ -108,19 +123,33 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                     .host_count = "SLURM_STEP_NUM_NODES",
                     .step = "SLURM_STEP_ID",
                 },
-            .discovery = {RANKS_FROM_SCHEDULER},
+            .discovery = {.source = RANKS_FROM_SCHEDULER},
             // It kills a step whose PMIx client dies, a risk to take only with a job that is lost.
             .traits = {.pmix = USE_PMIX_FOR_FAILURES, .pmix_needs_finalize = true},
         },
 };
 
-static bool name_slurm_job(char *const *environment, char *name, size_t size);
+// How a scheduler shows in a rank's environment and among the processes.
+struct scheduler_row {
+    const char
+        *submitters; // the programs that ask for a job and run a command in it, for text_among
+    // Writes the name of the job that the environment is in, as the scheduler lists it, or returns
+    // false. The name must be safe in a file name, and have no dot.
+    bool (*name_job)(char *const *environment, char *name, size_t size);
+};
 
-// Each writes the name of the job that the environment is in, as the scheduler lists it, or returns
-// false. The name must be safe in a file name, and have no dot.
-static bool (*const scheduler_job_namers[SCHEDULER_COUNT])(char *const *environment, char *name,
-                                                           size_t size) = {
-    [SCHEDULER_SLURM] = name_slurm_job,
+// In an array, SLURM_JOB_ID is not the id that squeue shows.
+static bool name_slurm_job(char *const *environment, char *name, size_t size) {
+    uint64_t job, task;
+    if (text_number(environment_get(environment, "SLURM_ARRAY_JOB_ID"), UINT32_MAX, &job) &&
+        text_number(environment_get(environment, "SLURM_ARRAY_TASK_ID"), UINT32_MAX, &task))
+        return snprintf(name, size, "%u_%u", (unsigned)job, (unsigned)task) > 0;
+    return text_number(environment_get(environment, "SLURM_JOB_ID"), UINT32_MAX, &job) &&
+           snprintf(name, size, "%u", (unsigned)job) > 0;
+}
+
+static const struct scheduler_row schedulers[SCHEDULER_COUNT] = {
+    [SCHEDULER_SLURM] = {.submitters = "sbatch salloc", .name_job = name_slurm_job},
 };
 
 const struct launcher_traits *launcher_traits(enum launcher launcher) {
@@ -176,9 +205,12 @@ bool launch_is_daemon(const char *name) {
 }
 
 bool launch_is_wrapper(const char *name) {
+    for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++)
+        if (text_among(name, schedulers[each].submitters))
+            return true;
     return text_among(name, "sh bash dash zsh ksh csh tcsh fish env time timeout nice nohup stdbuf "
                             "setsid xargs make taskset numactl chrt ionice setarch hwloc-bind "
-                            "nsenter unshare setpriv ssh rsh sbatch salloc strace ltrace perf gdb "
+                            "nsenter unshare setpriv ssh rsh strace ltrace perf gdb "
                             "valgrind* atp-run atp-agent atp-dump atp-gdb atpview");
 }
 
@@ -188,24 +220,6 @@ static bool read_number(char *const *environment, const char *name, uint32_t *nu
         return false;
     *number = value;
     return true;
-}
-
-static void mix_text(struct launch *launch, const char *text) {
-    launch->key = hash_mix(launch->key, text ? text_hash(text, strlen(text)) : 0);
-}
-
-// Hydra tells a rank nothing that names its job, but the proxy above it has mpiexec's address
-// and the process group on its command line.
-static void mix_hydra_proxy(pid_t pid, struct launch *launch) {
-    struct proc_stat stat;
-    while (pid > 1 && proc_stat(pid, &stat) && strcmp(stat.name, "hydra_pmi_proxy") != 0)
-        pid = stat.parent;
-    char line[4096];
-    ssize_t length = file_peek(proc_path(pid, "cmdline").text, line, sizeof line);
-    for (const char *word = line, *previous = ""; word < line + length;
-         previous = word, word += strlen(word) + 1)
-        if (text_among(previous, "--control-port --pgid"))
-            mix_text(launch, word);
 }
 
 static bool has_marks_of(const struct launcher_row *row, char *const *environment) {
@@ -251,20 +265,10 @@ static void make_key(char *const *environment, pid_t pid, struct launch *launch)
     }
 }
 
-// In an array, SLURM_JOB_ID is not the id that squeue shows.
-static bool name_slurm_job(char *const *environment, char *name, size_t size) {
-    uint64_t job, task;
-    if (text_number(environment_get(environment, "SLURM_ARRAY_JOB_ID"), UINT32_MAX, &job) &&
-        text_number(environment_get(environment, "SLURM_ARRAY_TASK_ID"), UINT32_MAX, &task))
-        return snprintf(name, size, "%u_%u", (unsigned)job, (unsigned)task) > 0;
-    return text_number(environment_get(environment, "SLURM_JOB_ID"), UINT32_MAX, &job) &&
-           snprintf(name, size, "%u", (unsigned)job) > 0;
-}
-
 static void find_scheduler(char *const *environment, struct launch *launch) {
     for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++)
-        if (scheduler_job_namers[each](environment, launch->scheduler_job,
-                                       sizeof launch->scheduler_job)) {
+        if (schedulers[each].name_job(environment, launch->scheduler_job,
+                                      sizeof launch->scheduler_job)) {
             launch->scheduler = each;
             return;
         }

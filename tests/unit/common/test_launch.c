@@ -110,6 +110,7 @@ static void knows_programs_by_name(void **state) {
     assert_true(launch_is_step_launcher("srun"));
     assert_true(launch_is_daemon("slurmstepd"));
     assert_true(launch_is_wrapper("bash"));
+    assert_true(launch_is_wrapper("salloc"));
     assert_false(launch_is_wrapper("shallow_water"));
 }
 
