@@ -1,5 +1,5 @@
-// One rank's gdb, driven through GDB/MI. Nothing here blocks: a command makes the session busy,
-// and mi_session_read takes in its answer.
+// One rank's gdb, driven through GDB/MI. Nothing here blocks: a command makes the session busy, and
+// mi_session_read takes in its answer.
 #pragma once
 
 #include "common/subprocess.h"

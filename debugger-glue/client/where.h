@@ -4,8 +4,8 @@
 #include "debugger-glue/client/gdb_group.h"
 #include "debugger-glue/client/output_merge.h"
 
-// Selects each rank's lead thread, and the target's frame or, once the rank has run, its
-// innermost frame of user code. Adds a sentence on each place that opens with `verb`.
+// Selects each rank's lead thread, and the target's frame or, once the rank has run, its innermost
+// frame of user code. Adds a sentence on each place that opens with `verb`.
 void where_select(struct gdb_group *group, const rankset *ranks, const char *verb,
                   struct output_merge *merge);
 

@@ -1,5 +1,5 @@
-// Finds a frame of a report in the stack that gdb sees. The two differ: gdb names functions in
-// its own way, shows ATP's frames and tail calls, and may look at a later moment.
+// Finds a frame of a report in the stack that gdb sees. The two differ: gdb names functions in its
+// own way, shows ATP's frames and tail calls, and may look at a later moment.
 #pragma once
 
 #include "debugger-glue/gdb/backtrace_parse.h"
@@ -10,8 +10,8 @@ struct frame_signature {
     uint32_t address;     // its low 12 bits, which loading does not change, plus 1; 0 if unknown
 };
 
-// The wanted frame with the frames around it, innermost first. Empty stands for the innermost
-// frame of the user's own code.
+// The wanted frame with the frames around it, innermost first. Empty stands for the innermost frame
+// of the user's own code.
 struct frame_match {
     ARRAY(struct frame_signature) signatures;
     size_t wanted;

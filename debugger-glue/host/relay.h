@@ -1,5 +1,5 @@
-// Stands between the prompt of atp-gdb and one gdb, on the rank's host. gdb reads no commands
-// while it is busy, and a remote shell carries no signals, so the relay makes signals of two bytes.
+// Stands between the prompt of atp-gdb and one gdb, on the rank's host. gdb reads no commands while
+// it is busy, and a remote shell carries no signals, so the relay makes signals of two bytes.
 #pragma once
 
 #include <stdint.h>

@@ -6,8 +6,8 @@
 // Names the largest loss as the verdict, and gives a minimum of 0 to what some ranks lack.
 void imbalance_judge(struct report *report);
 
-// In a collective that all members leave together, the one that spent the least time came last,
-// and the others waited for as long as they spent more.
+// In a collective that all members leave together, the one that spent the least time came last, and
+// the others waited for as long as they spent more.
 struct lateness {
     uint64_t instances; // that were timed on all members; the rest is 0 without any
     double waiting;     // as a share of their time

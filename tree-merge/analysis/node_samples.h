@@ -1,7 +1,6 @@
-// The samples of a profile in a tree that was made from the report's: a view, an inverted
-// view, or the same stacks with better names.
-// Sums carry over to any such tree. The extremes over ranks do only
-// where a node has just the stacks of one node or measure of the report; elsewhere there is a
+// The samples of a profile in a tree that was made from the report's: a view, an inverted view, or
+// the same stacks with better names. Sums carry over to any such tree. The extremes over ranks do
+// only where a node has just the stacks of one node or measure of the report; elsewhere there is a
 // bound.
 #pragma once
 

@@ -27,8 +27,8 @@ struct wait_graph {
     rankset *waiting;                          // in MPI, with or without edges
     rankset *unsure;                           // their edges are a best guess
 
-    // Indices in the records, by rank like `first` and `edges`. RECORD_UNMATCHED is listed
-    // under the receiver.
+    // Indices in the records, by rank like `first` and `edges`. RECORD_UNMATCHED is listed under
+    // the receiver.
     uint32_t *first_wait, *waits, *first_unmatched, *unmatched_records;
 };
 
@@ -57,13 +57,12 @@ uint64_t wait_graph_unmatched(const struct wait_graph *graph, uint32_t receiver,
 uint64_t wait_graph_earlier_unmatched(const struct wait_graph *graph, uint32_t receiver,
                                       uint32_t sender, uint64_t unmatched);
 
-// A knot is a strongly connected component without outgoing edges: its nodes all lead to each
-// other and nowhere else, so they are deadlocked.
-// Returns for each node the number of its knot, from 1, or 0. A node without edges is in none. The
-// caller frees it.
+// A knot is a strongly connected component without outgoing edges: its nodes all lead to each other
+// and nowhere else, so they are deadlocked. Returns for each node the number of its knot, from 1,
+// or 0. A node without edges is in none. The caller frees it.
 uint32_t *wait_graph_knots(const struct wait_graph *graph);
 
-// One of them.
+// One knot, and the ranks in it.
 struct knot {
     const struct wait_graph *graph;
     const uint32_t *knot_of; // as wait_graph_knots returns it

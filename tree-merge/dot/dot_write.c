@@ -14,9 +14,9 @@ static void open_attribute(struct buffer *out, const char *name) {
     buffer_add(out, "=\"");
 }
 
-// STAT's loader takes no double quote in a value, escaped or not, and a backslash could swallow
-// the closing one. Graphviz refuses strings of more than 16,384 characters unless they are
-// continued. In a label it also reads record syntax and HTML entities.
+// STAT's loader takes no double quote in a value, escaped or not, and a backslash could swallow the
+// closing one. Graphviz refuses strings of more than 16,384 characters unless they are continued.
+// In a label it also reads record syntax and HTML entities.
 static void put_attribute(struct buffer *out, const char *name, const char *value, bool is_record) {
     open_attribute(out, name);
     size_t line_start = out->size;

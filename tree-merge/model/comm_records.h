@@ -19,8 +19,7 @@ enum record_kind {
     RECORD_OPAQUE,  // for something that is not recorded
 
     // The counters of a channel, which is all messages from one rank to another. Once both ranks
-    // are
-    // in one report the two are reconciled: their difference replaces them, unless it is 0.
+    // are in one report the two are reconciled: their difference replaces them, unless it is 0.
     RECORD_SENT,   // what the rank has sent to `peer`
     RECORD_POSTED, // what it has posted receives for from `peer`
 
@@ -91,8 +90,8 @@ void record_builder_add(struct record_builder *builder, const struct comm_record
                         uint32_t rank);
 void record_builder_release(struct record_builder *builder);
 
-// Sorts by kind, communicator and number, joins equal records, and reconciles the channels
-// between ranks that are `recorded`. Nothing is known of a channel with an end that is `inexact`.
+// Sorts by kind, communicator and number, joins equal records, and reconciles the channels between
+// ranks that are `recorded`. Nothing is known of a channel with an end that is `inexact`.
 void records_tidy(record_list *records, const rankset *recorded, const rankset *inexact);
 
 // In a tidy list: the records of one kind and communicator. Returns the first, and sets `*end`.

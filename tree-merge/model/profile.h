@@ -43,7 +43,7 @@ struct measure {
 struct profile {
     nanos duration, interval; // a sample stands for `interval`
     // How many times the ranks were sampled, on the host where that was fewest; 0 if unknown. A
-    // late time counts as one sample for each interval since the last.
+    // reading that comes late counts as one sample for each interval since the last.
     uint64_t looks;
     ARRAY(struct measure) measures;
 };
@@ -55,8 +55,8 @@ const char *measure_name(const struct frame *frame);
 // code. Its function is the same without the place.
 struct measure measure_of_stack(const struct tree *tree, node_id end);
 
-// Sorts the measures by kind and joins equal ones. With `one_rank` they are that rank's, and
-// their amounts add up before they count as its weight.
+// Sorts the measures by kind and joins equal ones. With `one_rank` they are that rank's, and their
+// amounts add up before they count as its weight.
 void profile_tidy(struct profile *profile, bool one_rank);
 void profile_append(struct profile *profile, const struct profile *other);
 

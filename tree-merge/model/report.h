@@ -1,5 +1,5 @@
-// A report: what is known of one incident. One host's part and the whole job's result have the
-// same form, and report_merge is the only reduction. Strings are interned.
+// A report: what is known of one incident. One host's part and the whole job's result have the same
+// form, and report_merge is the only reduction. Strings are interned.
 #pragma once
 
 #include "common/clock.h"
@@ -9,8 +9,7 @@
 #include "tree-merge/model/profile.h"
 #include "tree-merge/model/tree.h"
 
-// How the parts were collected. Of two that differ, a merge keeps the one that is lower in this
-// list.
+// How the parts were collected. Of two that differ, a merge keeps the later in this list.
 enum transport { TRANSPORT_LOCAL, TRANSPORT_PMIX, TRANSPORT_DIRECTORY, TRANSPORT_REMOTE_SHELL };
 const char *transport_name(enum transport transport);
 

@@ -75,8 +75,8 @@ void tree_find_ends(struct tree *tree);
 rankset *tree_ranks(const struct tree *tree);
 
 // A tree arranged for reading. It does not depend on the order in which stacks were added.
-// Siblings come rarest first, after any that hold ranks of `first` and before those without a lead
-// thread.
+// Siblings come rarest first, after any that hold ranks of `first` and before those of other
+// threads only.
 struct layout {
     size_t count;
     node_id *order; // every node, each before its children

@@ -16,8 +16,8 @@ static bool is_library(enum frame_kind kind) {
     return kind == KIND_MPI || kind == KIND_SYSTEM;
 }
 
-// A run of library frames is shown as the function by which it was entered. Language bindings
-// come before the C function of MPI, so a later frame may replace an earlier one.
+// A run of library frames is shown as the function by which it was entered. Language bindings come
+// before the C function of MPI, so a later frame may replace an earlier one.
 static void step_into_library(struct tree *tree, struct path_state *path, const struct frame *frame,
                               enum frame_kind kind) {
     bool entering = !is_library(path->kind) || (kind == KIND_MPI && path->kind != KIND_MPI);
@@ -35,8 +35,8 @@ static void step_into_library(struct tree *tree, struct path_state *path, const 
 
 static void step(struct tree *tree, struct path_state *path, const struct frame *frame,
                  enum frame_kind kind, bool internals) {
-    // Without libc's symbols its start-up code has no names, and neither has _start in a
-    // stripped program, so those are known by their place.
+    // Without libc's symbols its start-up code has no names, and neither has _start in a stripped
+    // program, so those are known by their place.
     bool starting = kind == KIND_STARTUP || (!path->started && kind == KIND_SYSTEM);
     if (kind == KIND_STARTUP && !internals && !path->started)
         *path = (struct path_state){0};

@@ -40,8 +40,8 @@ static rankset *make_writable(rankset **set) {
     return *set = copy;
 }
 
-// A rank extends the last run if it can. Otherwise it makes a range with a single neighbour, or
-// a stride with two evenly spaced single ranks.
+// A rank extends the last run if it can. Otherwise it makes a range with a single neighbour, or a
+// stride with two evenly spaced single ranks.
 static inline void append_rank(rankset *set, uint32_t rank) {
     size_t count = set->runs.count;
     struct run *last = count ? &set->runs.items[count - 1] : NULL;

@@ -4,7 +4,7 @@
 #include "tree-merge/model/report.h"
 #include "tree-merge/model/tree_view.h"
 
-// The verdict, the tree as `options` show it, the whole tree and the hosts; for a profile also
-// its plots and tables. The page has no scripts and loads nothing.
+// The verdict, the tree as `options` show it, the whole tree and the hosts; for a profile also its
+// plots and tables. The page has no scripts and loads nothing.
 void report_write_html(const struct report *report, struct view_options options,
                        struct buffer *out);

@@ -17,7 +17,7 @@ struct display_cache {
     struct display_tree *slots[DISPLAY_KINDS];
 };
 
-// Finishes the display tree if need be. It holds until a call for another key.
+// Finishes the display tree if need be. It holds until a call for another tree.
 struct display_tree *display_cache_get(struct display_cache *cache,
                                        const struct self_samples *self_samples,
                                        struct display_key key);

@@ -1,5 +1,5 @@
-// Finding frames by their function, their file and line or, without a file, their module. A
-// pattern in lower case matches either case.
+// Finding frames by their function, their file and line or, without a file, their module. A pattern
+// in lower case matches either case.
 #pragma once
 
 #include "viewer/model/display_tree.h"
