@@ -17,8 +17,9 @@ void put_string(struct buffer *out, const char *text) {
 void put_key(struct buffer *out, const char *key) {
     char last = out->data[out->size - 1];
     if (last != '{' && last != ' ')
-        buffer_add(out, ", ");
-    buffer_add(out, "\"");
+        buffer_add(out, ", \"");
+    else
+        buffer_add(out, "\"");
     buffer_add(out, key);
     buffer_add(out, "\": ");
 }

@@ -20,10 +20,6 @@ static struct value get(struct json_reader *reader, const struct fields *object,
     return value.kind == kind ? value : (struct value){0};
 }
 
-bool has_field(const struct fields *object, const char *key) {
-    return fields_get(object, key).kind != VALUE_ABSENT;
-}
-
 // It holds until the next string is read.
 static const char *get_string(struct json_reader *reader, const struct fields *object,
                               const char *key) {
@@ -55,10 +51,6 @@ int64_t get_number(struct json_reader *reader, const struct fields *object, cons
 
 nanos get_time(struct json_reader *reader, const struct fields *object, const char *key) {
     return 1000 * get_number(reader, object, key, INT64_MAX / 4000);
-}
-
-bool get_flag(const struct fields *object, const char *key) {
-    return fields_get(object, key).kind == VALUE_TRUE;
 }
 
 uint64_t get_address(struct json_reader *reader, const struct fields *object, const char *key) {
@@ -104,10 +96,6 @@ node_id find_node(struct json_reader *reader, struct value name, const char *key
             return reader->nodes.items[at].node;
     reader_fail(reader, key, "names no node; a parent must come before its children");
     return ROOT;
-}
-
-node_id get_node(struct json_reader *reader, const struct fields *object, const char *key) {
-    return find_node(reader, fields_get(object, key), key);
 }
 
 enum trigger get_trigger(struct json_reader *reader, const struct fields *object,

@@ -18,7 +18,6 @@ struct json_reader {
 };
 
 void reader_fail(struct json_reader *reader, const char *key, const char *problem);
-bool has_field(const struct fields *object, const char *key);
 const char *get_text(struct json_reader *reader, const struct fields *object, const char *key);
 // The caller releases it.
 struct fields get_object(struct json_reader *reader, const struct fields *object, const char *key);
@@ -27,13 +26,25 @@ struct value get_list(struct json_reader *reader, const struct fields *object, c
 int64_t get_number(struct json_reader *reader, const struct fields *object, const char *key,
                    int64_t limit);
 nanos get_time(struct json_reader *reader, const struct fields *object, const char *key);
-bool get_flag(const struct fields *object, const char *key);
 uint64_t get_address(struct json_reader *reader, const struct fields *object, const char *key);
 rankset *get_ranks(struct json_reader *reader, const struct fields *object, const char *key);
 enum trigger get_trigger(struct json_reader *reader, const struct fields *object,
                          enum trigger otherwise);
-// These take an id of the file to the node that was made for it. `key` is for the message.
-node_id get_node(struct json_reader *reader, const struct fields *object, const char *key);
+// Takes an id of the file to the node that was made for it. `key` is for the message.
 node_id find_node(struct json_reader *reader, struct value name, const char *key);
 void read_list(struct json_reader *reader, const struct fields *document, const char *key,
                void (*read_entry)(struct json_reader *, const struct fields *));
+
+// Inline, so that the length of the key is a constant.
+static inline bool has_field(const struct fields *object, const char *key) {
+    return fields_get(object, key).kind != VALUE_ABSENT;
+}
+
+static inline bool get_flag(const struct fields *object, const char *key) {
+    return fields_get(object, key).kind == VALUE_TRUE;
+}
+
+static inline node_id get_node(struct json_reader *reader, const struct fields *object,
+                               const char *key) {
+    return find_node(reader, fields_get(object, key), key);
+}
