@@ -28,7 +28,7 @@ add_project_arguments(
   language: 'c')
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 
-# What depends on the processor is in signal-handler/arch/ARCH and gather/arch/ARCH.
+# What depends on the processor is in signal-handler/arch/ARCH/ and gather/arch/ARCH.c.
 arch = host_machine.cpu_family()
 if not fs.is_dir('signal-handler/arch' / arch)
   error('ATP has not been ported to ' + arch)

@@ -3,6 +3,7 @@ pmix_headers = dependency('pmix', include_type: 'system').partial_dependency(
   compile_args: true, includes: true)
 
 # Lowest layer first.
+subdir('arch')
 subdir('symbols')
 subdir('inspect')
 subdir('protocol')

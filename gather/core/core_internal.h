@@ -1,23 +1,21 @@
 // What the parts of the core writer share.
 #pragma once
 
-#include <sys/uio.h>
-#include <sys/user.h>
-
 #include "common/futex.h"
 #include "gather/inspect/rank_capture.h"
-
-enum { PAGE = 4096, CHUNK_PAGES = 256, CHUNK = CHUNK_PAGES * PAGE };
-// The XSAVE area starts with the x87 and SSE registers, whose last bytes belong to software.
-enum { XSTATE_LIMIT = 16 << 10, XSTATE_SOFTWARE = 464 };
+#include "gather/inspect/thread_stop.h"
 
 struct core_thread {
     struct capture capture;
-    enum { FREE, ASKED, STOPPED } hold;
-    long signal; // one of the application's that the stop has intercepted
-    struct user_regs_struct registers;
-    struct iovec xstate;
+    struct thread_stop stop; // its registers go into the core, even if it was never stopped
+    bool was_held;
+    struct vector_registers vector;
 };
+
+// Whether all that is known of the thread was read as it slept.
+static inline bool core_thread_was_peeked(const struct core_thread *thread) {
+    return !thread->was_held && thread->capture.result == CAPTURE_PEEKED;
+}
 
 struct segment {
     const struct mapping *mapping;
@@ -31,11 +29,13 @@ struct core {
     const char *path;
     uint64_t limit, written;
     nanos deadline;
-    struct address_space space; // its pid is that of a thread that lives
+    size_t page_size;
+    struct address_space space;
+    pid_t live_tid; // a thread through which /proc shows the memory
     ARRAY(struct core_thread) threads;
     ARRAY(struct segment) segments;
     _Atomic uint32_t stopped, copied; // futexes between the tracer and the writer
-    int file, pagemap;
+    int file, pagemap; // descriptors
 };
 
 // The body of a thread that stops the rank's threads, posts `stopped`, and lets them go at

@@ -9,25 +9,29 @@
 #include "common/proc.h"
 #include "gather/core/core_internal.h"
 
-static void add_note(struct buffer *notes, uint32_t type, const void *bytes, size_t size) {
-    char owner[8] = "CORE";
-    if (type == NT_X86_XSTATE)
-        strcpy(owner, "LINUX");
-    buffer_append(notes, &(Elf64_Nhdr){strlen(owner) + 1, size, type}, sizeof(Elf64_Nhdr));
-    buffer_append(notes, owner, sizeof owner);
+// The owner's name and the contents are each padded to four bytes.
+static void add_owned_note(struct buffer *notes, const char *owner, uint32_t type,
+                           const void *bytes, size_t size) {
+    size_t owner_size = strlen(owner) + 1;
+    buffer_append(notes, &(Elf64_Nhdr){owner_size, size, type}, sizeof(Elf64_Nhdr));
+    buffer_append(notes, owner, owner_size);
+    buffer_append(notes, "\0\0\0", -owner_size % 4);
     buffer_append(notes, bytes, size);
     buffer_append(notes, "\0\0\0", -size % 4);
 }
 
+static void add_note(struct buffer *notes, uint32_t type, const void *bytes, size_t size) {
+    add_owned_note(notes, "CORE", type, bytes, size);
+}
+
 static void add_thread_notes(const struct core *core, const struct core_thread *thread,
                              struct buffer *notes) {
-    const struct iovec *xstate = &thread->xstate;
     int signal = core->fault ? core->fault->signal : 0; // gdb takes it from the last thread
     struct elf_prstatus status = {.pr_info.si_signo = signal,
                                   .pr_cursig = (short)signal,
                                   .pr_pid = thread->capture.tid,
-                                  .pr_fpvalid = xstate->iov_len > 0};
-    memcpy(status.pr_reg, &thread->registers, sizeof status.pr_reg);
+                                  .pr_fpvalid = thread->vector.size > 0};
+    memcpy(status.pr_reg, thread->stop.registers.words, sizeof status.pr_reg);
     add_note(notes, NT_PRSTATUS, &status, sizeof status);
     siginfo_t info = {.si_signo = signal, .si_code = signal ? core->fault->code : 0};
     if (signal && core->fault->code > 0)
@@ -35,10 +39,9 @@ static void add_thread_notes(const struct core *core, const struct core_thread *
     else if (signal)
         info.si_pid = core->fault->sender;
     add_note(notes, NT_SIGINFO, &info, sizeof info);
-    if (xstate->iov_len)
-        add_note(notes, NT_FPREGSET, xstate->iov_base, sizeof(elf_fpregset_t));
-    if (xstate->iov_len > sizeof(elf_fpregset_t))
-        add_note(notes, NT_X86_XSTATE, xstate->iov_base, xstate->iov_len);
+    struct register_note vector[VECTOR_NOTE_LIMIT];
+    for (size_t i = 0, count = arch_vector_notes(&thread->vector, vector); i < count; i++)
+        add_owned_note(notes, vector[i].owner, vector[i].type, vector[i].bytes, vector[i].size);
 }
 
 static void add_process_notes(const struct core *core, struct buffer *notes) {
@@ -51,26 +54,26 @@ static void add_process_notes(const struct core *core, struct buffer *notes) {
                                 .pr_ppid = stat.parent};
     memcpy(info.pr_fname, stat.name, sizeof info.pr_fname);
     ssize_t length =
-        file_peek(proc_path(core->space.pid, "cmdline").text, info.pr_psargs, ELF_PRARGSZ);
+        file_peek(proc_path(core->live_tid, "cmdline").text, info.pr_psargs, ELF_PRARGSZ);
     for (ssize_t i = 0; i < length - 1; i++)
         if (!info.pr_psargs[i])
             info.pr_psargs[i] = ' ';
     add_note(notes, NT_PRPSINFO, &info, sizeof info);
     char vector[4096];
-    length = file_peek(proc_path(core->space.pid, "auxv").text, vector, sizeof vector);
+    length = file_peek(proc_path(core->live_tid, "auxv").text, vector, sizeof vector);
     add_note(notes, NT_AUXV, vector, MAX(length, 0));
 }
 
 // Shared files are left out. Most are MPI's, which go with the job, and gdb warns of each one.
 static void add_file_note(const struct core *core, struct buffer *notes) {
     AUTO(buffer_release) struct buffer note = {0}, names = {0};
-    uint64_t header[2] = {0, PAGE};
+    uint64_t header[2] = {0, core->page_size};
     buffer_append(&note, header, sizeof header);
     ARRAY_EACH (segment, core->segments) {
         const struct mapping *mapping = segment->mapping;
         if (mapping->path[0] != '/' || segment->shared || is_device(mapping->path))
             continue;
-        uint64_t entry[3] = {mapping->start, mapping->end, mapping->offset / PAGE};
+        uint64_t entry[3] = {mapping->start, mapping->end, mapping->offset / core->page_size};
         buffer_append(&note, entry, sizeof entry);
         buffer_append(&names, mapping->path, strlen(mapping->path) + 1);
         header[0]++;

@@ -9,7 +9,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-enum { PAGE = 4096 };
+enum { PAGE_SIZE_LIMIT = 1 << 20 }; // more than any kernel has
 
 struct note {
     const char *bytes;
@@ -40,11 +40,11 @@ static uint64_t word_at(struct note note, size_t index) {
     return word;
 }
 
-// The program's headers lie in its first page.
-static uint64_t headers_address(struct note vector) {
-    for (size_t i = 0; word_at(vector, i) != AT_NULL; i += 2)
-        if (word_at(vector, i) == AT_PHDR)
-            return word_at(vector, i + 1);
+// An entry of the auxiliary vector, or 0.
+static uint64_t auxv_value(struct note auxv, uint64_t type) {
+    for (size_t i = 0; word_at(auxv, i) != AT_NULL; i += 2)
+        if (word_at(auxv, i) == type)
+            return word_at(auxv, i + 1);
     return 0;
 }
 
@@ -61,27 +61,38 @@ static char *file_at(struct note files, uint64_t address) {
     return NULL;
 }
 
-static bool read_page(Elf *core, int descriptor, uint64_t address, char *page) {
+static bool read_page(Elf *core, int descriptor, uint64_t address, char *page, size_t size) {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(core, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_vaddr == address && segment.p_filesz >= PAGE)
-            return pread(descriptor, page, PAGE, (off_t)segment.p_offset) == PAGE;
+        if (segment.p_type == PT_LOAD && segment.p_vaddr == address && segment.p_filesz >= size)
+            return pread(descriptor, page, size, (off_t)segment.p_offset) == (ssize_t)size;
     return false;
 }
 
 // Linkers put the build id into the first page, so that cores have it.
-static bool is_other_build(const char *program, const char *page_in_core) {
+static bool is_other_build(const char *program, const char *page_in_core, size_t page_size) {
     AUTO_CLOSE int descriptor = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    char page[PAGE];
-    if (descriptor < 0 || pread(descriptor, page, PAGE, 0) != PAGE)
+    AUTO_FREE char *page = NEW(char, page_size);
+    if (descriptor < 0 || pread(descriptor, page, page_size, 0) <= 0)
         return false;
     Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
     const void *id = NULL;
     ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
     bool differs =
-        size > 0 && memmem(page, PAGE, id, size) && !memmem(page_in_core, PAGE, id, size);
+        size > 0 && memmem(page, page_size, id, size) && !memmem(page_in_core, page_size, id, size);
     elf_end(elf);
     return differs;
+}
+
+// The program's headers lie in its first page, whose size is that of the host that wrote the core.
+static bool was_rebuilt(const char *program, Elf *core, int descriptor, struct note auxv) {
+    uint64_t page_size = auxv_value(auxv, AT_PAGESZ);
+    if (!page_size || page_size > PAGE_SIZE_LIMIT)
+        return false;
+    AUTO_FREE char *page = NEW(char, page_size);
+    uint64_t start = auxv_value(auxv, AT_PHDR) / page_size * page_size;
+    return read_page(core, descriptor, start, page, page_size) &&
+           is_other_build(program, page, page_size);
 }
 
 char *core_read_program(const char *core, bool *rebuilt, struct error *error) {
@@ -94,10 +105,9 @@ char *core_read_program(const char *core, bool *rebuilt, struct error *error) {
     Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
     GElf_Ehdr header;
     bool is_core = elf && gelf_getehdr(elf, &header) && header.e_type == ET_CORE;
-    uint64_t address = is_core ? headers_address(find_note(elf, NT_AUXV)) : 0;
-    char *program = is_core ? file_at(find_note(elf, NT_FILE), address) : NULL, page[PAGE];
-    *rebuilt = program && read_page(elf, descriptor, address / PAGE * PAGE, page) &&
-               is_other_build(program, page);
+    struct note auxv = is_core ? find_note(elf, NT_AUXV) : (struct note){0};
+    char *program = is_core ? file_at(find_note(elf, NT_FILE), auxv_value(auxv, AT_PHDR)) : NULL;
+    *rebuilt = program && was_rebuilt(program, elf, descriptor, auxv);
     elf_end(elf);
     if (!program)
         error_set(error, "%s is %s", core, is_core ? "cut short or damaged" : "not a core file");

@@ -8,8 +8,6 @@
 #include "gather/core/core_write.h"
 #include "tree-merge/analysis/wording.h"
 
-#define NO_CORE "No core of rank"
-
 uint64_t core_request_limit(pid_t pid) {
     struct rlimit limit;
     return prlimit(pid, RLIMIT_CORE, NULL, &limit) == 0 ? limit.rlim_cur : 0;
@@ -36,7 +34,7 @@ void core_request_write(const struct core_order *order, const struct target *tar
         if (write_core(order, target, &error))
             rankset_add(&part->flags[RANK_CORED], target->rank);
         else
-            report_note(part, NO_CORE " %u: %s.", target->rank, error.text);
+            report_note(part, "No core of rank %u: %s.", target->rank, error.text);
     }
     if (order->dying && proc_is_running(target->pid, target->start))
         prlimit(target->pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
@@ -61,10 +59,9 @@ void core_request_describe(const struct report *report, const char *place, bool 
     if (ranks)
         buffer_format(out, "The %s of %s %s in %s.\n", agree(ranks, "core", "cores"),
                       ranks_phrase(ranks).text, agree(ranks, "is", "are"), safe);
-    size_t failures = 0;
-    ARRAY_EACH (note, report->notes)
-        if (with_failures && text_starts(*note, NO_CORE) && failures++ < SHOWN)
-            buffer_format(out, "%s\n", *note);
+    size_t failures = with_failures ? report->notes.count : 0;
+    for (size_t i = 0; i < MIN(failures, SHOWN); i++)
+        buffer_format(out, "%s\n", report->notes.items[i]);
     if (failures > SHOWN)
         buffer_format(out, "Nor of %zu more.\n", failures - SHOWN);
 }

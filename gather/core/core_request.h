@@ -26,6 +26,7 @@ void core_request_write(const struct core_order *order, const struct target *tar
 void core_request_write_live(const struct request *request, const struct settings *settings,
                              const struct target *target, nanos deadline, struct report *part);
 
-// Which cores of a merged report are in `place` and, if wanted, why others are not.
+// Says which cores of a merged report are in `place`. `with_failures` is for a report that was
+// collected only to write cores, so that each of its notes says why one is missing.
 void core_request_describe(const struct report *report, const char *place, bool with_failures,
                            struct buffer *out);

@@ -1,92 +1,70 @@
 // Holds the threads still for a core, and finds their registers.
-#include <elf.h>
-#include <errno.h>
 #include <string.h>
-#include <sys/procfs.h>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
 
-#include "common/files.h"
-#include "common/proc.h"
 #include "gather/core/core_internal.h"
 
 // How long a thread may take to stop: it needs a CPU, and the host may be overloaded.
 #define STOP_TIME (5 * SECOND)
 
-static bool add_new_threads(struct core *core) {
+static struct core_thread *find_thread(const struct core *core, pid_t tid) {
+    ARRAY_EACH (thread, core->threads)
+        if (thread->capture.tid == tid)
+            return thread;
+    return NULL;
+}
+
+static void take_vector_registers(const struct stop_batch *batch, size_t index) {
+    pid_t tid = batch->stops[index].tid;
+    find_thread(batch->context, tid)->vector = arch_get_vector_registers(tid);
+}
+
+static void hold(struct core *core, struct thread_stop *stops, size_t count, nanos deadline) {
+    thread_stop_all(&(struct stop_batch){stops, count, deadline, .visit = take_vector_registers,
+                                         .context = core, .keeps_held = true});
+    for (size_t i = 0; i < count; i++) {
+        struct core_thread *thread = find_thread(core, stops[i].tid);
+        thread->stop = stops[i];
+        thread->was_held = stops[i].state == STOP_HELD;
+        if (stops[i].state == STOP_GONE)
+            thread->capture.state = 0;
+    }
+}
+
+// Returns whether there were any.
+static bool hold_new_threads(struct core *core, nanos deadline) {
     size_t before = core->threads.count;
-    AUTO_FREE pid_t *tids = proc_list(proc_path(core->target->pid, "task").text);
-    for (pid_t *tid = tids; *tid; tid++) {
-        bool known = false;
-        ARRAY_EACH (thread, core->threads)
-            known |= thread->capture.tid == *tid;
-        if (known)
+    thread_list listed = source_threads(live_process(core->target->pid));
+    ARRAY(struct thread_stop) stops = {0};
+    ARRAY_EACH (entry, listed) {
+        if (find_thread(core, entry->tid))
             continue;
         struct core_thread *thread = ARRAY_ADD(core->threads);
-        thread->capture = (struct capture){.pid = core->target->pid, .tid = *tid};
+        thread->capture = (struct capture){.pid = core->target->pid, .tid = entry->tid};
         capture_peek(&thread->capture, &core->space);
-        if (thread->capture.may_stop && ptrace(PTRACE_SEIZE, *tid, NULL, NULL) == 0 &&
-            ptrace(PTRACE_INTERRUPT, *tid, NULL, NULL) == 0)
-            thread->hold = ASKED;
+        if (thread->capture.may_stop)
+            ARRAY_ADD(stops)->tid = entry->tid;
     }
+    hold(core, stops.items, stops.count, deadline);
+    free(stops.items);
+    free(listed.items);
     return core->threads.count > before;
 }
 
-static void take_stopped(struct core_thread *thread, int status) {
-    pid_t tid = thread->capture.tid;
-    thread->hold = STOPPED;
-    thread->signal = status >> 16 ? 0 : WSTOPSIG(status);
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &thread->registers) == 0 && !thread->signal &&
-        WSTOPSIG(status) == SIGTRAP)
-        capture_undo_interruption(tid, thread->registers);
-    thread->xstate = (struct iovec){NEW(uint8_t, XSTATE_LIMIT), XSTATE_LIMIT};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &thread->xstate) != 0)
-        thread->xstate.iov_len = ptrace(PTRACE_GETFPREGS, tid, NULL, thread->xstate.iov_base) == 0
-                                     ? sizeof(elf_fpregset_t)
-                                     : 0;
-}
-
-static bool has_answered(struct core_thread *thread) {
-    int status = 0;
-    if (thread->hold != ASKED)
-        return true;
-    pid_t found = waitpid(thread->capture.tid, &status, __WALL | WNOHANG);
-    if (found > 0 && WIFSTOPPED(status)) {
-        take_stopped(thread, status);
-    } else if (found != 0) { // it has ended
-        thread->hold = FREE;
-        thread->capture.state = 0;
-    }
-    return found != 0;
-}
-
-// The tracer is a thread of its own. So a write that hangs cannot keep the rank past the deadline,
-// and the kernel lets go of threads that were asked to stop but never did.
+// The tracer is a thread of its own, so that a write that hangs cannot keep the rank past the
+// deadline. A thread may start another until it is held.
 void *core_hold_threads(void *argument) {
     struct core *core = argument;
-    nanos patience = MIN(core->deadline, clock_now() + STOP_TIME);
-    while (clock_now() < patience && add_new_threads(core))
-        ARRAY_EACH (thread, core->threads)
-            while (!has_answered(thread) && clock_now() < patience)
-                clock_pause(MILLISECOND / 4);
+    nanos stop_deadline = clock_now() + STOP_TIME;
+    stop_deadline = MIN(stop_deadline, core->deadline);
+    thread_stop_block_signal();
+    while (clock_now() < stop_deadline && hold_new_threads(core, stop_deadline))
+        continue;
     futex_post(&core->stopped, 1);
     while (!core->copied && clock_now() < core->deadline)
         futex_wait(&core->copied, 0, core->deadline - clock_now());
     ARRAY_EACH (thread, core->threads)
-        if (thread->hold == STOPPED)
-            ptrace(PTRACE_DETACH, thread->capture.tid, NULL, thread->signal);
+        thread_stop_resume(&thread->stop);
     return NULL;
-}
-
-static void set_registers(struct user_regs_struct *r, const struct registers *from) {
-    unsigned long long *places[REGISTER_COUNT] = {
-        &r->rax, &r->rdx, &r->rcx, &r->rbx, &r->rsi, &r->rdi, &r->rbp, &r->rsp, &r->r8,
-        &r->r9,  &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15, &r->rip};
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
-        *places[i] = from->known & 1U << i ? from->value[i] : 0;
-    r->cs = 0x33;
-    r->ss = 0x2b;
-    r->orig_rax = -1;
 }
 
 static bool is_return_address(const struct trace *trace, uint64_t word) {
@@ -107,18 +85,18 @@ static void find_frame_pointer(struct address_space *space, struct capture *capt
         memcpy(&word, capture->stack.bytes + at, sizeof word);
         if (!is_return_address(&searched, word))
             continue;
-        capture->registers.value[REGISTER_FP] = capture->stack.start + at - 8;
-        capture->registers.known |= 1 << REGISTER_FP;
+        register_set(&capture->registers, REGISTER_FP, capture->stack.start + at - 8);
         unwind_stack(space, capture->registers, &capture->stack, false, &tried);
     }
     if (tried.depth != searched.depth)
-        capture->registers.known &= ~(1U << REGISTER_FP);
+        register_forget(&capture->registers, REGISTER_FP);
 }
 
 // The kernel saved all registers of the fault on the handler's stack, above where it waits now.
 static bool find_fault_context(const struct core *core, uint64_t sp, mcontext_t *found) {
-    AUTO_FREE uint8_t *stack = NEW(uint8_t, CHUNK);
-    size_t size = process_read(core->space.pid, sp, stack, CHUNK);
+    enum { SEARCHED = 1 << 20 };
+    AUTO_FREE uint8_t *stack = NEW(uint8_t, SEARCHED);
+    size_t size = address_space_read(&core->space, sp, stack, SEARCHED);
     for (size_t at = -sp % 8; at + sizeof *found <= size; at += 8) {
         ucontext_t context;
         struct registers registers;
@@ -132,16 +110,12 @@ static bool find_fault_context(const struct core *core, uint64_t sp, mcontext_t 
 }
 
 static void rewind_to_fault(const struct core *core, struct core_thread *thread) {
+    struct kernel_registers *registers = &thread->stop.registers;
+    uint64_t sp = arch_registers_from_kernel(registers).value[REGISTER_SP];
     mcontext_t context;
-    uint8_t *xstate = thread->xstate.iov_base;
-    size_t size = thread->xstate.iov_len, legacy = sizeof(elf_fpregset_t);
-    if (core->fault->signal && size && find_fault_context(core, thread->registers.rsp, &context)) {
-        uint64_t saved = (uintptr_t)context.fpregs;
-        thread->registers.eflags = context.gregs[REG_EFL];
-        process_read(core->space.pid, saved, xstate, XSTATE_SOFTWARE);
-        process_read(core->space.pid, saved + legacy, xstate + legacy, size - legacy);
-    }
-    set_registers(&thread->registers, &core->fault->registers);
+    if (core->fault->signal && thread->vector.size && find_fault_context(core, sp, &context))
+        arch_restore_context(&context, core->live_tid, process_read, registers, &thread->vector);
+    arch_registers_to_kernel(registers, &core->fault->registers, -1);
 }
 
 bool core_is_failing(const struct core *core, const struct core_thread *thread) {
@@ -151,11 +125,9 @@ bool core_is_failing(const struct core *core, const struct core_thread *thread) 
 void core_settle_registers(struct core *core, struct core_thread *thread) {
     if (core_is_failing(core, thread)) {
         rewind_to_fault(core, thread);
-    } else if (thread->hold != STOPPED && thread->capture.result == CAPTURE_PEEKED) {
+    } else if (core_thread_was_peeked(thread)) {
         find_frame_pointer(&core->space, &thread->capture);
-        set_registers(&thread->registers, &thread->capture.registers);
-        thread->registers.orig_rax = thread->capture.call;
+        arch_registers_to_kernel(&thread->stop.registers, &thread->capture.registers,
+                                 thread->capture.call);
     }
 }
-
-// Which memory goes in: the rules of vma_dump_size in the kernel's fs/coredump.c

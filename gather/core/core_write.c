@@ -12,14 +12,35 @@
 #include "common/proc.h"
 #include "gather/core/core_internal.h"
 
+// Memory is copied this many pages at a time.
+enum { CHUNK_PAGES = 256 };
+#define STOPPED_RECHECK_INTERVAL SECOND
+
+// The bits of coredump_filter, as core(5) describes them.
+enum {
+    DUMP_ANONYMOUS_PRIVATE = 1 << 0,
+    DUMP_ANONYMOUS_SHARED = 1 << 1,
+    DUMP_FILE_PRIVATE = 1 << 2,
+    DUMP_FILE_SHARED = 1 << 3,
+    DUMP_ELF_HEADERS = 1 << 4,
+    DUMP_HUGE_PRIVATE = 1 << 5,
+    DUMP_HUGE_SHARED = 1 << 6,
+    DUMP_DEFAULT =
+        DUMP_ANONYMOUS_PRIVATE | DUMP_ANONYMOUS_SHARED | DUMP_ELF_HEADERS | DUMP_HUGE_PRIVATE,
+};
+
+static size_t chunk_size(const struct core *core) {
+    return CHUNK_PAGES * core->page_size;
+}
+
 static bool is_elf_header(const struct core *core, const struct mapping *mapping) {
     char magic[SELFMAG];
     return mapping->offset == 0 &&
-           process_read(core->space.pid, mapping->start, magic, SELFMAG) == SELFMAG &&
+           address_space_read(&core->space, mapping->start, magic, SELFMAG) == SELFMAG &&
            memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
-// `details` is the mapping's entry in smaps. The bits of `filter` are described in core(5).
+// Follows vma_dump_size in the kernel's fs/coredump.c. `details` is the mapping's entry in smaps.
 static uint64_t wanted_size(const struct core *core, const struct segment *segment,
                             const char *details, unsigned filter) {
     const struct mapping *mapping = segment->mapping;
@@ -34,24 +55,24 @@ static uint64_t wanted_size(const struct core *core, const struct segment *segme
         strstr(flags, " pf") || is_device(mapping->path))
         return 0;
     if (strstr(flags, " ht"))
-        return filter & (segment->shared ? 1 << 6 : 1 << 5) ? whole : 0;
+        return filter & (segment->shared ? DUMP_HUGE_SHARED : DUMP_HUGE_PRIVATE) ? whole : 0;
     if (segment->shared)
-        return filter & (nameless ? 1 << 1 : 1 << 3) ? whole : 0;
-    if ((changed && filter & 1 << 0) || (mapping->inode && filter & 1 << 2))
+        return filter & (nameless ? DUMP_ANONYMOUS_SHARED : DUMP_FILE_SHARED) ? whole : 0;
+    if ((changed && filter & DUMP_ANONYMOUS_PRIVATE) || (mapping->inode && filter & DUMP_FILE_PRIVATE))
         return whole;
-    return mapping->inode && filter & 1 << 4 && is_elf_header(core, mapping) ? PAGE : 0;
+    return mapping->inode && filter & DUMP_ELF_HEADERS && is_elf_header(core, mapping) ? core->page_size : 0;
 }
 
 static bool list_segments(struct core *core) {
     AUTO(buffer_release) struct buffer smaps = {0};
     char text[32];
-    pid_t pid = core->space.pid;
+    pid_t pid = core->live_tid;
     address_space_release(&core->space); // it may have changed before the threads stood still
     if (!address_space_open(&core->space, pid) ||
         !file_read(proc_path(pid, "smaps").text, 1 << 30, &smaps, NULL))
         return false;
     bool has_filter = file_peek(proc_path(pid, "coredump_filter").text, text, sizeof text) > 0;
-    unsigned filter = has_filter ? strtoul(text, NULL, 16) : 0x33;
+    unsigned filter = has_filter ? strtoul(text, NULL, 16) : DUMP_DEFAULT;
     for (char *entry = smaps.data, *end; (end = strstr(entry, "\nVmFlags:")); entry = end + 1) {
         if (!(end = strchr(end + 1, '\n')))
             break;
@@ -73,7 +94,7 @@ static void add_file_header(struct buffer *head, size_t count) {
     Elf64_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_CORE,
-        .e_machine = EM_X86_64,
+        .e_machine = arch_traits.elf_machine,
         .e_version = EV_CURRENT,
         .e_phoff = sizeof(Elf64_Ehdr) + overflows * sizeof(Elf64_Shdr),
         .e_shoff = overflows * sizeof(Elf64_Ehdr),
@@ -95,7 +116,7 @@ static uint64_t lay_out(struct core *core, struct buffer *head) {
     Elf64_Phdr entry = {.p_type = PT_NOTE, .p_filesz = notes.size, .p_align = 4};
     entry.p_offset = head->size + (core->segments.count + 1) * sizeof entry;
     buffer_append(head, &entry, sizeof entry);
-    uint64_t offset = (entry.p_offset + notes.size + PAGE - 1) / PAGE * PAGE;
+    uint64_t offset = (entry.p_offset + notes.size + core->page_size - 1) & -core->page_size;
     ARRAY_EACH (segment, core->segments) {
         const struct mapping *mapping = segment->mapping;
         entry = (Elf64_Phdr){.p_type = PT_LOAD,
@@ -105,7 +126,7 @@ static uint64_t lay_out(struct core *core, struct buffer *head) {
                              .p_vaddr = mapping->start,
                              .p_filesz = segment->size,
                              .p_memsz = mapping->end - mapping->start,
-                             .p_align = PAGE};
+                             .p_align = core->page_size};
         buffer_append(head, &entry, sizeof entry);
         offset += segment->size;
     }
@@ -129,11 +150,11 @@ static bool put(struct core *core, uint64_t offset, const void *bytes, size_t si
 static bool is_untouched(const struct core *core, const struct segment *segment, uint64_t address,
                          size_t size) {
     uint64_t entries[CHUNK_PAGES], used = 0;
-    ssize_t wanted = (ssize_t)(size / PAGE * sizeof *entries);
+    ssize_t wanted = (ssize_t)(size / core->page_size * sizeof *entries);
     if (segment->shared || segment->mapping->inode || segment->mapping->executable ||
-        pread(core->pagemap, entries, wanted, (off_t)(address / PAGE * sizeof *entries)) != wanted)
+        pread(core->pagemap, entries, wanted, (off_t)(address / core->page_size * sizeof *entries)) != wanted)
         return false;
-    for (size_t i = 0; i < size / PAGE; i++)
+    for (size_t i = 0; i < size / core->page_size; i++)
         used |= entries[i] >> 62;
     return !used;
 }
@@ -141,25 +162,28 @@ static bool is_untouched(const struct core *core, const struct segment *segment,
 // Pages that cannot be read, as past the end of a mapped file, are zeros. A thread that was not
 // stopped may have woken, so its stack is put back to what goes with its registers.
 static void read_chunk(const struct core *core, uint64_t address, uint8_t *bytes, size_t size) {
-    for (size_t done = 0; done < size; done += PAGE) {
-        done += process_read(core->space.pid, address + done, bytes + done, size - done);
-        memset(bytes + done, 0, MIN(size - done, PAGE));
+    for (size_t done = 0; done < size; done += core->page_size) {
+        done += address_space_read(&core->space, address + done, bytes + done, size - done);
+        memset(bytes + done, 0, MIN(size - done, core->page_size));
     }
     ARRAY_EACH (thread, core->threads) {
         const struct stack_copy *stack = &thread->capture.stack;
         uint64_t low = MAX(address, stack->start);
         uint64_t high = MIN(address + size, stack->start + stack->size);
-        if (thread->hold != STOPPED && thread->capture.result == CAPTURE_PEEKED && low < high)
+        if (core_thread_was_peeked(thread) && low < high)
             memcpy(bytes + (low - address), stack->bytes + (low - stack->start), high - low);
     }
 }
 
+static bool is_all_zero(const uint8_t *bytes, size_t size) {
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
 static bool put_sparse(struct core *core, uint64_t offset, const uint8_t *bytes, size_t size,
                        struct error *error) {
-    static const uint8_t zeros[PAGE];
-    for (size_t start = 0, end = 0; start < size; start = end += PAGE) {
-        while (end < size && memcmp(bytes + end, zeros, PAGE) != 0)
-            end += PAGE;
+    for (size_t start = 0, end = 0; start < size; start = end += core->page_size) {
+        while (end < size && !is_all_zero(bytes + end, core->page_size))
+            end += core->page_size;
         if (end > start && !put(core, offset + start, bytes + start, end - start, error))
             return false;
     }
@@ -168,9 +192,9 @@ static bool put_sparse(struct core *core, uint64_t offset, const uint8_t *bytes,
 
 static bool put_segment(struct core *core, const struct segment *segment, uint8_t *bytes,
                         struct error *error) {
-    for (uint64_t done = 0; done < segment->size; done += CHUNK) {
+    for (uint64_t done = 0; done < segment->size; done += chunk_size(core)) {
         uint64_t address = segment->mapping->start + done;
-        size_t size = MIN(segment->size - done, CHUNK);
+        size_t size = MIN(segment->size - done, chunk_size(core));
         if (clock_now() >= core->deadline)
             return error_set(error, "time ran out after %s", size_phrase(core->written).text);
         if (is_untouched(core, segment, address, size))
@@ -184,7 +208,7 @@ static bool put_segment(struct core *core, const struct segment *segment, uint8_
 
 static bool put_contents(struct core *core, struct error *error) {
     AUTO(buffer_release) struct buffer head = {0};
-    AUTO_FREE uint8_t *bytes = NEW(uint8_t, CHUNK);
+    AUTO_FREE uint8_t *bytes = NEW(uint8_t, chunk_size(core));
     if (!list_segments(core))
         return error_set(error, "the process has ended");
     uint64_t size = lay_out(core, &head);
@@ -198,7 +222,7 @@ static bool put_contents(struct core *core, struct error *error) {
             return false;
     // A process that is killed meanwhile reads as zeros from then on.
     char line[8];
-    if (file_peek(proc_path(core->space.pid, "maps").text, line, sizeof line) <= 0)
+    if (file_peek(proc_path(core->live_tid, "maps").text, line, sizeof line) <= 0)
         return error_set(error, "the process has ended");
     return ftruncate(core->file, (off_t)size) == 0 ||
            error_system(error, "cannot write %s", core->path);
@@ -209,8 +233,8 @@ static bool put_while_held(struct core *core, struct error *error) {
     if ((errno = pthread_create(&tracer, NULL, core_hold_threads, core)))
         return error_system(error, "cannot start a thread");
     while (!core->stopped)
-        futex_wait(&core->stopped, 0, SECOND);
-    // Only now can the rank no longer fail between this look and the copy.
+        futex_wait(&core->stopped, 0, STOPPED_RECHECK_INTERVAL);
+    // Only now can the rank no longer fail between this check and the copy.
     const struct rank_failure *failure = shm_failure(core->target->shm);
     core->fault = failure ? &failure->fault : NULL;
     bool whole = put_contents(core, error);
@@ -219,19 +243,17 @@ static bool put_while_held(struct core *core, struct error *error) {
     return whole;
 }
 
-// After pthread_exit in main, only other threads have mappings.
 static bool open_process(struct core *core, struct error *error) {
-    AUTO_FREE pid_t *tids = proc_list(proc_path(core->target->pid, "task").text);
+    thread_list threads = source_threads(live_process(core->target->pid));
     bool denied = false;
-    for (pid_t *tid = tids; *tid && !address_space_open(&core->space, *tid); tid++) {
-        denied = errno == EACCES || errno == EPERM;
-        address_space_release(&core->space);
-    }
+    if (address_space_open_any(&core->space, &threads, &denied))
+        core->live_tid = core->space.source.tid;
+    free(threads.items);
     if (!proc_is_running(core->target->pid, core->target->start) ||
         (!core->space.mappings.count && !denied))
         return error_set(error, "the process has ended");
-    AUTO_CLOSE int memory = open(proc_path(core->space.pid, "mem").text, O_RDONLY | O_CLOEXEC);
-    core->pagemap = open(proc_path(core->space.pid, "pagemap").text, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int memory = open(proc_path(core->live_tid, "mem").text, O_RDONLY | O_CLOEXEC);
+    core->pagemap = open(proc_path(core->live_tid, "pagemap").text, O_RDONLY | O_CLOEXEC);
     return memory >= 0 || error_set(error, "ptrace is denied");
 }
 
@@ -252,7 +274,7 @@ static bool publish(struct core *core, struct error *error) {
 static void core_release(struct core *core) {
     ARRAY_EACH (thread, core->threads) {
         capture_release(&thread->capture);
-        free(thread->xstate.iov_base);
+        free(thread->vector.bytes);
     }
     free(core->threads.items);
     free(core->segments.items);
@@ -264,7 +286,7 @@ bool core_write(const struct target *target, const char *path, uint64_t limit, n
                 uint64_t *written, struct error *error) {
     AUTO(core_release)
     struct core core = {
-        .target = target, .path = path, .limit = limit, .deadline = deadline, .pagemap = -1};
+        .target = target, .path = path, .limit = limit, .deadline = deadline, .page_size = getpagesize(), .pagemap = -1};
     bool whole = open_process(&core, error) && publish(&core, error);
     *written = whole ? core.written : 0;
     return whole;

@@ -8,12 +8,3 @@
 // left out, and recursion is compressed. Returns the innermost node.
 node_id frames_add_trace(struct report *report, struct address_space *space,
                          const struct trace *trace);
-
-// What a trace says of its thread, without looking up any names.
-struct stack_signature {
-    uint64_t
-        place; // a hash that stays the same while the thread stays in one user function or call
-    bool in_user_code; // some frame is
-    bool in_mpi;       // it has called MPI from there
-};
-struct stack_signature stack_signature_of(struct address_space *space, const struct trace *trace);

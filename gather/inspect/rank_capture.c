@@ -1,7 +1,5 @@
 #include "gather/inspect/rank_capture.h"
 
-#include <errno.h>
-
 #include "common/proc.h"
 
 // How long a thread may take to stop: it needs a CPU, and the host may be overloaded.
@@ -14,8 +12,8 @@ static void forget_threads(struct rank_capture *rank) {
         capture_release(&thread->capture);
     memory_release(&rank->threads.items);
     rank->threads.count = 0;
-    descriptor_release(&(int){rank->watch - 1});
-    rank->watch = 0;
+    descriptor_release(&(int){rank->call_file_plus_1 - 1});
+    rank->call_file_plus_1 = 0;
 }
 
 void rank_capture_release(struct rank_capture *rank) {
@@ -23,46 +21,52 @@ void rank_capture_release(struct rank_capture *rank) {
     address_space_release(&rank->space);
 }
 
-// After pthread_exit in main, only other threads have mappings.
-static bool read_mappings(struct rank_capture *rank, const pid_t *tids) {
-    struct address_space space = {0};
-    for (const pid_t *tid = tids; *tid && !address_space_open(&space, *tid); tid++) {
-        rank->denied = errno == EACCES || errno == EPERM;
-        address_space_release(&space);
-    }
-    if (!space.mappings.count)
+static bool read_mappings(struct rank_capture *rank, const thread_list *threads) {
+    struct address_space space;
+    if (!address_space_open_any(&space, threads, &rank->denied))
         return false;
     address_space_release(&rank->space);
     rank->space = space;
     return true;
 }
 
+// Leaves only the followed thread in the list. Returns false if there is none.
+static bool keep_followed(struct rank_capture *rank) {
+    ARRAY_EACH (thread, rank->threads) {
+        if (thread->capture.tid != rank->followed)
+            continue;
+        struct captured_thread *first = rank->threads.items;
+        first->capture = (struct capture){.pid = rank->target.pid,
+                                          .tid = rank->followed,
+                                          .cpu = thread->capture.cpu,
+                                          .top = thread->trace.top};
+        first->trace.depth = 0;
+        first->trace.complete = false;
+        rank->threads.count = 1;
+        return true;
+    }
+    return false;
+}
+
 // Returns false if the rank is gone.
 static bool list_threads(struct rank_capture *rank) {
     pid_t pid = rank->target.pid;
-    ARRAY_EACH (thread, rank->threads)
-        if (thread->capture.tid == rank->followed) {
-            rank->threads.items[0].capture = (struct capture){.pid = pid,
-                                                              .tid = rank->followed,
-                                                              .cpu = thread->capture.cpu,
-                                                              .top = thread->trace.top};
-            rank->threads.items[0].trace.depth = 0;
-            rank->threads.items[0].trace.complete = false;
-            rank->threads.count = 1;
-            return true;
-        }
     struct proc_stat stat;
+    if (keep_followed(rank))
+        return true;
     if (!proc_stat(pid, &stat) || stat.start != rank->target.start)
         return false;
-    AUTO_FREE pid_t *tids = proc_list(proc_path(pid, "task").text);
+    thread_list threads = source_threads(live_process(pid));
     bool unchanged = rank->gentle && stat.size && stat.size == rank->mapped_size;
-    if (!unchanged && !read_mappings(rank, tids))
-        return false;
-    rank->mapped_size = stat.size;
-    forget_threads(rank);
-    for (pid_t *tid = tids; *tid; tid++)
-        ARRAY_ADD(rank->threads)->capture = (struct capture){.pid = pid, .tid = *tid};
-    return true;
+    bool present = unchanged || read_mappings(rank, &threads);
+    if (present) {
+        rank->mapped_size = stat.size;
+        forget_threads(rank);
+        ARRAY_EACH (thread, threads)
+            ARRAY_ADD(rank->threads)->capture = (struct capture){.pid = pid, .tid = thread->tid};
+    }
+    free(threads.items);
+    return present;
 }
 
 // A thread that is reporting its own failure is unwound from its shared memory.
@@ -71,12 +75,12 @@ static bool is_failing(const struct rank_capture *rank, const struct captured_th
     return failure && failure->fault.tid == thread->capture.tid;
 }
 
-static void unwind_thread(struct rank_capture *rank, struct captured_thread *thread, bool guess) {
+static void unwind_thread(struct rank_capture *rank, struct captured_thread *thread, bool may_guess) {
     const struct rank_failure *failure = shm_failure(rank->target.shm);
     if (failure && failure->fault.tid == thread->capture.tid)
         unwind_stack(&rank->space, failure->fault.registers, NULL, false, &thread->trace);
     else if (thread->capture.result != CAPTURE_NOTHING)
-        unwind_stack(&rank->space, thread->capture.registers, &thread->capture.stack, guess,
+        unwind_stack(&rank->space, thread->capture.registers, &thread->capture.stack, may_guess,
                      &thread->trace);
 }
 
@@ -85,7 +89,7 @@ static void take_own_trace(struct rank_capture *rank, struct captured_thread *th
     struct trace own;
     bool has_own = shm_failure_trace(rank->target.shm, &own);
     if (has_own && own.complete && own.depth > 2 &&
-        address_space_site(&rank->space, trace_address(&own, own.depth - 1))) {
+        address_space_pc(&rank->space, trace_address(&own, own.depth - 1))) {
         thread->trace = own;
         return;
     }
@@ -103,13 +107,13 @@ static void stop_all(stop_list *stops) {
 }
 
 static void take_stacks(struct rank_capture *rank) {
-    int watch = rank->watch - 1;
+    int call_file = rank->call_file_plus_1 - 1;
     ARRAY_EACH (thread, rank->threads)
         if (thread->capture.tid == rank->followed)
-            capture_peek_again(&thread->capture, &rank->space, &watch);
+            capture_peek_again(&thread->capture, &rank->space, &call_file);
         else
             capture_peek(&thread->capture, &rank->space);
-    rank->watch = watch + 1;
+    rank->call_file_plus_1 = call_file + 1;
 }
 
 static bool may_stop(const struct rank_capture *rank, const struct capture *capture) {
@@ -136,7 +140,7 @@ void rank_capture_take(struct rank_capture *ranks, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (list_threads(&ranks[i]))
             *ARRAY_ADD(present) = &ranks[i];
-        else if (ranks[i].gentle) // a profile must not count the last look again
+        else if (ranks[i].gentle) // a profile must not count the last capture again
             ranks[i].threads.count = 0;
     ARRAY_EACH (rank, present) {
         take_stacks(*rank);

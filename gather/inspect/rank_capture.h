@@ -1,11 +1,12 @@
-// Looks at every thread of a host's ranks, once or several times.
+// Captures and unwinds every thread of a host's ranks, once or several times.
 #pragma once
 
 #include "gather/inspect/frame_builder.h"
 #include "gather/inspect/shm_view.h"
+#include "gather/inspect/stack_signature.h"
 #include "gather/inspect/thread_capture.h"
 
-// A rank to look at.
+// A rank to capture.
 struct target {
     uint32_t rank;
     pid_t pid;
@@ -19,18 +20,18 @@ struct captured_thread {
     struct stack_signature signature;
 };
 
-// The last look at a rank.
+// The last capture of a rank.
 struct rank_capture {
     struct target target;
     struct address_space space;
     ARRAY(struct captured_thread) threads; // empty if the process is gone
     uint64_t mapped_size; // the process's size when `space` was read; 0 has it read again
-    bool denied;
+    bool denied; // the kernel refused to let some thread be read
     bool gentle;    // never stop a thread that is blocked
-    pid_t followed; // if set, only this thread is looked at, with the mappings of the last look
-    int watch;      // of capture_peek_again(), plus 1
+    pid_t followed; // if set, only this thread is captured, with the mappings that were read last
+    int call_file_plus_1; // the descriptor of capture_peek_again(), such that 0 is none
 };
 
-// Takes all stacks first, and unwinds them afterwards. A rank that has gone keeps its last look.
+// Takes all stacks first, and unwinds them afterwards. A rank that has gone keeps its last capture.
 void rank_capture_take(struct rank_capture *ranks, size_t count);
 void rank_capture_release(struct rank_capture *rank);

@@ -17,9 +17,9 @@ static bool would_not_notice(const struct capture *capture) {
 bool thread_takes_commands(pid_t tid) {
     char status[4096];
     file_peek(proc_path(tid, "status").text, status, sizeof status);
-    uint64_t heard =
+    uint64_t handled =
         proc_status_field(status, "SigCgt", 16) & ~proc_status_field(status, "SigBlk", 16);
-    return heard >> (COMMAND_SIGNAL - 1) & 1;
+    return handled >> (COMMAND_SIGNAL - 1) & 1;
 }
 
 void signal_unwind(struct rank_capture *rank, bool urgent) {

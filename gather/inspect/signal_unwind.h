@@ -3,7 +3,7 @@
 
 #include "gather/inspect/rank_capture.h"
 
-// Fills in the threads that the last look could not read. A signal ends most sleeps early, so
+// Fills in the threads that the last capture could not read. A signal ends most sleeps early, so
 // unless the job is ending anyway (`urgent`), only threads that would not notice are asked.
 void signal_unwind(struct rank_capture *rank, bool urgent);
 

@@ -5,19 +5,15 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/files.h"
 #include "common/proc.h"
+#include "gather/inspect/thread_stop.h"
 
 // Outer frames seldom change, so the rest of a larger stack is read once the thread runs again.
-enum { COPY_LIMIT = 256 << 10, RED_ZONE = 128 };
-// From the kernel's private errno.h: restart the call unless a handler has run.
-enum { ERESTARTNOHAND = 514 };
+enum { COPY_LIMIT = 256 << 10 };
 
 void capture_release(struct capture *capture) {
     memory_release(&capture->stack.bytes);
@@ -27,7 +23,7 @@ void capture_release(struct capture *capture) {
 static void copy_stack(struct capture *capture, const struct address_space *space) {
     uint64_t sp = capture->registers.value[REGISTER_SP];
     const struct mapping *mapping = address_space_mapping(space, sp);
-    uint64_t start = mapping ? MAX(sp - RED_ZONE, mapping->start) : sp;
+    uint64_t start = mapping ? MAX(sp - arch_traits.red_zone, mapping->start) : sp;
     size_t size = mapping ? MIN(mapping->end - start, COPY_LIMIT) : COPY_LIMIT;
     if (capture->top > sp)
         size = MIN(size, capture->top - start);
@@ -36,31 +32,30 @@ static void copy_stack(struct capture *capture, const struct address_space *spac
         (struct stack_copy){start, process_read(capture->tid, start, bytes, size), bytes};
 }
 
+static bool is_pipe(pid_t tid, int descriptor) {
+    char target[8] = "";
+    struct short_string path = short_format("/proc/%d/fd/%d", tid, descriptor);
+    return readlink(path.text, target, sizeof target - 1) > 0 && text_starts(target, "pipe:");
+}
+
 // The calls that the kernel resumes after a ptrace stop, with their timeouts intact. Others
 // return EINTR or a short count, or might: a read does on a socket that has a timeout.
 static bool resumes_unnoticed(const struct capture *capture) {
-    char target[8] = "";
     switch (capture->call) {
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
-    case SYS_poll:
     case SYS_ppoll:
-    case SYS_select:
     case SYS_pselect6:
     case SYS_futex:
-    case SYS_pause:
     case SYS_rt_sigsuspend:
     case SYS_wait4:
     case SYS_waitid:
     case SYS_flock:
         return true;
     case SYS_read:
-        return readlink(
-                   short_format("/proc/%d/fd/%d", capture->tid, (int)capture->arguments[0]).text,
-                   target, sizeof target - 1) > 0 &&
-               text_starts(target, "pipe:");
+        return is_pipe(capture->tid, (int)capture->arguments[0]);
     default:
-        return false;
+        return arch_is_legacy_wait(capture->call);
     }
 }
 
@@ -74,7 +69,7 @@ static bool parse_call(char *text, struct capture *capture) {
         capture->arguments[i] = strtoull(cursor, &cursor, 16);
     capture->registers.value[REGISTER_SP] = strtoull(cursor, &cursor, 16);
     capture->registers.value[REGISTER_PC] = strtoull(cursor, &cursor, 16);
-    capture->registers.known = 1 << REGISTER_SP | 1 << REGISTER_PC;
+    capture->registers.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
     return capture->registers.value[REGISTER_SP] != 0;
 }
 
@@ -121,14 +116,14 @@ void capture_peek(struct capture *capture, const struct address_space *space) {
         (blocked ? resumes_unnoticed(capture) : capture->state == 'S' && !capture->denied);
 }
 
-void capture_peek_again(struct capture *capture, const struct address_space *space, int *watch) {
+void capture_peek_again(struct capture *capture, const struct address_space *space, int *call_file) {
     enum { DESCRIPTOR_LIMIT = 512 }; // half of the usual, so that binaries can still be opened
     char first = 0;
-    if (*watch < 0)
-        *watch = open(call_path(capture).text, O_RDONLY | O_CLOEXEC);
-    bool runs = *watch >= 0 && pread(*watch, &first, 1, 0) == 1 && first == 'r'; // "running"
-    if (*watch >= DESCRIPTOR_LIMIT)
-        descriptor_release(watch);
+    if (*call_file < 0)
+        *call_file = open(call_path(capture).text, O_RDONLY | O_CLOEXEC);
+    bool runs = *call_file >= 0 && pread(*call_file, &first, 1, 0) == 1 && first == 'r'; // "running"
+    if (*call_file >= DESCRIPTOR_LIMIT)
+        descriptor_release(call_file);
     if (!runs) {
         capture_peek(capture, space);
         return;
@@ -140,79 +135,13 @@ void capture_peek_again(struct capture *capture, const struct address_space *spa
     capture->may_stop = true;
 }
 
-// Such a call has done nothing yet, except for these two.
-void capture_undo_interruption(pid_t tid, struct user_regs_struct registers) {
-    long call = (long)registers.orig_rax;
-    if ((long)registers.rax != -EINTR || call < 0 || call == SYS_close || call == SYS_connect)
-        return;
-    registers.rax = -ERESTARTNOHAND;
-    ptrace(PTRACE_SETREGS, tid, NULL, &registers);
-}
-
-static void take_stopped(const struct stop_request *request, int status) {
-    struct capture *capture = request->capture;
-    struct user_regs_struct r;
-    // The stop may be for a signal of the application's, which it must still get.
-    long signal = status >> 16 ? 0 : WSTOPSIG(status);
-    if (ptrace(PTRACE_GETREGS, capture->tid, NULL, &r) == 0) {
-        if (!signal && WSTOPSIG(status) == SIGTRAP)
-            capture_undo_interruption(capture->tid, r);
-        capture->registers =
-            (struct registers){{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9,
-                                r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-                               ALL_REGISTERS};
-        copy_stack(capture, request->space);
-        capture->result = CAPTURE_STOPPED;
-    }
-    ptrace(PTRACE_DETACH, capture->tid, NULL, signal);
-}
-
-// A tracer is a thread of its own. A tracee that has not stopped cannot be detached, but the
-// kernel lets it go when its tracer ends.
+// The thread that capture_as_tracer() runs. It is replaced when it has stragglers: threads that
+// were asked to stop but did not in time, and that only its end lets go.
 static __thread struct tracer {
     bool (*turn)(void *state);
     void *state;
     bool goes_on, has_stragglers;
 } * tracer;
-
-struct batch {
-    const struct stop_request *requests;
-    size_t count;
-    nanos deadline;
-};
-
-// Takes the threads that have stopped by now. Returns false if no other is awaited.
-static bool take_ready(const struct batch *batch) {
-    int status;
-    pid_t tid;
-    while ((tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG)) > 0)
-        for (size_t i = 0; WIFSTOPPED(status) && i < batch->count; i++)
-            if (batch->requests[i].capture->tid == tid)
-                take_stopped(&batch->requests[i], status);
-    return tid == 0;
-}
-
-// A thread must get a CPU to stop, so none is waited for before all are asked. One that has
-// stopped goes first, so that its pause does not grow with the number of ranks.
-static bool trace_batch(void *argument) {
-    const struct batch *batch = argument;
-    for (size_t i = 0; i < batch->count; i++) {
-        struct capture *capture = batch->requests[i].capture;
-        if (ptrace(PTRACE_SEIZE, capture->tid, NULL, NULL) == 0)
-            ptrace(PTRACE_INTERRUPT, capture->tid, NULL, NULL);
-        else
-            capture->denied = errno != ESRCH;
-        take_ready(batch);
-    }
-    sigset_t child_signal;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
-    while ((tracer->has_stragglers = take_ready(batch)) && clock_now() < batch->deadline) {
-        struct timespec left = clock_span(MIN(batch->deadline - clock_now(), 10 * MILLISECOND));
-        sigtimedwait(&child_signal, NULL, &left);
-    }
-    return false;
-}
 
 static void *take_turns(void *argument) {
     tracer = argument;
@@ -223,10 +152,7 @@ static void *take_turns(void *argument) {
 
 void capture_as_tracer(bool (*turn)(void *state), void *state) {
     struct tracer own = {turn, state, true, false};
-    sigset_t child_signal, previous;
-    sigemptyset(&child_signal);
-    sigaddset(&child_signal, SIGCHLD);
-    pthread_sigmask(SIG_BLOCK, &child_signal, &previous);
+    sigset_t previous = thread_stop_block_signal();
     for (pthread_t thread; own.goes_on && pthread_create(&thread, NULL, take_turns, &own) == 0;) {
         pthread_join(thread, NULL);
         own.has_stragglers = false;
@@ -234,10 +160,29 @@ void capture_as_tracer(bool (*turn)(void *state), void *state) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
+static void capture_held(const struct stop_batch *batch, size_t index) {
+    const struct stop_request *request = (const struct stop_request *)batch->context + index;
+    request->capture->registers = arch_registers_from_kernel(&batch->stops[index].registers);
+    copy_stack(request->capture, request->space);
+    request->capture->result = CAPTURE_STOPPED;
+}
+
+static bool stop_once(void *batch) {
+    tracer->has_stragglers = !thread_stop_all(batch);
+    return false;
+}
+
 void capture_stop(const struct stop_request *requests, size_t count, nanos deadline) {
-    struct batch batch = {requests, count, deadline};
-    if (count && tracer)
-        trace_batch(&batch);
-    else if (count)
-        capture_as_tracer(trace_batch, &batch);
+    if (!count)
+        return;
+    AUTO_FREE struct thread_stop *stops = NEW(struct thread_stop, count);
+    for (size_t i = 0; i < count; i++)
+        stops[i].tid = requests[i].capture->tid;
+    struct stop_batch batch = {stops, count, deadline, .visit = capture_held, .context = requests};
+    if (tracer)
+        stop_once(&batch);
+    else
+        capture_as_tracer(stop_once, &batch);
+    for (size_t i = 0; i < count; i++)
+        requests[i].capture->denied |= stops[i].state == STOP_DENIED;
 }

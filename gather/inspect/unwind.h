@@ -1,23 +1,12 @@
-// Walks another process's stack by the unwind tables that libdw decodes. libdw's own walker needs
-// a Dwfl per process, which would open and index every library again for each rank.
+// Takes a trace: the program counters of a whole stack.
 #pragma once
 
-#include "common/clock.h"
-#include "gather/inspect/address_space.h"
-#include "signal-handler/arch/registers.h"
+#include "gather/inspect/frame_cursor.h"
 #include "signal-handler/shm/stack_trace.h"
 
-// The top of a stack, copied while its thread stood still.
-struct stack_copy {
-    uint64_t start;
-    size_t size;
-    uint8_t *bytes;
-};
-
-// What lies outside the copy is read from the live process. Registers that are not known end the
-// walk where they are needed, unless `guess` allows a search for the frame pointer.
+// Walks a frame cursor to its end. The arguments are those of cursor_start().
 void unwind_stack(struct address_space *space, struct registers registers,
-                  const struct stack_copy *copy, bool guess, struct trace *trace);
+                  const struct stack_copy *copy, bool may_guess, struct trace *trace);
 
 // The address to look up for frame `level`: inside the call, for a return address.
 static inline uint64_t trace_address(const struct trace *trace, uint64_t level) {

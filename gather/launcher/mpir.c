@@ -34,7 +34,7 @@ static bool read_variable(struct address_space *space, const char *library, cons
     uint64_t address = space->mappings.count ? find_in_file(space, space->mappings.items, name) : 0;
     if (!address && mapped)
         address = find_in_file(space, mapped, name);
-    return address && process_read(space->pid, address, value, size) == size;
+    return address && address_space_read(space, address, value, size) == size;
 }
 
 static bool find_table(pid_t launcher, const char *library, uint64_t *address, uint32_t *count) {

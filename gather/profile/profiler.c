@@ -6,14 +6,16 @@
 
 #include "common/proc.h"
 #include "gather/inspect/frame_builder.h"
+#include "gather/inspect/lead_thread.h"
 #include "gather/profile/rank_profile.h"
 #include "tree-merge/model/intern.h"
 
-// A look takes one thread's stack, and this often it also reads the rank's memory use. Mappings are
-// read then if its size has changed, or else now and then. The other threads are read with them,
-// and whenever one of them might be the better choice.
-#define SURVEY_INTERVAL (500 * MILLISECOND)
-enum { SURVEYS_PER_MAPPING = 10 };
+// A capture takes one thread's stack. This often it is a refresh, which also reads the rank's memory
+// use. Mappings are read then if its size has changed, or else now and then. The other threads are
+// read with them, and whenever one of them might be the better choice.
+#define REFRESH_INTERVAL (500 * MILLISECOND)
+enum { REFRESHES_PER_MAPPING = 10 };
+#define SHORT_SLICE (MILLISECOND / 10)
 enum { NODE_LIMIT = 200000 };
 
 struct profiler {
@@ -23,19 +25,19 @@ struct profiler {
     struct report *seen; // holds the tree and the modules
     struct sample_schedule schedule;
     struct group_state {
-        nanos last_survey;
+        nanos last_refresh;
         uint64_t samples;
-        bool shares_cpu; // at that survey no CPU was idle
+        bool shares_cpu; // at that refresh no CPU was idle
         bool over;       // no rank is left
     } * groups;
     size_t groups_left;
     uint64_t samples; // of the group that has the most
-    nanos last_look, cpu_time;
+    nanos last_capture, cpu_time;
     cpu_set_t cpus; // that this process may use
     bool pinned;
 };
 
-// A sampler that has to wait for a CPU mostly gets it when the rank yields, which is in MPI. Since
+// A profiler that has to wait for a CPU mostly gets it when the rank yields, which is in MPI. Since
 // Linux 6.12 a thread that asks for short slices takes its CPU as it wakes.
 static void ask_for_short_slices(void) {
     struct {
@@ -48,7 +50,7 @@ static void ask_for_short_slices(void) {
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
         attributes.policy != SCHED_OTHER)
         return;
-    attributes.runtime = MILLISECOND / 10;
+    attributes.runtime = SHORT_SLICE;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
@@ -85,30 +87,19 @@ void profiler_destroy(struct profiler *profiler) {
     free(profiler);
 }
 
-// The main thread, unless it only waits for other threads, of which one is at work.
-static const struct captured_thread *choose_thread(const struct rank_capture *rank) {
-    const struct captured_thread *chosen = NULL;
-    int best = -1;
-    ARRAY_EACH (thread, rank->threads) {
-        bool at_work = thread->signature.in_user_code && thread->capture.call != SYS_futex;
-        int score = 2 * at_work + (thread->capture.tid == rank->target.pid);
-        if (thread->trace.depth && score > best &&
-            (!rank->followed || thread->capture.tid == rank->followed)) {
-            best = score;
-            chosen = thread;
-        }
-    }
-    return chosen;
+// NULL if no thread has a stack.
+static struct captured_thread *profiled_thread(const struct rank_capture *rank) {
+    struct captured_thread *lead = lead_thread(rank, LEAD_FOR_PROFILE);
+    return lead && lead->trace.depth ? lead : NULL;
 }
 
 // Code without symbols would otherwise get a node for every instruction.
 static void round_to_function(struct address_space *space, struct trace *trace) {
     uint64_t address = trace_address(trace, 0);
-    struct site *site = address_space_site(space, address);
-    uint64_t start =
-        site && !site_frames(site)->items[0].function ? site_frames(site)->items[0].start : 0;
+    struct pc_info *pc = address_space_pc(space, address);
+    uint64_t start = pc && !pc_function(pc) ? pc_frames(pc)->items[0].start : 0;
     if (start)
-        trace->pcs[0] = (address - site->address + start) | TRACE_EXACT;
+        trace->pcs[0] = (address - pc->address + start) | TRACE_EXACT;
 }
 
 static bool has_ended(const struct target *target) {
@@ -118,7 +109,7 @@ static bool has_ended(const struct target *target) {
 
 static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples) {
     struct rank_capture *rank = &profiler->ranks[index];
-    struct captured_thread *thread = (struct captured_thread *)choose_thread(rank);
+    struct captured_thread *thread = profiled_thread(rank);
     rank->followed = thread && thread->capture.state ? thread->capture.tid : 0;
     if (has_ended(&rank->target) || !rank->followed)
         return !has_ended(&rank->target) && proc_is_running(rank->target.pid, rank->target.start);
@@ -130,18 +121,18 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
             : tree_child(tree, ROOT, &(struct frame){.function = intern("[too many stacks]")});
     if (end != ROOT && samples)
         rank_profile_count(&profiler->profiles[index], end, samples);
-    if (!thread->trace.complete) // perhaps in a library that was loaded since the survey
+    if (!thread->trace.complete) // perhaps in a library that was loaded since the refresh
         rank->mapped_size = rank->followed = 0;
     return true;
 }
 
-static void prepare_survey(struct rank_capture *rank, struct rank_profile *profile) {
-    const struct captured_thread *thread = choose_thread(rank);
+static void prepare_refresh(struct rank_capture *rank, struct rank_profile *profile) {
+    const struct captured_thread *thread = profiled_thread(rank);
     bool main_works = thread && thread->capture.tid == rank->target.pid &&
                       thread->capture.state == 'R' && thread->signature.in_user_code;
-    if (profile->weighings % SURVEYS_PER_MAPPING == 0)
+    if (profile->memory_reads % REFRESHES_PER_MAPPING == 0)
         rank->mapped_size = 0;
-    if (rank_profile_weigh(profile, &rank->target) != rank->mapped_size || !main_works)
+    if (rank_profile_read_memory(profile, &rank->target) != rank->mapped_size || !main_works)
         rank->followed = 0;
 }
 
@@ -155,17 +146,17 @@ static bool has_spare_cpu(const struct profiler *profiler) {
 }
 
 // Returns whether any of the group's ranks is left.
-static bool look_at_group(struct profiler *profiler, struct schedule_turn turn, nanos now) {
+static bool capture_group(struct profiler *profiler, struct schedule_turn turn, nanos now) {
     struct group_state *group = &profiler->groups[turn.first];
     size_t first = turn.first, count = turn.count;
     uint64_t samples = schedule_samples(&profiler->schedule) - group->samples;
-    bool survey = now >= group->last_survey + SURVEY_INTERVAL, any_left = false;
-    if (survey) {
-        group->last_survey = now;
+    bool refresh = now >= group->last_refresh + REFRESH_INTERVAL, any_left = false;
+    if (refresh) {
+        group->last_refresh = now;
         group->shares_cpu = count == 1 && !has_spare_cpu(profiler);
     }
-    for (size_t i = first; survey && i < first + count; i++)
-        prepare_survey(&profiler->ranks[i], &profiler->profiles[i]);
+    for (size_t i = first; refresh && i < first + count; i++)
+        prepare_refresh(&profiler->ranks[i], &profiler->profiles[i]);
     rank_capture_take(profiler->ranks + first, count);
     for (size_t i = first; i < first + count; i++)
         any_left |= count_rank(profiler, i, samples);
@@ -175,7 +166,7 @@ static bool look_at_group(struct profiler *profiler, struct schedule_turn turn, 
 }
 
 // When a profile or the job ends within a round, the ranks whose turn had not come would seem to
-// have done less. So their last look stands for that round too.
+// have done less. So their last capture stands for that round too.
 static void catch_up(struct profiler *profiler, size_t rank) {
     struct group_state *group = &profiler->groups[rank];
     struct rank_profile *profile = &profiler->profiles[rank];
@@ -185,10 +176,10 @@ static void catch_up(struct profiler *profiler, size_t rank) {
     }
 }
 
-// Where the sampler must take a CPU from some rank, it takes that of the rank that it will look at,
+// Where the profiler must take a CPU from some rank, it takes that of the rank that it will capture,
 // which then stands still from the first instant. Otherwise it might run on to wait for the other.
-static void approach(struct profiler *profiler, struct schedule_turn turn) {
-    const struct captured_thread *thread = choose_thread(&profiler->ranks[turn.first]);
+static void move_to_cpu_of(struct profiler *profiler, struct schedule_turn turn) {
+    const struct captured_thread *thread = profiled_thread(&profiler->ranks[turn.first]);
     bool pins = profiler->groups[turn.first].shares_cpu && thread && thread->capture.state == 'R';
     cpu_set_t cpus = profiler->cpus;
     if (pins) {
@@ -204,8 +195,8 @@ nanos profiler_look(struct profiler *profiler) {
     nanos now = clock_now(), cpu_before = profiler->cpu_time;
     struct schedule_turn turn = schedule_turn(&profiler->schedule);
     struct group_state *group = &profiler->groups[turn.first];
-    if (!group->over && look_at_group(profiler, turn, now)) {
-        profiler->last_look = now;
+    if (!group->over && capture_group(profiler, turn, now)) {
+        profiler->last_capture = now;
     } else if (!group->over) {
         catch_up(profiler, turn.first);
         group->over = true;
@@ -213,7 +204,7 @@ nanos profiler_look(struct profiler *profiler) {
     }
     profiler->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     nanos due = schedule_next(&profiler->schedule, now, profiler->cpu_time - cpu_before);
-    approach(profiler, schedule_turn(&profiler->schedule));
+    move_to_cpu_of(profiler, schedule_turn(&profiler->schedule));
     return profiler->groups_left ? due : 0;
 }
 
@@ -222,10 +213,10 @@ void profiler_report(struct profiler *profiler, struct report *report) {
     AUTO_FREE node_id *moved = tree_merge(&report->tree, &profiler->seen->tree);
     report->trigger = TRIGGER_PROFILE;
     report->profile.interval = profiler->schedule.interval;
-    report->profile.looks = MAX(profiler->schedule.looks / profiler->schedule.groups, 1);
+    report->profile.looks = MAX(profiler->schedule.captures / profiler->schedule.groups, 1);
     for (size_t i = 0; i < profiler->schedule.groups; i++)
         catch_up(profiler, i);
-    report->profile.duration = MAX(profiler->last_look - profiler->schedule.start, 0);
+    report->profile.duration = MAX(profiler->last_capture - profiler->schedule.start, 0);
     ARRAY_EACH (module, profiler->seen->modules)
         *ARRAY_ADD(report->modules) = *module;
     for (size_t i = 0; i < profiler->count; i++) {

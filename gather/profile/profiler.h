@@ -1,4 +1,4 @@
-// A profile of a host's ranks: the sampler's looks, many times a second, counted in one tree.
+// A profile of a host's ranks: their stacks, captured many times a second and counted in one tree.
 #pragma once
 
 #include "gather/inspect/rank_capture.h"
@@ -14,8 +14,8 @@ struct profiler *profiler_create(const struct target *targets, size_t count,
                                  struct sample_schedule schedule);
 void profiler_destroy(struct profiler *profiler);
 
-// Looks at the ranks whose turn it is, best from within capture_as_tracer(). Returns when the next
-// look is due, or 0 if no rank is left.
+// Captures the ranks whose turn it is, best from within capture_as_tracer(). Returns when the next
+// capture is due, or 0 if no rank is left.
 nanos profiler_look(struct profiler *profiler);
 
 // Adds this host, and all that has been seen so far, to the report.

@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/snapshot/recorder_mpi.h"
+#include "gather/snapshot/shared_read.h"
 #include "signal-handler/shm/recorder_shm.h"
 #include "tree-merge/model/intern.h"
 #include "tree-merge/model/tree_view.h"
@@ -21,13 +22,13 @@ void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samp
     *ARRAY_ADD(profile->stacks) = (struct stack_count){end, samples};
 }
 
-uint64_t rank_profile_weigh(struct rank_profile *profile, const struct target *target) {
+uint64_t rank_profile_read_memory(struct rank_profile *profile, const struct target *target) {
     char status[4096];
     file_peek(proc_path(target->pid, "status").text, status, sizeof status);
-    struct reading reading = {proc_status_field(status, "VmRSS", 10),
+    struct memory_reading reading = {proc_status_field(status, "VmRSS", 10),
                               proc_status_field(status, "VmSize", 10)};
     profile->peak = MAX(profile->peak, proc_status_field(status, "VmHWM", 10));
-    if (!reading.rss || profile->weighings++ % (1ULL << profile->thinning))
+    if (!reading.rss || profile->memory_reads++ % (1ULL << profile->thinning))
         return reading.size << 10;
     if (profile->reading_count == COUNT_OF(profile->readings)) {
         profile->reading_count /= 2;
@@ -39,7 +40,7 @@ uint64_t rank_profile_weigh(struct rank_profile *profile, const struct target *t
     return reading.size << 10;
 }
 
-static struct reading reading_at(const struct rank_profile *profile, uint32_t point) {
+static struct memory_reading reading_at(const struct rank_profile *profile, uint32_t point) {
     return profile->readings[(profile->reading_count - 1) * point / MEMORY_POINTS];
 }
 
@@ -61,7 +62,7 @@ static void add_memory(const struct rank_profile *profile, struct process *proce
     if (!profile->reading_count)
         return;
     for (uint32_t point = 1; point <= MEMORY_POINTS; point++) {
-        struct reading reading = reading_at(profile, point);
+        struct memory_reading reading = reading_at(profile, point);
         *ARRAY_ADD(report->profile.measures) =
             (struct measure){.kind = MEASURE_RESIDENT,
                              .number = point,
@@ -139,7 +140,8 @@ static void add_timing(const struct timing *timing, struct rank_capture *rank,
         add_total(total, total->key, rank, own);
     for (unsigned call = 0; call < CALL_COUNT; call++)
         add_total(&timing->siteless[call], call_key(call, 0), rank, own);
-    for (uint32_t i = 0; i < MIN(timing->instance_count, INSTANCE_LIMIT); i++) {
+    uint32_t instances = shared_count(&timing->instance_count, INSTANCE_LIMIT);
+    for (uint32_t i = 0; i < instances; i++) {
         struct instance instance = timing->instances[i];
         struct measure *measure = ARRAY_ADD(own->measures);
         *measure = name_call(MEASURE_INSTANCE, instance.key, instance.time, rank);

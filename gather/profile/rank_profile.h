@@ -15,17 +15,17 @@ struct rank_profile {
     node_id last; // the end of the stack that was counted last, or ROOT
 
     // Memory in KiB. When the series is full, every second reading goes.
-    struct reading {
+    struct memory_reading {
         uint64_t rss, size;
     } readings[4 * MEMORY_POINTS];
     uint32_t reading_count, thinning; // one in 2^thinning is kept
-    uint64_t weighings, peak;
+    uint64_t memory_reads, peak;
 };
 
 void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samples);
 
 // Reads the rank's memory use. Call it at even intervals. Returns its virtual size in bytes.
-uint64_t rank_profile_weigh(struct rank_profile *profile, const struct target *target);
+uint64_t rank_profile_read_memory(struct rank_profile *profile, const struct target *target);
 
 // Adds the rank's weights, measures and process. `moved` maps its nodes into the report's tree.
 void rank_profile_report(const struct rank_profile *profile, struct rank_capture *rank,

@@ -3,7 +3,7 @@
 enum { BUSY_PERCENT = 20 };
 
 void activity_add(struct activity *activity, struct sample_digest digest) {
-    if (activity->looks++ == 0)
+    if (activity->samples++ == 0)
         activity->first = activity->last = digest;
     activity->moved |= digest.place != activity->last.place;
     activity->progressed |= digest.progress != activity->last.progress;
@@ -18,16 +18,16 @@ int activity_cpu_percent(const struct activity *activity) {
     return span > 0 ? (int)(100 * MAX(activity->last.cpu - activity->first.cpu, 0) / span) : -1;
 }
 
-// On a crowded host a spinning rank gets little CPU time, but is always runnable. One that sleeps
+// On an overloaded host a spinning rank gets little CPU time, but is always runnable. One that sleeps
 // in a loop is runnable too, from each time that it wakes until it gets a core.
 enum rank_flag activity_flag(const struct activity *activity) {
     if (activity->moved || activity->progressed)
         return RANK_MOVING;
-    if (activity->looks && activity->in_kernel == activity->looks)
+    if (activity->samples && activity->in_kernel == activity->samples)
         return RANK_UNINTERRUPTIBLE;
-    if (activity->looks < 2)
+    if (activity->samples < 2)
         return RANK_FLAG_COUNT;
-    return 2 * activity->runnable > activity->looks ||
+    return 2 * activity->runnable > activity->samples ||
                    activity_cpu_percent(activity) >= BUSY_PERCENT
                ? RANK_SPINNING
                : RANK_BLOCKED;

@@ -1,8 +1,9 @@
-// What several looks at a rank say about its activity.
+// What several samples of a rank say about its activity.
 #pragma once
 
 #include "tree-merge/model/report.h"
 
+// What one sample says of a rank.
 struct sample_digest {
     uint64_t place; // a hash of where its threads are in the user's code
     uint64_t progress, failed_polls;
@@ -12,15 +13,16 @@ struct sample_digest {
 };
 
 struct activity {
-    unsigned looks, runnable, in_kernel; // how many sightings
+    unsigned samples;
+    unsigned runnable, in_kernel; // in how many of them
     bool moved, progressed, polled;
     struct sample_digest first, last;
 };
 
 void activity_add(struct activity *activity, struct sample_digest digest);
 
-// -1 after a single look.
+// -1 after a single sample.
 int activity_cpu_percent(const struct activity *activity);
 
-// Moving, uninterruptible, spinning or blocked; RANK_FLAG_COUNT if the looks are too few to tell.
+// Moving, uninterruptible, spinning or blocked; RANK_FLAG_COUNT if the samples are too few to tell.
 enum rank_flag activity_flag(const struct activity *activity);

@@ -4,13 +4,12 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "common/proc.h"
+#include "gather/arch/arch.h"
+#include "gather/symbols/demangle.h"
 #include "tree-merge/model/intern.h"
-#include <libiberty/demangle.h>
-
-// x86's page fault vector, and the bits of its error code.
-enum { PAGE_FAULT = 14, FAULT_WRITE = 2, FAULT_FETCH = 16 };
 
 const char *fault_signal_name(int signal) {
     static const char *const names[] = {
@@ -49,7 +48,7 @@ static bool is_overflow(const struct fault *fault, uint64_t stack_top) {
     enum { PROBED = 64 << 10 };
     uint64_t sp = fault->registers.value[REGISTER_SP];
     return sp > PROBED && fault->address >= sp - PROBED &&
-           fault->address < MAX(stack_top, sp + 4096);
+           fault->address < MAX(stack_top, sp + getpagesize());
 }
 
 static const char *describe_overflow(const struct fault *fault, pid_t pid,
@@ -64,25 +63,32 @@ static const char *describe_overflow(const struct fault *fault, pid_t pid,
     return intern_format("stack overflow; ulimit -s is %s", size_phrase(limit).text);
 }
 
+// Why the memory at the fault's address did not allow the access.
+static const char *describe_memory(const struct fault *fault, enum memory_access access,
+                                   const struct address_space *space) {
+    const struct mapping *mapping = address_space_mapping(space, fault->address);
+    if (fault->code == SEGV_MAPERR)
+        return "unmapped";
+    if (access == ACCESS_FETCH)
+        return "non-executable";
+    return mapping && mapping->readable && !mapping->writable ? "read-only" : "protected";
+}
+
 static const char *describe_segv(const struct fault *fault, pid_t pid,
                                  const struct address_space *space, uint64_t stack_top) {
+    static const char *const accesses[] = {[ACCESS_UNKNOWN] = "access to",
+                                           [ACCESS_READ] = "read of",
+                                           [ACCESS_WRITE] = "write to",
+                                           [ACCESS_FETCH] = "jump to"};
     if (fault->code == SI_KERNEL)
         return intern("access through an invalid or misaligned pointer");
-    uint64_t error = fault->trap == PAGE_FAULT ? fault->trap_error : 0;
-    if (error & FAULT_FETCH && fault->address == 0)
+    enum memory_access access = arch_fault_access(fault->trap, fault->trap_error);
+    if (access == ACCESS_FETCH && fault->address == 0)
         return intern("call through a null pointer");
-    if (!(error & FAULT_FETCH) && is_overflow(fault, stack_top))
+    if (access != ACCESS_FETCH && is_overflow(fault, stack_top))
         return describe_overflow(fault, pid, space, stack_top);
-    const struct mapping *mapping = address_space_mapping(space, fault->address);
-    const char *access = fault->trap != PAGE_FAULT ? "access to"
-                         : error & FAULT_FETCH     ? "jump to"
-                         : error & FAULT_WRITE     ? "write to"
-                                                   : "read of";
-    const char *kind = fault->code == SEGV_MAPERR                           ? "unmapped"
-                       : error & FAULT_FETCH                                ? "non-executable"
-                       : mapping && mapping->readable && !mapping->writable ? "read-only"
-                                                                            : "protected";
-    return intern_format("%s %s address 0x%" PRIx64, access, kind, fault->address);
+    return intern_format("%s %s address 0x%" PRIx64, accesses[access],
+                         describe_memory(fault, access, space), fault->address);
 }
 
 static const char *describe_bus(const struct fault *fault, const struct address_space *space) {
@@ -123,9 +129,8 @@ static const char *describe_limit(const struct fault *fault, pid_t pid) {
 static const char *describe_exception(const char *text) {
     size_t length = strcspn(text, " ");
     AUTO_FREE char *mangled = memory_copy(text, length);
-    AUTO_FREE char *type = cplus_demangle_v3(mangled, DMGL_TYPES);
     const char *what = text + length + (text[length] != '\0');
-    return intern_format("uncaught exception %s%s%.*s", type ? type : mangled, *what ? ": " : "",
+    return intern_format("uncaught exception %s%s%.*s", demangle_type(mangled), *what ? ": " : "",
                          (int)strcspn(what, "\n"), what);
 }
 

@@ -1,4 +1,5 @@
-// Turns a rank's flight records into records of a report.
+// Turns what a rank's flight recorder holds into the records of a report. The rank may have
+// overwritten any of it, so each index and enum is checked as it is used.
 #pragma once
 
 #include "gather/inspect/rank_capture.h"
@@ -14,7 +15,7 @@ const char *recorder_site_name(struct address_space *space, uint64_t address);
 void recorder_read(struct report *report, struct record_builder *builder, struct rank_capture *rank,
                    bool polls);
 
-// For a rank that is gone: "MPI_Recv at a.c:30", or NULL. A `twin` that runs the same program,
-// or NULL, helps to find the line.
+// For a rank that is gone: "MPI_Recv at a.c:30", or NULL. A `twin`, a live rank that runs the
+// same program, or NULL, helps to find the line.
 const char *recorder_last_call(const struct shm_view *shm, const struct target *twin,
                                bool *unfinished);

@@ -1,10 +1,10 @@
 #include "gather/snapshot/snapshot.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "common/files.h"
 #include "common/proc.h"
+#include "gather/inspect/lead_thread.h"
 #include "gather/inspect/signal_unwind.h"
 #include "gather/snapshot/activity.h"
 #include "gather/snapshot/fault_describe.h"
@@ -25,30 +25,11 @@ static bool has_failed(const struct rank_capture *rank) {
     return shm_failure(rank->target.shm) != NULL;
 }
 
-static const struct captured_thread *lead_thread(const struct rank_capture *rank) {
-    const struct captured_thread *lead = NULL;
-    const struct rank_failure *failure = shm_failure(rank->target.shm);
-    int best = -1;
-    ARRAY_EACH (thread, rank->threads) {
-        bool failing = failure && thread->capture.tid == failure->fault.tid;
-        // The main thread gives way to one in MPI only if it waits for other threads.
-        bool is_main = thread->capture.tid == rank->target.pid;
-        bool leads = thread->signature.in_mpi || (is_main && thread->capture.call != SYS_futex);
-        int score = 16 * (thread->trace.depth > 0) + 8 * failing + 4 * leads + 2 * is_main +
-                    thread->signature.in_user_code;
-        if (score > best) {
-            best = score;
-            lead = thread;
-        }
-    }
-    return lead;
-}
-
-static void activity_rank(struct activity *activity, const struct rank_capture *rank) {
+static void add_sample(struct activity *activity, const struct rank_capture *rank) {
     clockid_t cpu_clock;
     if (clock_getcpuclockid(rank->target.pid, &cpu_clock) != 0)
         return;
-    const struct captured_thread *lead = lead_thread(rank);
+    const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
     struct sample_digest digest = {.in_kernel = lead && lead->capture.state == 'D',
                                    .time = clock_now(),
                                    .cpu = clock_read(cpu_clock)};
@@ -95,7 +76,7 @@ static void read_status(struct process *process, pid_t tid) {
 
 static void add_failure(struct report *report, struct rank_capture *rank,
                         const struct process *process, struct rank_failure own) {
-    const struct captured_thread *lead = lead_thread(rank);
+    const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
     struct failure failure = {
         .trigger = own.fault.trigger,
         .signal = fault_signal_name(own.fault.signal),
@@ -121,7 +102,7 @@ static void add_rank(struct report *report, struct rank_capture *rank,
                               .pid = rank->target.pid,
                               .start = rank->target.start,
                               .cpu_percent = activity_cpu_percent(activity)};
-    const struct captured_thread *lead = lead_thread(rank);
+    const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
     if (lead) {
         process.state = lead->capture.state;
         read_status(&process, lead->capture.tid);
@@ -139,8 +120,26 @@ static void add_rank(struct report *report, struct rank_capture *rank,
     *ARRAY_ADD(report->processes) = process;
 }
 
-// Ranks often fail together, and one may do so while it is being looked at.
-static void look_until_settled(struct rank_capture *ranks, size_t count) {
+// These notes name no rank, so that those of all hosts merge into one.
+static void note_missing_records(struct report *report, const struct target *targets,
+                                 size_t count) {
+    bool lacks_recorder = false, overwritten = false;
+    for (size_t i = 0; i < count; i++) {
+        struct rank_status status = shm_status(targets[i].shm);
+        lacks_recorder |= status.phase >= PHASE_RUNNING && !status.counted && !status.overwritten;
+        overwritten |= status.overwritten;
+    }
+    if (lacks_recorder)
+        report_note(report, "This installation of ATP has no recorder for the job's MPI library. "
+                            "So there are no MPI records to show who waits for whom, and the "
+                            "watchdog (--hang-timeout) cannot see whether MPI makes progress.");
+    if (overwritten)
+        report_note(report, "The program has overwritten ATP's memory in at least one rank, which "
+                            "is a sign of a stray pointer. That rank's MPI records are not used.");
+}
+
+// Ranks often fail together, and one may do so while it is being captured.
+static void capture_until_settled(struct rank_capture *ranks, size_t count) {
     for (size_t before = 0, after = 1; before != after;) {
         before = after = 0;
         for (size_t i = 0; i < count; i++)
@@ -164,11 +163,11 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
     nanos start = clock_now();
     for (unsigned sample = 0; sample < plan.samples; sample++) {
         clock_pause(start + sample * plan.interval - clock_now());
-        look_until_settled(ranks, count);
+        capture_until_settled(ranks, count);
         for (size_t i = 0; i < count; i++)
             signal_unwind(&ranks[i], plan.urgent);
         for (size_t i = 0; i < count; i++)
-            activity_rank(&activities[i], &ranks[i]);
+            add_sample(&activities[i], &ranks[i]);
     }
     AUTO(record_builder_release) struct record_builder records = {.records = &report->records};
     for (size_t i = 0; i < count; i++) {
@@ -177,5 +176,6 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
                       activities[i].polled || rankset_has(plan.polling, targets[i].rank));
         rank_capture_release(&ranks[i]);
     }
+    note_missing_records(report, targets, count);
     report_tidy(report);
 }

@@ -1,5 +1,5 @@
-// An executable or library: its symbols, unwind tables and debug information, each read only
-// when it is first needed. Addresses are as the file was linked.
+// A binary, that is an executable or library: its symbols, unwind tables and debug information,
+// each read only when it is first needed. Addresses are as the file was linked.
 #pragma once
 
 #include <elfutils/libdw.h>

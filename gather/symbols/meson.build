@@ -1,6 +1,8 @@
 below = [model, dependency('libdw'), dependency('libelf'), cc.find_library('iberty')]
 layers += static_library('symbols',
+  'demangle.c',
   'elf_module.c',
+  'pc_cache.c',
   'symbolize.c',
   'symtab.c',
   dependencies: below)

@@ -1,12 +1,11 @@
 #include "gather/symbols/symbolize.h"
 
-#include <ctype.h>
 #include <dwarf.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "common/files.h"
-#include "gather/symbols/symtab.h"
+#include "gather/symbols/demangle.h"
 #include "tree-merge/model/intern.h"
 
 enum { NESTING_LIMIT = 256 };
@@ -100,7 +99,7 @@ static const char *name_of(Dwarf_Die *function, const char *symbol) {
     const char *plain = string_of(function, DW_AT_name);
     linkage = linkage ? linkage : symbol;
     bool mangled = linkage && (text_starts(linkage, "_Z") || strstr(linkage, "_MOD_"));
-    return symbol_readable(mangled || !plain ? linkage : plain);
+    return demangle_symbol(mangled || !plain ? linkage : plain);
 }
 
 static const char *full_path(Dwarf_Die *unit, const char *file) {
@@ -130,7 +129,7 @@ static void place_at_address(struct frame *frame, Dwarf_Die *unit, uint64_t addr
 void symbolize(struct elf_module *binary, uint64_t address, frame_list *frames) {
     const char *symbol = elf_module_symbol(binary, address);
     struct frame frame = {
-        .function = symbol_readable(symbol), .module = binary->path, .offset = address};
+        .function = demangle_symbol(symbol), .module = binary->path, .offset = address};
     Dwarf *dwarf = elf_module_dwarf(binary);
     Dwarf_Die unit, scope;
     if (dwarf && find_unit(dwarf, address, &unit)) {

@@ -1,4 +1,4 @@
-// The function symbols of an ELF file, and their names as people write them.
+// The function symbols of an ELF file.
 #pragma once
 
 #include <libelf.h>
@@ -23,7 +23,3 @@ struct symtab {
 bool symtab_load(struct symtab *table, Elf *elf, uint32_t type);
 // Of the symbols that cover the address, the one that users are likeliest to know. Or NULL.
 const char *symtab_find(struct symtab *table, uint64_t address);
-
-// Demangles C++ and Fortran, drops symbol versions and the suffixes of compilers' clones, and
-// gives MPI functions their public names. Returns an interned string.
-const char *symbol_readable(const char *symbol);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "signal-handler/libatp/state.h"
+#include "signal-handler/shm/frame_names.h"
 
 // The application's handlers run here too. Only pages that are touched cost memory.
 enum { GUARD = 4096, STACK = 512 << 10 };
@@ -57,7 +58,7 @@ static struct start *take_start(void) {
     return NULL;
 }
 
-static void *run_thread(void *argument) {
+static void *THREAD_TRAMPOLINE(void *argument) {
     struct start *start = argument;
     void *(*function)(void *) = start->function;
     argument = start->argument;
@@ -76,7 +77,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
         return next(thread, attributes, function, argument);
     start->function = function;
     start->argument = argument;
-    int result = next(thread, attributes, run_thread, start);
+    int result = next(thread, attributes, THREAD_TRAMPOLINE, start);
     if (result != 0)
         start->taken = false;
     return result;

@@ -1,8 +1,8 @@
-// Measures for how much of the sampler's CPU time a snapshot keeps a thread stopped.
+// Measures for how much of the agent's CPU time a snapshot keeps a thread stopped.
 //
-//   stop-time LOOKS PID...
+//   stop-time SAMPLES PID...
 //
-// It runs the agent's sampler with two calls wrapped by the linker, and prints a line for each
+// It runs rank_capture_take() with two calls wrapped by the linker, and prints a line for each
 // stop: the nanoseconds from when the thread was last known not to have stopped until it was let
 // go.
 #include <inttypes.h>
@@ -51,15 +51,15 @@ static bool find_target(const char *word, struct target *target) {
 }
 
 int main(int argc, char **argv) {
-    uint64_t looks;
-    if (argc < 3 || !text_number(argv[1], INT32_MAX, &looks))
-        return error_print(EXIT_USAGE, "usage: stop-time LOOKS PID...");
+    uint64_t samples;
+    if (argc < 3 || !text_number(argv[1], INT32_MAX, &samples))
+        return error_print(EXIT_USAGE, "usage: stop-time SAMPLES PID...");
     size_t count = argc - 2;
     AUTO_FREE struct rank_capture *ranks = NEW(struct rank_capture, count);
     for (size_t i = 0; i < count; i++)
         if (!find_target(argv[i + 2], &ranks[i].target))
             return error_print(EXIT_FAILURE, "there is no process %s", argv[i + 2]);
-    for (; looks; looks--, stops.count = 0) {
+    for (; samples; samples--, stops.count = 0) {
         rank_capture_take(ranks, count);
         ARRAY_EACH (stop, stops)
             if (stop->length)

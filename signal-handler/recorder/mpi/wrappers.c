@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "signal-handler/recorder/mpi/call_hooks.h"
+#include "signal-handler/shm/frame_names.h"
 
 // GCC takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an array without room.
 #ifndef __clang__
@@ -27,10 +28,9 @@
 #define PARAMETERS(...) \
     THIRTEENTH(__VA_ARGS__, P12, P11, P10, P9, P8, P7, P6, P5, P4, P3, P2, P1, )(__VA_ARGS__)
 
-// The agent shows a frame named wrap_MPI_Send as MPI_Send.
 #define WRAPPER(function, call, kind, ...) \
     static __typeof__(function) *next_##function; \
-    static int wrap_##function(PARAMETERS(__VA_ARGS__)) { \
+    static int WRAPPER_OF(function)(PARAMETERS(__VA_ARGS__)) { \
         uintptr_t frame = (uintptr_t)__builtin_frame_address(0); \
         struct thread_record *thread = call_find_record(call, frame); \
         if (!thread) \
@@ -77,7 +77,7 @@ static const struct binding {
     const char *name;
     void *wrapper, *next;
 } bindings[] = {
-#define BINDING(function) {#function, wrap_##function, &next_##function},
+#define BINDING(function) {#function, WRAPPER_OF(function), &next_##function},
 #define CALL(name, ...) BINDING(MPI_##name) BINDING(PMPI_##name)
 #define SIZED(name, ...) CALL(name) WITH_LARGE_COUNTS(CALL(name##_c))
 #include "signal-handler/recorder/mpi/calls.def"

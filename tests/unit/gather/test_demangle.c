@@ -1,4 +1,5 @@
 // From symbols to the names that people read.
+#include "gather/symbols/demangle.h"
 #include "gather/symbols/symtab.h"
 #include "tests/support/support.h"
 
@@ -25,7 +26,7 @@ static void symbols_become_readable(void **state) {
                  {"grid_mp_", "grid_mp_"},
                  {"main._omp_fn.0", "main._omp_fn.0"}};
     for (ROWS(row, cases))
-        assert_text(symbol_readable(row->symbol), row->name);
+        assert_text(demangle_symbol(row->symbol), row->name);
 }
 
 static void parameters_and_long_templates_are_cut(void **state) {

@@ -9,11 +9,11 @@
 
 // Of the last rank.
 struct outcome {
-    uint64_t looks, samples, heaviest, early_in_loop;
+    uint64_t captures, samples, heaviest, early_in_loop;
     nanos spent; // on all ranks
 };
 
-// Every hundredth look is a hundred times as dear. The job's loop takes two intervals.
+// Every hundredth capture is a hundred times as dear. The job's loop takes two intervals.
 static struct outcome run(bool whole_run, size_t ranks, nanos cost, nanos duration) {
     struct sample_schedule schedule = schedule_start(INTERVAL, whole_run, ranks, 128);
     struct outcome outcome = {0};
@@ -21,12 +21,12 @@ static struct outcome run(bool whole_run, size_t ranks, nanos cost, nanos durati
     schedule.seed = 7;
     for (nanos now = 0, spent; now < duration; now = schedule_next(&schedule, now, spent)) {
         struct schedule_turn turn = schedule_turn(&schedule);
-        spent = schedule.looks % 100 == 99 ? 100 * cost : cost;
+        spent = schedule.captures % 100 == 99 ? 100 * cost : cost;
         outcome.spent += spent;
         if (turn.first + turn.count < ranks)
             continue;
         uint64_t samples = schedule_samples(&schedule) - outcome.samples;
-        outcome.looks++;
+        outcome.captures++;
         outcome.samples += samples;
         outcome.heaviest = MAX(outcome.heaviest, samples);
         outcome.early_in_loop += now % (2 * INTERVAL) < 2 * INTERVAL * 7 / 10 ? samples : 0;
@@ -37,7 +37,7 @@ static struct outcome run(bool whole_run, size_t ranks, nanos cost, nanos durati
 static void cheap_looks_come_once_an_interval_and_anywhere_in_it(void **state) {
     for (size_t ranks = 1; ranks <= 7; ranks++) {
         struct outcome outcome = run(true, ranks, MILLISECOND / 1000, 100 * SECOND);
-        assert_in_range(outcome.looks, 9999, 10000);
+        assert_in_range(outcome.captures, 9999, 10000);
         assert_in_range(outcome.early_in_loop, 6800, 7200);
     }
 }
@@ -53,8 +53,8 @@ static void dear_looks_keep_to_their_share_and_lose_no_time(void **state) {
 }
 
 static void a_short_profile_gets_more_looks(void **state) {
-    assert_in_range(run(true, 1, MILLISECOND, 5 * SECOND).looks, 80, 110);
-    assert_in_range(run(false, 1, MILLISECOND, 5 * SECOND).looks, 190, 260);
+    assert_in_range(run(true, 1, MILLISECOND, 5 * SECOND).captures, 80, 110);
+    assert_in_range(run(false, 1, MILLISECOND, 5 * SECOND).captures, 190, 260);
 }
 
 static void ranks_that_outnumber_the_cpus_are_taken_together(void **state) {
@@ -75,7 +75,7 @@ static struct target start_waiting(uint32_t rank, const int leash[2]) {
     return (struct target){.rank = rank, .pid = pid, .start = stat.start};
 }
 
-static void look(struct profiler *profiler, int times) {
+static void capture(struct profiler *profiler, int times) {
     for (int i = 0; i < times; i++) {
         nanos due = profiler_look(profiler);
         assert_true(due);
@@ -112,12 +112,12 @@ static void ranks_have_equal_samples_wherever_in_a_round_the_end_comes(void **st
         kill(targets[i].pid, SIGKILL);
         waitpid(targets[i].pid, NULL, 0);
     }
-    look(profiler, RANKS * ROUNDS);
+    capture(profiler, RANKS * ROUNDS);
     for (int i = 0; i < 4 * RANKS; i++) {
-        look(profiler, RANKS + 1);
+        capture(profiler, RANKS + 1);
         assert_level(profiler, 2);
     }
-    look(profiler, 3);
+    capture(profiler, 3);
     close(leash[1]);
     while (wait(NULL) > 0)
         continue;

@@ -1,0 +1,73 @@
+// What the agent must know about the processor, besides signal-handler/arch/registers.h. Each
+// processor has one file in this folder, which the build chooses.
+#pragma once
+
+#include <stddef.h>
+#include <sys/procfs.h>
+#include <sys/types.h>
+
+#include "signal-handler/arch/registers.h"
+
+extern const struct arch_traits {
+    uint16_t elf_machine;
+    size_t red_zone;              // bytes under the stack pointer that a function may use
+    uint64_t preserved_registers; // those that a call leaves unchanged, as bits
+    int return_register;          // the column of the return address in unwind tables
+    size_t call_size;             // of a direct call instruction
+} arch_traits;
+
+// Where the instruction at `address` leads if it is a direct call, else 0. `code` holds its
+// `call_size` bytes.
+uint64_t arch_call_target(const uint8_t *code, uint64_t address);
+
+// Turns the registers at a function's first instruction into its caller's. `top` is the word at the
+// stack pointer.
+void arch_return_from_entry(struct registers *registers, uint64_t top);
+
+// What a faulting instruction tried to do, by the `trap` and `trap_error` of a struct fault.
+enum memory_access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE, ACCESS_FETCH };
+enum memory_access arch_fault_access(uint64_t trap, uint64_t trap_error);
+
+// Whether this is poll, select or pause, which newer processors do not have as system calls.
+bool arch_is_legacy_wait(long call);
+
+// The general registers in the layout of ptrace and of core files.
+struct kernel_registers {
+    elf_gregset_t words;
+};
+struct registers arch_registers_from_kernel(const struct kernel_registers *kernel);
+// Registers that are not known become 0. `call` is the system call that the thread is in, or -1.
+void arch_registers_to_kernel(struct kernel_registers *kernel, const struct registers *registers,
+                              long call);
+
+// The next three are for the tracer of a stopped thread.
+bool arch_get_registers(pid_t tid, struct kernel_registers *kernel);
+// The system call that has just failed with EINTR, or -1.
+long arch_interrupted_call(const struct kernel_registers *kernel);
+// Has that call start again when the thread resumes, unless a signal handler runs first.
+void arch_restart_call(pid_t tid, const struct kernel_registers *kernel);
+
+// The floating-point and vector registers. The size is 0 if they are unknown.
+struct vector_registers {
+    uint8_t *bytes; // the caller frees them
+    size_t size;
+};
+// For the tracer of a stopped thread.
+struct vector_registers arch_get_vector_registers(pid_t tid);
+
+// The notes that hold them in a core file. Returns how many of `notes` it has filled in.
+struct register_note {
+    const char *owner;
+    uint32_t type;
+    const void *bytes;
+    size_t size;
+};
+enum { VECTOR_NOTE_LIMIT = 2 };
+size_t arch_vector_notes(const struct vector_registers *vector,
+                         struct register_note notes[VECTOR_NOTE_LIMIT]);
+
+// Takes the flags and the vector registers from the context that the kernel saved for a signal
+// handler of process `pid`. What the context only points to is fetched with `read`.
+typedef size_t memory_reader(pid_t pid, uint64_t address, void *bytes, size_t size);
+void arch_restore_context(const mcontext_t *context, pid_t pid, memory_reader *read,
+                          struct kernel_registers *kernel, struct vector_registers *vector);

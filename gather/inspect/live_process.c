@@ -1,0 +1,109 @@
+#include "gather/inspect/live_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/proc.h"
+
+#define DELETED " (deleted)"
+
+size_t process_read(pid_t pid, uint64_t address, void *bytes, size_t size) {
+    ssize_t length = process_vm_readv(pid, &(struct iovec){bytes, size}, 1,
+                                      &(struct iovec){(void *)address, size}, 1, 0);
+    if (length < 0 && errno != EFAULT && errno != ESRCH) { // a seccomp filter may allow only this
+        AUTO_CLOSE int memory = open(proc_path(pid, "mem").text, O_RDONLY | O_CLOEXEC);
+        length = pread(memory, bytes, size, (off_t)address);
+    }
+    return MAX(length, 0);
+}
+
+static size_t read_memory(const struct process_source *source, uint64_t address, void *bytes,
+                          size_t size) {
+    return process_read(source->tid, address, bytes, size);
+}
+
+// Not strtoull, which would take a tenth of a snapshot's time.
+static uint64_t read_hex(char *text, char **end) {
+    uint64_t number = 0;
+    for (text += *text == ' '; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f');
+         text++)
+        number = number << 4 | (*text <= '9' ? *text - '0' : *text - 'a' + 10);
+    *end = text;
+    return number;
+}
+
+// Reads "start-end rwxp offset major:minor inode path" and returns the next line.
+static char *parse_mapping(char *line, struct mapping *mapping) {
+    char *end = strchrnul(line, '\n'), *next = *end ? end + 1 : end;
+    *end = '\0';
+    mapping->path = "";
+    mapping->start = read_hex(line, &line);
+    if (end - line < 20)
+        return next;
+    mapping->end = read_hex(line + 1, &line);
+    mapping->readable = line[1] == 'r';
+    mapping->writable = line[2] == 'w';
+    mapping->executable = line[3] == 'x';
+    mapping->offset = read_hex(line + 5, &line);
+    mapping->device = read_hex(line, &line) << 32;
+    mapping->device |= read_hex(line + 1, &line);
+    mapping->inode = strtoull(line, &line, 10);
+    mapping->path = line + strspn(line, " ");
+    return next;
+}
+
+static void list_mappings(const struct process_source *source, mapping_list *mappings,
+                          char **text) {
+    enum { MAPS_LIMIT = 256 << 20 };
+    struct buffer maps = {0};
+    bool readable = file_read(proc_path(source->tid, "maps").text, MAPS_LIMIT, &maps, NULL);
+    *text = buffer_take(&maps);
+    for (char *line = *text; readable && *line;)
+        line = parse_mapping(line, ARRAY_ADD(*mappings));
+    if (readable && !mappings->count)
+        errno = ESRCH;
+}
+
+static void list_threads(const struct process_source *source, thread_list *threads) {
+    AUTO_FREE pid_t *tids = proc_list(proc_path(source->tid, "task").text);
+    for (pid_t *tid = tids; *tid; tid++)
+        ARRAY_ADD(*threads)->tid = *tid;
+}
+
+// The path may name another file by now. map_files leads to the mapped one but needs privileges;
+// exe does so for the program itself.
+static int open_mapped(pid_t pid, const struct mapping *mapping) {
+    struct short_string range =
+        short_format("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    int descriptor = open(proc_path(pid, range.text).text, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0)
+        return descriptor;
+    char program[PATH_MAX] = "";
+    if (readlink(proc_path(pid, "exe").text, program, sizeof program - 1) > 0 &&
+        strcmp(program, mapping->path) == 0)
+        return open(proc_path(pid, "exe").text, O_RDONLY | O_CLOEXEC);
+    AUTO_FREE char *inside = text_format("/proc/%d/root%s", pid, mapping->path);
+    descriptor = open(inside, O_RDONLY | O_CLOEXEC);
+    return descriptor >= 0 ? descriptor : open(mapping->path, O_RDONLY | O_CLOEXEC);
+}
+
+static struct elf_module *open_binary(const struct process_source *source,
+                                      const struct mapping *mapping) {
+    if (!mapping->inode)
+        return elf_module_open_vdso();
+    size_t suffix = text_ends(mapping->path, DELETED) ? strlen(DELETED) : 0;
+    AUTO_FREE char *path = memory_copy(mapping->path, strlen(mapping->path) - suffix);
+    return elf_module_open(path, open_mapped(source->tid, mapping));
+}
+
+struct process_source live_process(pid_t tid) {
+    static const struct source_methods methods = {read_memory, list_mappings, list_threads,
+                                                  open_binary};
+    return (struct process_source){.methods = &methods, .tid = tid};
+}

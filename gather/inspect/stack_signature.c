@@ -1,0 +1,28 @@
+#include "gather/inspect/stack_signature.h"
+
+#include <string.h>
+
+// The recorder's frames count as MPI's, and those of libatp's handlers do not.
+static bool is_mpi(const struct elf_module *binary) {
+    return binary->kind == KIND_MPI && !(binary->is_atp && strstr(binary->path, "libatp.so"));
+}
+
+struct stack_signature stack_signature_of(struct address_space *space, const struct trace *trace) {
+    struct stack_signature signature = {0};
+    for (uint64_t level = 0; level < MIN(trace->depth, TRACE_HALF); level++) {
+        struct pc_info *pc = address_space_pc(space, trace_address(trace, level));
+        if (!pc)
+            continue;
+        signature.in_mpi |= !signature.in_user_code && is_mpi(pc->binary);
+        if (pc->binary->kind != KIND_USER && pc->binary->kind != KIND_INTERPRETER)
+            continue;
+        // Inside a loop the address keeps changing, so there only the function counts.
+        bool in_loop = !signature.in_user_code && !signature.in_mpi;
+        uint64_t address =
+            in_loop ? elf_module_function_start(pc->binary, pc->address) : pc->address;
+        signature.place = hash_mix(signature.place, address);
+        signature.in_user_code = true;
+    }
+    signature.in_mpi &= signature.in_user_code;
+    return signature;
+}

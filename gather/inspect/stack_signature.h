@@ -1,0 +1,11 @@
+// What a trace says of its thread, without looking up any names.
+#pragma once
+
+#include "gather/inspect/unwind.h"
+
+struct stack_signature {
+    uint64_t place;    // a hash that holds while the thread stays in one user function or call
+    bool in_user_code; // some frame is
+    bool in_mpi;       // it has called MPI from there
+};
+struct stack_signature stack_signature_of(struct address_space *space, const struct trace *trace);
