@@ -122,10 +122,10 @@ static void turns_of_a_recursion_are_told_apart(void **state) {
     for (int depth = 0; depth < 5; depth++)
         assert_int_equal(level_of(text, "main@a.c:9 f@a.c:1 f@a.c:1 f@a.c:1 f@a.c:2", depth),
                          4 - depth);
-    const char *folded = "main@a.c:9 f@a.c:1 " FRAME_RECURSION " f@a.c:2";
-    assert_int_equal(level_of(text, folded, 1), 3);
-    assert_int_equal(level_of(text, folded, 2), 3);
-    assert_int_equal(level_of(text, folded, 3), 0);
+    const char *compressed = "main@a.c:9 f@a.c:1 " FRAME_RECURSION " f@a.c:2";
+    assert_int_equal(level_of(text, compressed, 1), 3);
+    assert_int_equal(level_of(text, compressed, 2), 3);
+    assert_int_equal(level_of(text, compressed, 3), 0);
 }
 
 static void a_rank_may_have_moved(void **state) {

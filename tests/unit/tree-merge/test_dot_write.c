@@ -20,9 +20,9 @@ static const char *unfolded(const char *text) {
     struct buffer joined = {0};
     for (const char *at = text; *at; at += strcspn(at, "\"\n") + 1)
         assert_in_range(strcspn(at, "\"\n"), 0, 16384);
-    for (const char *fold; (fold = strstr(text, "\\\n")); text = fold + 2) {
-        assert_int_not_equal(fold[2] & 0xc0, 0x80);
-        buffer_append(&joined, text, fold - text);
+    for (const char *line_break; (line_break = strstr(text, "\\\n")); text = line_break + 2) {
+        assert_int_not_equal(line_break[2] & 0xc0, 0x80);
+        buffer_append(&joined, text, line_break - text);
     }
     buffer_add(&joined, text);
     return keep(buffer_take(&joined));
