@@ -1,5 +1,7 @@
 #include "gather/profile/rank_profile.h"
 
+#include <string.h>
+
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/snapshot/recorder_mpi.h"
@@ -118,37 +120,66 @@ static struct measure name_call(enum measure_kind kind, uint64_t key, uint64_t t
                             .weight = weight_of(time, rank->target.rank)};
 }
 
-static void add_total(const struct call_total *total, uint64_t key, struct rank_capture *rank,
-                      struct profile *own) {
-    uint64_t count = 0;
+// A rank's times, counts and bytes together stay under this: 2 years in nanoseconds, or 64 PiB.
+// More is a sign of overwritten memory, and would make the report unreadable.
+#define AMOUNT_BUDGET (UINT64_C(1) << 56)
+
+static bool spend(uint64_t *budget, uint64_t amount) {
+    if (amount > *budget)
+        return false;
+    *budget -= amount;
+    return true;
+}
+
+static bool is_plausible(const struct measure *measure, uint64_t *budget) {
+    uint64_t left = *budget;
+    bool fits = spend(&left, measure->weight.sum) && spend(&left, measure->bytes) &&
+                spend(&left, measure->count) && measure->number <= AMOUNT_BUDGET;
     for (int i = 0; i < SIZE_CLASSES; i++)
-        count += total->sizes[i];
+        fits &= measure->sizes[i] <= measure->count;
+    if (fits)
+        *budget = left;
+    return fits;
+}
+
+static void add_total(const struct call_total *total, uint64_t key, struct rank_capture *rank,
+                      struct profile *own, uint64_t *budget) {
+    uint64_t sizes[SIZE_CLASSES], count = 0;
+    for (int i = 0; i < SIZE_CLASSES; i++) {
+        sizes[i] = total->sizes[i];
+        count += sizes[i];
+    }
     if (!count)
         return;
-    struct measure *measure = ARRAY_ADD(own->measures);
-    *measure = name_call(MEASURE_CALL, key, total->time, rank);
-    measure->count = count;
-    measure->bytes = total->bytes;
-    for (int i = 0; i < SIZE_CLASSES; i++)
-        measure->sizes[i] = total->sizes[i];
+    struct measure measure = name_call(MEASURE_CALL, key, total->time, rank);
+    measure.count = count;
+    measure.bytes = total->bytes;
+    memcpy(measure.sizes, sizes, sizeof sizes);
+    if (is_plausible(&measure, budget))
+        *ARRAY_ADD(own->measures) = measure;
+}
+
+static void add_instance(const struct instance *instance, struct rank_capture *rank,
+                         struct profile *own, uint64_t *budget) {
+    struct measure measure =
+        name_call(MEASURE_INSTANCE, SHARED_VALUE(instance->key), SHARED_VALUE(instance->time), rank);
+    measure.comm = instance->comm;
+    measure.number = SHARED_VALUE(instance->number);
+    measure.count = SHARED_VALUE(instance->size);
+    if (is_plausible(&measure, budget))
+        *ARRAY_ADD(own->measures) = measure;
 }
 
 static void add_timing(const struct timing *timing, struct rank_capture *rank,
                        struct profile *own) {
-    for (const struct call_total *total = timing->totals; total < timing->totals + TOTAL_LIMIT;
-         total++)
-        add_total(total, total->key, rank, own);
+    uint64_t budget = AMOUNT_BUDGET;
+    for (size_t i = 0; i < TOTAL_LIMIT; i++)
+        add_total(&timing->totals[i], timing->totals[i].key, rank, own, &budget);
     for (unsigned call = 0; call < CALL_COUNT; call++)
-        add_total(&timing->siteless[call], call_key(call, 0), rank, own);
+        add_total(&timing->siteless[call], call_key(call, 0), rank, own, &budget);
     uint32_t instances = shared_count(&timing->instance_count, INSTANCE_LIMIT);
-    for (uint32_t i = 0; i < instances; i++) {
-        struct instance instance = timing->instances[i];
-        struct measure *measure = ARRAY_ADD(own->measures);
-        *measure = name_call(MEASURE_INSTANCE, instance.key, instance.time, rank);
-        measure->comm = instance.comm;
-        measure->number = instance.number;
-        measure->count = instance.size;
-    }
+    for (uint32_t i = 0; i < instances; i++)
+        add_instance(&timing->instances[i], rank, own, &budget);
 }
 
 void rank_profile_report(const struct rank_profile *profile, struct rank_capture *rank,

@@ -7,6 +7,7 @@ foreach topic : [
   'kvs',
   'request',
   'sample_schedule',
+  'scribbled_recorder',
   'scheduler',
   'tree_reduce',
 ]
@@ -15,3 +16,8 @@ foreach topic : [
       c_args: '-g', dependencies: [agent, kvs_memory, unit_support]),
     env: test_env, suite: 'gather', timeout: 120)
 endforeach
+
+test('unwind',
+  executable('test_unwind', 'test_unwind.c', 'core_source.c',
+    c_args: '-g', dependencies: [core, unit_support]),
+  env: test_env, suite: 'gather', timeout: 120)
