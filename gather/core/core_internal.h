@@ -35,7 +35,7 @@ struct core {
     ARRAY(struct core_thread) threads;
     ARRAY(struct segment) segments;
     _Atomic uint32_t stopped, copied; // futexes between the tracer and the writer
-    int file, pagemap; // descriptors
+    int file, pagemap;                // descriptors
 };
 
 // The body of a thread that stops the rank's threads, posts `stopped`, and lets them go at

@@ -58,9 +58,12 @@ static uint64_t wanted_size(const struct core *core, const struct segment *segme
         return filter & (segment->shared ? DUMP_HUGE_SHARED : DUMP_HUGE_PRIVATE) ? whole : 0;
     if (segment->shared)
         return filter & (nameless ? DUMP_ANONYMOUS_SHARED : DUMP_FILE_SHARED) ? whole : 0;
-    if ((changed && filter & DUMP_ANONYMOUS_PRIVATE) || (mapping->inode && filter & DUMP_FILE_PRIVATE))
+    if ((changed && filter & DUMP_ANONYMOUS_PRIVATE) ||
+        (mapping->inode && filter & DUMP_FILE_PRIVATE))
         return whole;
-    return mapping->inode && filter & DUMP_ELF_HEADERS && is_elf_header(core, mapping) ? core->page_size : 0;
+    return mapping->inode && filter & DUMP_ELF_HEADERS && is_elf_header(core, mapping)
+               ? core->page_size
+               : 0;
 }
 
 static bool list_segments(struct core *core) {
@@ -152,7 +155,8 @@ static bool is_untouched(const struct core *core, const struct segment *segment,
     uint64_t entries[CHUNK_PAGES], used = 0;
     ssize_t wanted = (ssize_t)(size / core->page_size * sizeof *entries);
     if (segment->shared || segment->mapping->inode || segment->mapping->executable ||
-        pread(core->pagemap, entries, wanted, (off_t)(address / core->page_size * sizeof *entries)) != wanted)
+        pread(core->pagemap, entries, wanted,
+              (off_t)(address / core->page_size * sizeof *entries)) != wanted)
         return false;
     for (size_t i = 0; i < size / core->page_size; i++)
         used |= entries[i] >> 62;
@@ -285,8 +289,12 @@ static void core_release(struct core *core) {
 bool core_write(const struct target *target, const char *path, uint64_t limit, nanos deadline,
                 uint64_t *written, struct error *error) {
     AUTO(core_release)
-    struct core core = {
-        .target = target, .path = path, .limit = limit, .deadline = deadline, .page_size = getpagesize(), .pagemap = -1};
+    struct core core = {.target = target,
+                        .path = path,
+                        .limit = limit,
+                        .deadline = deadline,
+                        .page_size = getpagesize(),
+                        .pagemap = -1};
     bool whole = open_process(&core, error) && publish(&core, error);
     *written = whole ? core.written : 0;
     return whole;

@@ -27,7 +27,8 @@ node_id frames_add_trace(struct report *report, struct address_space *space,
             frame_path_add(&path, address_space_pc(space, trace_address(trace, level)));
         }
     }
-    size_t count = frames_compress_recursion(path.frames.items, MIN(path.frames.count, path.atp_entered));
+    size_t count =
+        frames_compress_recursion(path.frames.items, MIN(path.frames.count, path.atp_entered));
     node_id end = tree_path(&report->tree, path.frames.items, count);
     free(path.frames.items);
     return end;

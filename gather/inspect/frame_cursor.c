@@ -79,7 +79,8 @@ static bool push_operand(const struct frame_cursor *cursor, const Dwarf_Op *op, 
 
 // Evaluates the operations that compilers and glibc put in unwind tables: those for signal
 // frames, PLT entries and realigned stacks.
-static bool evaluate(struct frame_cursor *cursor, const Dwarf_Op *ops, size_t count, uint64_t *result) {
+static bool evaluate(struct frame_cursor *cursor, const Dwarf_Op *ops, size_t count,
+                     uint64_t *result) {
     uint64_t stack[16] = {0};
     size_t depth = 0;
     for (const Dwarf_Op *op = ops; op < ops + count && depth < COUNT_OF(stack); op++) {

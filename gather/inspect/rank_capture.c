@@ -75,7 +75,8 @@ static bool is_failing(const struct rank_capture *rank, const struct captured_th
     return failure && failure->fault.tid == thread->capture.tid;
 }
 
-static void unwind_thread(struct rank_capture *rank, struct captured_thread *thread, bool may_guess) {
+static void unwind_thread(struct rank_capture *rank, struct captured_thread *thread,
+                          bool may_guess) {
     const struct rank_failure *failure = shm_failure(rank->target.shm);
     if (failure && failure->fault.tid == thread->capture.tid)
         unwind_stack(&rank->space, failure->fault.registers, NULL, false, &thread->trace);

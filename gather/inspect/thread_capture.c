@@ -116,12 +116,14 @@ void capture_peek(struct capture *capture, const struct address_space *space) {
         (blocked ? resumes_unnoticed(capture) : capture->state == 'S' && !capture->denied);
 }
 
-void capture_peek_again(struct capture *capture, const struct address_space *space, int *call_file) {
+void capture_peek_again(struct capture *capture, const struct address_space *space,
+                        int *call_file) {
     enum { DESCRIPTOR_LIMIT = 512 }; // half of the usual, so that binaries can still be opened
     char first = 0;
     if (*call_file < 0)
         *call_file = open(call_path(capture).text, O_RDONLY | O_CLOEXEC);
-    bool runs = *call_file >= 0 && pread(*call_file, &first, 1, 0) == 1 && first == 'r'; // "running"
+    bool runs =
+        *call_file >= 0 && pread(*call_file, &first, 1, 0) == 1 && first == 'r'; // "running"
     if (*call_file >= DESCRIPTOR_LIMIT)
         descriptor_release(call_file);
     if (!runs) {

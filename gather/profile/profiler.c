@@ -10,9 +10,9 @@
 #include "gather/profile/rank_profile.h"
 #include "tree-merge/model/intern.h"
 
-// A capture takes one thread's stack. This often it is a refresh, which also reads the rank's memory
-// use. Mappings are read then if its size has changed, or else now and then. The other threads are
-// read with them, and whenever one of them might be the better choice.
+// A capture takes one thread's stack. This often it is a refresh, which also reads the rank's
+// memory use. Mappings are read then if its size has changed, or else now and then. The other
+// threads are read with them, and whenever one of them might be the better choice.
 #define REFRESH_INTERVAL (500 * MILLISECOND)
 enum { REFRESHES_PER_MAPPING = 10 };
 #define SHORT_SLICE (MILLISECOND / 10)
@@ -176,8 +176,9 @@ static void catch_up(struct profiler *profiler, size_t rank) {
     }
 }
 
-// Where the profiler must take a CPU from some rank, it takes that of the rank that it will capture,
-// which then stands still from the first instant. Otherwise it might run on to wait for the other.
+// Where the profiler must take a CPU from some rank, it takes that of the rank that it will
+// capture, which then stands still from the first instant. Otherwise it might run on to wait for
+// the other.
 static void move_to_cpu_of(struct profiler *profiler, struct schedule_turn turn) {
     const struct captured_thread *thread = profiled_thread(&profiler->ranks[turn.first]);
     bool pins = profiler->groups[turn.first].shares_cpu && thread && thread->capture.state == 'R';

@@ -28,7 +28,7 @@ uint64_t rank_profile_read_memory(struct rank_profile *profile, const struct tar
     char status[4096];
     file_peek(proc_path(target->pid, "status").text, status, sizeof status);
     struct memory_reading reading = {proc_status_field(status, "VmRSS", 10),
-                              proc_status_field(status, "VmSize", 10)};
+                                     proc_status_field(status, "VmSize", 10)};
     profile->peak = MAX(profile->peak, proc_status_field(status, "VmHWM", 10));
     if (!reading.rss || profile->memory_reads++ % (1ULL << profile->thinning))
         return reading.size << 10;
@@ -161,8 +161,8 @@ static void add_total(const struct call_total *total, uint64_t key, struct rank_
 
 static void add_instance(const struct instance *instance, struct rank_capture *rank,
                          struct profile *own, uint64_t *budget) {
-    struct measure measure =
-        name_call(MEASURE_INSTANCE, SHARED_VALUE(instance->key), SHARED_VALUE(instance->time), rank);
+    struct measure measure = name_call(MEASURE_INSTANCE, SHARED_VALUE(instance->key),
+                                       SHARED_VALUE(instance->time), rank);
     measure.comm = instance->comm;
     measure.number = SHARED_VALUE(instance->number);
     measure.count = SHARED_VALUE(instance->size);

@@ -19,7 +19,7 @@ struct sample_schedule {
     bool whole_run;
     size_t ranks, groups; // the groups take turns, and have one rank each or all
     uint64_t seed;
-    uint64_t captures;              // so far, of all groups together
+    uint64_t captures;           // so far, of all groups together
     nanos cost;                  // of a usual capture
     nanos debt;                  // the extra cost of much dearer ones, not yet amortized
     nanos round_start, span_end; // since `start`; a round has a span for each group's capture

@@ -18,8 +18,8 @@ int activity_cpu_percent(const struct activity *activity) {
     return span > 0 ? (int)(100 * MAX(activity->last.cpu - activity->first.cpu, 0) / span) : -1;
 }
 
-// On an overloaded host a spinning rank gets little CPU time, but is always runnable. One that sleeps
-// in a loop is runnable too, from each time that it wakes until it gets a core.
+// On an overloaded host a spinning rank gets little CPU time, but is always runnable. One that
+// sleeps in a loop is runnable too, from each time that it wakes until it gets a core.
 enum rank_flag activity_flag(const struct activity *activity) {
     if (activity->moved || activity->progressed)
         return RANK_MOVING;

@@ -51,7 +51,8 @@ static bool is_rank(const struct recorder_reader *reader, uint32_t number) {
     return number < reader->job_size;
 }
 
-static struct comm_record describe(const struct recorder_reader *reader, const struct operation *operation) {
+static struct comm_record describe(const struct recorder_reader *reader,
+                                   const struct operation *operation) {
     static const enum record_kind kinds[] = {[OPERATION_LOCAL] = RECORD_OPAQUE,
                                              [OPERATION_SEND] = RECORD_SEND,
                                              [OPERATION_RECEIVE] = RECORD_RECEIVE,
@@ -114,8 +115,8 @@ static void add_wait(const struct recorder_reader *reader, const struct thread_r
     add(reader, record);
 }
 
-static void add_awaited(const struct recorder_reader *reader, const struct thread_record *mpi_thread,
-                        struct comm_record manner) {
+static void add_awaited(const struct recorder_reader *reader,
+                        const struct thread_record *mpi_thread, struct comm_record manner) {
     const struct recorder_shm *recorder = reader->recorder;
     bool added = false;
     uint32_t count = shared_count(&mpi_thread->awaited_count, AWAITED_LIMIT);
@@ -165,7 +166,8 @@ static void add_thread(const struct recorder_reader *reader, const struct thread
 }
 
 // A thread that sleeps in a signal handler or a callback does not serve the call that it is in.
-static bool is_diverted(const struct recorder_reader *reader, const struct thread_record *mpi_thread) {
+static bool is_diverted(const struct recorder_reader *reader,
+                        const struct thread_record *mpi_thread) {
     ARRAY_EACH (thread, reader->rank->threads)
         if (thread->capture.tid == mpi_thread->tid)
             return thread->capture.state == 'S' && thread->signature.in_user_code &&
@@ -173,8 +175,8 @@ static bool is_diverted(const struct recorder_reader *reader, const struct threa
     return false;
 }
 
-static bool thread_waits(const struct recorder_reader *reader, const struct thread_record *mpi_thread,
-                         bool polls) {
+static bool thread_waits(const struct recorder_reader *reader,
+                         const struct thread_record *mpi_thread, bool polls) {
     return mpi_thread->tid && ((mpi_thread->frame && !is_diverted(reader, mpi_thread)) ||
                                (polls && is_poll(mpi_thread, thread_newest(mpi_thread))));
 }
@@ -213,7 +215,8 @@ static bool add_waits(const struct recorder_reader *reader, bool polls) {
     return true;
 }
 
-static void add_recent(const struct recorder_reader *reader, const struct thread_record *mpi_thread) {
+static void add_recent(const struct recorder_reader *reader,
+                       const struct thread_record *mpi_thread) {
     uint64_t calls = thread_calls(mpi_thread);
     for (uint32_t age = 0; age < MIN(calls, RING_SIZE); age++) {
         const struct operation *operation = &mpi_thread->ring[(calls - 1 - age) % RING_SIZE];
@@ -262,8 +265,8 @@ static void add_counters(const struct recorder_reader *reader, uint32_t at, uint
 }
 
 // MPI_Init and MPI_Finalize are collectives too.
-static void add_phase(const struct recorder_reader *reader, const char *call, uint64_t comm, uint64_t number,
-                      bool waits) {
+static void add_phase(const struct recorder_reader *reader, const char *call, uint64_t comm,
+                      uint64_t number, bool waits) {
     struct comm_record record = {
         .kind = RECORD_COLLECTIVE, .comm = comm, .number = number, .call = intern(call)};
     add(reader, record);
