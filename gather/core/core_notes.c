@@ -59,9 +59,9 @@ static void add_process_notes(const struct core *core, struct buffer *notes) {
         if (!info.pr_psargs[i])
             info.pr_psargs[i] = ' ';
     add_note(notes, NT_PRPSINFO, &info, sizeof info);
-    char vector[4096];
-    length = file_peek(proc_path(core->live_tid, "auxv").text, vector, sizeof vector);
-    add_note(notes, NT_AUXV, vector, MAX(length, 0));
+    char auxv[4096];
+    length = file_peek(proc_path(core->live_tid, "auxv").text, auxv, sizeof auxv);
+    add_note(notes, NT_AUXV, auxv, MAX(length, 0));
 }
 
 // Shared files are left out. Most are MPI's, which go with the job, and gdb warns of each one.

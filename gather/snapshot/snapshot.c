@@ -88,10 +88,10 @@ static void add_failure(struct report *report, struct rank_capture *rank,
     failure.cause = fault_describe(&own.fault, own.message, process->pid, &rank->space,
                                    lead ? lead->trace.top : 0);
     failure.exit_reason = fault_exit_reason(&own.fault);
-    const struct frame *site = call_site_of(&report->tree, failure.node).user_frame;
+    const struct frame *frame = call_site_of(&report->tree, failure.node).user_frame;
     ARRAY_EACH (mapping, rank->space.mappings)
-        if (site && mapping->binary && mapping->binary->path == site->module && !failure.source)
-            failure.source = source_line_text(site->file, site->line, mapping->binary->modified);
+        if (frame && mapping->binary && mapping->binary->path == frame->module && !failure.source)
+            failure.source = source_line_text(frame->file, frame->line, mapping->binary->modified);
     *ARRAY_ADD(report->failures) = failure;
     report->trigger = MIN(report->trigger, failure.trigger);
 }

@@ -119,7 +119,7 @@ static struct target start(void (*body)(void)) {
 }
 
 // The child must not have noticed anything.
-static void finish(const struct target *target) {
+static void finish(struct target *target) {
     AUTO_FREE pid_t *tids = proc_list(proc_path(target->pid, "task").text);
     struct proc_stat stat;
     for (pid_t *tid = tids; *tid; tid++)
@@ -128,6 +128,7 @@ static void finish(const struct target *target) {
     require(write(to_child[1], "", 1) == 1 && read(from_child[0], &letter, 1) == 1);
     assert_int_equal(letter, 'y');
     waitpid(target->pid, NULL, 0);
+    shm_view_close(&target->shm);
 }
 
 static const char *core_in(void **state) {

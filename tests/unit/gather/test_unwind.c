@@ -144,9 +144,9 @@ static unsigned assert_same_frame(const struct frame_cursor *cursor,
     return compared;
 }
 
-static void assert_same_stack(Dwfl *oracle, const struct source_thread *thread) {
+static void assert_same_stack(Dwfl_Thread *oracle, const struct source_thread *thread) {
     expected_list expected = {0};
-    dwfl_getthread_frames(oracle, thread->tid, add_expected, &expected);
+    dwfl_thread_getframes(oracle, add_expected, &expected);
     require(expected.count > 2);
     struct frame_cursor cursor;
     cursor_start(&cursor, &core.space, &thread->registers, NULL, false);
@@ -164,6 +164,15 @@ static void assert_same_stack(Dwfl *oracle, const struct source_thread *thread) 
     free(expected.items);
 }
 
+static int compare_thread(Dwfl_Thread *oracle, void *compared) {
+    ARRAY_EACH (thread, core.threads)
+        if (thread->tid == dwfl_thread_tid(oracle)) {
+            assert_same_stack(oracle, thread);
+            ++*(int *)compared;
+        }
+    return DWARF_CB_OK;
+}
+
 static int find_no_debug_file(Dwfl_Module *module, void **user_data, const char *name,
                               Dwarf_Addr base, const char *file, const char *link,
                               GElf_Word checksum, char **found) {
@@ -177,8 +186,9 @@ static void frames_and_registers_agree_with_libdwfl(void **state) {
     require(dwfl_core_file_report(oracle, core.elf, NULL) > 0);
     require(dwfl_report_end(oracle, NULL, NULL) == 0);
     require(dwfl_core_file_attach(oracle, core.elf) > 0);
-    ARRAY_EACH (thread, core.threads)
-        assert_same_stack(oracle, thread);
+    int compared = 0;
+    dwfl_getthreads(oracle, compare_thread, &compared);
+    assert_int_equal(compared, THREADS);
     dwfl_end(oracle);
 }
 
