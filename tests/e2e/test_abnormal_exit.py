@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from jobs import Case, line_of, mpirun, snapshot, waiting
+from jobs import Case, await_stall, line_of, mpirun, snapshot, waiting
 from machines import TESTS, wait_for
 
 ENDINGS = "programs/exit_paths.c"
@@ -66,7 +66,8 @@ def test_no_incident(cluster, build, way, status, ignored):
 def test_records_and_memory_outlive_sigkill(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "one")
-    assert 4 in snapshot(machine, until=lambda report: report.proven).within("MPI_Barrier")
+    await_stall(machine)
+    assert 4 in snapshot(machine).within("MPI_Barrier")
     machine.kill("KILL", job.rank_pid(4))
     assert job.wait() == 137
     machine.assert_tidy()
@@ -92,7 +93,7 @@ def test_own_handler(host, build, when, way, status):
 def test_handler_of_ucx(host, build):
     (host.work / "order").write_text("crash 1\n")
     job = host.run("atp-run", "mpiexec.mpich", "-n", 2,
-                   build("programs/remote_control.c", compiler="mpicc.mpich"), "order", status=None)
+                   build("programs/remote_control.c", compiler="mpicc.mpich"), "order", status=11)
     assert "Caught signal 11" in job.err
     assert host.report().at(*line_of("programs/remote_control.c", "crash")) == {1}
 
@@ -121,7 +122,8 @@ def test_address_sanitizer_gives_its_own_report(host, build):
 
 def test_program_replaced_while_it_runs(host, build):
     """The code is in a library, and the user has no right to the kernel's link to a deleted one."""
-    library = shutil.copy(build("programs/remote_control.c", "-shared", "-fPIC"), host.work / "libapp.so")
+    library = shutil.copy(build("programs/remote_control.c", "-shared", "-fPIC"),
+                          host.work / "libapp.so")
     host.run("mpicc", library, "-o", "app")
     job = host.start(*host.as_user(), "atp-run", "mpirun", "-np", 2, "./app", "order")
     job.until("pid", 2)

@@ -1,13 +1,11 @@
 """atp-dump on jobs with and without ATP."""
 
-import json
 import os
 import re
-import shutil
 
 import pytest
 
-from jobs import Case, lammps, line_of, mpirun, snapshot, waiting
+from jobs import Case, await_stall, lammps, line_of, mpirun, snapshot, waiting
 from machines import read, wait_for
 from terminal import Terminal
 
@@ -18,23 +16,17 @@ ALL = set(range(6))
 @pytest.mark.parametrize("private", [False, True], ids=["shared", "private"])
 def test_snapshot_reads_as_designed_and_the_job_goes_on(cluster, build, private):
     machine = cluster(private=private)
-    job = waiting(machine, build, "one")
-
-    def dump_of_sleeper():  # it wakes now and then
-        for directory in machine.reports():
-            shutil.rmtree(directory)
-        dump = machine.run("atp-dump", "--hang")
-        return dump if machine.report().proven and "usleep" in dump.out else None
-
-    dump, report = wait_for(dump_of_sleeper, "a proven verdict"), machine.report()
+    job = waiting(machine, build, "sleeper")
+    await_stall(machine)
+    dump, report = machine.run("atp-dump", "--hang"), machine.report()
     assert (report["trigger"], report["transport"], report["missing"]) == ("request", "pmix", "")
-    assert report.at(*line_of(WAITS, "barrier")) == ALL - {1}
-    assert f"Rank 1 is not in MPI: it sleeps in await_go at waits.c:{line_of(WAITS, 'await')[1]}" \
-        in " ".join(dump.out.split())
+    assert report.proven and report.at(*line_of(WAITS, "sleeper's barrier")) == ALL - {1}
+    assert "Rank 1 is not in MPI: it sleeps in await_sigusr1 at {}:{}".format(
+        *line_of(WAITS, "sleeps")) in " ".join(dump.out.split())
     assert 1 in report.activity("blocked") and len(dump.out.splitlines()) <= 24
     assert all(0 < entry["vm_rss_kb"] <= entry["vm_hwm_kb"] < entry["vm_size_kb"]
                and entry["cpu_percent"] >= 0 and entry["state"] for entry in report["processes"])
-    machine.go()
+    machine.kill("USR1", job.rank_pid(1))
     assert job.wait() == 0 and job.err == ""
     machine.assert_tidy()
 
@@ -44,15 +36,16 @@ def test_from_a_host_without_ranks_and_from_one_that_shares_nothing(cluster, bui
         machine = cluster(hosts=4, private=private)
         machine.hosts = "n1:2,n2:2,n3:2"
         waiting(machine, build, "one")
-        assert snapshot(machine, host=host, until=lambda report: not report["missing"])
+        assert snapshot(machine, host=host)["missing"] == ""
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2"])
 @pytest.mark.parametrize("wrapper", [["atp-run"], []], ids=["atp", "bare"])
 def test_blocked_calls_are_not_disturbed(host, build, flags, wrapper):
     job = host.start(*wrapper, "mpirun", "-np", 1, build(WAITS, flags), "calls").until("blocks", 4)
-    snapshot(host, job.pid, until=lambda report: report.at(*line_of(WAITS, "epoll"))
-             and report.at(*line_of(WAITS, "write")))
+    host.let_all_run()
+    report = snapshot(host, job.pid)
+    assert report.at(*line_of(WAITS, "epoll")) == report.at(*line_of(WAITS, "write")) == {0}
     host.run("atp-dump", "--hang", "--samples=30", "--interval=1ms")
     host.run("atp-dump", "--profile=0.2")
     host.go()
@@ -75,7 +68,9 @@ def test_killing_the_snapshot_leaves_no_rank_stopped(host, build, wrapper):
 def test_snapshot_of_ranks_in_finalize(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "finalize")
-    report = snapshot(machine, until=lambda report: report.within("MPI_Finalize") == ALL - {1})
+    await_stall(machine)
+    report = snapshot(machine)
+    assert report.within("MPI_Finalize") == ALL - {1}
     assert (report.suspects, report["transport"]) == ({1}, "pmix")
     machine.go()
     assert job.wait() == 0
@@ -93,7 +88,8 @@ def test_early_exit_after_a_snapshot_is_still_noticed(cluster, build):
 def test_rank_that_has_not_reached_init(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "before_init")
-    report = snapshot(machine, until=lambda report: report.within("MPI_Init_thread") == ALL - {1})
+    report = snapshot(machine)
+    assert report.within("MPI_Init_thread") == ALL - {1}
     assert report.suspects == {1} and "wait for it in MPI_Init" in report.text
     machine.go()
     assert job.wait() == 0
@@ -102,18 +98,19 @@ def test_rank_that_has_not_reached_init(cluster, build):
 def test_stopped_rank_outranks_the_graph_and_stays_stopped(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "one")
-    snapshot(machine, until=lambda report: 4 in report.within("MPI_Barrier"))
-    machine.kill("STOP", job.rank_pid(4))
-    report = snapshot(machine, until=lambda report: report.activity("stopped"))
-    assert report.suspects == {4} and "stopped by a signal" in report.text
-    assert 4 in report.within("MPI_Barrier")
+    machine.stop(job.rank_pid(4))
+    report = snapshot(machine)
+    assert report.suspects == report.activity("stopped") == {4}
+    assert "stopped by a signal" in report.text and 4 in report.within("MPI_Barrier")
     wait_for(lambda: machine.process_state(job.rank_pid(4)) == "T", "the rank to stay stopped")
 
 
 def test_rank_in_uninterruptible_sleep(cluster, build):
     machine = cluster()
     waiting(machine, build, "kernel")
-    report = snapshot(machine, until=lambda report: 1 in report.activity("uninterruptible"))
+    await_stall(machine)
+    report = snapshot(machine)
+    assert report.activity("uninterruptible") == {1}
     assert (report.suspects, report.process(1)["state"], report["missing"]) == ({1}, "D", "")
 
 
@@ -129,7 +126,9 @@ def test_rank_under_a_debugger(cluster, build):
 def test_without_ptrace(cluster, build):
     machine, deny = cluster(), build("programs/no_ptrace.c", compiler="gcc")
     job = waiting(machine, build, "one", wrapper=[deny, "atp-run"])
-    report = snapshot(machine, until=lambda report: report.within("MPI_Barrier") == ALL - {1})
+    await_stall(machine)
+    report = snapshot(machine)
+    assert report.within("MPI_Barrier") == ALL - {1}
     assert report.suspects == {1} and report.activity("denied")
     machine.go()
     assert job.wait() == 0
@@ -198,9 +197,10 @@ def test_host_without_an_agent_is_visited_and_progress_shows(cluster, build):
 def test_job_without_atp_is_judged_by_its_stacks(cluster, build, name):
     machine, case = cluster(), Case(name)
     job = machine.start(*mpirun(machine), "sh", "-c", '"$@"; true', "sh", *case.command(build))
-    job.until("ready")
-    report = snapshot(machine, job.pid, until=lambda report: report.suspects == case.suspects
-                      and case.is_in_place(report))
+    job.until("KeyError" if name.endswith(".py") else "ready")
+    machine.let_all_run()
+    report = snapshot(machine, job.pid)
+    assert report.suspects == case.suspects and case.is_in_place(report)
     assert report["transport"] == "remote-shell" and not report.proven
     assert "no MPI records" in report["verdict"]["evidence"]
 
@@ -222,9 +222,9 @@ def test_snapshots_leave_lammps_results_unchanged(cluster):
     command = ["mpirun", "-H", "n1,n2", "-np", 2, *lammps(machine, 10**7, thermo=10)]
     job = machine.start("atp-run", *command)
     wait_for(lambda: thermodynamic_rows(machine), "LAMMPS to run")
-    verdicts = [json.loads(machine.run("atp-dump", "--hang", "--json", "--interval=5ms").out)
-                ["verdict"] for _ in range(50)]
-    assert any(verdict["text"].startswith("The job is moving") for verdict in verdicts)
+    for _ in range(50):  # 10 ms may pass without progress, but that proves nothing
+        assert not snapshot(machine, "--interval=5ms").proven
+    assert snapshot(machine, "--samples=20").text.startswith("The job is moving")
     machine.kill("TERM", job.pid)
     job.wait()
     watched = thermodynamic_rows(machine)[:-1]

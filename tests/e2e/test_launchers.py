@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from jobs import Case, Launcher, line_of, mpirun, snapshot, waiting
+from jobs import Case, Launcher, await_stall, line_of, mpirun, snapshot, waiting
 from machines import read, wait_for
 
 REMOTE_CONTROL = "programs/remote_control.c"
@@ -53,12 +53,14 @@ def test_sigkill_under_slurm(cluster, build):
 def test_hang(cluster, build, launcher, wrapper):
     launcher = Launcher(launcher)
     machine = launcher.cluster(cluster)
-    job = waiting(machine, build, "one", launcher=launcher, wrapper=wrapper)
+    job = waiting(machine, build, "sleeper", launcher=launcher, wrapper=wrapper)
+    if wrapper:
+        await_stall(machine)
     for name in [job.pid] + ["1.0", "1"] * (launcher.name == "slurm"):
-        report = snapshot(machine, name, until=lambda report: report.suspects == {1}
-                          and report.proven == bool(wrapper))
+        report = snapshot(machine, name)
+        assert (report.suspects, report.proven) == ({1}, bool(wrapper))
         assert report["missing"] == "" and len(report["hosts"]) == 3
-    machine.go()
+    machine.kill("USR1", job.rank_pid(1))
     assert job.wait() == 0 and "ATP" not in job.err
 
 
@@ -70,8 +72,11 @@ def test_array_task_in_sbatch_through_srun(cluster, build, wrapper):
                 f"{wrapper} srun {build('programs/waits.c')} one")
     wait_for(lambda: read(machine.work / "out.3").count("ready") == 3, "the first task")
     assert re.search(r"(?m)^1_3\.0 +3 ", machine.run("atp-dump", "--list").out)
-    report = snapshot(machine, "1_3", until=lambda report: report.suspects == {1})
-    assert (report["job"]["id"], report["missing"]) == ("1_3.0", "")
+    machine.let_all_run()
+    if wrapper:
+        await_stall(machine, "1_3")
+    report = snapshot(machine, "1_3")
+    assert (report["job"]["id"], report["missing"], report.suspects) == ("1_3.0", "", {1})
 
 
 def test_silent_name_server_does_not_hold_up_the_search_for_hosts(cluster, build):
@@ -90,8 +95,9 @@ def test_mpmd_behind_a_wrapper_script(cluster, build):
     script.write_text('#!/bin/sh\n/bin/date > /dev/null\n"$@"\nexit $?\n')
     script.chmod(0o755)
     (machine.work / "order").write_text("crash 4\n")
-    machine.run("atp-run", *mpirun(machine, 2), build(REMOTE_CONTROL), "order", ":", "-H", machine.hosts,
-                "-np", 4, script, build(REMOTE_CONTROL, "-O0"), "order", status=139)
+    machine.run("atp-run", *mpirun(machine, 2), build(REMOTE_CONTROL), "order", ":",
+                "-H", machine.hosts, "-np", 4, script, build(REMOTE_CONTROL, "-O0"), "order",
+                status=139)
     report = machine.report()
     assert (report.at(*line_of(REMOTE_CONTROL, "crash")), report["missing"]) == ({4}, "")
 
@@ -101,7 +107,8 @@ def test_module(cluster, build, prefix):
     (machine.work / "order").write_text("crash 3\n")
     moved = shutil.copytree(prefix, machine.work / "moved here", symlinks=True)
     script = (f". /usr/share/modules/init/bash; module use '{moved}/share/modulefiles'; "
-              f"module load atp; type -p atp-dump; $0; srun -N3 -n6 -K {build(REMOTE_CONTROL)} order")
+              f"module load atp; type -p atp-dump; $0; "
+              f"srun -N3 -n6 -K {build(REMOTE_CONTROL)} order")
     job = machine.run("bash", "-c", script, "true", status=None)
     assert f"{moved}/bin/atp-dump" in job.out and not machine.reports()
     machine.run("bash", "-c", script, "export ATP_ENABLED=1", status=None)

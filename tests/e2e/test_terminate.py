@@ -4,12 +4,12 @@ import time
 
 import pytest
 
-from jobs import Launcher, snapshot, waiting
+from jobs import Launcher, await_stall, waiting
 
 
 def stall(machine, build, launcher, **options):
     job = waiting(machine, build, "one", launcher=launcher, **options)
-    snapshot(machine, until=lambda report: report.get("idle_us", 0) > 6e6)
+    await_stall(machine, seconds=6)
     return job
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from jobs import snapshot
+from jobs import await_stall, snapshot
 from machines import wait_for
 
 HABITS = "programs/transparency.c"
@@ -41,16 +41,17 @@ def test_tool_that_links_mpi_does_not_displace_its_rank(host, build):
 
 
 def test_deadlock_is_not_proven_while_another_thread_could_end_it(host, build):
-    job = start(host, build, "threads", 2)
-    report = snapshot(host, until=lambda report: report.text.startswith("Deadlock")
-                      and report.get("idle_us", 0) > 1e6)
-    assert not report.proven
+    job = start(host, build, "threads", 2).until("ready", 2)
+    await_stall(host)
+    report = snapshot(host)
+    assert report.text.startswith("Deadlock") and not report.proven
     host.go()
     assert job.wait() == 0
 
 
 def test_overlapping_groups_are_told_apart(host, build):
-    start(host, build, "overlaps", 5)
-    report = snapshot(host, until=lambda report: report.proven
-                      and report.within("MPI_Allreduce") == {0, 3, 4})
+    start(host, build, "overlaps", 5).until("ready", 5)
+    await_stall(host)
+    report = snapshot(host)
+    assert report.proven and report.within("MPI_Allreduce") == {0, 3, 4}
     assert report.suspects == {2} and "does not match" not in report.text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs import BOTH_ABIS, line_of, mpirun, snapshot, waiting
+from jobs import BOTH_ABIS, await_stall, line_of, mpirun, snapshot, waiting
 from machines import ranks
 
 PATTERNS = "programs/patterns.c"
@@ -30,9 +30,9 @@ USUAL, OTHER = ("{}:{}".format(*line_of(PATTERNS, f"{kind} collective"))
 def test_pattern(cluster, build, words, suspects, text):
     machine = cluster()
     machine.start("atp-run", *mpirun(machine), build(PATTERNS), *words.split()).until("fault")
-    report = snapshot(machine, until=lambda report: report.proven
-                      and report.get("idle_us", 0) > 1e6)
-    assert report.suspects == ranks(suspects) and text in report.text
+    await_stall(machine)
+    report = snapshot(machine)
+    assert report.proven and report.suspects == ranks(suspects) and text in report.text
 
 
 @pytest.mark.parametrize("style", ["waitall", "poll"])
@@ -40,8 +40,10 @@ def test_wrong_tag_from_a_neighbour_that_has_run_ahead(cluster, build, style):
     machine = cluster()
     machine.start("atp-run", *mpirun(machine), build(PATTERNS), "halo", style, 1, "tag", 2,
                   1).until("fault")
-    text = "Rank 1 waits for tag 1 from rank 2, which has sent it tag 999."
-    assert snapshot(machine, until=lambda report: text in report.text).suspects == {1, 2}
+    await_stall(machine)
+    report = snapshot(machine)
+    assert "Rank 1 waits for tag 1 from rank 2, which has sent it tag 999." in report.text
+    assert report.suspects == {1, 2}
 
 
 @pytest.mark.parametrize("compiler, launch", [("mpicc", ["mpirun", "--mca", "osc", "pt2pt,sm"]),
@@ -49,9 +51,11 @@ def test_wrong_tag_from_a_neighbour_that_has_run_ahead(cluster, build, style):
 @pytest.mark.parametrize("name", ["merged", "grouped", "tour.dat", "cells"])
 def test_groups_are_the_same_on_all_members(host, build, compiler, launch, name):
     size = 3 if name == "merged" or compiler == "mpicc" else 2  # MPICH spins without yielding
-    host.start("atp-run", *launch, "-np", size, build("programs/tour.c", compiler=compiler), name)
-    report = snapshot(host, until=lambda report: f"'{name}'" in report.text
-                      and report.get("idle_us", 0) > 1e6)
+    program = build("programs/tour.c", compiler=compiler)
+    host.start("atp-run", *launch, "-np", size, program, name).until("ready", size)
+    await_stall(host)
+    report = snapshot(host)
+    assert f"'{name}'" in report.text
     assert (report.suspects, report.proven) == (({0}, True) if size == 3 else ({0, 1}, False))
     assert not report.activity("inexact")
     assert "balance" not in {record["kind"] for record in report["records"]}
@@ -62,7 +66,8 @@ def test_groups_are_the_same_on_all_members(host, build, compiler, launch, name)
 def test_tallies_cancel_however_messages_complete(host, build, compiler, launch, threads):
     program = build("programs/traffic.c", compiler=compiler)
     host.start("atp-run", launch, "-np", 2, program, threads, "hang").until("done", 2)
-    report = snapshot(host, until=lambda report: report.get("idle_us", 0) > 1e6)
+    await_stall(host)
+    report = snapshot(host)
     assert report.suspects == {1}
     if threads > 64:
         assert report.activity("inexact") == {0, 1}
@@ -76,11 +81,9 @@ def test_tallies_cancel_however_messages_complete(host, build, compiler, launch,
 def test_every_look_finds_a_polling_rank_in_its_poll(host, build, way, call):
     host.start("atp-run", "mpirun", "-np", 2, "--mca", "mpi_yield_when_idle", 0,
                build("programs/waits.c", "-O1"), way).until("ready", 2)
-    snapshot(host, until=lambda report: report.get("idle_us", 0) > 1e6)
+    await_stall(host)
     for _ in range(30):
-        report = snapshot(host, "--samples=2", "--interval=20ms", until=lambda report: any(
-            process["rank"] == 0 and process.get("cpu_percent", 0) > 10
-            for process in report["processes"]))
+        report = snapshot(host, "--samples=2", "--interval=20ms")
         waits = {(record["call"], record["tag"]) for record in report["records"]
                  if record["kind"] == "receive"}
         assert waits == {(call, 5)} and report.suspects == {1}
@@ -89,10 +92,10 @@ def test_every_look_finds_a_polling_rank_in_its_poll(host, build, way, call):
 def test_rank_with_one_thread_in_mpi_can_be_the_culprit(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "threads")
-    report = snapshot(machine, until=lambda report: "it sleeps in await_go" in report.text
-                      and report.get("idle_us", 0) > 1e6)
-    assert report.suspects == {1}
-    machine.go()
+    await_stall(machine)
+    report = snapshot(machine)
+    assert report.suspects == {1} and "it sleeps in await_sigusr1" in report.text
+    machine.kill("USR1", job.rank_pid(1))
     assert job.wait() == 0
 
 
@@ -101,29 +104,31 @@ def test_rank_that_sleeps_in_a_handler_inside_mpi(cluster, build):
     job = waiting(machine, build, "all_move", wrapper=[
         "atp-run"], extra=["-x", f"LD_PRELOAD={build('programs/stall.c', '-shared', '-fPIC')}"])
     machine.kill("USR2", job.rank_pid(3))
-    assert snapshot(machine, until=lambda report: report.get("idle_us", 0) > 1e6).suspects == {3}
+    await_stall(machine)
+    assert snapshot(machine).suspects == {3}
 
 
 def test_suspects_that_share_a_host(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "all_move")
-    machine.kill("STOP", job.rank_pid(2), job.rank_pid(3))
-    report = snapshot(machine, until=lambda report: report.suspects == {2, 3})
-    assert "The suspects are all on host n2." in report.text
+    machine.stop(job.rank_pid(2), job.rank_pid(3))
+    report = snapshot(machine)
+    assert report.suspects == {2, 3} and "The suspects are all on host n2." in report.text
 
 
 def test_moving_job_is_called_moving(cluster, build):
     machine = cluster()
     waiting(machine, build, "all_move")
-    report = snapshot(machine, "--samples=5", until=lambda report: report.activity("progressing"))
+    report = snapshot(machine, "--samples=20")
+    assert report.activity("progressing") == set(range(6))
     assert report.text.startswith("The job is moving") and not report.suspects
 
 
 def test_recorder_can_be_turned_off(cluster, build):
     machine = cluster()
     waiting(machine, build, "one", ATP_RECORD=0)
-    report = snapshot(machine, until=lambda report: report.suspects == {1})
-    assert "records" not in report and not report.proven
+    report = snapshot(machine)
+    assert report.suspects == {1} and "records" not in report and not report.proven
 
 
 def test_another_pmpi_tool_sees_every_call(host, build):

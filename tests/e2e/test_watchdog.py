@@ -20,7 +20,7 @@ def incidents(machine):
 def test_case(cluster, build, name, private):
     machine, case = cluster(private=private), Case(name)
     job = machine.start("atp-run", "--hang-timeout=4", *mpirun(machine), *case.command(build))
-    assert job.wait() != 0
+    assert job.wait() == 137
     report = machine.report()
     assert (report["trigger"], report["missing"], report.suspects) == ("timeout", "", case.suspects)
     assert case.is_in_place(report)
@@ -30,13 +30,13 @@ def test_case(cluster, build, name, private):
 
 def test_hang_before_init(cluster, build):
     machine = cluster()
-    assert waiting(machine, build, "before_init", wrapper=WATCHED).wait() != 0
+    assert waiting(machine, build, "before_init", wrapper=WATCHED).wait() == 137
     assert machine.report().suspects == {1} and machine.report()["idle_us"] >= 10e6
 
 
 def test_failing_polls_are_no_progress(cluster, build):
     machine = cluster()
-    assert waiting(machine, build, "polls", wrapper=WATCHED).wait() != 0
+    assert waiting(machine, build, "polls", wrapper=WATCHED).wait() == 137
     report = machine.report()
     assert report.suspects == {1} and "wait for its messages (tag 5)" in report.text
 
@@ -68,7 +68,7 @@ def test_hold_keeps_the_job_until_it_is_released(cluster, build):
     job.until("Attach with: atp-gdb")
     assert snapshot(machine).suspects == {1}
     machine.run("atp-dump", "--release")
-    assert job.wait() != 0 and len(machine.reports()) == 1
+    assert job.wait() == 137 and len(machine.reports()) == 1
 
 
 def test_suspended_job_does_not_hang(cluster, build):

@@ -81,6 +81,8 @@ int main(int argc, char **argv) {
     messages(merged);
     messages(grouped);
     collectives();
+    puts("ready");
+    fflush(stdout);
     const char *way = rank == 0 ? argv[1] : "";
     if (strcmp(way, "merged") == 0 || strcmp(way, "grouped") == 0) {
         MPI_Iallreduce(MPI_IN_PLACE, &size, 1, MPI_INT, MPI_MAX, way[0] == 'm' ? merged : grouped,

@@ -69,6 +69,7 @@ static void *send_late(void *unused) {
 static void threads(void) {
     pthread_t sender;
     pthread_create(&sender, NULL, send_late, NULL);
+    say("ready");
     MPI_Recv(&(int){0}, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     pthread_join(sender, NULL);
 }
@@ -85,8 +86,9 @@ static void overlaps(void) {
     }
     if (comms[0] != MPI_COMM_NULL)
         MPI_Barrier(comms[0]);
-    while (rank == 2 && access("go", F_OK) != 0)
-        usleep(10000);
+    say("ready");
+    if (rank == 2)
+        pause();
     if (comms[1] != MPI_COMM_NULL)
         MPI_Allreduce(MPI_IN_PLACE, &rank, 1, MPI_INT, MPI_SUM, comms[1]);
 }

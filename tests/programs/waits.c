@@ -1,4 +1,5 @@
 // MPI jobs that wait, in the way that the first argument names, until the file "go" appears.
+// In "sleeper" and "threads", they wait until rank 1 gets SIGUSR1.
 #include <errno.h>
 #include <mpi.h>
 #include <poll.h>
@@ -24,6 +25,15 @@ static bool may_go(void) {
 __attribute__((noinline)) static void await_go(void) {
     while (!may_go())
         usleep(20000); // await
+}
+
+static void wake(int signal) {
+}
+
+// Unlike await_go, it never wakes by itself, so every sample finds it asleep.
+__attribute__((noinline)) static void await_sigusr1(void) {
+    signal(SIGUSR1, wake);
+    sleep(100000); // sleeps
 }
 
 static void say(const char *word) {
@@ -71,6 +81,12 @@ static void one(void) {
     if (rank == 1)
         await_go();
     MPI_Barrier(MPI_COMM_WORLD); // barrier
+}
+
+static void sleeper(void) {
+    if (rank == 1)
+        await_sigusr1();
+    MPI_Barrier(MPI_COMM_WORLD); // sleeper's barrier
 }
 
 static void finalize(void) {
@@ -180,7 +196,7 @@ static void *listen_for_stop(void *unused) {
 static void threads(void) {
     pthread_t listener;
     pthread_create(&listener, NULL, listen_for_stop, NULL);
-    one();
+    sleeper();
     MPI_Send(&rank, 1, MPI_INT, rank, 9, MPI_COMM_WORLD);
     pthread_join(listener, NULL);
 }
@@ -191,9 +207,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*function)(void);
-    } ways[] = {WAY(calls),       WAY(one),        WAY(finalize), WAY(leave),          WAY(kernel),
-                WAY(polls),       WAY(last_moves), WAY(all_move), WAY(tells_progress), WAY(dumps),
-                WAY(checkpoints), WAY(threads),    WAY(tests),    WAY(probes)};
+    } ways[] = {WAY(calls),          WAY(one),    WAY(finalize),    WAY(leave),
+                WAY(kernel),         WAY(polls),  WAY(last_moves),  WAY(all_move),
+                WAY(tells_progress), WAY(dumps),  WAY(checkpoints), WAY(threads),
+                WAY(tests),          WAY(probes), WAY(sleeper)};
     const char *early = getenv("OMPI_COMM_WORLD_RANK");
     if (strcmp(argv[1], "before_init") == 0 && early && (say("ready"), strcmp(early, "1") == 0))
         await_go();

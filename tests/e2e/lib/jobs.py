@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -41,24 +42,39 @@ class Launcher:
 
 def waiting(machine, build, way, launcher=Launcher("openmpi"), wrapper=("atp-run",), extra=(),
             **env):
-    """Starts tests/programs/waits.c, and returns when all ranks are about to wait. It is
+    """Starts tests/programs/waits.c, and returns when all ranks have reached their waits. It is
     built without tail calls, so that every wait has its own line."""
     program = build("programs/waits.c", "-O1", compiler=launcher.compiler)
     job = machine.start(*wrapper, *launcher.command(machine), *extra, program, way, **env)
-    return job.until("ready", 6)
+    job.until("ready", 6)
+    machine.let_all_run()
+    return job
 
 
-def snapshot(machine, *words, until=lambda report: True, host="n1"):
-    """Takes snapshots until one is as wanted."""
-    def take():
-        dump = machine.run("atp-dump", "--hang", "--json", *words, host=host, status=None)
-        report = Report(None, dump.out) if dump.wait() == 0 else None
-        machine.last_seen = report.text if report else dump.err
-        machine.jobs.remove(dump)
-        for path in machine.work.glob(f"{dump.files.name}.*"):
-            path.unlink()
-        return report if report and until(report) else None
-    return wait_for(take, "a fitting snapshot")
+def snapshot(machine, *words, host="n1"):
+    """Takes one snapshot, which must succeed. A test first waits with await_stall or
+    Machine.let_all_run, and never takes snapshots until it likes one: that would pass a verdict
+    that is mostly wrong."""
+    dump = machine.run("atp-dump", "--hang", "--json", *words, host=host)
+    report = Report(None, dump.out)
+    machine.last_seen = report.text
+    machine.jobs.remove(dump)
+    for path in machine.work.glob(f"{dump.files.name}.*"):
+        path.unlink()
+    return report
+
+
+def await_stall(machine, *words, seconds=1):
+    """Waits until no rank has made progress for this long. The job must have MPI records, and
+    must have said that it is on its way to the stall."""
+    def has_stalled():
+        machine.let_all_run()
+        idle = snapshot(machine, "--samples=1", *words).get("idle_us")
+        assert idle is not None, "no rank counts its progress"
+        remaining = seconds - idle / 1e6
+        time.sleep(max(remaining, 0))  # only saves looks that cannot succeed
+        return remaining <= 0
+    wait_for(has_stalled, "the job to stall")
 
 
 def line_of(source, mark):

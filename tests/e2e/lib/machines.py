@@ -1,5 +1,6 @@
 """Where the tests run their jobs: a cluster of namespaces, or without root this host alone."""
 
+import glob
 import json
 import os
 import re
@@ -36,6 +37,30 @@ def read(path):
         return Path(path).read_bytes().decode(errors="replace")
     except OSError:
         return ""
+
+
+class Turn:
+    """A thread's turn to run, from now on. It is over when the thread has had some CPU time, has
+    been scheduled several times (a rank that yields uses little), or does not want to run."""
+
+    NANOSECONDS, TIMESLICES = 5e6, 10
+
+    def __init__(self, thread):
+        self.thread = thread
+        self.start = self.usage()
+
+    def usage(self):
+        nanoseconds, _, timeslices = map(int, (read(self.thread / "schedstat") or "0 0 0").split())
+        return nanoseconds, timeslices
+
+    def is_over(self):
+        nanoseconds, timeslices = (now - start for now, start in zip(self.usage(), self.start))
+        return (state_of(self.thread) != "R" or nanoseconds >= self.NANOSECONDS
+                or timeslices >= self.TIMESLICES)
+
+
+def state_of(task):
+    return read(task / "stat").rpartition(") ")[2][:1]
 
 
 class Report(dict):
@@ -192,6 +217,10 @@ class Machine:
     def kill(self, name, *pids):
         self.run("sh", "-c", f"kill -s {name} {' '.join(map(str, pids))}")
 
+    def stop(self, *pids):
+        self.kill("STOP", *pids)
+        wait_for(lambda: all(self.process_state(pid) == "T" for pid in pids), f"{pids} to stop")
+
     def processes(self, name=None):
         marker = f"ATP_STATE_DIR={self.work}"
         return sorted(int(entry.name) for entry in self.proc.glob("[0-9]*")
@@ -199,7 +228,19 @@ class Machine:
                       and marker in read(entry / "environ"))
 
     def process_state(self, pid):
-        return read(self.proc / str(pid) / "stat").rpartition(") ")[2][:1]
+        return state_of(self.proc / str(pid))
+
+    def threads(self):
+        return [Path(path) for pid in self.processes()
+                for path in glob.glob(f"{self.proc}/{pid}/task/*")]
+
+    def let_all_run(self, rounds=8):
+        """Waits until every thread has had several turns to run, however busy the machine is. Ranks
+        that have said that they are about to wait are then in their waits. This asks only the
+        kernel, so it also serves for jobs without ATP."""
+        for _ in range(rounds):
+            for turn in [Turn(thread) for thread in self.threads()]:
+                wait_for(turn.is_over, f"{turn.thread} to run")
 
     def reports(self, host="n1"):
         return sorted(self.visible(self.output, host).glob("*"),
@@ -260,6 +301,9 @@ class Cluster(Machine):
 
     def visible(self, path, host="n1"):
         return Path(f"/proc/{self.anchors[host]}/root{path}")
+
+    def threads(self):
+        return [Path(path) for path in glob.glob(f"{self.proc}/[0-9]*/task/*")]
 
     def on_host(self, name, host):
         """The processes of this name on one host."""

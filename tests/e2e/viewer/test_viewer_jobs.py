@@ -91,9 +91,11 @@ def test_a_live_job(cluster, build):
     terminal = view(machine, job.pid, size=(120, 40))
     terminal.until("live ", "r snapshot", f"main  {place('await')}")
     terminal.enter("#3").until("3 on n2", "State   stopped")
-    (machine.work / "order").write_text("finish\n")
-    wait_for(lambda: f"({place('barrier')});MPI_Barrier 5" in machine.run(
-        "atpview", "--live", "--format=folded").out, "the other ranks to go on")
+    (machine.work / "order").write_text("announce\n")
+    job.until("going on", 5)
+    machine.let_all_run()
+    folded = machine.run("atpview", "--live", "--format=folded").out
+    assert f"({place('barrier')});MPI_Barrier 5" in folded
     terminal.press("r").until("ranks 0-2,4-5 moved and rank 3 did not", "3 on n2")
     at(terminal.press("d"), "still in ", f"-> MPI_Barrier at {place('barrier')}")
     at(terminal.press("Enter").enter("#5").press("k"), f"main  {place('barrier')}", "5 on n3")
