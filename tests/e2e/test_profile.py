@@ -1,11 +1,9 @@
 """Profiles. Shares within a few points need an idle machine, and tests/bench/accuracy has those."""
 
-import json
-
 import pytest
 
 from jobs import BOTH_ABIS, lammps, line_of
-from machines import TESTS, Report, read, wait_for
+from machines import Report, read, wait_for
 
 WORKLOAD = "programs/workload.c"
 PAIR = ["mpirun", "-H", "n1,n2", "-np", 2]
@@ -80,12 +78,3 @@ def test_forked_child_has_only_the_descriptors_that_it_would_have(host):
     script = "import os; print(os.listdir('/proc/self/fd')) if os.fork() == 0 else os.wait()"
     program = ["/usr/bin/python3", "-c", script]
     assert host.run("atp-run", "--profile", *program).out == host.run(*program).out
-
-
-def test_report_from_before_profiles_still_opens(host):
-    stored = TESTS / "reports" / "crash-version-1.json"
-    again = json.loads(host.run("atpview", "--format=json", stored).out)
-    before = json.loads(stored.read_text())
-    for key in "nodes", "failures", "hosts", "processes", "missing":
-        assert again[key] == before[key]
-    assert again["verdict"]["text"] == before["verdict"]["text"]

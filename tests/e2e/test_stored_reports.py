@@ -1,0 +1,76 @@
+"""Reports that earlier versions stored open whole. The files in tests/reports are as version 0.1.0
+wrote them, for programs in tests/cases and tests/programs, and must never be made again."""
+
+import json
+import re
+
+import pytest
+
+from machines import TESTS, Report
+from terminal import Terminal
+
+STORED = TESTS / "reports"
+CRASH, HANG, PROFILE = (STORED / f"{kind}-0.1.0" for kind in ("crash", "hang", "profile"))
+DIRECTORIES = pytest.mark.parametrize("directory", [CRASH, HANG, PROFILE],
+                                      ids=lambda path: path.name)
+
+
+def fields(value, path=""):
+    """Each number and string in a JSON value, with the path to it."""
+    if not isinstance(value, (dict, list)):
+        return {path: value}
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    return {where: leaf for key, member in members
+            for where, leaf in fields(member, f"{path}/{key}").items()}
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def browse(host, directory):
+    terminal = Terminal(host, 160, 50).run("atpview", directory)
+    terminal.until("q quit")
+    return terminal
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("**/*.json")),
+                         ids=lambda path: str(path.relative_to(STORED)))
+def test_writing_it_again_loses_no_field(host, path):
+    stored = fields(json.loads(path.read_text()))
+    again = fields(json.loads(host.run("atpview", "--format=json", path).out))
+    assert {where: again.get(where) for where in stored} == stored
+
+
+@DIRECTORIES
+def test_summary_has_the_stored_verdict_and_tree(host, directory):
+    summary = host.run("atpview", directory).out
+    if directory == CRASH:
+        assert "died of SIGSEGV: write to unmapped address 0x0" in summary
+    else:
+        assert Report(directory).text in words(summary)
+    frames = re.findall(r"(?m)^.*  \w+\.c:\d+.*$", Report(directory).summary)
+    assert len(frames) >= 4 and [line for line in frames if words(line) not in words(summary)] == []
+
+
+@pytest.mark.parametrize("name", ["report.json", "atpMergedBT_line.dot"])
+@pytest.mark.parametrize("directory, stacks", [
+    (CRASH, {"main;solve_step;apply_boundary;set_cell 1", "main;MPI_Barrier 5"}),
+    (HANG, {"main;ring;exchange;complete;MPI_Waitall 3", "main;MPI_Finalize 3"}),
+], ids=["crash", "hang"])
+def test_tree(host, directory, stacks, name):
+    folded = host.run("atpview", "--format=folded", "--functions", directory / name).out
+    assert set(folded.splitlines()) == stacks
+
+
+def test_records_of_the_hang(host):
+    browse(host, HANG).enter("#4").until("MPI_Waitall at patterns.c:62", "message from rank 2",
+                                         "tag 5", "'rows'")
+
+
+def test_tables_of_the_profile(host):
+    summary = words(host.run("atpview", PROFILE).out)
+    rows = [words(line) for line in Report(PROFILE).summary.splitlines()
+            if re.match(r" +\d| +sizes:|Largest", line)]
+    assert len(rows) > 25 and [row for row in rows if row not in summary] == []
+    browse(host, PROFILE).until("solve", "51.0%")
