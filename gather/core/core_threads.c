@@ -80,12 +80,13 @@ static void find_frame_pointer(struct address_space *space, struct capture *capt
     struct trace searched, tried;
     unwind_stack(space, capture->registers, &capture->stack, true, &searched);
     unwind_stack(space, capture->registers, &capture->stack, false, &tried);
-    for (size_t at = 8; tried.depth != searched.depth && at + 8 <= capture->stack.size; at += 8) {
+    for (size_t at = WORD_SIZE;
+         tried.depth != searched.depth && at + WORD_SIZE <= capture->stack.size; at += WORD_SIZE) {
         uint64_t word;
         memcpy(&word, capture->stack.bytes + at, sizeof word);
         if (!is_return_address(&searched, word))
             continue;
-        register_set(&capture->registers, REGISTER_FP, capture->stack.start + at - 8);
+        register_set(&capture->registers, REGISTER_FP, capture->stack.start + at - WORD_SIZE);
         unwind_stack(space, capture->registers, &capture->stack, false, &tried);
     }
     if (tried.depth != searched.depth)
@@ -97,7 +98,7 @@ static bool find_fault_context(const struct core *core, uint64_t sp, mcontext_t 
     enum { SEARCHED = 1 << 20 };
     AUTO_FREE uint8_t *stack = NEW(uint8_t, SEARCHED);
     size_t size = address_space_read(&core->space, sp, stack, SEARCHED);
-    for (size_t at = -sp % 8; at + sizeof *found <= size; at += 8) {
+    for (size_t at = -sp % WORD_SIZE; at + sizeof *found <= size; at += WORD_SIZE) {
         ucontext_t context;
         struct registers registers;
         memcpy(&context.uc_mcontext, stack + at, sizeof *found);

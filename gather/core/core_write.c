@@ -16,6 +16,9 @@
 enum { CHUNK_PAGES = 256 };
 #define STOPPED_RECHECK_INTERVAL SECOND
 
+#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
+#define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
+
 // The bits of coredump_filter, as core(5) describes them.
 enum {
     DUMP_ANONYMOUS_PRIVATE = 1 << 0,
@@ -159,7 +162,7 @@ static bool is_untouched(const struct core *core, const struct segment *segment,
               (off_t)(address / core->page_size * sizeof *entries)) != wanted)
         return false;
     for (size_t i = 0; i < size / core->page_size; i++)
-        used |= entries[i] >> 62;
+        used |= entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED);
     return !used;
 }
 

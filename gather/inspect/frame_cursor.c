@@ -5,8 +5,6 @@
 
 #include "gather/arch/arch.h"
 
-enum { WORD_SIZE = sizeof(uint64_t) };
-
 void cursor_start(struct frame_cursor *cursor, struct address_space *space,
                   const struct registers *registers, const struct stack_copy *copy,
                   bool may_guess) {

@@ -12,7 +12,7 @@ struct stack_copy {
     uint8_t *bytes;
 };
 
-enum { CURSOR_WINDOW = 16 << 10 };
+enum { WORD_SIZE = sizeof(uint64_t), CURSOR_WINDOW = 16 << 10 };
 
 // It owns nothing, so a copy of it keeps its place.
 struct frame_cursor {

@@ -28,12 +28,20 @@ static size_t read_memory(const struct process_source *source, uint64_t address,
     return process_read(source->tid, address, bytes, size);
 }
 
-// Not strtoull, which would take a tenth of a snapshot's time.
+// These two replace strtoull, which would take a tenth of a snapshot's time.
 static uint64_t read_hex(char *text, char **end) {
     uint64_t number = 0;
     for (text += *text == ' '; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f');
          text++)
         number = number << 4 | (*text <= '9' ? *text - '0' : *text - 'a' + 10);
+    *end = text;
+    return number;
+}
+
+static uint64_t read_decimal(char *text, char **end) {
+    uint64_t number = 0;
+    for (text += *text == ' '; *text >= '0' && *text <= '9'; text++)
+        number = 10 * number + (*text - '0');
     *end = text;
     return number;
 }
@@ -53,7 +61,7 @@ static char *parse_mapping(char *line, struct mapping *mapping) {
     mapping->offset = read_hex(line + 5, &line);
     mapping->device = read_hex(line, &line) << 32;
     mapping->device |= read_hex(line + 1, &line);
-    mapping->inode = strtoull(line, &line, 10);
+    mapping->inode = read_decimal(line, &line);
     mapping->path = line + strspn(line, " ");
     return next;
 }

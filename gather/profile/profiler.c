@@ -107,6 +107,7 @@ static bool has_ended(const struct target *target) {
     return status.phase == PHASE_ENDED || status.raised[EVENT_PROFILE_END];
 }
 
+// Counts the last capture of a rank as that many samples. Returns false if the rank has ended.
 static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples) {
     struct rank_capture *rank = &profiler->ranks[index];
     struct captured_thread *thread = profiled_thread(rank);
@@ -126,6 +127,7 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
     return true;
 }
 
+// Has the next capture read the mappings and all threads again, if they may have changed.
 static void prepare_refresh(struct rank_capture *rank, struct rank_profile *profile) {
     const struct captured_thread *thread = profiled_thread(rank);
     bool main_works = thread && thread->capture.tid == rank->target.pid &&

@@ -124,6 +124,7 @@ static struct measure name_call(enum measure_kind kind, uint64_t key, uint64_t t
 // More is a sign of overwritten memory, and would make the report unreadable.
 #define AMOUNT_BUDGET (UINT64_C(1) << 56)
 
+// Takes `amount` from the budget, if that much is left.
 static bool spend(uint64_t *budget, uint64_t amount) {
     if (amount > *budget)
         return false;

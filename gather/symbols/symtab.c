@@ -37,12 +37,17 @@ static size_t obscurity(const struct symtab *table, const Elf64_Sym *symbol) {
     return local << 24 | strspn(name, "_") << 16 | strcspn(name, "@");
 }
 
+// Of two functions that cover an address, the inner one wins.
+static bool is_better(const struct symtab *table, const Elf64_Sym *symbol, const Elf64_Sym *best) {
+    if (!best || symbol->st_value != best->st_value)
+        return !best || symbol->st_value > best->st_value;
+    return obscurity(table, symbol) < obscurity(table, best);
+}
+
 static void consider(const struct symtab *table, const Elf64_Sym *symbol, uint64_t address,
                      const Elf64_Sym **best) {
     if (address - symbol->st_value < symbol->st_size && is_function(table, symbol) &&
-        (!*best || symbol->st_value > (*best)->st_value ||
-         (symbol->st_value == (*best)->st_value &&
-          obscurity(table, symbol) < obscurity(table, *best))))
+        is_better(table, symbol, *best))
         *best = symbol;
 }
 
