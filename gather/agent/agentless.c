@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/proc.h"
 #include "common/settings.h"
 #include "gather/core/core_request.h"
@@ -12,16 +13,16 @@
 #include "tree-merge/json/json.h"
 #include "tree-merge/model/intern.h"
 
-struct schedule {
+struct sampling {
     struct profiler *profiler;
     nanos due, end;
 };
 
 static bool take_turn(void *state) {
-    struct schedule *schedule = state;
-    clock_pause(schedule->due - clock_now());
-    schedule->due = profiler_look(schedule->profiler);
-    return schedule->due && schedule->due < schedule->end;
+    struct sampling *sampling = state;
+    clock_pause(sampling->due - clock_now());
+    sampling->due = profiler_look(sampling->profiler);
+    return sampling->due && sampling->due < sampling->end;
 }
 
 static void profile(struct report *part, target_list ranks, const struct request *request) {
@@ -30,26 +31,29 @@ static void profile(struct report *part, target_list ranks, const struct request
                         schedule_start(MAX(request->interval, MILLISECOND), false, ranks.count,
                                        proc_usable_cpus()));
     capture_as_tracer(take_turn,
-                      &(struct schedule){profiler, clock_now(), clock_now() + request->duration});
+                      &(struct sampling){profiler, clock_now(), clock_now() + request->duration});
     profiler_report(profiler, part);
     profiler_destroy(profiler);
 }
 
-int agentless_snapshot(const char *job_id, const char *search, char *order) {
+int agentless_snapshot(const char *job_id, const char *search, char *encoded_request) {
     struct request request;
     struct settings settings;
-    if (!request_decode(&(struct buffer){order, strlen(order), 0}, &request))
-        return error_print(EXIT_USAGE, "the order cannot be read");
+    if (!request_decode(&(struct buffer){encoded_request, strlen(encoded_request), 0}, &request))
+        return error_print(EXIT_USAGE, "the request is of another version of ATP");
     settings_read(&settings, NULL);
+    log_start(settings.log_dir, "snapshot", NULL);
+    log_set_job(job_id);
     nanos deadline = clock_now() + request_own_work(&request);
     AUTO_REPORT struct report *part = report_create();
     part->job_id = intern(job_id);
     part->time = request.time;
     part->size = 1;
     target_list ranks = find_ranks(search, &part->size);
+    log_line("%zu ranks match %s", ranks.count, search);
     if (ranks.count) {
         part->command = snapshot_command(ranks.items[0].pid);
-        if (request.duration)
+        if (request_type(&request)->part == PART_PROFILE)
             profile(part, ranks, &request);
         else
             snapshot_take(

@@ -5,150 +5,215 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "common/duration.h"
+#include "common/log.h"
+#include "gather/agent/observe.h"
 #include "gather/agent/server.h"
-#include "gather/agent/triggers.h"
+#include "gather/agent/worker_process.h"
+#include "gather/host/job_stderr.h"
+#include "gather/host/memory_monitor.h"
 #include "gather/host/progress.h"
 #include "gather/host/stuck_handler.h"
-#include "gather/protocol/unix_socket.h"
-#include "gather/worker/worker.h"
+#include "gather/host/time_limit.h"
+#include "signal-handler/shm/agent_protocol.h"
 
+#define FIRST_RANK_TIME (5 * SECOND) // for any rank to join
 // The ranks of a host start one after another, and the first may fail before the last has joined.
-#define GATHERING_TIME (300 * MILLISECOND)
-// When all ranks here have vanished, another host may be about to ring and say why.
-#define LINGERING_TIME (500 * MILLISECOND)
+#define JOINING_TIME (300 * MILLISECOND)
+// When all ranks here have vanished, another host may be about to say why.
+#define EXPLANATION_TIME (500 * MILLISECOND)
+#define QUICK_POLL (50 * MILLISECOND) // while something is expected soon
+#define ONE_HOST_POLL SECOND          // only a remote atp-dump could then send a request
 
 struct agent {
     struct settings settings;
     char *state_dir, *output_dir;
-    struct door door;
     int signals;
-    struct local_ranks ranks_here;
-    struct post post;
-    struct alarms alarms;
-    nanos started, next_tick, next_pulse, deserted_at;
+    struct server server;
+    struct local_ranks ranks;
+    struct notifier notifier; // is opened when the first rank has joined
+    struct policy policy;
+    struct worker_process worker;
+    struct profiling profiling;
+    struct time_limit time_limit;
+    nanos started, next_poll, next_reading;
+    nanos deserted_at; // when the last rank left; 0 while there is one
     bool binaries_held;
-
-    struct incident incident;
-    pid_t worker; // 0 if no incident is open
-    nanos worker_deadline;
 };
 
-static void open_incident(struct agent *agent, struct request request, bool rang, int client) {
-    struct incident_result *result = agent->incident.result;
-    *result = (struct incident_result){0};
-    agent->incident =
-        (struct incident){request,           rang,   &agent->post, &agent->ranks_here,
-                          agent->output_dir, client, result,       &agent->alarms.profile_process};
-    alarms_open(&agent->alarms, &request);
-    agent->post.next = request.number + 1;
-    if (request.via_pmix)
-        post_prepare_pmix(&agent->post);
-    agent->worker_deadline = clock_now() + request.budget;
-    agent->worker = fork();
-    if (agent->worker == 0) {
-        struct kvs_pmix *pmix = agent->post.pmix;
-        descriptors_close_others(pmix ? kvs_pmix_descriptor(pmix) : -1, client);
-        incident_run(&agent->incident);
-        _exit(EXIT_SUCCESS);
-    }
-    descriptor_release(&agent->incident.client);
+static void announce_start_hold(const struct local_ranks *ranks, bool complete) {
+    const char *id = ranks->launch.id;
+    job_stderr_say(ranks,
+                   "job %s is held before main%s.\nAttach with: atp-gdb %s   Let it run with: "
+                   "atp-gdb --release %s",
+                   id, complete ? "" : ", but not all hosts have answered", id, id);
 }
 
-static void close_incident(struct agent *agent, bool cleanly) {
-    agent->worker = 0;
-    if (agent->post.pmix) {
-        kvs_pmix_reset(agent->post.pmix);
-        if (!cleanly)
-            kvs_pmix_abandon(agent->post.pmix);
-    }
-    alarms_settle(&agent->alarms, &agent->incident);
-    agent->next_tick = 0;
+static void act_on_rank(struct local_rank *rank, const struct actions *actions) {
+    for (int event = 0; event < EVENT_COUNT; event++)
+        if (actions->answers[event])
+            shm_answer(rank->target.shm, event);
+    if (actions->start_hold == START_HOLD_END)
+        shm_end_start_hold(rank->target.shm);
+    if (actions->forgets_lost_ranks && rank->vanished)
+        rank->dealt_with = true;
 }
 
-static void tend_worker(struct agent *agent) {
+// Tells the policy, and carries out all that it decides except the sending of a request.
+static struct actions step(struct agent *agent, const struct policy_event *event) {
+    struct local_ranks *ranks = &agent->ranks;
+    enum job_phase before = agent->policy.job.phase;
+    struct actions actions = policy_step(&agent->policy, event, clock_now());
+    if (agent->policy.job.phase != before)
+        log_line("the job is now %s", job_phase_name(agent->policy.job.phase));
+    agent->notifier.job_is_ending = job_state_is_ending(&agent->policy.job);
+    agent->notifier.job_is_over = agent->policy.job.is_over;
+
+    if (actions.kills)
+        local_ranks_kill(ranks);
+    if (actions.release != RELEASE_NONE) {
+        local_ranks_release_failing(
+            ranks, actions.release == RELEASE_ALL ? ALL_RANKS : event->summary.first_rank);
+        stuck_handlers_end(ranks);
+    }
+    ARRAY_EACH (rank, ranks->list)
+        act_on_rank(rank, &actions);
+    if (actions.start_hold == START_HOLD_ANNOUNCE ||
+        actions.start_hold == START_HOLD_ANNOUNCE_PARTLY)
+        announce_start_hold(ranks, actions.start_hold == START_HOLD_ANNOUNCE);
+    profiling_act(&agent->profiling, ranks, actions.profiler, event->request);
+    return actions;
+}
+
+static void finish_request(struct agent *agent) {
+    const struct work *work = &agent->worker.work;
+    log_line("request %u is finished after %s", work->request.number,
+             duration_format(clock_now() - work->began).text);
+    step(agent, &(struct policy_event){.kind = REQUEST_FINISHED,
+                                       .request = &work->request,
+                                       .sent_here = work->sent_here,
+                                       .began = work->began,
+                                       .summary = work->status->summary});
+    agent->next_poll = 0;
+}
+
+static void begin_request(struct agent *agent, const struct request *request, bool sent_here,
+                          int client) {
+    log_line("%s request %u: %s, by %s to the host of rank %u, within %s",
+             sent_here ? "sent" : "received", request->number, request_type(request)->name,
+             route_names[request->route], request->collector,
+             duration_format(request->budget).text);
+    step(agent, &(struct policy_event){.kind = REQUEST_BEGAN, .request = request});
+    if (worker_process_start(&agent->worker, request, sent_here, client))
+        finish_request(agent);
+}
+
+// If another host's request comes first, that is served instead, and this returns false.
+static bool send_request(struct agent *agent, struct request request, int client) {
+    struct connectivity connectivity = notify_connectivity(&agent->notifier);
+    route_choose(&request, &connectivity, &agent->settings);
+    bool is_ours = notify_send(&agent->notifier, &request);
+    begin_request(agent, &request, is_ours, is_ours ? client : -1);
+    return is_ours;
+}
+
+static void serve_client(struct agent *agent) {
+    struct client client = agent->server.clients.items[0];
+    client.request.time = clock_wall();
+    client.request.relayed = true;
+    if (send_request(agent, client.request, client.socket))
+        server_take_client(&agent->server);
+}
+
+static bool are_ranks_joining(const struct agent *agent) {
+    return clock_now() < agent->started + JOINING_TIME &&
+           !local_ranks_is_whole_job(&agent->ranks) &&
+           local_ranks_lowest(&agent->ranks)->phase < PHASE_RUNNING;
+}
+
+static void look_for_work(struct agent *agent, bool poll) {
+    if (poll || local_ranks_failing(&agent->ranks))
+        notify_tend(&agent->notifier);
+    if (are_ranks_joining(agent))
+        return;
+    struct host_status host = observe_host(&agent->ranks, &agent->notifier, &agent->profiling);
+    struct actions actions =
+        step(agent, &(struct policy_event){.kind = HOST_OBSERVED, .host = host});
+    struct request request;
+    if (actions.sends)
+        send_request(agent, request_make(actions.request, agent->settings.max_analysis_time), -1);
+    else if (agent->server.clients.count)
+        serve_client(agent);
+    else if (notify_receive(&agent->notifier, poll, &request))
+        begin_request(agent, &request, false, -1);
+}
+
+static void reap_children(struct agent *agent) {
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (child == agent->worker)
-            close_incident(agent, status == 0);
-        else if (child == agent->alarms.profile_process.pid)
-            agent->alarms.profile_process.pid = 0;
-    if (agent->worker > 0 && clock_now() > agent->worker_deadline)
-        kill(agent->worker, SIGKILL);
-    if (agent->worker < 0 || (agent->worker && clock_now() > agent->worker_deadline))
-        close_incident(agent, false);
+        if (child == agent->profiling.process.pid)
+            profiling_note_exit(&agent->profiling, &agent->ranks, status);
+        else if (child == agent->worker.pid && worker_process_note_exit(&agent->worker, status))
+            finish_request(agent);
+    if (worker_process_check_deadline(&agent->worker))
+        finish_request(agent);
 }
 
-static bool is_gathering(const struct agent *agent) {
-    return clock_now() < agent->started + GATHERING_TIME &&
-           !local_ranks_is_whole_job(&agent->ranks_here) &&
-           agent->ranks_here.locals.items[0].phase < PHASE_RUNNING;
+static nanos poll_interval(const struct agent *agent) {
+    if (local_ranks_is_whole_job(&agent->ranks))
+        return ONE_HOST_POLL;
+    bool is_finding_sharing = agent->notifier.sharing == SHARING_UNKNOWN &&
+                              local_ranks_lowest(&agent->ranks)->phase == PHASE_RUNNING;
+    return are_ranks_joining(agent) || is_finding_sharing || agent->deserted_at
+               ? QUICK_POLL
+               : request_poll_interval(local_ranks_job_hosts(&agent->ranks));
 }
 
-static void look_for_incident(struct agent *agent, bool tick) {
-    struct request request;
-    aftermath_tend(&agent->alarms.aftermath, &agent->ranks_here);
-    agent->post.job_is_ending = aftermath_is_teardown(&agent->alarms.aftermath);
-    if (tick || local_ranks_failing(&agent->ranks_here))
-        post_tend(&agent->post);
-    if (is_gathering(agent))
-        return;
-    if (alarms_check(&agent->alarms, &request)) {
-        bool rang = post_ring(&agent->post, &request);
-        open_incident(agent, request, rang, -1);
-    } else if (agent->door.requests.count) {
-        struct client waiting = agent->door.requests.items[0];
-        alarms_adopt(&agent->alarms, &waiting.request);
-        bool rang = post_ring(&agent->post, &waiting.request);
-        if (rang)
-            door_drop_request(&agent->door);
-        open_incident(agent, waiting.request, rang, rang ? waiting.client : -1);
-    } else if (post_hear(&agent->post, tick, &request)) {
-        open_incident(agent, request, false, -1);
+static void watch_ranks(struct agent *agent) {
+    struct local_ranks *ranks = &agent->ranks;
+    if (local_ranks_alive(ranks)) {
+        agent->deserted_at = 0;
+    } else if (!agent->deserted_at) {
+        agent->deserted_at = clock_now();
+        agent->next_poll = 0;
     }
-}
-
-static nanos tick_interval(const struct agent *agent) {
-    const struct local_rank *lowest = &agent->ranks_here.locals.items[0];
-    if (local_ranks_is_whole_job(&agent->ranks_here))
-        return SECOND;
-    bool unsure = agent->post.sharing == SHARING_UNKNOWN && lowest->phase == PHASE_RUNNING;
-    return is_gathering(agent) || unsure
-               ? 50 * MILLISECOND
-               : request_interval(local_ranks_job_hosts(&agent->ranks_here));
+    if (clock_now() >= agent->next_reading) {
+        progress_read(ranks);
+        memory_monitor_read(ranks);
+        agent->next_reading = clock_now() + PROGRESS_INTERVAL;
+    }
+    stuck_handlers_check(ranks);
 }
 
 static void take_turn(struct agent *agent) {
-    if (!agent->post.dir.path)
-        post_open(&agent->post, &agent->settings, agent->state_dir, &agent->ranks_here);
-    tend_worker(agent);
-    bool tick = clock_now() >= agent->next_tick;
-    if (clock_now() >= agent->next_pulse) {
-        pulse_take(&agent->ranks_here);
-        agent->next_pulse = clock_now() + PULSE_INTERVAL;
-    }
-    stuck_handlers_check(&agent->ranks_here);
-    if (!agent->worker)
-        look_for_incident(agent, tick);
-    if (tick)
-        agent->next_tick = clock_now() + tick_interval(agent);
-    if (!agent->binaries_held && agent->ranks_here.locals.items[0].phase == PHASE_RUNNING)
-        agent->binaries_held = local_ranks_hold_binaries(&agent->ranks_here);
+    struct local_ranks *ranks = &agent->ranks;
+    if (!agent->notifier.ranks)
+        notify_open(&agent->notifier, &agent->settings, agent->state_dir, ranks);
+    reap_children(agent);
+    watch_ranks(agent);
+    bool poll = clock_now() >= agent->next_poll;
+    if (poll)
+        agent->next_poll = clock_now() + poll_interval(agent);
+    if (!agent->worker.pid)
+        look_for_work(agent, poll);
+    if (local_ranks_has(ranks, 0))
+        time_limit_tend(&agent->time_limit, &ranks->launch, &agent->notifier.dir);
+    if (!agent->binaries_held && local_ranks_lowest(ranks)->phase == PHASE_RUNNING)
+        agent->binaries_held = local_ranks_hold_binaries(ranks);
 }
 
 static void wait_for_news(struct agent *agent) {
+    struct local_ranks *ranks = &agent->ranks;
     pollfd_list watched = {0};
-    door_watch(&agent->door, &watched);
+    server_add_descriptors(&agent->server, &watched);
     *ARRAY_ADD(watched) = (struct pollfd){agent->signals, POLLIN, 0};
-    if (agent->post.listening && !agent->worker)
-        *ARRAY_ADD(watched) = (struct pollfd){kvs_pmix_descriptor(agent->post.pmix), POLLIN, 0};
+    if (agent->notifier.listening && !agent->worker.pid)
+        *ARRAY_ADD(watched) = (struct pollfd){kvs_pmix_descriptor(agent->notifier.pmix), POLLIN, 0};
     size_t first_rank = watched.count;
-    ARRAY_EACH (local, agent->ranks_here.locals)
-        *ARRAY_ADD(watched) = (struct pollfd){local->watch, POLLIN, 0};
-
-    nanos until = agent->ranks_here.locals.count ? MIN(agent->next_tick, agent->next_pulse)
-                                                 : clock_now() + SECOND;
-    if (agent->deserted_at && !agent->worker)
-        until = MIN(until, clock_now() + 50 * MILLISECOND);
+    ARRAY_EACH (rank, ranks->list)
+        *ARRAY_ADD(watched) = (struct pollfd){rank->pidfd, POLLIN, 0};
+    nanos until = ranks->list.count ? MIN(agent->next_poll, agent->next_reading)
+                                    : agent->started + FIRST_RANK_TIME;
     poll(watched.items, watched.count, clock_timeout(until));
 
     struct signalfd_siginfo signals[8];
@@ -156,58 +221,79 @@ static void wait_for_news(struct agent *agent) {
         continue;
     for (size_t i = first_rank; i < watched.count; i++)
         if (watched.items[i].revents)
-            local_ranks_refresh(&agent->ranks_here, watched.items[i].fd);
+            local_ranks_refresh(ranks, watched.items[i].fd);
     free(watched.items);
-    door_serve(&agent->door, &agent->ranks_here);
-    if (local_ranks_refresh(&agent->ranks_here, -1) &&
-        agent->ranks_here.locals.items[0].phase == PHASE_RUNNING)
-        agent->next_tick = 0;
+    server_serve(&agent->server, ranks, &agent->notifier);
+    if (local_ranks_refresh(ranks, -1) && local_ranks_lowest(ranks)->phase == PHASE_RUNNING)
+        agent->next_poll = 0;
 }
 
-static bool is_needed(const struct agent *agent) {
-    if (!agent->ranks_here.locals.count)
-        return clock_now() < agent->started + 5 * SECOND;
-    ARRAY_EACH (local, agent->ranks_here.locals)
-        if (local->vanished && agent->post.next == 1 &&
-            clock_now() < agent->deserted_at + LINGERING_TIME)
-            return true;
-    return agent->worker || local_ranks_alive(&agent->ranks_here) ||
-           local_ranks_failing(&agent->ranks_here);
+static bool awaits_explanation(const struct agent *agent) {
+    bool any_vanished = false;
+    ARRAY_EACH (rank, agent->ranks.list)
+        any_vanished |= rank->vanished != 0;
+    return any_vanished && agent->notifier.next == 1 &&
+           clock_now() < agent->deserted_at + EXPLANATION_TIME;
 }
 
-void agent_serve(int listener) {
-    static struct agent agent;
-    settings_read(&agent.settings, NULL);
-    agent.state_dir = settings_state_dir(&agent.settings);
-    agent.output_dir = settings_output_dir(&agent.settings);
-    if (chdir("/") != 0)
-        return;
+static bool has_work(const struct agent *agent) {
+    const struct local_ranks *ranks = &agent->ranks;
+    if (!ranks->list.count)
+        return clock_now() < agent->started + FIRST_RANK_TIME;
+    return agent->worker.pid || local_ranks_alive(ranks) || local_ranks_failing(ranks) ||
+           awaits_explanation(agent);
+}
+
+// The other hosts must not take what their ranks die of from now on for the job's first failure.
+static bool must_say_over(const struct agent *agent) {
+    return agent->notifier.listed && agent->notifier.sharing != SHARING_NO &&
+           !local_ranks_is_whole_job(&agent->ranks) && !agent->policy.job.is_over;
+}
+
+static bool agent_init(struct agent *agent, int listener) {
+    settings_read(&agent->settings, NULL);
+    agent->state_dir = settings_state_dir(&agent->settings);
+    agent->output_dir = settings_output_dir(&agent->settings);
+    AUTO_FREE char *log_dir =
+        agent->settings.log_dir ? path_absolute(agent->settings.log_dir) : NULL;
+    log_start(log_dir, "agent", NULL);
+    log_line("version " ATP_VERSION "; state in %s, reports in %s", agent->state_dir,
+             agent->output_dir);
     sigset_t heeded;
     sigemptyset(&heeded);
     sigaddset(&heeded, WAKE_SIGNAL);
     sigaddset(&heeded, SIGCHLD);
-    agent.signals = signalfd(-1, &heeded, SFD_NONBLOCK | SFD_CLOEXEC);
-    agent.door.listener = listener;
-    agent.started = clock_now();
-    agent.alarms = (struct alarms){
-        .post = &agent.post, .ranks_here = &agent.ranks_here, .settings = &agent.settings};
-    agent.incident.result = mmap(NULL, sizeof *agent.incident.result, PROT_READ | PROT_WRITE,
-                                 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (agent.incident.result == MAP_FAILED)
+    agent->signals = signalfd(-1, &heeded, SFD_NONBLOCK | SFD_CLOEXEC);
+    agent->server.listener = listener;
+    agent->started = clock_now();
+    agent->policy.settings = &agent->settings;
+    struct work *work = &agent->worker.work;
+    *work = (struct work){.notifier = &agent->notifier,
+                          .ranks = &agent->ranks,
+                          .settings = &agent->settings,
+                          .profile = &agent->profiling.process,
+                          .output_dir = agent->output_dir,
+                          .status = mmap(NULL, sizeof *work->status, PROT_READ | PROT_WRITE,
+                                         MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    return work->status != MAP_FAILED && chdir("/") == 0;
+}
+
+void agent_serve(int listener) {
+    static struct agent agent;
+    if (!agent_init(&agent, listener))
         return;
-    while (is_needed(&agent)) {
-        wait_for_news(&agent);
-        if (!agent.ranks_here.locals.count)
+    while (has_work(&agent) || must_say_over(&agent)) {
+        if (!has_work(&agent)) {
+            send_request(&agent, request_make(REQUEST_OVER, 0), -1);
             continue;
-        if (local_ranks_alive(&agent.ranks_here))
-            agent.deserted_at = 0;
-        else if (!agent.deserted_at)
-            agent.deserted_at = clock_now();
-        if (agent.deserted_at && !agent.worker)
-            agent.next_tick = 0;
-        take_turn(&agent);
+        }
+        wait_for_news(&agent);
+        if (agent.ranks.list.count)
+            take_turn(&agent);
     }
+    log_line("no rank is left");
     close(listener);
-    if (agent.post.dir.path)
-        post_close(&agent.post);
+    profile_process_stop(&agent.profiling.process, NULL);
+    if (agent.notifier.ranks)
+        notify_close(&agent.notifier);
 }

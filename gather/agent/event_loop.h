@@ -1,4 +1,5 @@
-// The agent: one per job and host. It waits for ranks to join, for one to fail, and for requests.
+// The agent: one per job and host. It waits for its ranks and for other hosts' requests, tells the
+// policy what has happened, and carries out what that decides.
 #pragma once
 
 // Serves the listening socket until this host's ranks are gone and their part is delivered.

@@ -1,16 +1,19 @@
 // atp-agent: started by libatp, one per job and host.
 #include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <ucontext.h>
 
 #include "common/error.h"
+#include "common/subprocess.h"
 #include "gather/agent/agentless.h"
 #include "gather/agent/event_loop.h"
-#include "gather/protocol/unix_socket.h"
-#include "signal-handler/shm/rank_shm.h"
+#include "signal-handler/shm/agent_protocol.h"
 
 // The agent has inherited a rank's surroundings, and must neither hold nor suffer from them.
 static void leave_the_job(void) {
@@ -18,6 +21,7 @@ static void leave_the_job(void) {
         dup2(open("/dev/null", O_RDWR), standard);
     descriptors_close_others(AGENT_SOCKET, -1);
     umask(077);
+    mallopt(M_ARENA_MAX, 1); // or each thread would reserve 64 MiB of the job's `ulimit -v`
 
     // Launchers signal everything in sight, and the agent's work starts when they do.
     sigset_t all;
@@ -37,6 +41,30 @@ static void leave_the_job(void) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
+static void serve(void) {
+    agent_serve(AGENT_SOCKET);
+}
+
+// `ulimit -s` may be too low for libdw, also as a hard limit. Threads take their default from it.
+static void serve_with_enough_stack(void) {
+    enum { STACK_SIZE = 8 << 20, ENOUGH = 2 << 20 };
+    struct rlimit limit;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_setattr_default_np(&attributes);
+    if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur >= ENOUGH) {
+        serve();
+        return;
+    }
+    static ucontext_t outer, inner;
+    getcontext(&inner);
+    inner.uc_stack = (stack_t){.ss_sp = NEW(char, STACK_SIZE), .ss_size = STACK_SIZE};
+    inner.uc_link = &outer;
+    makecontext(&inner, serve, 0);
+    swapcontext(&outer, &inner);
+}
+
 int main(int argc, char **argv) {
     if (argc == 5 && strcmp(argv[1], AGENTLESS_SNAPSHOT_OPTION) == 0)
         return agentless_snapshot(argv[2], argv[3], argv[4]);
@@ -46,6 +74,6 @@ int main(int argc, char **argv) {
         return error_print(EXIT_USAGE, "this program is started by ATP itself; see atp(7)");
     agent_confirm_start();
     leave_the_job();
-    agent_serve(AGENT_SOCKET);
+    serve_with_enough_stack();
     return EXIT_SUCCESS;
 }

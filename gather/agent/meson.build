@@ -1,11 +1,11 @@
-below = [launcher, worker]
+below = [worker]
 layers += static_library('agent',
   'agentless.c',
   'event_loop.c',
-  'job_state.c',
+  'observe.c',
+  'profiling.c',
   'server.c',
-  'triggers.c',
-  'watchdog.c',
+  'worker_process.c',
   dependencies: below)
 agent = declare_dependency(link_with: layers[-1], dependencies: below)
 

@@ -2,58 +2,74 @@
 
 #include <errno.h>
 
-#include "gather/protocol/job_info.h"
+#include "common/log.h"
 #include "gather/protocol/unix_socket.h"
+#include "signal-handler/shm/agent_protocol.h"
 
-void door_watch(const struct door *door, pollfd_list *watched) {
-    *ARRAY_ADD(*watched) = (struct pollfd){door->listener, POLLIN, 0};
-    ARRAY_EACH (caller, door->callers)
-        *ARRAY_ADD(*watched) = (struct pollfd){caller->socket, POLLIN, 0};
+void server_add_descriptors(const struct server *server, pollfd_list *watched) {
+    *ARRAY_ADD(*watched) = (struct pollfd){server->listener, POLLIN, 0};
+    ARRAY_EACH (connection, server->connections)
+        *ARRAY_ADD(*watched) = (struct pollfd){connection->socket, POLLIN, 0};
 }
 
-static void describe(const struct local_ranks *ranks_here, int socket) {
+static void admit(struct local_ranks *ranks, pid_t pid, int shm_descriptor) {
+    struct error error;
+    if (!local_ranks_admit(ranks, pid, shm_descriptor, &error))
+        log_line("pid %d cannot join: %s", pid, error.text);
+}
+
+static void describe_job(const struct notifier *notifier, int socket) {
     AUTO(buffer_release) struct buffer text = {0};
-    job_info_describe(ranks_here, &text);
+    notify_describe_job(notifier, &text);
     send(socket, text.data, text.size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-// Returns false if the caller has not spoken yet.
-static bool hear(struct door *door, struct local_ranks *ranks_here, const struct caller *caller) {
+// A client whose request is refused sees its socket close, and reads the ranks by itself.
+static void add_client(struct server *server, const struct buffer *text, int socket) {
+    struct request request;
+    if (request_decode(text, &request) && request_type(&request)->delivery == DELIVER_TO_CLIENT)
+        *ARRAY_ADD(server->clients) = (struct client){request, dup(socket)};
+    else
+        log_line("a client's request is of an unknown kind or version, and is refused");
+}
+
+// Returns false if the other end has not spoken yet.
+static bool read_message(struct server *server, struct local_ranks *ranks,
+                         const struct notifier *notifier, const struct connection *connection) {
     char message[1 << 15];
     AUTO_CLOSE int descriptor = -1;
     ssize_t length =
-        socket_receive_descriptor(caller->socket, message, sizeof message, &descriptor);
-    if (length < 0 && errno == EAGAIN)
-        return false;
-    if (length > 0 && descriptor >= 0 && message[0] == MESSAGE_SHM)
-        local_ranks_admit(ranks_here, caller->pid, descriptor);
-    if (length > 0 && message[0] == MESSAGE_DESCRIBE && ranks_here->locals.count)
-        describe(ranks_here, caller->socket);
-    struct request request;
-    if (length > 0 && descriptor >= 0 && message[0] == MESSAGE_REQUEST &&
-        request_decode(&(struct buffer){message + 1, length - 1, 0}, &request))
-        *ARRAY_ADD(door->requests) = (struct client){request, dup(descriptor)};
+        socket_receive_descriptor(connection->socket, message, sizeof message, &descriptor);
+    if (length <= 0)
+        return length == 0 || errno != EAGAIN;
+    if (message[0] == MESSAGE_SHM && descriptor >= 0)
+        admit(ranks, connection->pid, descriptor);
+    else if (message[0] == MESSAGE_DESCRIBE && notifier->ranks)
+        describe_job(notifier, connection->socket);
+    else if (message[0] == MESSAGE_REQUEST && descriptor >= 0)
+        add_client(server, &(struct buffer){message + 1, length - 1, 0}, descriptor);
     return true;
 }
 
-void door_drop_request(struct door *door) {
-    memmove(door->requests.items, door->requests.items + 1,
-            --door->requests.count * sizeof *door->requests.items);
+void server_take_client(struct server *server) {
+    memmove(server->clients.items, server->clients.items + 1,
+            --server->clients.count * sizeof *server->clients.items);
 }
 
-void door_serve(struct door *door, struct local_ranks *ranks_here) {
-    for (int socket; (socket = accept4(door->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+void server_serve(struct server *server, struct local_ranks *ranks,
+                  const struct notifier *notifier) {
+    for (int socket; (socket = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         pid_t pid = trusted_peer(socket);
         if (pid)
-            *ARRAY_ADD(door->callers) = (struct caller){socket, pid};
+            *ARRAY_ADD(server->connections) = (struct connection){socket, pid};
         else
             close(socket);
     }
     size_t waiting = 0;
-    ARRAY_EACH (caller, door->callers)
-        if (hear(door, ranks_here, caller))
-            close(caller->socket);
+    ARRAY_EACH (connection, server->connections)
+        if (read_message(server, ranks, notifier, connection))
+            close(connection->socket);
         else
-            door->callers.items[waiting++] = *caller;
-    door->callers.count = waiting;
+            server->connections.items[waiting++] = *connection;
+    server->connections.count = waiting;
 }

@@ -1,30 +1,31 @@
-// The agent's socket, where ranks hand in their slots and atp-dump asks.
+// The agent's socket, where ranks hand in their shared memory and atp-dump asks.
 #pragma once
 
 #include <poll.h>
 
-#include "gather/host/local_ranks.h"
-#include "gather/protocol/request.h"
+#include "gather/host/notify.h"
 
 typedef ARRAY(struct pollfd) pollfd_list;
 
-struct door {
+struct server {
     int listener;
-    ARRAY(struct caller {
+    ARRAY(struct connection {
         int socket;
         pid_t pid;
     })
-    callers; // connected, but not yet heard
+    connections; // that have not spoken yet
     ARRAY(struct client {
         struct request request;
-        int client; // a stream socket for the answer
+        int socket; // a stream for the reply
     })
-    requests; // oldest first
+    clients; // oldest first
 };
 
-void door_watch(const struct door *door, pollfd_list *watched);
-// Takes what has arrived, without waiting. Other users are turned away.
-void door_serve(struct door *door, struct local_ranks *ranks_here);
+void server_add_descriptors(const struct server *server, pollfd_list *watched);
+// Takes what has arrived, without waiting. Other users are turned away. `notifier` is used only if
+// a rank had joined before.
+void server_serve(struct server *server, struct local_ranks *ranks,
+                  const struct notifier *notifier);
 
-// Removes the oldest request, whose socket the caller now owns.
-void door_drop_request(struct door *door);
+// Removes the oldest client, whose socket the caller now owns.
+void server_take_client(struct server *server);

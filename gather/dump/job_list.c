@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 
 #include "common/duration.h"
+#include "common/proc.h"
 #include "gather/launcher/find_ranks.h"
 #include "gather/launcher/remote_shell.h"
 #include "gather/launcher/scheduler.h"
 #include "gather/protocol/unix_socket.h"
 #include "gather/snapshot/snapshot.h"
+#include "signal-handler/shm/agent_protocol.h"
 #include "tree-merge/model/intern.h"
 
 // Allows for clocks that differ, and for a file server's cache.

@@ -2,6 +2,7 @@
 #include <getopt.h>
 
 #include "common/duration.h"
+#include "common/log.h"
 #include "common/settings.h"
 #include "gather/core/core_request.h"
 #include "gather/dump/ask.h"
@@ -13,6 +14,8 @@
 #include "tree-merge/storage/report_dir.h"
 
 #define LONGEST_SAMPLING (600 * SECOND)
+#define PATIENCE (20 * SECOND) // for hosts to answer, once they have polled
+#define COUNTDOWN_INTERVAL (500 * MILLISECOND)
 #define CORE_TIME (300 * SECOND)
 
 struct options {
@@ -58,7 +61,7 @@ static bool take_option(struct options *options, int option, struct error *error
         return duration_parse(optarg, SECOND, &options->request.interval, error) ||
                error_set(error, "--interval: %s", error->text);
     case 'p':
-        options->request.trigger = TRIGGER_PROFILE;
+        options->request.kind = REQUEST_PROFILE_FETCH;
         if (!duration_parse(optarg, SECOND, &options->request.duration, error))
             return error_set(error, "--profile: %s", error->text);
         return options->request.duration ||
@@ -111,14 +114,14 @@ static bool read_options(struct options *options, int argc, char **argv, struct 
 static void set_budget(struct options *options, const struct running_job *job) {
     nanos patience = getenv("ATP_MAX_ANALYSIS_TIME")
                          ? options->settings.max_analysis_time
-                         : 20 * SECOND + 2 * request_interval(job->job_info.hosts);
+                         : PATIENCE + 2 * request_poll_interval(job->job_info.hosts);
     options->request.budget = options->request.samples * options->request.interval + patience +
                               (options->cores ? CORE_TIME : 0);
     options->request.time = clock_wall();
 }
 
-static bool order_cores(struct options *options, const struct running_job *job,
-                        const struct report_dir *store, struct error *error) {
+static bool request_cores(struct options *options, const struct running_job *job,
+                          const struct report_dir *dir, struct error *error) {
     AUTO_RANKSET rankset *ranks = NULL;
     uint32_t size = job->job_info.launch.size;
     if (!rankset_parse(options->cores, size ? size : RANK_LIMIT, &ranks, error))
@@ -129,23 +132,28 @@ static bool order_cores(struct options *options, const struct running_job *job,
     AUTO_FREE char *list = rankset_format(ranks);
     AUTO_FREE char *directory = options->settings.core_dir
                                     ? path_absolute(options->settings.core_dir)
-                                    : report_dir_find(store, true, error);
+                                    : report_dir_find(dir, true, error);
     options->request.cores = intern(list);
     options->request.core_directory = intern(directory);
     return directory != NULL;
+}
+
+// A job of another version of ATP is read like one without it.
+static bool can_ask_agents(const struct running_job *job) {
+    return job->reach != JOB_AGENTLESS && !job->job_info.other_version;
 }
 
 // The agents start on one request and answer on another, and serve the job as usual in between.
 static struct report *take_profile(const struct options *options, const struct running_job *job,
                                    struct error *error) {
     struct request request = options->request;
-    request.purpose = PURPOSE_START_PROFILE;
+    request.kind = REQUEST_PROFILE_START;
     request.kill = false;
-    AUTO_REPORT struct report *roll = ask_agents(job, options->state_dir, request, error);
-    if (!roll)
+    AUTO_REPORT struct report *reached = ask_agents(job, options->state_dir, request, error);
+    if (!reached)
         return NULL;
     for (nanos end = clock_now() + request.duration; clock_now() < end;
-         clock_pause(MIN(end - clock_now(), SECOND / 2))) {
+         clock_pause(MIN(end - clock_now(), COUNTDOWN_INTERVAL))) {
         if (!job_is_running(job, options->state_dir)) {
             ask_show_progress(NULL);
             error_set(error,
@@ -165,16 +173,20 @@ static struct report *take_profile(const struct options *options, const struct r
 // Hosts whose agents are silent are visited like those of a job without ATP.
 static struct report *take_report(const struct options *options, const struct running_job *job,
                                   struct error *error) {
-    if (options->request.duration && job->reach != JOB_AGENTLESS)
+    if (options->request.duration && can_ask_agents(job))
         return take_profile(options, job, error);
     AUTO_REPORT struct report *report =
-        job->reach == JOB_AGENTLESS ? NULL
-                                    : ask_agents(job, options->state_dir, options->request, error);
+        can_ask_agents(job) ? ask_agents(job, options->state_dir, options->request, error) : NULL;
     AUTO_RANKSET rankset *covered = report ? report_covered(report) : NULL;
     if (report && (rankset_count(covered) == report->size || options->request.kill))
         return TAKE(report);
+    log_line("reading the ranks that no agent has answered for from outside");
     report = report ? report : report_create();
-    if (!ask_hosts(job, &options->request, report, job->reach == JOB_AGENTLESS ? error : NULL))
+    if (job->job_info.other_version)
+        report_note(
+            report,
+            "The job was started under another version of ATP, so its MPI records were not read.");
+    if (!ask_hosts(job, &options->request, report, can_ask_agents(job) ? NULL : error))
         return NULL;
     return TAKE(report);
 }
@@ -186,7 +198,7 @@ static void end_agentless_job(const struct running_job *job) {
         scheduler_cancel(&job->job_info.launch);
 }
 
-static int show_report(const struct options *options, const struct report_dir *store,
+static int show_report(const struct options *options, const struct report_dir *dir,
                        struct report *report) {
     AUTO(buffer_release) struct buffer text = {0};
     AUTO_RANKSET rankset *seen = tree_ranks(&report->tree);
@@ -194,13 +206,13 @@ static int show_report(const struct options *options, const struct report_dir *s
     report_judge(report);
     if (options->json)
         report_write_json(report, &text);
-    AUTO_FREE char *directory = options->json ? NULL : report_dir_write(store, report, &text);
+    AUTO_FREE char *directory = options->json ? NULL : report_dir_write(dir, report, &text);
     if (report->flags[RANK_CORED])
         core_request_describe(report, options->request.core_directory, false, &text);
     if (!file_write_all(STDOUT_FILENO, text.data, text.size))
         return error_print(EXIT_FAILURE, "cannot write to standard output: %m");
     if (!seen)
-        return error_print(EXIT_FAILURE, "no rank of job %s could be read", store->job_id);
+        return error_print(EXIT_FAILURE, "no rank of job %s could be read", dir->job_id);
     bool lacks_cores = options->cores && !report->flags[RANK_CORED];
     return (options->json || directory) && !lacks_cores ? EXIT_SUCCESS : EXIT_FAILURE;
 }
@@ -208,31 +220,37 @@ static int show_report(const struct options *options, const struct report_dir *s
 static int snapshot(struct options *options, const struct running_job *job) {
     struct error error;
     AUTO_FREE char *output_dir = settings_output_dir(&options->settings);
-    struct report_dir store = {output_dir, job->job_info.launch.id, options->request.nonce};
-    if (options->cores && !order_cores(options, job, &store, &error))
+    struct report_dir dir = {output_dir, job->job_info.launch.id, options->request.nonce};
+    if (options->cores && !request_cores(options, job, &dir, &error))
         return error_print(EXIT_FAILURE, "%s", error.text);
     AUTO_REPORT struct report *report = take_report(options, job, &error);
     if (!report)
         return error_print(EXIT_FAILURE, "%s", error.text);
-    int status = show_report(options, &store, report);
-    if (options->request.kill && job->reach == JOB_AGENTLESS)
+    int status = show_report(options, &dir, report);
+    if (options->request.kill && !can_ask_agents(job))
         end_agentless_job(job);
     return status;
 }
 
 static int release(struct options *options, const struct running_job *job) {
     struct error error;
+    if (job->job_info.other_version)
+        return error_print(EXIT_FAILURE,
+                           "job %s was started under another version of ATP; release it with that "
+                           "version's atp-dump",
+                           job->job_info.launch.id);
     if (job->reach == JOB_AGENTLESS)
         return error_print(EXIT_FAILURE, "job %s was started without ATP, so it is not held",
                            job->job_info.launch.id);
-    options->request.purpose = PURPOSE_RELEASE;
-    AUTO_REPORT struct report *roll = ask_agents(job, options->state_dir, options->request, &error);
-    AUTO_RANKSET rankset *covered = roll ? report_covered(roll) : NULL;
-    if (roll && rankset_count(covered) < roll->size)
+    options->request.kind = REQUEST_RELEASE;
+    AUTO_REPORT struct report *reached =
+        ask_agents(job, options->state_dir, options->request, &error);
+    AUTO_RANKSET rankset *covered = reached ? report_covered(reached) : NULL;
+    if (reached && rankset_count(covered) < reached->size)
         return error_print(EXIT_FAILURE,
                            "only %u of %u ranks were reached; run this on the other hosts too",
-                           rankset_count(covered), roll->size);
-    return roll ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
+                           rankset_count(covered), reached->size);
+    return reached ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
 }
 
 static int list(const struct options *options) {
@@ -246,18 +264,19 @@ static int list(const struct options *options) {
 }
 
 int main(int argc, char **argv) {
-    struct options options = {.request = request_make(TRIGGER_REQUEST, 0)};
+    struct options options = {.request = request_make(REQUEST_SNAPSHOT, 0)};
     struct error error;
     struct running_job job;
-    options.request.purpose = PURPOSE_ANSWER;
-    options.request.samples = DEFAULT_SAMPLES;
     if (!read_options(&options, argc, argv, &error))
         return error_print(EXIT_USAGE, "%s", error.text);
+    if (!log_start(options.settings.log_dir, "atp-dump", &error))
+        return error_print(EXIT_FAILURE, "%s", error.text);
     AUTO_FREE char *state_dir = options.state_dir = settings_state_dir(&options.settings);
     if (options.list)
         return list(&options);
     if (!jobs_choose(state_dir, options.job, &job))
         return EXIT_FAILURE;
+    log_set_job(job.job_info.launch.id);
     set_budget(&options, &job);
     return options.release ? release(&options, &job) : snapshot(&options, &job);
 }

@@ -3,5 +3,5 @@ executable('atp-dump',
   'main.c',
   'via_agents.c',
   'via_remote_shell.c',
-  dependencies: agent,
+  dependencies: [core, launcher, profile, storage, transport],
   install: true)

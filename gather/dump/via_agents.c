@@ -1,15 +1,21 @@
 #include "gather/dump/ask.h"
 
+#include <errno.h>
+
+#include "common/log.h"
 #include "gather/protocol/client_reply.h"
 #include "gather/protocol/unix_socket.h"
-#include "gather/worker/collect.h"
+#include "gather/transport/fallback_parts.h"
+#include "signal-handler/shm/agent_protocol.h"
 #include "tree-merge/json/json.h"
+
+#define NOTICEABLE_WAIT SECOND
 
 void ask_show_progress(const char *line) {
     static nanos first_asked;
     static bool shown;
     first_asked = first_asked ? first_asked : clock_now();
-    if (line ? isatty(STDERR_FILENO) && clock_now() > first_asked + SECOND : shown)
+    if (line ? isatty(STDERR_FILENO) && clock_now() > first_asked + NOTICEABLE_WAIT : shown)
         fprintf(stderr, "\r%s\033[K", line ? line : "");
     shown = line && isatty(STDERR_FILENO);
 }
@@ -28,23 +34,24 @@ static int send_request(const struct running_job *job, const struct request *req
     return ends[0];
 }
 
-static bool ring(const struct job_dir *dir, struct request *request) {
-    number_list numbers = job_dir_numbers(dir, "bell.");
+// Takes the first number that is free.
+static bool broadcast(const struct job_dir *dir, struct request *request) {
+    number_list numbers = job_dir_numbers(dir, REQUEST_KEY ".");
     request->number = 1;
     ARRAY_EACH (number, numbers)
         request->number = MAX(request->number, *number + 1);
     free(numbers.items);
-    for (struct request other; !request_ring(dir, request); request->number++)
-        if (!request_hear(dir, request->number, &other))
+    for (; !request_broadcast(dir, request); request->number++)
+        if (errno != EEXIST)
             return false;
     return true;
 }
 
 // If the first host is silent, the others leave their parts in the directory.
-static struct report *gather_strays(struct answer_way way) {
+static struct report *merge_fallback_parts(struct reply_path path) {
     AUTO(reduction_release) struct reduction reduction;
-    reduction_init(&reduction, NULL, 0, way.incident, (struct schedule){0});
-    gathering_sweep(way.dir, way.incident, &reduction);
+    reduction_init(&reduction, NULL, 0, path.number, (struct schedule){0});
+    fallback_parts_scan(path.dir, path.number, &reduction);
     struct report *report = reduction.parts.count ? report_create() : NULL;
     if (report)
         reduction_finish(&reduction, report);
@@ -56,17 +63,19 @@ struct report *ask_agents(const struct running_job *job, const char *state_dir,
     AUTO(job_dir_release) struct job_dir dir;
     AUTO(buffer_release) struct buffer packed = {0};
     job_dir_init(&dir, state_dir, &job->job_info.launch);
-    request.via_pmix = job->job_info.via_pmix;
+    request.route = job->job_info.route;
     AUTO_CLOSE int socket = job->reach == JOB_LOCAL ? send_request(job, &request) : -1;
-    if (socket < 0 && !ring(&dir, &request)) {
+    if (socket < 0 && !broadcast(&dir, &request)) {
         error_system(error, "cannot write in %s", dir.path);
         return NULL;
     }
-    // A local agent may have to finish other incidents first, and closes the socket if it dies.
+    log_line("sent %s %s", request_type(&request)->name,
+             socket < 0 ? "through the directory" : "to this host's agent");
+    // A local agent may have to finish other requests first, and closes the socket if it dies.
     nanos deadline = clock_now() + (socket < 0 ? request.budget * 85 / 100 : 3 * request.budget);
-    struct answer_way way = {socket, &dir, request.number};
+    struct reply_path path = {socket, &dir, request.number};
     for (uint32_t ranks = 0;
-         !packed.size && clock_now() < deadline && answer_await(way, &ranks, &packed);)
+         !packed.size && clock_now() < deadline && reply_await(path, &ranks, &packed);)
         ask_show_progress(short_format("Waiting for hosts: %u of %u ranks have answered", ranks,
                                        job->job_info.launch.size)
                               .text);
@@ -74,6 +83,6 @@ struct report *ask_agents(const struct running_job *job, const char *state_dir,
     error_set(error, "the agents of job %s did not answer; it may have ended",
               job->job_info.launch.id);
     return packed.size  ? report_unpack(packed.data, packed.size, error)
-           : socket < 0 ? gather_strays(way)
+           : socket < 0 ? merge_fallback_parts(path)
                         : NULL;
 }

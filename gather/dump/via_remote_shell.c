@@ -1,10 +1,11 @@
 // Snapshots through a remote shell, for jobs or hosts that have no agent.
-#include "gather/agent/agentless.h"
+#include "common/proc.h"
 #include "gather/dump/ask.h"
 #include "gather/launcher/find_ranks.h"
 #include "gather/launcher/rank_locations.h"
 #include "gather/launcher/remote_shell.h"
 #include "gather/launcher/scheduler.h"
+#include "gather/protocol/agentless.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/model/intern.h"
 

@@ -1,9 +1,12 @@
-below = [profile, transport]
+below = [launcher, policy, profile, transport]
 layers += static_library('host',
+  'job_stderr.c',
   'local_ranks.c',
+  'memory_monitor.c',
   'notify.c',
   'profile_process.c',
   'progress.c',
   'stuck_handler.c',
+  'time_limit.c',
   dependencies: below)
 host = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -1,148 +1,268 @@
 #include "gather/host/notify.h"
 
+#include <errno.h>
+
+#include "common/log.h"
 #include "gather/protocol/job_info.h"
+#include "gather/protocol/result.h"
+#include "tree-merge/model/intern.h"
 
-#define SEEN_FILE "seen"
+#define ACK_FILE "ack"
+// Every host looks for the job's file as soon as its ranks are through MPI_Init, and the file is
+// older than that. The first host waits for that look and for the acknowledgement.
+#define LOOK_TIME (150 * MILLISECOND)
+#define ACK_TIME (300 * MILLISECOND)
+#define CONNECT_TIME (2 * SECOND)
+// A rank that has been in MPI_Finalize for so long waits there, rather than being about to leave.
+#define SETTLED_IN_FINALIZE SECOND
+// How often the other hosts get to poll the directory before it is removed.
+enum { POLLS_BEFORE_REMOVAL = 3 };
 
-void post_open(struct post *post, const struct settings *settings, const char *state_dir,
-               const struct local_ranks *ranks_here) {
-    *post = (struct post){
-        .settings = settings, .ranks_here = ranks_here, .next = 1, .started = clock_wall()};
-    job_dir_init(&post->dir, state_dir, &ranks_here->launch);
+void notify_open(struct notifier *notifier, const struct settings *settings, const char *state_dir,
+                 const struct local_ranks *ranks) {
+    *notifier =
+        (struct notifier){.settings = settings, .ranks = ranks, .next = 1, .started = clock_wall()};
+    job_dir_init(&notifier->dir, state_dir, &ranks->launch);
 }
 
-void post_close(struct post *post) {
-    if (post->listed || (post->next > 1 && !job_dir_get(&post->dir, JOB_INFO_FILE, NULL)))
-        directory_remove(post->dir.path);
-    job_dir_release(&post->dir);
+// If the first host has not listed the job, or no longer does, the directory is its last sender's.
+static bool is_directory_ours(const struct notifier *notifier) {
+    struct request later;
+    return (notifier->listed || notifier->has_sent) &&
+           !job_dir_get(&notifier->dir, JOB_INFO_FILE, NULL) &&
+           request_poll(&notifier->dir, notifier->next, &later) != POLL_FOUND;
 }
 
-static const struct local_rank *lowest_member(const struct post *post) {
-    return &post->ranks_here->locals.items[0];
+void notify_close(struct notifier *notifier) {
+    const struct local_ranks *ranks = notifier->ranks;
+    if (notifier->listed)
+        job_dir_delete(&notifier->dir, JOB_INFO_FILE);
+    bool others_poll = !local_ranks_is_whole_job(ranks) && notifier->sharing != SHARING_NO;
+    if (others_poll && is_directory_ours(notifier))
+        clock_pause(POLLS_BEFORE_REMOVAL * request_poll_interval(local_ranks_job_hosts(ranks)));
+    if (others_poll ? is_directory_ours(notifier) : notifier->listed || notifier->has_sent)
+        job_dir_remove(&notifier->dir);
+    job_dir_release(&notifier->dir);
 }
 
-bool post_prefers_pmix(const struct post *post) {
-    return local_ranks_prefers_pmix(post->ranks_here) ||
-           (post->sharing == SHARING_NO && local_ranks_can_use_pmix(post->ranks_here));
+struct connectivity notify_connectivity(const struct notifier *notifier) {
+    const struct local_ranks *ranks = notifier->ranks;
+    const struct local_rank *lowest = local_ranks_lowest(ranks);
+    const struct local_rank *failing = local_ranks_failing(ranks);
+    return (struct connectivity){
+        .launch = &ranks->launch,
+        .hosts = local_ranks_job_hosts(ranks),
+        .is_whole_job = local_ranks_is_whole_job(ranks),
+        .lowest_rank = lowest->target.rank,
+        .phase = lowest->gone ? PHASE_ENDED : local_rank_status(lowest).phase,
+        .failing_phase = failing ? local_rank_status(failing).phase : PHASE_LOADED,
+        .sharing = job_dir_is_stalled() ? SHARING_NO : notifier->sharing,
+        .listens_on_pmix = notifier->listening != NULL,
+        .first_host_is_gone = notifier->job_is_over};
 }
 
-bool post_is_closed(const struct post *post) {
-    return post->saw_job_info && !job_dir_exists(&post->dir);
+// The nearest launcher above a rank, or else the rank itself if it is the whole job.
+static pid_t launcher_above(const struct local_ranks *ranks) {
+    struct proc_stat stat;
+    pid_t rank = local_ranks_lowest(ranks)->target.pid;
+    for (pid_t pid = rank; pid > 1 && proc_stat(pid, &stat); pid = stat.parent)
+        if (launch_is_launcher(stat.name))
+            return pid;
+    return ranks->launch.size == 1 ? rank : 0;
 }
 
-void post_prepare_pmix(struct post *post) {
-    const struct local_rank *lowest = lowest_member(post);
-    if (!post->pmix && local_ranks_offers_pmix(post->ranks_here) && !lowest->gone &&
-        shm_view_raw(lowest->target.shm)->phase != PHASE_LOADED)
-        post->pmix = kvs_pmix_start(lowest->target.pid, lowest->target.start);
+// A client that reads the directory shows by that that it is shared.
+static enum route route_for_clients(const struct notifier *notifier) {
+    struct request request = request_make(REQUEST_SNAPSHOT, 0);
+    struct connectivity connectivity = notify_connectivity(notifier);
+    connectivity.sharing = SHARING_YES;
+    route_choose(&request, &connectivity, notifier->settings);
+    return request.route;
 }
 
-struct kvs *post_connect(struct post *post, nanos deadline) {
-    enum phase phase = shm_view_raw(lowest_member(post)->target.shm)->phase;
-    bool safe = phase == PHASE_RUNNING || phase == PHASE_ENDING;
-    return post->listening      ? post->listening
-           : post->pmix && safe ? kvs_pmix_connect(post->pmix, deadline)
-                                : NULL;
+void notify_describe_job(const struct notifier *notifier, struct buffer *out) {
+    const struct local_ranks *ranks = notifier->ranks;
+    struct launch_origin origin = launch_origin(getenv(LAUNCH_VARIABLE));
+    uint32_t stated = local_ranks_is_whole_job(ranks) ? 1 : ranks->launch.stated_hosts;
+    struct job_info info = {.launch = ranks->launch,
+                            .command = local_ranks_lowest(ranks)->command,
+                            .hosts = stated ? stated : local_ranks_job_hosts(ranks),
+                            .hosts_known = stated > 0,
+                            .route = route_for_clients(notifier),
+                            .started = ranks->started,
+                            .host = intern(proc_host_name())};
+    info.launcher_host = origin.pid ? intern(origin.host) : info.host;
+    info.launchers[0] = origin.pid;
+    info.launchers[1] = info.launcher_host == info.host ? launcher_above(ranks) : 0;
+    job_info_encode(&info, out);
+}
+
+void notify_prepare_pmix(struct notifier *notifier) {
+    const struct local_rank *lowest = local_ranks_lowest(notifier->ranks);
+    struct connectivity connectivity = notify_connectivity(notifier);
+    if (!notifier->pmix && route_offers_pmix(&connectivity) && !lowest->gone &&
+        connectivity.phase != PHASE_LOADED)
+        notifier->pmix =
+            kvs_pmix_start(lowest->target.pid, lowest->target.start,
+                           launcher_traits(connectivity.launch->launcher)->pmix_needs_finalize);
+}
+
+struct kvs *notify_connect_pmix(struct notifier *notifier, nanos deadline) {
+    if (notifier->listening)
+        return notifier->listening;
+    struct connectivity connectivity = notify_connectivity(notifier);
+    bool may_connect = notifier->pmix && route_can_connect(&connectivity);
+    return may_connect ? kvs_pmix_connect(notifier->pmix, deadline) : NULL;
 }
 
 // A rank that has just entered MPI_Finalize is probably about to leave, and a question to a host
 // whose ranks have left makes a Slurm step end half a minute late.
-static bool is_settled_in_mpi(const struct post *post, nanos time) {
-    const struct local_rank *lowest = lowest_member(post);
+static bool is_settled_in_mpi(const struct notifier *notifier, nanos time) {
+    const struct local_rank *lowest = local_ranks_lowest(notifier->ranks);
     nanos age = clock_now() - lowest->phase_since;
+    bool waits_for_profile =
+        notifier->listening && local_rank_status(lowest).awaits_answer[EVENT_PROFILE_END];
     return !lowest->gone &&
            ((lowest->phase == PHASE_RUNNING && age >= time) ||
-            (lowest->phase == PHASE_ENDING && age >= SECOND) ||
-            (post->listening && shm_status(lowest->target.shm).awaits_answer[EVENT_PROFILE_END]));
+            (lowest->phase == PHASE_ENDING && age >= SETTLED_IN_FINALIZE) || waits_for_profile);
 }
 
-static void tend_job_info(struct post *post) {
-    enum phase phase = lowest_member(post)->phase;
-    if (post->listed_at && clock_now() - post->listed_at < JOB_INFO_REFRESH &&
-        (phase == post->listed_phase || phase != PHASE_RUNNING))
+static void list_job(struct notifier *notifier) {
+    enum phase phase = local_ranks_lowest(notifier->ranks)->phase;
+    bool is_fresh = notifier->listed_at && clock_now() - notifier->listed_at < JOB_INFO_REFRESH;
+    bool has_begun_to_run = phase == PHASE_RUNNING && phase != notifier->listed_phase;
+    if (is_fresh && !has_begun_to_run)
         return;
-    post->listed_phase = phase;
-    post->listed_at = clock_now();
-    post->listed |= job_info_publish(&post->dir, post->ranks_here);
+    notifier->listed_phase = phase;
+    notifier->listed_at = clock_now();
+    AUTO(buffer_release) struct buffer text = {0};
+    notify_describe_job(notifier, &text);
+    if (job_dir_create(&notifier->dir) &&
+        job_dir_put(&notifier->dir, JOB_INFO_FILE, &text, FILE_REPLACE))
+        notifier->listed = true;
+    else
+        log_line("cannot list the job in %s: %s", notifier->dir.path, strerror(errno));
 }
 
 // With ranks placed in blocks or round robin, one of these is not on the first host.
-static bool is_witness(const struct local_ranks *ranks_here) {
-    uint32_t size = ranks_here->launch.size;
-    return local_ranks_has(ranks_here, 1) || local_ranks_has(ranks_here, size / 2) ||
-           local_ranks_has(ranks_here, size - 1);
+static bool should_acknowledge(const struct local_ranks *ranks) {
+    uint32_t size = ranks->launch.size;
+    return local_ranks_has(ranks, 1) || local_ranks_has(ranks, size / 2) ||
+           local_ranks_has(ranks, size - 1);
 }
 
-static void find_sharing(struct post *post) {
-    bool first = local_ranks_has(post->ranks_here, 0);
-    if (!first && !post->saw_job_info) {
-        post->saw_job_info = job_dir_get(&post->dir, JOB_INFO_FILE, NULL);
-        if (post->saw_job_info && is_witness(post->ranks_here))
-            job_dir_put(&post->dir, SEEN_FILE, &(struct buffer){0}, FILE_ONCE);
-    }
-    // Every host looks as soon as its ranks are through MPI_Init, and the job info is older.
-    nanos patience = first && post->listed ? 300 * MILLISECOND : 150 * MILLISECOND;
-    if (first ? job_dir_get(&post->dir, SEEN_FILE, NULL) : post->saw_job_info)
-        post->sharing = SHARING_YES;
-    else if (is_settled_in_mpi(post, patience))
-        post->sharing = SHARING_NO;
+static void find_sharing(struct notifier *notifier) {
+    bool first = local_ranks_has(notifier->ranks, 0);
+    enum sharing before = notifier->sharing;
+    if (job_dir_get(&notifier->dir, first ? ACK_FILE : JOB_INFO_FILE, NULL))
+        notifier->sharing = SHARING_YES;
+    else if (is_settled_in_mpi(notifier, first && notifier->listed ? ACK_TIME : LOOK_TIME))
+        notifier->sharing = SHARING_NO;
+    if (notifier->sharing == SHARING_YES && !first && should_acknowledge(notifier->ranks))
+        job_dir_put(&notifier->dir, ACK_FILE, &(struct buffer){0}, FILE_ONCE);
+    if (notifier->sharing != before)
+        log_line("%s is %sshared with the other hosts", notifier->dir.path,
+                 notifier->sharing == SHARING_YES ? "" : "not seen to be ");
 }
 
-void post_tend(struct post *post) {
-    if (local_ranks_has(post->ranks_here, 0))
-        tend_job_info(post);
-    if (post->sharing != SHARING_YES && !local_ranks_is_whole_job(post->ranks_here))
-        find_sharing(post);
-    if (post->sharing == SHARING_NO && !post->listening && is_settled_in_mpi(post, 0)) {
-        post_prepare_pmix(post);
-        post->listening = post_connect(post, clock_now() + 2 * SECOND);
-    }
+// A stall may pass, and is worth a connection only to a launcher that does not mind one.
+static bool should_listen_on_pmix(const struct notifier *notifier) {
+    bool is_harmless = launcher_traits(notifier->ranks->launch.launcher)->pmix == USE_PMIX_ALWAYS;
+    return notifier->sharing == SHARING_NO || (is_harmless && job_dir_is_stalled());
 }
 
-static bool hear_from(struct post *post, uint32_t host, bool ask, struct request *request) {
+void notify_tend(struct notifier *notifier) {
+    if (local_ranks_has(notifier->ranks, 0))
+        list_job(notifier);
+    if (notifier->sharing != SHARING_YES && !local_ranks_is_whole_job(notifier->ranks))
+        find_sharing(notifier);
+    if (notifier->listening || !should_listen_on_pmix(notifier) || !is_settled_in_mpi(notifier, 0))
+        return;
+    notify_prepare_pmix(notifier);
+    notifier->listening = notify_connect_pmix(notifier, clock_now() + CONNECT_TIME);
+    if (notifier->listening)
+        log_line("listening for requests through PMIx");
+}
+
+// It may be of a newer version of ATP. Later ones must still be served.
+static void skip_unknown(struct notifier *notifier) {
+    log_line("request %u is of an unknown kind or version, and is skipped", notifier->next);
+    notifier->next++;
+}
+
+static bool receive_from(struct notifier *notifier, uint32_t host, bool poll,
+                         struct request *request) {
     AUTO(buffer_release) struct buffer text = {0};
-    return post->listening->methods->get(post->listening, host,
-                                         incident_key("bell", post->next).text, ask, &text) &&
-           request_decode(&text, request);
+    struct kvs *kvs = notifier->listening;
+    if (!kvs->methods->get(kvs, host, request_key(REQUEST_KEY, notifier->next).text, poll, &text))
+        return false;
+    if (request_decode(&text, request))
+        return true;
+    skip_unknown(notifier);
+    return false;
 }
 
 // Through PMIx a request spreads along the tree: each host listens to its parent and its children,
-// and repeats what it hears.
-static bool hear_neighbours(struct post *post, bool ask, struct request *request) {
-    const struct kvs *kvs = post->listening;
-    unsigned fanout = post->settings->fanout;
-    ask &= is_settled_in_mpi(post, 0) && post->sharing != SHARING_YES && !post->job_is_ending;
-    if (kvs->self && hear_from(post, host_parent(kvs->self, fanout), ask, request))
+// and its worker repeats what it receives.
+static bool receive_through_pmix(struct notifier *notifier, bool poll, struct request *request) {
+    const struct kvs *kvs = notifier->listening;
+    unsigned fanout = notifier->settings->fanout;
+    poll &= is_settled_in_mpi(notifier, 0) && !notifier->job_is_ending &&
+            notify_connectivity(notifier).sharing != SHARING_YES;
+    if (kvs->self && receive_from(notifier, host_parent(kvs->self, fanout), poll, request))
         return true;
     uint64_t first = host_first_child(kvs->self, fanout);
     for (uint64_t child = first; child < MIN(first + fanout, kvs->hosts); child++)
-        if (hear_from(post, child, ask, request))
+        if (receive_from(notifier, child, poll, request))
             return true;
     return false;
 }
 
-// An agent that starts late, or was stopped, finds incidents that are already over.
-static bool is_over(const struct post *post, const struct request *request) {
-    return request->time + request->budget < post->started ||
-           (request->trigger >= TRIGGER_TIMEOUT && request->purpose != PURPOSE_RELEASE &&
-            !request->kill &&
-            job_dir_get(&post->dir, incident_key("done", request->number).text, NULL));
+// An agent that starts late, or was stopped, finds requests that are over. Those that change the
+// job's state hold for it all the same.
+static bool is_over(const struct notifier *notifier, const struct request *request) {
+    if (request->time + request->budget < notifier->started)
+        return true;
+    return request_type(request)->effect == EFFECT_NONE && !request->kill &&
+           job_dir_get(&notifier->dir, request_key(RESULT_KEY, request->number).text, NULL);
 }
 
-bool post_hear(struct post *post, bool ask, struct request *request) {
-    for (; ask && request_hear(&post->dir, post->next, request); post->next++)
-        if (!is_over(post, request))
+static bool receive_through_directory(struct notifier *notifier, struct request *request) {
+    for (;;) {
+        enum request_poll found = request_poll(&notifier->dir, notifier->next, request);
+        if (found == POLL_NOTHING)
+            return false;
+        if (found == POLL_UNKNOWN)
+            skip_unknown(notifier);
+        else if (is_over(notifier, request))
+            notifier->next++;
+        else
             return true;
-    return post->listening && hear_neighbours(post, ask, request);
+    }
 }
 
-bool post_ring(struct post *post, struct request *request) {
+bool notify_receive(struct notifier *notifier, bool poll, struct request *request) {
+    bool found = (poll && receive_through_directory(notifier, request)) ||
+                 (notifier->listening && receive_through_pmix(notifier, poll, request));
+    notifier->next += found;
+    return found;
+}
+
+bool notify_send(struct notifier *notifier, struct request *request) {
     struct request earlier;
-    bool lost = post_hear(post, true, &earlier);
-    request->number = post->next;
-    if (!lost && job_dir_create(&post->dir) && !request_ring(&post->dir, request))
-        lost = request_hear(&post->dir, post->next, &earlier);
-    if (lost)
-        *request = earlier;
-    return !lost;
+    for (bool is_taken = true; is_taken;) {
+        if (notify_receive(notifier, true, &earlier)) {
+            *request = earlier;
+            return false;
+        }
+        request->number = notifier->next;
+        if (job_dir_create(&notifier->dir) && request_broadcast(&notifier->dir, request))
+            break;
+        log_line("cannot write request %u in %s: %s", request->number, notifier->dir.path,
+                 strerror(errno));
+        is_taken = request_poll(&notifier->dir, request->number, &earlier) != POLL_NOTHING;
+    }
+    notifier->next++;
+    notifier->has_sent = true;
+    return true;
 }

@@ -1,52 +1,55 @@
-// How an agent reaches the other hosts: the job's directory, PMIx, and the request on both.
+// How an agent's requests reach the other hosts, and theirs reach it: through the job's directory
+// and, where hosts share none, through PMIx.
+//
+// The first host lists the job in its directory. Another host that sees that file shares the
+// directory, and a few of them acknowledge it there. A host that has no such sign soon after
+// MPI_Init listens through PMIx as well.
 #pragma once
 
-#include "common/settings.h"
 #include "gather/host/local_ranks.h"
-#include "gather/protocol/request.h"
+#include "gather/policy/route.h"
 #include "gather/transport/kvs_pmix.h"
 
-// The first host lists the job in its directory. Another host that sees the job info shares the
-// directory, and a few of them say so there. A host that has no such sign soon after MPI_Init
-// listens through PMIx as well.
-enum sharing { SHARING_UNKNOWN, SHARING_YES, SHARING_NO };
-
-struct post {
+struct notifier {
     const struct settings *settings;
-    const struct local_ranks *ranks_here;
+    const struct local_ranks *ranks;
+    nanos started; // wall clock
+    uint32_t next; // the number of the next request
+    bool has_sent;
+
     struct job_dir dir;
     enum sharing sharing;
     bool listed; // this agent is the first host's, and has listed the job
-    bool saw_job_info;
     nanos listed_at;
     enum phase listed_phase;
+
     struct kvs_pmix *pmix; // NULL until it is needed
     struct kvs *listening; // set while requests may come through PMIx
-    bool job_is_ending;    // a question through PMIx could now hang the launcher
-    uint32_t next;         // the number of the next incident
-    nanos started;         // wall clock
+
+    // Kept up to date by the owner.
+    bool job_is_ending; // a question through PMIx could now hang the launcher
+    bool job_is_over;   // the first host has said so
 };
 
-void post_open(struct post *post, const struct settings *settings, const char *state_dir,
-               const struct local_ranks *ranks_here);
-// Removes the job's directory if that falls to this host.
-void post_close(struct post *post);
+void notify_open(struct notifier *notifier, const struct settings *settings, const char *state_dir,
+                 const struct local_ranks *ranks);
+// Removes the job's directory if that falls to this host, once the others have had time to read it.
+void notify_close(struct notifier *notifier);
 
-// Keeps the job info fresh and finds out whether the directory is shared.
-void post_tend(struct post *post);
+// Keeps the job listed, and finds out whether the directory is shared.
+void notify_tend(struct notifier *notifier);
 
-// Looks for the next request. Without `ask`, it only takes answers that PMIx has already given.
-bool post_hear(struct post *post, bool ask, struct request *request);
-// Opens the next incident with `request`, or replaces it with one that another host rang first.
-// Returns whether it is still ours.
-bool post_ring(struct post *post, struct request *request);
+struct connectivity notify_connectivity(const struct notifier *notifier);
+// The job as atp-dump is told of it.
+void notify_describe_job(const struct notifier *notifier, struct buffer *out);
 
-// Whether an incident after which the job may go on should use PMIx.
-bool post_prefers_pmix(const struct post *post);
+// Looks for the next request. Without `poll`, it only takes answers that PMIx has already given.
+bool notify_receive(struct notifier *notifier, bool poll, struct request *request);
+// Gives `request` the next number and sends it, or replaces it with one that another host sent
+// first. Returns whether it is still ours.
+bool notify_send(struct notifier *notifier, struct request *request);
 
-// Whether the first host has taken the job's directory away, having seen its ranks end.
-bool post_is_closed(const struct post *post);
-// Starts the link process, so that a worker can connect through it.
-void post_prepare_pmix(struct post *post);
+// Starts the helper process, so that a worker can connect through it.
+void notify_prepare_pmix(struct notifier *notifier);
 // NULL if the host's lowest rank is not between MPI_Init and the end of MPI_Finalize.
-struct kvs *post_connect(struct post *post, nanos deadline);
+struct kvs *notify_connect_pmix(struct notifier *notifier, nanos deadline);

@@ -44,10 +44,6 @@ void shm_view_close(struct shm_view **view) {
     memory_release(view);
 }
 
-struct rank_shm *shm_view_raw(struct shm_view *view) {
-    return view->shm;
-}
-
 const struct launch *shm_launch(const struct shm_view *view) {
     return &view->launch;
 }

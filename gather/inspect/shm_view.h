@@ -81,5 +81,3 @@ const struct recorder_shm *shm_recorder(const struct shm_view *view);
 const struct timing *shm_timing(const struct shm_view *view);
 // Turning the timing of calls on clears it, unless it is on already.
 void shm_set_timing(struct shm_view *view, bool on);
-
-struct rank_shm *shm_view_raw(struct shm_view *view);

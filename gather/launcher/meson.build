@@ -8,6 +8,5 @@ layers += static_library('launcher',
   'scheduler.c',
   'slurm.c',
   'tcp_peers.c',
-  'time_limit.c',
   dependencies: below)
 launcher = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -1,13 +1,97 @@
 #include "gather/protocol/job_dir.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "tree-merge/json/json.h"
+
+// One access, which runs on a thread of its own. It owns all that it uses, since it may outlive its
+// caller's patience.
+struct access {
+    bool (*act)(struct access *access);
+    char *folder, *name;
+    enum file_mode mode;
+    struct buffer value;
+    number_list numbers;
+    bool succeeded;
+    int cause; // errno
+};
+
+// The access that was given up on. A forked child has no such thread.
+static struct {
+    struct access *access;
+    pthread_t thread;
+    pid_t owner;
+} overdue;
+
+static void access_release(struct access **access) {
+    if (!*access)
+        return;
+    free((*access)->folder);
+    free((*access)->name);
+    free((*access)->numbers.items);
+    buffer_release(&(*access)->value);
+    memory_release(access);
+}
+#define AUTO_ACCESS AUTO(access_release) struct access
+
+static struct access *access_create(bool (*act)(struct access *), const struct job_dir *dir,
+                                    const char *name) {
+    struct access *access = NEW(struct access, 1);
+    *access = (struct access){.act = act, .folder = text_copy(dir->path), .name = text_copy(name)};
+    return access;
+}
+
+static void *access_act(void *argument) {
+    struct access *access = argument;
+    access->succeeded = access->act(access);
+    access->cause = errno;
+    return NULL;
+}
+
+bool job_dir_is_stalled(void) {
+    if (overdue.access && overdue.owner != getpid()) {
+        overdue.access = NULL;
+    } else if (overdue.access && pthread_tryjoin_np(overdue.thread, NULL) == 0) {
+        log_line("the state directory answers again");
+        access_release(&overdue.access);
+    }
+    return overdue.access != NULL;
+}
+
+// Takes the access away from the caller if it is given up on.
+static bool access_run(struct access **access) {
+    pthread_t thread;
+    struct timespec deadline = clock_span(clock_wall() + JOB_DIR_PATIENCE);
+    if (job_dir_is_stalled()) {
+        errno = ETIMEDOUT;
+        return false;
+    }
+    if (pthread_create(&thread, NULL, access_act, *access) != 0) {
+        access_act(*access);
+    } else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) {
+        log_line("%s does not answer; going on without it", (*access)->folder);
+        overdue.access = TAKE(*access);
+        overdue.thread = thread;
+        overdue.owner = getpid();
+        errno = ETIMEDOUT;
+        return false;
+    }
+    errno = (*access)->cause;
+    return (*access)->succeeded;
+}
+
+static bool run_simply(bool (*act)(struct access *), const struct job_dir *dir, const char *name) {
+    AUTO_ACCESS *access = access_create(act, dir, name);
+    return access_run(&access);
+}
 
 void job_dir_init(struct job_dir *dir, const char *state_dir, const struct launch *launch) {
     dir->path = text_format("%s/%s-%016" PRIx64, state_dir, launch->id, launch->key);
@@ -19,55 +103,101 @@ void job_dir_release(struct job_dir *dir) {
 
 // Opening the folder makes an NFS client check it with the server. Without that, a name that was
 // once found absent stays so for up to a minute.
-static int open_folder(const struct job_dir *dir) {
-    int folder = open(dir->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+static int open_folder(const struct access *access) {
+    int folder = open(access->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
     if (folder >= 0 && (fstat(folder, &status) != 0 || status.st_uid != geteuid() ||
-                        status.st_mode & (S_IWGRP | S_IWOTH)))
+                        status.st_mode & (S_IWGRP | S_IWOTH))) {
         descriptor_release(&folder);
+        errno = EACCES;
+    }
     return folder;
 }
 
-bool job_dir_exists(const struct job_dir *dir) {
-    AUTO_CLOSE int folder = open_folder(dir);
+static bool find_folder(struct access *access) {
+    AUTO_CLOSE int folder = open_folder(access);
     return folder >= 0;
 }
 
+bool job_dir_exists(const struct job_dir *dir) {
+    return run_simply(find_folder, dir, "");
+}
+
+static bool make_folder(struct access *access) {
+    return directory_make(access->folder, NULL) && find_folder(access);
+}
+
 bool job_dir_create(const struct job_dir *dir) {
-    return directory_make(dir->path, NULL) && job_dir_exists(dir);
+    return run_simply(make_folder, dir, "");
+}
+
+static bool remove_folder(struct access *access) {
+    directory_remove(access->folder);
+    return true;
+}
+
+void job_dir_remove(const struct job_dir *dir) {
+    run_simply(remove_folder, dir, "");
+}
+
+static bool write_file(struct access *access) {
+    AUTO_FREE char *path = text_format("%s/%s", access->folder, access->name);
+    return find_folder(access) &&
+           file_publish(path, access->value.data, access->value.size, access->mode, NULL);
 }
 
 bool job_dir_put(const struct job_dir *dir, const char *name, const struct buffer *value,
                  enum file_mode mode) {
-    AUTO_FREE char *path = text_format("%s/%s", dir->path, name);
-    return job_dir_exists(dir) && file_publish(path, value->data, value->size, mode, NULL);
+    AUTO_ACCESS *access = access_create(write_file, dir, name);
+    access->mode = mode;
+    buffer_append(&access->value, value->data, value->size);
+    return access_run(&access);
+}
+
+static bool read_file(struct access *access) {
+    AUTO_CLOSE int folder = open_folder(access);
+    AUTO_CLOSE int file = folder < 0 ? -1 : openat(folder, access->name, O_RDONLY | O_CLOEXEC);
+    return file >= 0 && file_read_descriptor(file, REPORT_BYTE_LIMIT, &access->value);
+}
+
+static bool find_file(struct access *access) {
+    AUTO_CLOSE int folder = open_folder(access);
+    return folder >= 0 && faccessat(folder, access->name, F_OK, 0) == 0;
 }
 
 bool job_dir_get(const struct job_dir *dir, const char *name, struct buffer *value) {
-    AUTO_CLOSE int folder = open_folder(dir);
-    AUTO_CLOSE int file = folder < 0 ? -1 : openat(folder, name, O_RDONLY | O_CLOEXEC);
-    if (file >= 0 && value && !file_read_descriptor(file, REPORT_BYTE_LIMIT, value)) {
-        buffer_release(value);
-        return false;
-    }
-    return file >= 0;
+    AUTO_ACCESS *access = access_create(value ? read_file : find_file, dir, name);
+    bool found = access_run(&access);
+    if (found && value)
+        buffer_append(value, access->value.data, access->value.size);
+    return found;
+}
+
+static bool delete_file(struct access *access) {
+    AUTO_CLOSE int folder = open_folder(access);
+    return folder >= 0 && unlinkat(folder, access->name, 0) == 0;
 }
 
 void job_dir_delete(const struct job_dir *dir, const char *name) {
-    AUTO_CLOSE int folder = open_folder(dir);
-    if (folder >= 0)
-        unlinkat(folder, name, 0);
+    run_simply(delete_file, dir, name);
+}
+
+static bool list_numbers(struct access *access) {
+    DIR *entries = opendir(access->folder);
+    if (!entries)
+        return false;
+    uint64_t number;
+    for (struct dirent *entry; (entry = readdir(entries));)
+        if (text_starts(entry->d_name, access->name) &&
+            text_number(entry->d_name + strlen(access->name), UINT32_MAX, &number))
+            *ARRAY_ADD(access->numbers) = number;
+    closedir(entries);
+    return true;
 }
 
 number_list job_dir_numbers(const struct job_dir *dir, const char *prefix) {
-    number_list numbers = {0};
-    DIR *entries = opendir(dir->path);
-    uint64_t number;
-    for (struct dirent *entry; entries && (entry = readdir(entries));)
-        if (text_starts(entry->d_name, prefix) &&
-            text_number(entry->d_name + strlen(prefix), UINT32_MAX, &number))
-            *ARRAY_ADD(numbers) = number;
-    if (entries)
-        closedir(entries);
-    return numbers;
+    AUTO_ACCESS *access = access_create(list_numbers, dir, prefix);
+    if (!access_run(&access))
+        return (number_list){0};
+    return (number_list){TAKE(access->numbers.items), access->numbers.count};
 }

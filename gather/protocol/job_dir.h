@@ -1,10 +1,16 @@
 // A job's own folder in the state directory. Files in it appear whole, and a folder that is not
 // the user's alone is treated as absent.
+//
+// It is mostly on a file server, which may stop answering. So each call here gives up after
+// JOB_DIR_PATIENCE, and later ones fail at once until that call has come back.
 #pragma once
 
+#include "common/clock.h"
 #include "common/files.h"
 #include "common/launch.h"
 #include "common/memory.h"
+
+#define JOB_DIR_PATIENCE (2 * SECOND)
 
 struct job_dir {
     char *path;
@@ -13,10 +19,15 @@ struct job_dir {
 void job_dir_init(struct job_dir *dir, const char *state_dir, const struct launch *launch);
 void job_dir_release(struct job_dir *dir);
 
+// Whether a call that was given up on has still not come back.
+bool job_dir_is_stalled(void);
+
+// Sets errno if it fails.
 bool job_dir_create(const struct job_dir *dir);
 bool job_dir_exists(const struct job_dir *dir);
+void job_dir_remove(const struct job_dir *dir);
 
-// Fails if the folder is gone, and with FILE_ONCE if the name is taken.
+// Fails, with errno set, if the folder is gone, and with FILE_ONCE if the name is taken.
 bool job_dir_put(const struct job_dir *dir, const char *name, const struct buffer *value,
                  enum file_mode mode);
 // `value` may be NULL, to ask only whether the file is there.

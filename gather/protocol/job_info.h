@@ -1,8 +1,8 @@
 // How a running job describes itself: in a file of the state directory, and at an agent's socket.
+// Every version of ATP reads every other's, so that atp-dump can at least find the job's ranks.
 #pragma once
 
-#include "gather/host/local_ranks.h"
-#include "gather/protocol/job_dir.h"
+#include "gather/protocol/request.h"
 
 #define JOB_INFO_FILE "job"
 
@@ -16,14 +16,14 @@ struct job_info {
     struct launch launch; // its ids, launcher and size
     const char *command;
     uint32_t hosts;
-    bool hosts_known; // otherwise they are estimated
-    bool via_pmix;    // how a snapshot should be gathered
-    nanos started;    // wall clock
-    const char *host; // of the agent that speaks
+    bool hosts_known;   // otherwise they are estimated
+    bool other_version; // its agents speak another version of the protocol
+    enum route route;   // for the request of an atp-dump on another host
+    nanos started;      // wall clock
+    const char *host;   // of the agent that speaks
     const char *launcher_host;
     pid_t launchers[ANCESTOR_LIMIT]; // there: mpirun, and what atp-run became; 0 if unused
 };
 
-void job_info_describe(const struct local_ranks *ranks_here, struct buffer *out);
-bool job_info_publish(const struct job_dir *dir, const struct local_ranks *ranks_here);
-bool job_info_decode(const struct buffer *text, struct job_info *job_info);
+void job_info_encode(const struct job_info *info, struct buffer *out);
+bool job_info_decode(const struct buffer *text, struct job_info *info);

@@ -1,10 +1,11 @@
 below = [json, dependency('jansson')]
 layers += static_library('protocol',
   'client_reply.c',
+  'job_dir.c',
   'job_info.c',
   'json_message.c',
   'request.c',
-  'job_dir.c',
+  'result.c',
   'unix_socket.c',
   dependencies: below)
 protocol = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -2,109 +2,139 @@
 
 #include <unistd.h>
 
-#include "common/memory.h"
+#include "common/hash_index.h"
 #include "gather/protocol/json_message.h"
-#include "gather/transport/kvs.h"
 #include "tree-merge/model/intern.h"
 
-struct request request_make(enum trigger trigger, nanos budget) {
-    return (struct request){.nonce = hash_mix(clock_wall(), getpid()) >> 1,
-                            .trigger = trigger,
+#define SAMPLE_INTERVAL (50 * MILLISECOND)
+#define SHORTEST_POLL_INTERVAL (250 * MILLISECOND)
+// Limits on what is read, such that sums and products of these times cannot overflow.
+#define LONGEST_INTERVAL (3600 * SECOND)
+#define LONGEST_TIME (INT64_MAX / 100)
+enum { POLLS_PER_SECOND = 500, MOST_SAMPLES = 100000 };
+
+// clang-format off
+const struct request_type request_types[REQUEST_KIND_COUNT] = {
+    [REQUEST_CRASH] = {"crash", TRIGGER_CRASH,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_RANK_WAITS, EFFECT_FAILED,      .samples = 2},
+    [REQUEST_ABORT] = {"abort", TRIGGER_ABORT,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_RANK_WAITS, EFFECT_FAILED,      .samples = 2},
+    [REQUEST_EXIT] = {"exit", TRIGGER_EXIT,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_RANK_WAITS, EFFECT_FAILED,      .samples = 2},
+    [REQUEST_KILLED] = {"killed", TRIGGER_KILLED,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_ENDS,   EFFECT_FAILED,      .samples = 1},
+    [REQUEST_SIGTERM] = {"sigterm", TRIGGER_TERMINATED,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_ENDS,   EFFECT_TERMINATING, .samples = 1},
+    [REQUEST_SIGTERM_IF_STALLED] = {"sigterm-if-stalled", TRIGGER_TERMINATED,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_ENDS,   EFFECT_TERMINATING, .samples = 1,
+        .only_if_stalled = true},
+    [REQUEST_SUPPRESS_FAILURE] = {"suppress-failure", TRIGGER_REQUEST,
+        PART_NONE,    DELIVER_NOTHING,   WHILE_JOB_ENDS,   EFFECT_FAILED,      .samples = 0},
+    [REQUEST_SUPPRESS_SIGTERM] = {"suppress-sigterm", TRIGGER_REQUEST,
+        PART_NONE,    DELIVER_NOTHING,   WHILE_JOB_ENDS,   EFFECT_TERMINATING, .samples = 0},
+    [REQUEST_HANG_PROBE] = {"hang-probe", TRIGGER_TIMEOUT,
+        PART_RANKS,   DELIVER_NOTHING,   WHILE_JOB_RUNS,   EFFECT_NONE,        .avoids_pmix = true},
+    [REQUEST_HANG] = {"hang", TRIGGER_TIMEOUT,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_RUNS,   EFFECT_NONE,        .samples = 3,
+        .only_if_stalled = true},
+    [REQUEST_DUMP] = {"dump", TRIGGER_REQUEST,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_RUNS,   EFFECT_NONE,        .samples = 3},
+    [REQUEST_SNAPSHOT] = {"snapshot", TRIGGER_REQUEST,
+        PART_STACKS,  DELIVER_TO_CLIENT, WHILE_JOB_RUNS,   EFFECT_NONE,        .samples = 3},
+    [REQUEST_PROFILE_START] = {"profile-start", TRIGGER_PROFILE,
+        PART_RANKS,   DELIVER_TO_CLIENT, WHILE_JOB_RUNS,   EFFECT_NONE,        .samples = 0},
+    [REQUEST_PROFILE_FETCH] = {"profile-fetch", TRIGGER_PROFILE,
+        PART_PROFILE, DELIVER_TO_CLIENT, WHILE_JOB_RUNS,   EFFECT_NONE,        .samples = 0},
+    [REQUEST_PROFILE_END] = {"profile-end", TRIGGER_PROFILE,
+        PART_PROFILE, DELIVER_REPORT,    WHILE_JOB_RUNS,   EFFECT_NONE,        .avoids_pmix = true},
+    [REQUEST_PING] = {"ping", TRIGGER_REQUEST,
+        PART_RANKS,   DELIVER_NOTHING,   WHILE_JOB_RUNS,   EFFECT_NONE,        .avoids_pmix = true},
+    [REQUEST_RELEASE] = {"release", TRIGGER_REQUEST,
+        PART_RANKS,   DELIVER_TO_CLIENT, WHILE_JOB_RUNS,   EFFECT_RELEASED,    .samples = 0},
+    [REQUEST_OVER] = {"over", TRIGGER_REQUEST,
+        PART_NONE,    DELIVER_NOTHING,   WHILE_JOB_ENDS,   EFFECT_OVER,        .samples = 0},
+};
+// clang-format on
+
+const char *const route_names[ROUTE_COUNT] = {[ROUTE_DIRECTORY] = "directory",
+                                              [ROUTE_DIRECTORY_TREE] = "directory-tree",
+                                              [ROUTE_PMIX] = "pmix"};
+
+struct request request_make(enum request_kind kind, nanos budget) {
+    return (struct request){.kind = kind,
+                            .nonce = hash_mix(clock_wall(), getpid()) >> 1,
                             .time = clock_wall(),
                             .budget = budget,
-                            .samples = 2,
-                            .interval = 50 * MILLISECOND};
+                            .samples = request_types[kind].samples,
+                            .interval = SAMPLE_INTERVAL};
 }
 
 nanos request_own_work(const struct request *request) {
-    nanos sampling = MIN(request->samples, 100000) * request->interval;
+    nanos sampling = request->samples * request->interval;
     return request->cores ? MAX(sampling, request->budget * 8 / 10) : sampling;
 }
 
 void request_encode(const struct request *request, struct buffer *out) {
-    message_write(json_pack("{si sI ss sI sI sb si si sI si sb sb sb ss* ss* sI}", "number",
-                            request->number, "nonce", (json_int_t)request->nonce, "trigger",
-                            trigger_name(request->trigger), "time", (json_int_t)request->time,
-                            "budget", (json_int_t)request->budget, "pmix", request->via_pmix,
+    message_write(json_pack("{ss si sI sI sI ss si si sI sI sb sb ss* ss*}", "kind",
+                            request_type(request)->name, "number", request->number, "nonce",
+                            (json_int_t)request->nonce, "time", (json_int_t)request->time, "budget",
+                            (json_int_t)request->budget, "route", route_names[request->route],
                             "collector", request->collector, "samples", request->samples,
-                            "interval", (json_int_t)request->interval, "purpose", request->purpose,
-                            "if_stalled", request->if_stalled, "kill", request->kill, "by_agent",
-                            request->by_agent, "cores", request->cores, "core_directory",
-                            request->core_directory, "duration", (json_int_t)request->duration),
+                            "interval", (json_int_t)request->interval, "duration",
+                            (json_int_t)request->duration, "kill", request->kill, "relayed",
+                            request->relayed, "cores", request->cores, "core_directory",
+                            request->core_directory),
                   out);
+}
+
+static enum request_kind kind_named(const char *name) {
+    enum request_kind kind = 0;
+    while (kind < REQUEST_KIND_COUNT && text_order(name, request_types[kind].name) != 0)
+        kind++;
+    return kind;
 }
 
 bool request_decode(const struct buffer *text, struct request *request) {
-    json_t *object = json_loadb(text->data, text->size, 0, NULL);
-    enum trigger trigger;
-    bool valid =
-        message_text(object, "trigger") && trigger_parse(message_text(object, "trigger"), &trigger);
-    if (valid)
-        *request =
-            (struct request){.purpose = message_number(object, "purpose", PURPOSE_COUNT - 1),
-                             .number = message_number(object, "number", INT32_MAX),
-                             .nonce = message_number(object, "nonce", INT64_MAX),
-                             .trigger = trigger,
-                             .time = message_number(object, "time", INT64_MAX / 2),
-                             .budget = message_number(object, "budget", INT64_MAX / 100),
-                             .via_pmix = message_flag(object, "pmix"),
-                             .collector = message_number(object, "collector", RANK_LIMIT),
-                             .samples = message_number(object, "samples", INT32_MAX),
-                             .interval = message_number(object, "interval", 3600 * SECOND),
-                             .duration = message_number(object, "duration", INT64_MAX / 100),
-                             .if_stalled = message_flag(object, "if_stalled"),
-                             .kill = message_flag(object, "kill"),
-                             .by_agent = message_flag(object, "by_agent"),
-                             .cores = intern(message_text(object, "cores")),
-                             .core_directory = intern(message_text(object, "core_directory"))};
-    json_decref(object);
-    return valid;
+    json_auto_t *object = json_loadb(text->data, text->size, 0, NULL);
+    enum request_kind kind = kind_named(message_text(object, "kind"));
+    enum route route = message_choice(object, "route", route_names, ROUTE_COUNT);
+    if (!message_is_ours(object) || kind == REQUEST_KIND_COUNT || route == ROUTE_COUNT)
+        return false;
+    *request = (struct request){.kind = kind,
+                                .number = message_number(object, "number", INT32_MAX),
+                                .nonce = message_number(object, "nonce", INT64_MAX),
+                                .time = message_number(object, "time", INT64_MAX / 2),
+                                .budget = message_number(object, "budget", LONGEST_TIME),
+                                .route = route,
+                                .collector = message_number(object, "collector", RANK_LIMIT),
+                                .samples = message_number(object, "samples", MOST_SAMPLES),
+                                .interval = message_number(object, "interval", LONGEST_INTERVAL),
+                                .duration = message_number(object, "duration", LONGEST_TIME),
+                                .kill = message_flag(object, "kill"),
+                                .relayed = message_flag(object, "relayed"),
+                                .cores = intern(message_text(object, "cores")),
+                                .core_directory = intern(message_text(object, "core_directory"))};
+    return true;
 }
 
-bool request_ring(const struct job_dir *dir, const struct request *request) {
+struct short_string request_key(const char *name, uint32_t number) {
+    return short_format("%s.%u", name, number);
+}
+
+bool request_broadcast(const struct job_dir *dir, const struct request *request) {
     AUTO(buffer_release) struct buffer text = {0};
     request_encode(request, &text);
-    return job_dir_put(dir, incident_key("bell", request->number).text, &text, FILE_ONCE);
+    return job_dir_put(dir, request_key(REQUEST_KEY, request->number).text, &text, FILE_ONCE);
 }
 
-bool request_hear(const struct job_dir *dir, uint32_t number, struct request *request) {
+enum request_poll request_poll(const struct job_dir *dir, uint32_t number,
+                               struct request *request) {
     AUTO(buffer_release) struct buffer text = {0};
-    return job_dir_get(dir, incident_key("bell", number).text, &text) &&
-           request_decode(&text, request);
+    if (!job_dir_get(dir, request_key(REQUEST_KEY, number).text, &text))
+        return POLL_NOTHING;
+    return request_decode(&text, request) && request->number == number ? POLL_FOUND : POLL_UNKNOWN;
 }
 
-nanos request_interval(uint32_t hosts) {
-    return MAX(250 * MILLISECOND, hosts * (SECOND / 500));
-}
-
-void outcome_encode(const struct outcome *outcome, struct buffer *out) {
-    AUTO_FREE char *uncollected = rankset_format(outcome->uncollected);
-    AUTO_FREE char *first = rankset_format(outcome->first);
-    AUTO_FREE char *cores = rankset_format(outcome->cores);
-    message_write(json_pack("{ss ss ss sb sb sI}", "uncollected", uncollected, "first", first,
-                            "cores", cores, "reported", outcome->reported, "kill", outcome->kill,
-                            "idle", (json_int_t)outcome->idle),
-                  out);
-}
-
-static bool ranks_in(json_t *object, const char *key, rankset **ranks) {
-    return message_text(object, key) && rankset_parse(message_text(object, key), 0, ranks, NULL);
-}
-
-bool outcome_decode(const struct buffer *text, struct outcome *outcome) {
-    json_t *object = json_loadb(text->data, text->size, 0, NULL);
-    *outcome = (struct outcome){.reported = message_flag(object, "reported"),
-                                .kill = message_flag(object, "kill"),
-                                .idle = message_number(object, "idle", INT64_MAX)};
-    bool valid = ranks_in(object, "uncollected", &outcome->uncollected) &&
-                 ranks_in(object, "first", &outcome->first) &&
-                 ranks_in(object, "cores", &outcome->cores);
-    json_decref(object);
-    return valid;
-}
-
-void outcome_release(struct outcome *outcome) {
-    rankset_release(&outcome->uncollected);
-    rankset_release(&outcome->first);
-    rankset_release(&outcome->cores);
+nanos request_poll_interval(uint32_t hosts) {
+    return MAX(SHORTEST_POLL_INTERVAL, hosts * (SECOND / POLLS_PER_SECOND));
 }

@@ -1,65 +1,127 @@
-// The request that opens an incident, and the outcome that closes it. A job's incidents are
-// numbered from 1, and every agent takes them in that order.
+// A request asks the agents of all hosts to do one thing. A job's requests are numbered from 1, and
+// every agent serves them in that order. docs/architecture.md explains the kinds.
 #pragma once
 
 #include "common/clock.h"
+#include "common/trigger.h"
 #include "gather/protocol/job_dir.h"
-#include "tree-merge/model/report.h"
 
-enum purpose {
-    PURPOSE_REPORT,        // store a report, and print its summary in the job
-    PURPOSE_ANSWER,        // give a report to atp-dump
-    PURPOSE_PROBE,         // find out, without taking stacks, who is there and who makes progress
-    PURPOSE_RELEASE,       // end a hold
-    PURPOSE_SILENCE,       // the job is ending and wants no report; nothing is gathered
-    PURPOSE_START_PROFILE, // for `duration`, with a look every `interval`
-    PURPOSE_COUNT
+enum request_kind {
+    REQUEST_CRASH,
+    REQUEST_ABORT,
+    REQUEST_EXIT,
+    REQUEST_KILLED,
+    REQUEST_SIGTERM,
+    REQUEST_SIGTERM_IF_STALLED,
+    REQUEST_SUPPRESS_FAILURE,
+    REQUEST_SUPPRESS_SIGTERM,
+    REQUEST_HANG_PROBE,
+    REQUEST_HANG,
+    REQUEST_DUMP,
+    REQUEST_SNAPSHOT,
+    REQUEST_PROFILE_START,
+    REQUEST_PROFILE_FETCH,
+    REQUEST_PROFILE_END,
+    REQUEST_PING,
+    REQUEST_RELEASE,
+    REQUEST_OVER,
+    REQUEST_KIND_COUNT
 };
 
+// What each host contributes.
+enum request_part {
+    PART_NONE,   // nothing: hosts only take note
+    PART_RANKS,  // which ranks it has, and for how long they have made no progress
+    PART_STACKS, // that, with the stacks, failures and MPI records
+    PART_PROFILE,
+};
+
+// What becomes of the merged parts.
+enum request_delivery {
+    DELIVER_NOTHING,   // the hosts only learn the result
+    DELIVER_REPORT,    // it is stored, and its summary is printed in the job
+    DELIVER_TO_CLIENT, // atp-dump gets it
+};
+
+// What is happening to the job meanwhile.
+enum request_setting {
+    WHILE_JOB_RUNS,   // it goes on afterwards, and must not be disturbed
+    WHILE_RANK_WAITS, // a failed rank waits for the report, so the launcher knows nothing yet
+    WHILE_JOB_ENDS,   // the launcher is ending it, and leaves little time
+};
+
+// Where the job stands afterwards.
+enum request_effect {
+    EFFECT_NONE,
+    EFFECT_FAILED,
+    EFFECT_TERMINATING,
+    EFFECT_RELEASED,
+    EFFECT_OVER
+};
+
+struct request_type {
+    const char *name;     // on the wire and in the log
+    enum trigger trigger; // of its report
+    enum request_part part;
+    enum request_delivery delivery;
+    enum request_setting setting;
+    enum request_effect effect;
+    unsigned samples;     // of each rank's stacks, unless atp-dump chooses
+    bool only_if_stalled; // there is no report if any host's ranks are making progress
+    bool avoids_pmix;     // it comes up in healthy jobs, which are best left without a PMIx client
+};
+extern const struct request_type request_types[REQUEST_KIND_COUNT];
+
+// How the parts travel.
+enum route {
+    ROUTE_DIRECTORY,      // the collector reads every host's part from the job's directory
+    ROUTE_DIRECTORY_TREE, // up a tree of hosts, through that directory
+    ROUTE_PMIX,           // up a tree of hosts, through the launcher's PMIx servers
+    ROUTE_COUNT
+};
+extern const char *const route_names[ROUTE_COUNT];
+
 struct request {
-    enum purpose purpose;
+    enum request_kind kind;
     uint32_t number;
-    uint64_t nonce; // tells this incident from any of another job with the same id
-    enum trigger trigger;
-    nanos time;         // wall clock
-    nanos budget;       // from then until all is over
-    bool via_pmix;      // hosts that can should use PMIx
-    uint32_t collector; // the host of this rank writes the report
+    uint64_t nonce; // tells this request from any of another job with the same id
+    nanos time;     // wall clock
+    nanos budget;   // from then until all is over
+    enum route route;
+    uint32_t collector; // the host of this rank merges the parts
     unsigned samples;
-    nanos interval, duration;
-    bool if_stalled;   // there is no report if any host's ranks are getting on
+    nanos interval; // between samples
+    nanos duration; // of a profile
+
+    // These come from atp-dump.
     bool kill;         // the job ends afterwards
-    bool by_agent;     // an agent rang for atp-dump, which otherwise watches the directory
+    bool relayed;      // it waits at the sending agent's socket, rather than watch the directory
     const char *cores; // the ranks that write one, and where; interned or NULL
     const char *core_directory;
 };
 
-enum { DEFAULT_SAMPLES = 3 }; // of a job that goes on
+static inline const struct request_type *request_type(const struct request *request) {
+    return &request_types[request->kind];
+}
 
-// A request for now, with the defaults of the trigger.
-struct request request_make(enum trigger trigger, nanos budget);
+// A request for now, with the defaults of its kind.
+struct request request_make(enum request_kind kind, nanos budget);
 // How long a host may be busy with its own part: sampling, and writing cores.
 nanos request_own_work(const struct request *request);
 
 void request_encode(const struct request *request, struct buffer *out);
+// Fails for a kind, route or version of the protocol that this build does not know.
 bool request_decode(const struct buffer *text, struct request *request);
 
-// Rings request->number in the directory. Fails if it cannot be written, or another was first.
-bool request_ring(const struct job_dir *dir, const struct request *request);
-bool request_hear(const struct job_dir *dir, uint32_t number, struct request *request);
+// "NAME.NUMBER": each request has files and PMIx keys of its own. It is itself under REQUEST_KEY.
+struct short_string request_key(const char *name, uint32_t number);
+#define REQUEST_KEY "request"
 
-// How often a host listens: four times a second, but so that the file server sees at most about
-// 500 reads a second from the job.
-nanos request_interval(uint32_t hosts);
+// Writes it into the directory. Fails if that cannot be done, or if its number is taken.
+bool request_broadcast(const struct job_dir *dir, const struct request *request);
+enum request_poll { POLL_NOTHING, POLL_FOUND, POLL_UNKNOWN };
+enum request_poll request_poll(const struct job_dir *dir, uint32_t number, struct request *request);
 
-struct outcome {
-    rankset *uncollected; // the ranks whose hosts' parts are not in the report
-    rankset *first;       // the ranks that failed first, which must also die first
-    rankset *cores;       // the ranks that write a core now
-    bool reported;        // false if the report was dropped
-    bool kill;
-    nanos idle; // as in the report
-};
-void outcome_encode(const struct outcome *outcome, struct buffer *out);
-bool outcome_decode(const struct buffer *text, struct outcome *outcome);
-void outcome_release(struct outcome *outcome);
+// How often a host polls: four times a second, but so that the file server sees at most about 500
+// reads a second from the job.
+nanos request_poll_interval(uint32_t hosts);

@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include "common/clock.h"
-#include "common/subprocess.h"
 #include "common/text.h"
 
 // On a stream socket: a fixed header, then a body of any size. Both fail at the deadline, after

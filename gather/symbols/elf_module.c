@@ -23,6 +23,12 @@ struct elf_module_parts {
 
 static ARRAY(char *) debug_dirs;
 
+static bool ignores_symbols;
+
+void elf_module_ignore_symbols(void) {
+    ignores_symbols = true;
+}
+
 void elf_module_add_debug_dir(const char *directory) {
     *ARRAY_ADD(debug_dirs) = text_copy(directory);
 }
@@ -173,7 +179,7 @@ const uint8_t *elf_module_bytes(const struct elf_module *binary, uint64_t addres
 
 const char *elf_module_symbol(struct elf_module *binary, uint64_t address) {
     struct elf_module_parts *parts = binary->parts;
-    if (!parts->tried_symbols) {
+    if (!parts->tried_symbols && !ignores_symbols) {
         parts->tried_symbols = true;
         if (!symtab_load(&parts->symbols, binary->elf, SHT_SYMTAB) &&
             !symtab_load(&parts->symbols, debug_file(binary), SHT_SYMTAB))
@@ -241,7 +247,7 @@ static Dwarf *open_dwarf(Elf *elf) {
 // the rest of a snapshot. Their lines are seldom what a user needs.
 Dwarf *elf_module_dwarf(struct elf_module *binary) {
     struct elf_module_parts *parts = binary->parts;
-    if (!parts->tried_dwarf && binary->kind != KIND_SYSTEM && !binary->is_atp) {
+    if (!parts->tried_dwarf && !ignores_symbols && binary->kind != KIND_SYSTEM && !binary->is_atp) {
         parts->dwarf = open_dwarf(binary->elf);
         parts->dwarf = parts->dwarf ? parts->dwarf : open_dwarf(debug_file(binary));
     }

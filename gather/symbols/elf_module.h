@@ -23,6 +23,9 @@ struct elf_module *elf_module_open(const char *path, int descriptor);
 // The kernel's vDSO, which is the same in every process.
 struct elf_module *elf_module_open_vdso(void);
 
+// From now on no symbol table or DWARF is read, in case one of them is what crashed a reader.
+void elf_module_ignore_symbols(void);
+
 // Separate debug files are looked for here, and then in /usr/lib/debug.
 void elf_module_add_debug_dir(const char *directory);
 // Opens a file with this build id from those directories. Returns a descriptor or -1.

@@ -33,8 +33,3 @@ static inline uint32_t host_parent(uint32_t host, unsigned fanout) {
 static inline uint64_t host_first_child(uint32_t host, unsigned fanout) {
     return (uint64_t)host * fanout + 1;
 }
-
-// "NAME.NUMBER": each incident has keys of its own.
-static inline struct short_string incident_key(const char *name, uint32_t incident) {
-    return short_format("%s.%u", name, incident);
-}

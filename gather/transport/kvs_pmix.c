@@ -5,14 +5,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/subprocess.h"
 #include "gather/protocol/unix_socket.h"
 #include "gather/transport/pmix_helper.h"
 
-#define LINK_TIME (5 * SECOND) // for one message to pass
+#define HELPER_TIME (5 * SECOND) // for one message to pass
 
 // A value travels in pieces, each under a key of its own and led by a byte that says if more
 // follow.
-enum { PIECE_SIZE = LINK_VALUE_LIMIT - 1, LAST_PIECE = '.', MORE_PIECES = '+' };
+enum { PIECE_SIZE = HELPER_VALUE_LIMIT - 1, LAST_PIECE = '.', MORE_PIECES = '+' };
 // A get costs more the more its owner has ever committed.
 enum { COMMITTED_LIMIT = 16 << 20 };
 
@@ -46,33 +47,33 @@ int kvs_pmix_descriptor(const struct kvs_pmix *self) {
     return self->socket;
 }
 
-static struct link_message piece_message(enum link_operation operation, uint32_t host,
-                                         const char *key, unsigned piece) {
-    struct link_message message = {.operation = operation, .host = host};
+static struct helper_message piece_message(enum helper_operation operation, uint32_t host,
+                                           const char *key, unsigned piece) {
+    struct helper_message message = {.operation = operation, .host = host};
     snprintf(message.key, sizeof message.key, "%.39s/%u", key, piece % 1000);
     return message;
 }
 
-static bool tell(struct kvs_pmix *self, struct link_message message, const struct buffer *body) {
+static bool tell(struct kvs_pmix *self, struct helper_message message, const struct buffer *body) {
     if (self->socket >= 0 &&
-        !socket_send(self->socket, &message, sizeof message, body, clock_now() + LINK_TIME))
+        !socket_send(self->socket, &message, sizeof message, body, clock_now() + HELPER_TIME))
         kvs_pmix_abandon(self);
     return self->socket >= 0;
 }
 
 static void ask_for_piece(struct kvs_pmix *self, struct question *question) {
     question->state = ASKED;
-    tell(self, piece_message(LINK_GET, question->host, question->key, question->pieces), NULL);
+    tell(self, piece_message(HELPER_GET, question->host, question->key, question->pieces), NULL);
 }
 
-static void take_answer(struct kvs_pmix *self, const struct link_message *message,
+static void take_answer(struct kvs_pmix *self, const struct helper_message *message,
                         const struct buffer *body) {
     ARRAY_EACH (question, self->questions) {
         if (question->host != message->host || question->state == ANSWERED ||
             strcmp(message->key, piece_message(0, 0, question->key, question->pieces).key) != 0)
             continue;
         question->state = IDLE;
-        if (message->operation != LINK_FOUND || !body->size)
+        if (message->operation != HELPER_FOUND || !body->size)
             return;
         buffer_append(&question->value, body->data + 1, body->size - 1);
         question->pieces++;
@@ -84,13 +85,13 @@ static void take_answer(struct kvs_pmix *self, const struct link_message *messag
 
 // Takes one message, if one starts to arrive by the deadline.
 static bool listen_once(struct kvs_pmix *self, nanos deadline) {
-    struct link_message message;
+    struct helper_message message;
     AUTO(buffer_release) struct buffer body = {0};
     if (self->socket < 0 || !socket_is_readable(self->socket, deadline))
         return false;
-    if (!socket_receive(self->socket, &message, sizeof message, &body, clock_now() + LINK_TIME)) {
+    if (!socket_receive(self->socket, &message, sizeof message, &body, clock_now() + HELPER_TIME)) {
         kvs_pmix_abandon(self);
-    } else if (message.operation == LINK_CONNECT) {
+    } else if (message.operation == HELPER_CONNECT) {
         self->kvs.hosts = message.hosts;
         self->kvs.self = message.host;
         self->refused = message.hosts == 0;
@@ -109,7 +110,7 @@ static bool put(struct kvs *kvs, const char *key, const struct buffer *value) {
         size_t size = MIN(value->size - done, PIECE_SIZE);
         buffer_format(&piece, "%c", done + size < value->size ? MORE_PIECES : LAST_PIECE);
         buffer_append(&piece, value->data + done, size);
-        if (!tell(self, piece_message(LINK_PUT, kvs->self, key, number++), &piece))
+        if (!tell(self, piece_message(HELPER_PUT, kvs->self, key, number++), &piece))
             return false;
     }
     return true;
@@ -137,7 +138,7 @@ static bool get(struct kvs *kvs, uint32_t host, const char *key, bool ask, struc
     return question->state == ANSWERED;
 }
 
-struct kvs_pmix *kvs_pmix_start(pid_t pid, uint64_t start) {
+struct kvs_pmix *kvs_pmix_start(pid_t pid, uint64_t start, bool finalizes) {
     static const struct kvs_methods methods = {put, get};
     struct kvs_pmix *self = NEW(struct kvs_pmix, 1);
     *self = (struct kvs_pmix){.kvs = {&methods, TRANSPORT_PMIX, 0, 0}, .socket = -1};
@@ -146,7 +147,7 @@ struct kvs_pmix *kvs_pmix_start(pid_t pid, uint64_t start) {
         return self;
     if (fork() == 0) {
         descriptors_close_others(ends[1], -1);
-        pmix_helper_serve(ends[1], pid, start);
+        pmix_helper_serve(ends[1], pid, start, finalizes);
     }
     close(ends[1]);
     self->socket = ends[0];
@@ -155,7 +156,7 @@ struct kvs_pmix *kvs_pmix_start(pid_t pid, uint64_t start) {
 
 struct kvs *kvs_pmix_connect(struct kvs_pmix *self, nanos deadline) {
     if (!self->kvs.hosts && !self->refused &&
-        tell(self, (struct link_message){.operation = LINK_CONNECT}, NULL))
+        tell(self, (struct helper_message){.operation = HELPER_CONNECT}, NULL))
         while (!self->kvs.hosts && !self->refused && listen_once(self, deadline))
             continue;
     return self->kvs.hosts && self->socket >= 0 ? &self->kvs : NULL;

@@ -1,5 +1,6 @@
 below = [inspect, protocol, dl, pmix_headers]
 layers += static_library('transport',
+  'fallback_parts.c',
   'kvs_dir.c',
   'kvs_pmix.c',
   'pmix_helper.c',

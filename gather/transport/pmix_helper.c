@@ -9,9 +9,15 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "common/proc.h"
 #include "gather/inspect/address_space.h"
 #include "gather/protocol/unix_socket.h"
+
+#define ANSWER_TIME (60 * SECOND)     // for the agent to take one
+#define RECEIVE_TIME (5 * SECOND)     // for the rest of a message
+#define FINALIZE_TIME (2 * SECOND)    // once the rank is gone
+#define RANK_POLL (100 * MILLISECOND) // without pidfds
 
 #define PMIX_CALLS(X) \
     X(Init) X(Finalize) X(Put) X(Commit) X(Get) X(Get_nb) X(Resolve_nodes) X(Resolve_peers)
@@ -30,12 +36,12 @@ static struct {
         pmix_rank_t lowest;
     })
     hosts;
-} link_state = {.sending = PTHREAD_MUTEX_INITIALIZER};
+} helper = {.sending = PTHREAD_MUTEX_INITIALIZER};
 
-static void answer(const struct link_message *message, const struct buffer *value) {
-    pthread_mutex_lock(&link_state.sending);
-    socket_send(link_state.socket, message, sizeof *message, value, clock_now() + 60 * SECOND);
-    pthread_mutex_unlock(&link_state.sending);
+static void answer(const struct helper_message *message, const struct buffer *value) {
+    pthread_mutex_lock(&helper.sending);
+    socket_send(helper.socket, message, sizeof *message, value, clock_now() + ANSWER_TIME);
+    pthread_mutex_unlock(&helper.sending);
 }
 
 // The rank's own libpmix is sure to match the server. Open MPI may have PMIx built into a plugin,
@@ -61,17 +67,17 @@ static bool take_identity(pid_t pid) {
 }
 
 static pmix_proc_t process_of(pmix_rank_t rank) {
-    pmix_proc_t process = link_state.self;
+    pmix_proc_t process = helper.self;
     process.rank = rank;
     return process;
 }
 
 static pmix_rank_t lowest_rank_of(uint32_t host) {
-    struct peer *peer = &link_state.hosts.items[host];
+    struct peer *peer = &helper.hosts.items[host];
     pmix_proc_t *ranks = NULL;
     size_t count = 0;
     if (peer->lowest == PMIX_RANK_UNDEF &&
-        pmix.Resolve_peers(peer->name, link_state.self.nspace, &ranks, &count) == PMIX_SUCCESS)
+        pmix.Resolve_peers(peer->name, helper.self.nspace, &ranks, &count) == PMIX_SUCCESS)
         for (size_t i = 0; i < count; i++)
             peer->lowest = MIN(peer->lowest, ranks[i].rank);
     free(ranks);
@@ -81,8 +87,8 @@ static pmix_rank_t lowest_rank_of(uint32_t host) {
 // The host's name is only a hint where to look first: launchers spell names in different ways.
 static bool find_host(pmix_rank_t lowest, const char *hint, uint32_t *host) {
     for (int pass = 0; pass < 2; pass++)
-        for (*host = 0; *host < link_state.hosts.count; ++*host)
-            if ((pass || text_order(link_state.hosts.items[*host].name, hint) == 0) &&
+        for (*host = 0; *host < helper.hosts.count; ++*host)
+            if ((pass || text_order(helper.hosts.items[*host].name, hint) == 0) &&
                 lowest_rank_of(*host) == lowest)
                 return true;
     return false;
@@ -91,35 +97,38 @@ static bool find_host(pmix_rank_t lowest, const char *hint, uint32_t *host) {
 // Every agent gets the same list from its own server, so no agreement is needed.
 static bool number_hosts(uint32_t *own) {
     char *names = NULL;
-    if (pmix.Resolve_nodes(link_state.self.nspace, &names) != PMIX_SUCCESS || !names)
+    if (pmix.Resolve_nodes(helper.self.nspace, &names) != PMIX_SUCCESS || !names)
         return false;
     for (char *name; (name = strsep(&names, ","));)
-        *ARRAY_ADD(link_state.hosts) = (struct peer){name, PMIX_RANK_UNDEF};
+        *ARRAY_ADD(helper.hosts) = (struct peer){name, PMIX_RANK_UNDEF};
     uint32_t first;
     if (!find_host(0, NULL, &first))
         return false;
-    struct peer displaced = link_state.hosts.items[0];
-    link_state.hosts.items[0] = link_state.hosts.items[first];
-    link_state.hosts.items[first] = displaced;
-    return find_host(link_state.self.rank, getenv("PMIX_HOSTNAME"), own);
+    struct peer displaced = helper.hosts.items[0];
+    helper.hosts.items[0] = helper.hosts.items[first];
+    helper.hosts.items[first] = displaced;
+    return find_host(helper.self.rank, getenv("PMIX_HOSTNAME"), own);
 }
 
 static void connect_as(pid_t pid) {
-    static struct link_message result;
+    static struct helper_message result;
     static bool tried;
     if (!tried && take_identity(pid) && load_library(pid))
-        link_state.connected = pmix.Init(&link_state.self, NULL, 0) == PMIX_SUCCESS;
-    if (!tried && link_state.connected && number_hosts(&result.host))
-        result.hosts = link_state.hosts.count;
+        helper.connected = pmix.Init(&helper.self, NULL, 0) == PMIX_SUCCESS;
+    if (!tried && helper.connected && number_hosts(&result.host))
+        result.hosts = helper.hosts.count;
+    if (!tried)
+        log_line("%s as pid %d; %u hosts", helper.connected ? "connected" : "could not connect",
+                 pid, result.hosts);
     tried = true;
     answer(&result, NULL);
 }
 
-static struct short_string full_key(const struct link_message *message) {
+static struct short_string full_key(const struct helper_message *message) {
     return short_format("atp.%.*s", (int)sizeof message->key, message->key);
 }
 
-static void put(const struct link_message *message, const struct buffer *body) {
+static void put(const struct helper_message *message, const struct buffer *body) {
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {body->data, body->size}};
     if (pmix.Put(PMIX_GLOBAL, full_key(message).text, &value) == PMIX_SUCCESS)
         pmix.Commit();
@@ -127,7 +136,7 @@ static void put(const struct link_message *message, const struct buffer *body) {
 
 // PMIx keeps pointers to all of this until it calls back.
 struct pending_get {
-    struct link_message message;
+    struct helper_message message;
     struct short_string key;
     pmix_proc_t owner;
     pmix_info_t refresh;
@@ -136,14 +145,14 @@ struct pending_get {
 static void on_value(pmix_status_t status, pmix_value_t *value, void *argument) {
     struct pending_get *pending = argument;
     bool found = status == PMIX_SUCCESS && value && value->type == PMIX_BYTE_OBJECT;
-    pending->message.operation = found ? LINK_FOUND : LINK_ABSENT;
+    pending->message.operation = found ? HELPER_FOUND : HELPER_ABSENT;
     answer(&pending->message,
            found ? &(struct buffer){value->data.bo.bytes, value->data.bo.size, 0} : NULL);
     free(pending);
 }
 
 // Without the refresh, Open MPI 5 waits for a key that is not there yet, and then gives up on it.
-static void get(const struct link_message *message) {
+static void get(const struct helper_message *message) {
     struct pending_get *pending = NEW(struct pending_get, 1);
     *pending = (struct pending_get){
         .message = *message,
@@ -158,16 +167,15 @@ static void get(const struct link_message *message) {
 }
 
 static bool serve_one(pid_t pid) {
-    struct link_message message;
+    struct helper_message message;
     AUTO(buffer_release) struct buffer body = {0};
-    if (!socket_receive(link_state.socket, &message, sizeof message, &body,
-                        clock_now() + 5 * SECOND))
+    if (!socket_receive(helper.socket, &message, sizeof message, &body, clock_now() + RECEIVE_TIME))
         return false;
-    if (message.operation == LINK_CONNECT)
+    if (message.operation == HELPER_CONNECT)
         connect_as(pid);
-    else if (message.operation == LINK_PUT && link_state.connected)
+    else if (message.operation == HELPER_PUT && helper.connected)
         put(&message, &body);
-    else if (message.operation == LINK_GET && message.host < link_state.hosts.count)
+    else if (message.operation == HELPER_GET && message.host < helper.hosts.count)
         get(&message);
     return true;
 }
@@ -177,29 +185,29 @@ static void *end_after_rank(void *argument) {
     const uint64_t *rank = argument;
     int watch = process_watch((pid_t)rank[0]);
     while (proc_is_running((pid_t)rank[0], rank[1]))
-        socket_is_readable(watch, clock_now() + (watch < 0 ? 1 : 60) * SECOND);
-    clock_pause(2 * SECOND);
+        socket_is_readable(watch, watch < 0 ? clock_now() + RANK_POLL : INT64_MAX);
+    clock_pause(FINALIZE_TIME);
     _exit(EXIT_SUCCESS);
 }
 
-void pmix_helper_serve(int socket, pid_t pid, uint64_t start) {
-    prctl(PR_SET_NAME, "atp-pmix"); // so that whoever kills the agent by name spares the link
+void pmix_helper_serve(int socket, pid_t pid, uint64_t start, bool finalizes) {
+    prctl(PR_SET_NAME, "atp-pmix"); // so that whoever kills the agent by name spares the helper
+    log_set_role("PMIx helper");
     uint64_t rank[] = {pid, start};
     pthread_t guard;
     pthread_create(&guard, NULL, end_after_rank, rank);
-    link_state.socket = socket;
+    helper.socket = socket;
     struct pollfd watched[] = {{socket, POLLIN, 0}, {process_watch(pid), POLLIN, 0}};
     bool running = proc_is_running(pid, start);
-    while (running && (watched[0].fd >= 0 || link_state.connected)) {
-        int ready = poll(watched, COUNT_OF(watched), watched[1].fd < 0 ? 100 : -1);
+    while (running && (watched[0].fd >= 0 || helper.connected)) {
+        int ready = poll(watched, COUNT_OF(watched),
+                         watched[1].fd < 0 ? (int)(RANK_POLL / MILLISECOND) : -1);
         if (ready == 0 || watched[1].revents)
             running = proc_is_running(pid, start);
         if (running && watched[0].revents && !serve_one(pid))
             watched[0].fd = -1;
     }
-    // Open MPI 4 prints a warning if its answer crosses its own end, and does not mind a client
-    // that just leaves. Slurm does.
-    if (link_state.connected && !getenv("OMPI_MCA_orte_hnp_uri"))
+    if (helper.connected && finalizes)
         pmix.Finalize(NULL, 0);
     _exit(EXIT_SUCCESS);
 }

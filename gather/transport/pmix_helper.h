@@ -1,4 +1,4 @@
-// The PMIx link: a small process that connects to the launcher's PMIx server as one of the host's
+// The PMIx helper: a small process that connects to the launcher's PMIx server as one of the host's
 // ranks, and puts and gets keys for the agent.
 //
 // It is a process of its own because PMIx calls can block for seconds, and because Slurm kills a
@@ -7,25 +7,27 @@
 // events, fences or publishing, each of which breaks one launcher or another.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-enum link_operation {
-    LINK_CONNECT, // answered with `host` and `hosts`, which is 0 on failure
-    LINK_PUT,     // not answered
-    LINK_GET,     // answered with LINK_FOUND or LINK_ABSENT
-    LINK_FOUND,
-    LINK_ABSENT,
+enum helper_operation {
+    HELPER_CONNECT, // answered with `host` and `hosts`, which is 0 on failure
+    HELPER_PUT,     // not answered
+    HELPER_GET,     // answered with HELPER_FOUND or HELPER_ABSENT
+    HELPER_FOUND,
+    HELPER_ABSENT,
 };
 
 // The header of a message in either direction; a value is the body.
-struct link_message {
+struct helper_message {
     uint32_t operation, host, hosts;
     char key[48];
 };
 
 // Larger values fail in the daemons of Open MPI 4 and Slurm.
-enum { LINK_VALUE_LIMIT = 1000 * 1000 };
+enum { HELPER_VALUE_LIMIT = 1000 * 1000 };
 
 // Serves `socket`. It connects, as the rank in process `pid`, only when asked to.
-__attribute__((noreturn)) void pmix_helper_serve(int socket, pid_t pid, uint64_t start);
+__attribute__((noreturn)) void pmix_helper_serve(int socket, pid_t pid, uint64_t start,
+                                                 bool finalizes);

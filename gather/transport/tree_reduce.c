@@ -1,5 +1,6 @@
 #include "gather/transport/tree_reduce.h"
 
+#include "gather/protocol/request.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/model/report_trim.h"
 
@@ -28,10 +29,10 @@ static void await_children(struct reduction *reduction, uint32_t host) {
         ARRAY_ADD(reduction->awaited)->host = child;
 }
 
-void reduction_init(struct reduction *reduction, struct kvs *kvs, uint32_t host, uint32_t incident,
+void reduction_init(struct reduction *reduction, struct kvs *kvs, uint32_t host, uint32_t number,
                     struct schedule schedule) {
     *reduction = (struct reduction){
-        .kvs = kvs, .schedule = schedule, .host = host, .key = incident_key("part", incident)};
+        .kvs = kvs, .schedule = schedule, .host = host, .key = request_key("part", number)};
     if (kvs)
         await_children(reduction, host);
 }

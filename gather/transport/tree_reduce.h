@@ -25,9 +25,10 @@ struct reduction {
     rankset *covered;
 };
 
-// Collects for position `host`, which is another than the key-value store's own when standing in
-// for it. Without an key-value store, parts come only through reduction_offer.
-void reduction_init(struct reduction *reduction, struct kvs *kvs, uint32_t host, uint32_t incident,
+// Collects the parts of request `number` for position `host`, which is another than the key-value
+// store's own when standing in for it. Without an key-value store, parts come only through
+// reduction_offer.
+void reduction_init(struct reduction *reduction, struct kvs *kvs, uint32_t host, uint32_t number,
                     struct schedule schedule);
 void reduction_release(struct reduction *reduction);
 

@@ -1,236 +1,253 @@
 #include "gather/worker/collect.h"
 
-#include "gather/transport/tree_reduce.h"
-#include "tree-merge/json/json.h"
-#include "tree-merge/model/report_trim.h"
+#include "common/log.h"
+#include "gather/transport/fallback_parts.h"
 
 // The steps of a round, in percent of its time. Normally all is over long before the first.
 enum {
     LEAVES_DUE = 15,
     COLLECTOR_DUE = 65,
-    STRAY_AT = 72,    // no outcome yet: hosts leave their parts in the directory too
-    STAND_IN_AT = 78, // and the host that rang collects them itself
-    STAND_IN_DUE = 85,
+    FALLBACK_AT = 72, // no result yet: hosts leave their parts in the directory too
+    BACKUP_AT = 78,   // and the host that sent the request collects them itself
+    BACKUP_DUE = 85,
     GIVE_UP_AT = 92, // each host writes its own part into the report directory
 };
 
-static nanos time_at(const struct gathering *work, int percent) {
-    nanos spread = MIN(work->lead_time, work->budget * 9 / 10);
-    return work->start + spread + (work->budget - spread) / 100 * percent;
+#define SHORTEST_PAUSE (2 * MILLISECOND)
+#define CONNECT_GRACE SECOND
+// After this long past a poll, a collector in a tree also looks for parts that are outside it.
+#define FALLBACK_GRACE (500 * MILLISECOND)
+#define ACK_TIME SECOND
+// What a host has put stays there for so long, for its parent to fetch.
+#define ACK_PICKUP_TIME (100 * MILLISECOND)
+
+nanos collection_time_at(const struct collection *collection, int percent) {
+    nanos spread = MIN(collection->lead_time, collection->budget * 9 / 10);
+    return collection->start + spread + (collection->budget - spread) / 100 * percent;
+}
+
+static bool is_past(const struct collection *collection, int percent) {
+    return clock_now() > collection_time_at(collection, percent);
 }
 
 // Polls quickly at first, when the answer is likely to be near.
-static void pause_briefly(const struct gathering *work) {
-    clock_pause(MIN(2 * MILLISECOND + (clock_now() - work->start) / 50, work->request_delay));
+static void pause_briefly(const struct collection *collection) {
+    nanos elapsed = clock_now() - collection->start;
+    clock_pause(MIN(SHORTEST_PAUSE + elapsed / 50, collection->poll_interval));
 }
 
-static struct short_string key_of(const struct gathering *work, const char *name) {
-    return incident_key(name, work->number);
+static struct short_string result_key(const struct collection *collection) {
+    return request_key(RESULT_KEY, collection->number);
 }
 
-static void connect_pmix(struct gathering *work) {
-    const struct rank_shm *lowest =
-        shm_view_raw(work->incident->ranks_here->locals.items[0].target.shm);
+static bool is_shared(const struct collection *collection) {
+    return notify_connectivity(collection->work->notifier).sharing == SHARING_YES;
+}
+
+static void connect_pmix(struct collection *collection) {
+    const struct work *work = collection->work;
+    const struct local_rank *lowest = local_ranks_lowest(work->ranks);
     // The rank that failed is through MPI_Init, so ours will be in a moment.
-    while (trigger_is_failure(work->request->trigger) && lowest->phase == PHASE_STARTING &&
-           clock_now() < time_at(work, LEAVES_DUE))
-        pause_briefly(work);
-    work->kvs = post_connect(work->incident->post, time_at(work, LEAVES_DUE) + SECOND);
+    while (request_type(collection->request)->effect == EFFECT_FAILED &&
+           local_rank_status(lowest).phase == PHASE_STARTING && !is_past(collection, LEAVES_DUE))
+        pause_briefly(collection);
+    work->status->uses_pmix = true;
+    collection->kvs = notify_connect_pmix(
+        work->notifier, collection_time_at(collection, LEAVES_DUE) + CONNECT_GRACE);
+    if (!collection->kvs)
+        log_line("PMIx cannot be used here");
 }
 
-void gathering_begin(struct gathering *work, const struct incident *incident) {
-    const struct request *request = &incident->request;
-    *work = (struct gathering){.incident = incident,
-                               .request = request,
-                               .dir = &incident->post->dir,
-                               .number = request->number,
-                               .budget = request->budget};
-    work->request_delay = request_interval(local_ranks_job_hosts(incident->ranks_here));
-    work->lead_time =
-        MIN(work->request_delay, request->budget * 6 / 10) + request_own_work(request);
+void collection_begin(struct collection *collection, const struct work *work) {
+    const struct request *request = &work->request;
+    nanos poll_interval = request_poll_interval(local_ranks_job_hosts(work->ranks));
     // Clocks differ, so the request's time is believed only as far as it is likely.
-    work->start = clock_now() - MAX(0, MIN(clock_wall() - request->time, work->request_delay));
-    if (!request->via_pmix || incident->post->sharing == SHARING_YES)
+    nanos age = MAX(0, MIN(clock_wall() - request->time, poll_interval));
+    *collection = (struct collection){.work = work,
+                                      .request = request,
+                                      .dir = &work->notifier->dir,
+                                      .number = request->number,
+                                      .start = work->began - age,
+                                      .budget = request->budget,
+                                      .poll_interval = poll_interval,
+                                      .lead_time = MIN(poll_interval, request->budget * 6 / 10) +
+                                                   request_own_work(request)};
+    if (request->route != ROUTE_PMIX || !work->relays_request)
         return;
     AUTO(buffer_release) struct buffer text = {0};
     request_encode(request, &text);
-    connect_pmix(work);
-    if (work->kvs)
-        kvs_put(work->kvs, key_of(work, "bell").text, &text);
+    connect_pmix(collection);
+    if (collection->kvs)
+        kvs_put(collection->kvs, request_key(REQUEST_KEY, request->number).text, &text);
+    work->status->uses_pmix = false;
 }
 
-nanos gathering_next_round(struct gathering *work) {
+nanos collection_next_round(struct collection *collection) {
     enum { NEXT_ROUND = 1 << 30 };
-    work->budget -= clock_now() - work->start;
-    work->start = clock_now();
-    work->lead_time = work->budget * 8 / 10;
-    work->number += NEXT_ROUND;
-    work->strayed = false;
-    return work->start + work->lead_time;
+    collection->budget -= clock_now() - collection->start;
+    collection->start = clock_now();
+    collection->lead_time = collection->budget * 8 / 10;
+    collection->number += NEXT_ROUND;
+    collection->left_fallback_part = false;
+    return collection->start + collection->lead_time;
 }
 
-// In a directory, hosts form a tree only if the launcher has numbered them.
-static void choose_kvs(struct gathering *work) {
-    const struct launch *launch = &work->incident->ranks_here->launch;
-    if (work->request->via_pmix) {
-        connect_pmix(work);
-    } else if (launch->host_count > work->incident->post->settings->fanout &&
-               work->request->trigger >= TRIGGER_TIMEOUT && work->request->collector == 0) {
-        kvs_dir_init(&work->directory, work->dir, launch->host_count, launch->host_index);
-        work->kvs = &work->directory.kvs;
+static void join_tree(struct collection *collection) {
+    const struct launch *launch = &collection->work->ranks->launch;
+    if (collection->request->route == ROUTE_PMIX) {
+        connect_pmix(collection);
+    } else if (collection->request->route == ROUTE_DIRECTORY_TREE && launch->host_count) {
+        kvs_dir_init(&collection->directory, collection->dir, launch->host_count,
+                     launch->host_index);
+        collection->kvs = &collection->directory.kvs;
     }
 }
 
-// A stray is a part that lies in the directory under its lowest rank, outside any tree.
-static struct short_string own_stray(const struct gathering *work) {
-    return short_format("%s.%u", key_of(work, "stray").text, rankset_first(work->own_ranks));
+static void leave_fallback_part(struct collection *collection) {
+    log_line("leaving the part in the job's directory");
+    fallback_part_put(collection->dir, collection->number, rankset_first(collection->own_ranks),
+                      collection->part);
+    collection->left_fallback_part = true;
 }
 
-static void put_stray(struct gathering *work) {
-    AUTO(buffer_release) struct buffer packed = {0};
-    work->part->transport = MAX(work->part->transport, TRANSPORT_DIRECTORY);
-    report_trim(work->part);
-    report_pack(work->part, &packed);
-    job_dir_put(work->dir, own_stray(work).text, &packed, FILE_ONCE);
-    work->strayed = true;
-}
-
-void gathering_sweep(const struct job_dir *dir, uint32_t number, struct reduction *reduction) {
-    struct short_string prefix = short_format("%s.", incident_key("stray", number).text);
-    number_list ranks = job_dir_numbers(dir, prefix.text);
-    ARRAY_EACH (rank, ranks) {
-        AUTO(buffer_release) struct buffer packed = {0};
-        if (!rankset_has(reduction->covered, *rank) &&
-            job_dir_get(dir, short_format("%s%u", prefix.text, *rank).text, &packed))
-            reduction_offer(reduction, &packed);
-    }
-    free(ranks.items);
-}
-
-static void start_reduction(const struct gathering *work, struct reduction *reduction,
+static void start_reduction(const struct collection *collection, struct reduction *reduction,
                             uint32_t host, int due) {
-    struct schedule schedule = {time_at(work, LEAVES_DUE), time_at(work, due),
-                                work->incident->post->settings->fanout};
-    reduction_init(reduction, work->kvs, host, work->number, schedule);
-    reduction->covered = report_covered(work->part);
+    struct schedule schedule = {collection_time_at(collection, LEAVES_DUE),
+                                collection_time_at(collection, due),
+                                collection->work->settings->fanout};
+    reduction_init(reduction, collection->kvs, host, collection->number, schedule);
+    reduction->covered = report_covered(collection->part);
 }
 
-static void announce_outcome(const struct gathering *work, const struct buffer *text) {
-    if (work->kvs)
-        kvs_put(work->kvs, key_of(work, "done").text, text);
+// In a tree this is also a host's acknowledgement to its parent.
+static void pass_result_on(const struct collection *collection, const struct buffer *text) {
+    if (collection->kvs)
+        kvs_put(collection->kvs, result_key(collection).text, text);
 }
 
-// Gathers the whole job, as its collector or in place of one that is silent.
-static void collect(struct gathering *work, int due, struct outcome *outcome) {
+static bool may_be_outside_tree(const struct collection *collection) {
+    return !collection->kvs ||
+           clock_now() > collection->start + collection->poll_interval + FALLBACK_GRACE;
+}
+
+// Collects the whole job, as its collector or in place of one that is silent.
+static void collect(struct collection *collection, int due, struct result *result) {
     AUTO(reduction_release) struct reduction reduction;
-    start_reduction(work, &reduction, 0, due);
-    for (bool over = false; !over && rankset_count(reduction.covered) < work->part->size;) {
-        pause_briefly(work);
+    uint32_t size = collection->part->size;
+    start_reduction(collection, &reduction, 0, due);
+    for (bool over = false; !over && rankset_count(reduction.covered) < size;) {
+        pause_briefly(collection);
         over = reduction_step(&reduction, clock_now());
-        if (!work->kvs || over || clock_now() > work->start + work->request_delay + SECOND / 2)
-            gathering_sweep(work->dir, work->number, &reduction);
-        if (work->tell_progress)
-            work->tell_progress(work, rankset_count(reduction.covered));
+        if (rankset_count(reduction.covered) < size && (over || may_be_outside_tree(collection)))
+            fallback_parts_scan(collection->dir, collection->number, &reduction);
+        if (collection->tell_progress)
+            collection->tell_progress(collection, rankset_count(reduction.covered));
     }
-    reduction_finish(&reduction, work->part);
+    reduction_finish(&reduction, collection->part);
+    log_line("collected %u of %u ranks", rankset_count(reduction.covered), size);
 
     AUTO(buffer_release) struct buffer text = {0};
-    outcome->uncollected = rankset_range(0, work->part->size);
-    rankset_remove(&outcome->uncollected, reduction.covered);
-    outcome->idle = work->part->idle;
-    work->conclude(work, outcome);
-    outcome_encode(outcome, &text);
-    announce_outcome(work, &text);
-    job_dir_put(work->dir, key_of(work, "done").text, &text, FILE_ONCE);
+    result->uncollected = rankset_range(0, size);
+    rankset_remove(&result->uncollected, reduction.covered);
+    result->idle = collection->part->idle;
+    collection->conclude(collection, result);
+    result_encode(result, &text);
+    pass_result_on(collection, &text);
+    job_dir_put(collection->dir, result_key(collection).text, &text, FILE_ONCE);
 }
 
-static bool is_cut_off(const struct gathering *work) {
-    const struct post *post = work->incident->post;
-    return work->kvs && work->kvs->transport == TRANSPORT_PMIX &&
-           kvs_pmix_descriptor(post->pmix) < 0;
+static bool has_lost_pmix(const struct collection *collection) {
+    return collection->kvs && collection->kvs->transport == TRANSPORT_PMIX &&
+           kvs_pmix_descriptor(collection->work->notifier->pmix) < 0;
 }
 
-static void deliver(struct gathering *work) {
+static void deliver(struct collection *collection) {
     AUTO(reduction_release) struct reduction reduction = {0};
-    if (work->kvs) {
-        start_reduction(work, &reduction, work->kvs->self, COLLECTOR_DUE);
-        while (!reduction_step(&reduction, clock_now()) && !is_cut_off(work))
-            pause_briefly(work);
-        reduction_finish(&reduction, work->part);
+    if (collection->kvs) {
+        start_reduction(collection, &reduction, collection->kvs->self, COLLECTOR_DUE);
+        while (!reduction_step(&reduction, clock_now()) && !has_lost_pmix(collection))
+            pause_briefly(collection);
+        reduction_finish(&reduction, collection->part);
     }
-    if (!work->kvs || !reduction_deliver(&reduction, work->part))
-        put_stray(work);
+    if (!collection->kvs || !reduction_deliver(&reduction, collection->part))
+        leave_fallback_part(collection);
 }
 
-// The outcome comes down the tree. A parent that is silent for long is passed over.
-static bool hear_outcome(const struct gathering *work, struct buffer *text) {
-    unsigned fanout = work->incident->post->settings->fanout;
-    bool overdue = clock_now() > time_at(work, COLLECTOR_DUE);
-    for (uint32_t host = work->kvs ? work->kvs->self : 0; host > 0;) {
-        host = host_parent(host, fanout);
-        if (kvs_get(work->kvs, host, key_of(work, "done").text, text))
+// The result comes down the tree. A parent that is silent for long is passed over.
+static bool receive_result(const struct collection *collection, struct buffer *text) {
+    bool overdue = is_past(collection, COLLECTOR_DUE);
+    for (uint32_t host = collection->kvs ? collection->kvs->self : 0; host > 0;) {
+        host = host_parent(host, collection->work->settings->fanout);
+        if (kvs_get(collection->kvs, host, result_key(collection).text, text))
             return true;
         if (!overdue)
             break;
     }
-    return (work->strayed || overdue || is_cut_off(work)) &&
-           job_dir_get(work->dir, key_of(work, "done").text, text);
+    return (collection->left_fallback_part || overdue) &&
+           job_dir_get(collection->dir, result_key(collection).text, text);
 }
 
-// The job's directory goes when the first host's agent does, which is after the outcome.
-static bool has_missed_the_end(const struct gathering *work) {
-    return (work->strayed || is_cut_off(work)) && post_is_closed(work->incident->post);
+// The directory is removed only some polls after its last result. A host that was too slow to read
+// that has nothing more to wait for.
+static bool has_missed_result(const struct collection *collection) {
+    return collection->left_fallback_part && !collection->work->sent_here &&
+           is_shared(collection) && !job_dir_exists(collection->dir) && !job_dir_is_stalled();
 }
 
-static bool await_outcome(struct gathering *work, struct outcome *outcome) {
+static bool await_result(struct collection *collection, struct result *result) {
     AUTO(buffer_release) struct buffer text = {0};
-    bool shared = work->incident->post->sharing == SHARING_YES;
-    for (; !hear_outcome(work, &text); pause_briefly(work)) {
-        if (has_missed_the_end(work))
+    for (; !receive_result(collection, &text); pause_briefly(collection)) {
+        if (has_missed_result(collection))
             return true;
-        if (!work->strayed && (is_cut_off(work) || clock_now() > time_at(work, STRAY_AT)))
-            put_stray(work);
-        if (work->incident->rang && clock_now() > time_at(work, STAND_IN_AT)) {
-            collect(work, STAND_IN_DUE, outcome);
+        if (!collection->left_fallback_part &&
+            (has_lost_pmix(collection) || is_past(collection, FALLBACK_AT)))
+            leave_fallback_part(collection);
+        if (collection->work->sent_here && is_past(collection, BACKUP_AT)) {
+            log_line("the collector is silent; collecting in its place");
+            collect(collection, BACKUP_DUE, result);
             return true;
         }
-        if (clock_now() > time_at(work, GIVE_UP_AT) || (is_cut_off(work) && !shared))
+        if (is_past(collection, GIVE_UP_AT) ||
+            (has_lost_pmix(collection) && !is_shared(collection)))
             return false;
     }
-    announce_outcome(work, &text);
-    job_dir_delete(work->dir, own_stray(work).text);
-    return outcome_decode(&text, outcome) &&
-           !(outcome->reported && rankset_meets(outcome->uncollected, work->own_ranks));
+    pass_result_on(collection, &text);
+    if (collection->left_fallback_part)
+        fallback_part_delete(collection->dir, collection->number,
+                             rankset_first(collection->own_ranks));
+    return result_decode(&text, result) &&
+           !(result->reported && rankset_meets(result->uncollected, collection->own_ranks));
 }
 
-// What a host has put cannot be had once its ranks are gone.
-void gathering_linger(const struct gathering *work) {
-    if (!work->kvs || work->kvs->transport != TRANSPORT_PMIX)
+// What a host has put into PMIx cannot be had once its ranks are gone.
+void collection_wait_for_acks(const struct collection *collection) {
+    struct kvs *kvs = collection->kvs;
+    if (!kvs || kvs->transport != TRANSPORT_PMIX)
         return;
-    unsigned fanout = work->incident->post->settings->fanout;
-    uint64_t child = host_first_child(work->kvs->self, fanout);
-    uint64_t end = MIN(child + fanout, work->kvs->hosts);
-    for (nanos deadline = clock_now() + SECOND; child < end && clock_now() < deadline;) {
-        AUTO(buffer_release) struct buffer echo = {0};
-        if (kvs_get(work->kvs, child, key_of(work, "done").text, &echo))
+    unsigned fanout = collection->work->settings->fanout;
+    uint64_t child = host_first_child(kvs->self, fanout), end = MIN(child + fanout, kvs->hosts);
+    for (nanos deadline = clock_now() + ACK_TIME; child < end && clock_now() < deadline;) {
+        AUTO(buffer_release) struct buffer ack = {0};
+        if (kvs_get(kvs, child, result_key(collection).text, &ack))
             child++;
         else
-            clock_pause(2 * MILLISECOND);
+            clock_pause(SHORTEST_PAUSE);
     }
-    if (work->kvs->self)
-        clock_pause(100 * MILLISECOND);
+    if (kvs->self)
+        clock_pause(ACK_PICKUP_TIME);
 }
 
-bool gathering_run(struct gathering *work, struct report *part, struct outcome *outcome) {
+bool collection_run(struct collection *collection, struct report *part, struct result *result) {
+    const struct local_ranks *ranks = collection->work->ranks;
     AUTO_RANKSET rankset *own_ranks = report_covered(part);
-    work->part = part;
-    work->own_ranks = own_ranks;
-    if (!local_ranks_is_whole_job(work->incident->ranks_here))
-        choose_kvs(work);
-    if (local_ranks_has(work->incident->ranks_here, work->request->collector)) {
-        collect(work, COLLECTOR_DUE, outcome);
+    collection->part = part;
+    collection->own_ranks = own_ranks;
+    if (!local_ranks_is_whole_job(ranks))
+        join_tree(collection);
+    if (local_ranks_has(ranks, collection->request->collector)) {
+        collect(collection, COLLECTOR_DUE, result);
         return true;
     }
-    deliver(work);
-    return await_outcome(work, outcome);
+    deliver(collection);
+    return await_result(collection, result);
 }

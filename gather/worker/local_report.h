@@ -1,13 +1,14 @@
-// What this host has to say in an incident.
+// This host's part of a report.
 #pragma once
 
 #include "common/settings.h"
 #include "gather/host/local_ranks.h"
 #include "gather/protocol/request.h"
+#include "tree-merge/model/report.h"
 
-// Only who is here, and for how long they have made no progress.
-struct report *host_part_roll(const struct local_ranks *ranks_here, const struct request *request);
+// Only which ranks are here, and for how long they have made no progress.
+struct report *local_report_ranks(const struct local_ranks *ranks, const struct request *request);
 
-// With stacks, unless the request needs none or this host can tell that no report is due.
-struct report *host_part_take(const struct local_ranks *ranks_here, const struct request *request,
-                              const struct settings *settings);
+// With their stacks, unless this host can tell that no report is due.
+struct report *local_report_stacks(const struct local_ranks *ranks, const struct request *request,
+                                   const struct settings *settings);

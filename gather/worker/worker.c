@@ -1,80 +1,93 @@
 #include "gather/worker/worker.h"
 
+#include "common/log.h"
 #include "gather/core/core_request.h"
 #include "gather/worker/local_report.h"
 #include "gather/worker/publish.h"
 
-static void tell_agent(const struct incident *incident, const struct outcome *outcome) {
-    struct incident_result result = {.reported = outcome->reported,
-                                     .kill = outcome->kill,
-                                     .complete = !outcome->uncollected,
-                                     .first = outcome->first ? FIRST_ELSEWHERE : FIRST_UNKNOWN,
-                                     .idle = outcome->idle};
-    ARRAY_EACH (local, incident->ranks_here->locals)
-        if (result.first != FIRST_HERE && rankset_has(outcome->first, local->target.rank)) {
-            result.first = FIRST_HERE;
-            result.first_rank = local->target.rank;
+// Open MPI 5 can hang if it tears a job down while other hosts are still asking for keys.
+#define LAST_QUESTIONS_TIME (150 * MILLISECOND)
+
+static struct request_summary summarize(const struct work *work, const struct result *result) {
+    struct request_summary summary = {.reported = result->reported,
+                                      .kill = result->kill,
+                                      .complete = !result->uncollected,
+                                      .first = result->first ? FIRST_ELSEWHERE : FIRST_UNKNOWN,
+                                      .idle = result->idle};
+    ARRAY_EACH (rank, work->ranks->list)
+        if (summary.first != FIRST_HERE && rankset_has(result->first, rank->target.rank)) {
+            summary.first = FIRST_HERE;
+            summary.first_rank = rank->target.rank;
         }
-    *incident->result = result;
+    return summary;
 }
 
 // The failing ranks keep waiting through this second round, or the launcher would kill the others
 // before their cores were written.
-static void take_cores(struct gathering *work, struct conclusion *conclusion,
+static void take_cores(struct collection *collection, struct publisher *publisher,
                        const rankset *ranks) {
-    const struct incident *incident = work->incident;
-    const struct settings *settings = incident->post->settings;
-    AUTO(outcome_release) struct outcome outcome = {0};
-    AUTO_REPORT struct report *part = host_part_roll(incident->ranks_here, &incident->request);
-    AUTO_FREE char *directory = settings->core_dir
-                                    ? path_absolute(settings->core_dir)
-                                    : report_dir_find(&conclusion->store, true, NULL);
+    const struct work *work = collection->work;
+    const struct settings *settings = work->settings;
+    AUTO(result_release) struct result result = {0};
+    AUTO_REPORT struct report *part = local_report_ranks(work->ranks, &work->request);
+    AUTO_FREE char *directory = settings->core_dir ? path_absolute(settings->core_dir)
+                                                   : report_dir_find(&publisher->dir, true, NULL);
     struct core_order order = {ranks,
                                directory,
-                               incident->ranks_here->launch.id,
+                               work->ranks->launch.id,
                                settings->max_core_size / rankset_count(ranks),
                                true,
-                               gathering_next_round(work)};
-    ARRAY_EACH (local, incident->ranks_here->locals)
-        core_request_write(&order, &local->target, part);
-    work->conclude = conclusion_of_cores;
-    gathering_run(work, part, &outcome);
+                               collection_next_round(collection)};
+    ARRAY_EACH (rank, work->ranks->list)
+        core_request_write(&order, &rank->target, part);
+    collection->conclude = publish_cores;
+    collection_run(collection, part, &result);
 }
 
-static struct report *take_part(const struct incident *incident) {
-    const struct request *request = &incident->request;
-    if (request->trigger != TRIGGER_PROFILE)
-        return host_part_take(incident->ranks_here, request, incident->post->settings);
-    struct report *part = host_part_roll(incident->ranks_here, request);
-    if (request->purpose != PURPOSE_START_PROFILE)
-        profile_process_collect(incident->profile_process, part, clock_now() + request->budget / 2);
+static struct report *take_part(const struct work *work) {
+    const struct request *request = &work->request;
+    enum request_part wanted = request_type(request)->part;
+    struct report *part = wanted == PART_STACKS
+                              ? local_report_stacks(work->ranks, request, work->settings)
+                              : local_report_ranks(work->ranks, request);
+    if (wanted == PART_PROFILE)
+        profile_process_collect(work->profile, part, clock_now() + request->budget / 2);
+    if (work->without_symbols && wanted == PART_STACKS)
+        report_note(part, "Some frames have no names or lines: ATP's first attempt to take the "
+                          "stacks died, so it tried again without reading symbols.");
     return part;
 }
 
-void incident_run(struct incident *incident) {
-    const struct request *request = &incident->request;
-    AUTO(conclusion_release) struct conclusion conclusion;
-    AUTO(outcome_release) struct outcome outcome = {0};
-    struct gathering work;
-    conclusion_prepare(&conclusion, incident);
-    gathering_begin(&work, incident);
-    if (request->purpose == PURPOSE_SILENCE)
+static bool ends_the_ranks(const struct request *request, const struct result *result) {
+    return result->kill || (request->kind == REQUEST_PROFILE_END && result->reported);
+}
+
+void worker_run(const struct work *work) {
+    const struct request *request = &work->request;
+    AUTO(publisher_release) struct publisher publisher;
+    AUTO(result_release) struct result result = {0};
+    struct collection collection;
+    if (work->without_symbols)
+        elf_module_ignore_symbols();
+    publisher_init(&publisher, work);
+    collection_begin(&collection, work);
+    if (request_type(request)->part == PART_NONE)
         return;
-    work.context = &conclusion;
-    work.conclude = conclusion_of_parts;
-    work.tell_progress = conclusion_tell_progress;
-    AUTO_REPORT struct report *part = take_part(incident);
-    if (gathering_run(&work, part, &outcome))
-        tell_agent(incident, &outcome);
+    collection.context = &publisher;
+    collection.conclude = publish_parts;
+    collection.tell_progress = publish_progress;
+    AUTO_REPORT struct report *part = take_part(work);
+    log_line("this host's part is ready");
+    if (collection_run(&collection, part, &result))
+        work->status->summary = summarize(work, &result);
     else
-        conclusion_leave_part(&conclusion, part, &outcome);
-    conclusion_relay(&work);
-    if (outcome.kill || (request->trigger == TRIGGER_PROFILE && outcome.reported))
-        gathering_linger(&work);
-    if (outcome.cores)
-        take_cores(&work, &conclusion, outcome.cores);
-    // Open MPI 5 can hang if it tears a job down while other hosts are still asking for keys.
-    if (trigger_is_failure(request->trigger) && work.kvs &&
-        local_ranks_failing(incident->ranks_here))
-        clock_pause(150 * MILLISECOND);
+        publish_uncollected_part(&publisher, part, &result);
+    publish_relay(&collection);
+    if (ends_the_ranks(request, &result))
+        collection_wait_for_acks(&collection);
+    if (result.cores)
+        take_cores(&collection, &publisher, result.cores);
+    if (request_type(request)->effect == EFFECT_FAILED && collection.kvs &&
+        local_ranks_failing(work->ranks))
+        clock_pause(LAST_QUESTIONS_TIME);
 }

@@ -1,30 +1,33 @@
-// One host's work on one incident, from capture to outcome. It runs in a worker process that the
-// agent forks, so the idle agent stays small and a fault in libdw costs only this part.
+// One host's work on one request, from capture to result. It runs in a process that the agent
+// forks, so the idle agent stays small and a fault in libdw costs at most this host's part.
 #pragma once
 
 #include "gather/host/notify.h"
 #include "gather/host/profile_process.h"
-#include "gather/protocol/request.h"
+#include "gather/policy/policy.h"
 
 // What the worker tells the agent, in memory that they share.
-struct incident_result {
-    bool reported, kill;
-    bool complete; // every rank was accounted for
-    nanos idle;
-    enum { FIRST_UNKNOWN, FIRST_ELSEWHERE, FIRST_HERE } first; // where the job failed first
-    uint32_t first_rank; // the lowest of those failures, if here
+struct worker_status {
+    bool uses_pmix; // it has begun to, so its death may leave half a message on that socket
+    bool published; // the report has been stored and printed here
+    struct request_summary summary;
 };
 
-struct incident {
+struct work {
     struct request request;
-    bool rang; // this host did
-    struct post *post;
-    struct local_ranks *ranks_here;
+    bool sent_here;
+    nanos began;
+    int client;           // the socket of an atp-dump that waits here, or -1
+    bool relays_request;  // other hosts may be able to get it only through PMIx
+    bool without_symbols; // an earlier worker has died on this request
+
+    struct notifier *notifier;
+    const struct local_ranks *ranks;
+    const struct settings *settings;
+    const struct profile_process *profile;
     const char *output_dir;
-    int client; // atp-dump's socket, or -1
-    struct incident_result *result;
-    const struct profile_process *profile_process;
+    struct worker_status *status;
 };
 
-// Returns by the end of the request's budget, unless a file system hangs.
-void incident_run(struct incident *incident);
+// Returns by the end of the request's budget, unless the output directory hangs.
+void worker_run(const struct work *work);

@@ -83,7 +83,7 @@ def test_another_user_can_neither_trigger_nor_read(cluster, build):
         assert "no running job" in machine.run(*other, "atp-dump", "--hang", name, status=1).err
     machine.run(*other, "cat", report.directory / "report.json", status=1)
     (entry,) = machine.state.iterdir()
-    machine.run(*other, "touch", entry / "bell.2", status=1)
+    machine.run(*other, "touch", entry / "request.2", status=1)
     key = json.loads(read(entry / "job"))["key"] % 2**64
     ask = ("import socket; s = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
            f"s.connect('\\0atp.{key:016x}')\n"

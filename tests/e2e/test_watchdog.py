@@ -11,8 +11,8 @@ from machines import Report, wait_for
 WATCHED = ["atp-run", "--hang-timeout=3"]
 
 
-def incidents(machine):
-    return len(list(machine.state.glob("*/done.*")))
+def requests_served(machine):
+    return len(list(machine.state.glob("*/result.*")))
 
 
 @pytest.mark.parametrize("name, private", [(name, False) for name in Case.names("hang")]
@@ -46,7 +46,7 @@ def test_failing_polls_are_no_progress(cluster, build):
 def test_one_rank_that_progresses_keeps_it_silent(cluster, build, way, record):
     machine = cluster()
     job = waiting(machine, build, way, wrapper=[*WATCHED, f"--record={record}"])
-    wait_for(lambda: incidents(machine) >= 2, "the watchdog to ask twice")
+    wait_for(lambda: requests_served(machine) >= 2, "the watchdog to ask twice")
     assert snapshot(machine).text.startswith("The job is moving: rank 5")
     machine.go()
     assert job.wait() == 0 and job.err == "" and not machine.reports()
@@ -56,8 +56,8 @@ def test_continue_reports_a_standstill_once(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "one", wrapper=[*WATCHED, "--hang-action=continue"])
     job.until("The job goes on.")
-    before = incidents(machine)
-    wait_for(lambda: incidents(machine) >= before + 2, "the watchdog to ask again")
+    before = requests_served(machine)
+    wait_for(lambda: requests_served(machine) >= before + 2, "the watchdog to ask again")
     machine.go()
     assert job.wait() == 0 and machine.report().suspects == {1}
 
@@ -76,7 +76,7 @@ def test_suspended_job_does_not_hang(cluster, build):
     job = waiting(machine, build, "all_move", wrapper=WATCHED)
     pids = [job.rank_pid(rank) for rank in range(6)]
     machine.kill("STOP", *pids)
-    wait_for(lambda: incidents(machine) >= 2, "the watchdog to look")
+    wait_for(lambda: requests_served(machine) >= 2, "the watchdog to look")
     machine.kill("CONT", *pids)
     machine.go()
     assert job.wait() == 0 and not machine.reports()

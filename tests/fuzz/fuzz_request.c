@@ -1,13 +1,18 @@
-// A request or an outcome that can be decoded survives being passed on.
+// A request, result or job's description that can be decoded survives being passed on.
 #include <string.h>
 
-#include "gather/protocol/request.h"
+#include "gather/protocol/job_info.h"
+#include "gather/protocol/result.h"
 #include "tests/fuzz/fuzz.h"
 
 const char *const fuzz_seeds[] = {
-    "{\"number\":1,\"nonce\":77,\"trigger\":\"crash\",\"time\":1700000000000000000,"
-    "\"budget\":30000000000,\"pmix\":true,\"collector\":0,\"samples\":2,\"interval\":50000000}",
-    "{\"uncollected\":\"0-3,7\",\"first\":\"4\",\"cores\":\"\",\"kill\":true,\"idle\":5}", NULL};
+    "{\"protocol\":2,\"kind\":\"crash\",\"number\":1,\"nonce\":77,\"time\":1700000000000000000,"
+    "\"budget\":30000000000,\"route\":\"pmix\",\"collector\":0,\"samples\":2,\"interval\":"
+    "50000000}",
+    "{\"protocol\":2,\"uncollected\":\"0-3,7\",\"first\":\"4\",\"cores\":\"\",\"kill\":true,"
+    "\"idle\":5}",
+    "{\"id\":\"7.0\",\"key\":-5,\"launcher\":3,\"size\":6,\"host\":\"n1\",\"launchers\":[4,9]}",
+    NULL};
 const unsigned fuzz_rounds = 20000;
 
 static void try_request(const struct buffer *text) {
@@ -21,19 +26,30 @@ static void try_request(const struct buffer *text) {
     CHECK(strcmp(once.data, twice.data) == 0);
 }
 
-static void try_outcome(const struct buffer *text) {
-    AUTO(outcome_release) struct outcome outcome = {0}, copy = {0};
+static void try_result(const struct buffer *text) {
+    AUTO(result_release) struct result result = {0}, copy = {0};
     AUTO(buffer_release) struct buffer again = {0};
-    if (!outcome_decode(text, &outcome))
+    if (!result_decode(text, &result))
         return;
-    outcome_encode(&outcome, &again);
-    CHECK(outcome_decode(&again, &copy));
-    CHECK(rankset_equal(outcome.uncollected, copy.uncollected));
+    result_encode(&result, &again);
+    CHECK(result_decode(&again, &copy));
+    CHECK(rankset_equal(result.uncollected, copy.uncollected));
+}
+
+static void try_job_info(const struct buffer *text) {
+    AUTO(buffer_release) struct buffer again = {0};
+    struct job_info info, copy;
+    if (!job_info_decode(text, &info))
+        return;
+    CHECK(info.launch.launcher < LAUNCHER_COUNT && !strchr(info.launch.id, '/'));
+    job_info_encode(&info, &again);
+    CHECK(!job_info_decode(&again, &copy) || copy.launch.key == info.launch.key);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct buffer text = {.data = (char *)data, .size = size};
     try_request(&text);
-    try_outcome(&text);
+    try_result(&text);
+    try_job_info(&text);
     return 0;
 }

@@ -1,4 +1,5 @@
 #include "tests/bench/simulation/agents.h"
+#include "gather/protocol/request.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "gather/protocol/request.h"
 #include "gather/transport/tree_reduce.h"
 #include "tests/support/kvs_memory.h"
 #include "tree-merge/analysis/verdict.h"
@@ -45,7 +47,7 @@ static nanos load_values(const struct simulation *simulation, uint32_t host,
         if (job_is_silent(simulation->job, child))
             legacy.path = load_values(simulation, child, store);
         else if (pread(simulation->values, bytes, legacy.value_size, legacy.value_start) > 0)
-            kvs_put(&sender.kvs, incident_key("part", INCIDENT).text,
+            kvs_put(&sender.kvs, request_key("part", INCIDENT).text,
                     &(struct buffer){.data = bytes, .size = legacy.value_size});
         longest = MAX(longest, legacy.path);
     }

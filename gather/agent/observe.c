@@ -1,0 +1,29 @@
+#include "gather/agent/observe.h"
+
+#include "gather/host/progress.h"
+#include "gather/host/time_limit.h"
+
+struct host_status observe_host(const struct local_ranks *ranks, const struct notifier *notifier,
+                                const struct profiling *profiling) {
+    const struct local_rank *failing = local_ranks_failing(ranks);
+    const struct rank_failure *failure = failing ? shm_failure(failing->target.shm) : NULL;
+    struct host_status host = {.is_first = local_ranks_has(ranks, 0),
+                               .sharing = notify_connectivity(notifier).sharing,
+                               .alive = local_ranks_alive(ranks),
+                               .has_failure = failure != NULL,
+                               .failure = failure ? failure->fault.trigger : TRIGGER_CRASH,
+                               .idle = progress_idle(ranks),
+                               .has_stalled = progress_has_stalled(ranks),
+                               .is_held_at_start =
+                                   local_rank_status(local_ranks_lowest(ranks)).held_at_start,
+                               .has_profile = profiling->process.pid != 0,
+                               .profiler_is_broken = profiling_is_broken(profiling)};
+    ARRAY_EACH (rank, ranks->list) {
+        struct rank_status status = local_rank_status(rank);
+        for (int event = 0; event < EVENT_COUNT; event++)
+            host.waiting[event] += status.awaits_answer[event];
+        host.has_lost_rank |= !rank->dealt_with && local_rank_is_lost(ranks, rank);
+    }
+    host.is_at_time_limit = host.waiting[EVENT_SIGTERM] && time_limit_is_reached(&notifier->dir);
+    return host;
+}

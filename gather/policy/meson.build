@@ -1,0 +1,8 @@
+below = [protocol]
+layers += static_library('policy',
+  'job_state.c',
+  'policy.c',
+  'route.c',
+  'watchdog.c',
+  dependencies: below)
+policy = declare_dependency(link_with: layers[-1], dependencies: below)

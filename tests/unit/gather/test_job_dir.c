@@ -1,0 +1,36 @@
+// The job's directory, when a file in it does not answer. Opening a FIFO blocks as a dead server
+// does.
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "gather/protocol/job_dir.h"
+#include "tests/support/support.h"
+
+static void a_stalled_directory_is_given_up_on_until_it_answers(void **scratch) {
+    struct job_dir dir = {.path = *scratch};
+    AUTO_FREE char *fifo = text_format("%s/stuck", dir.path);
+    AUTO(buffer_release) struct buffer value = {0};
+    require(mkfifo(fifo, 0600) == 0);
+    assert_true(job_dir_put(&dir, "a", &(struct buffer){"text", 4, 0}, FILE_ONCE));
+    assert_false(job_dir_is_stalled());
+
+    assert_false(job_dir_get(&dir, "stuck", &value));
+    assert_int_equal(errno, ETIMEDOUT);
+    assert_true(job_dir_is_stalled());
+    assert_false(job_dir_get(&dir, "a", &value));
+
+    close(open(fifo, O_WRONLY));
+    while (job_dir_is_stalled())
+        clock_pause(MILLISECOND);
+    assert_true(job_dir_get(&dir, "a", &value));
+    assert_string_equal(value.data, "text");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_stalled_directory_is_given_up_on_until_it_answers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
