@@ -1,3 +1,4 @@
+subdir('arch')
 subdir('libatp')
 subdir('recorder')
 subdir('run')

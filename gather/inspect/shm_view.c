@@ -68,9 +68,24 @@ static bool has_failed(const struct rank_shm *shm) {
 
 static void read_events(const struct rank_shm *shm, struct rank_status *status) {
     for (int event = 0; event < EVENT_COUNT; event++) {
-        status->raised[event] = shm->events[event].count != 0;
-        status->awaits_answer[event] = shm->events[event].count != shm->events[event].heard;
+        uint32_t state = shm->events[event];
+        status->raised[event] = state == EVENT_RAISED || state == EVENT_ANSWERED;
+        status->awaits_answer[event] = state == EVENT_RAISED;
     }
+}
+
+// A running rank is counted by its recorder, which has a record for at least one thread.
+static bool has_lost_counters(const struct rank_shm *shm, enum phase phase) {
+    return phase >= PHASE_RUNNING && is_set(&shm->counted) && !shm->recorder.threads_used;
+}
+
+// Whether the memory between the magic numbers holds what no rank would have written.
+static bool is_implausible(const struct shm_view *view, enum phase phase) {
+    const struct rank_shm *shm = view->shm;
+    uint32_t stage = shm->stage;
+    bool went_back = view->phase >= PHASE_RUNNING && phase < view->phase;
+    return went_back || has_lost_counters(shm, phase) ||
+           (stage != STAGE_NONE && !crash_stage_is_set(stage)) || shm->entry != view->entry;
 }
 
 struct rank_status shm_status(struct shm_view *view) {
@@ -79,20 +94,21 @@ struct rank_status shm_status(struct shm_view *view) {
     const struct rank_shm *shm = view->shm;
     uint32_t phase = shm->phase;
     bool intact = is_intact(view) && phase <= PHASE_ENDED;
-    view->overwritten |= !intact || is_set(&shm->repaired);
+    view->overwritten |= !intact || is_set(&shm->repaired) || is_implausible(view, phase);
     if (!intact)
         return (struct rank_status){.phase = view->phase, .overwritten = true};
-    view->phase = phase;
+    // Only a start that fails leads back to an earlier phase.
+    phase = view->phase = view->phase >= PHASE_RUNNING ? MAX(view->phase, phase) : phase;
     nanos terminated_at = shm->terminated_at;
     struct rank_status status = {
         .phase = phase,
-        .counted = is_set(&shm->counted),
+        .counted = is_set(&shm->counted) && !has_lost_counters(shm, phase),
         .calls_progress = shm->own_progress != 0,
         .progress = phase + shm->own_progress + recorder_completed(&shm->recorder),
         .failed_polls = recorder_failed_polls(&shm->recorder),
-        .held_at_start = shm->held_at_start == 1,
+        .held_at_start = shm->held_at_start == 1 && phase == PHASE_LOADED,
         .failed = has_failed(shm),
-        .awaits_release = has_failed(shm) && !shm->released,
+        .awaits_release = has_failed(shm) && shm->released != 1,
         .exited = is_set(&shm->exited),
         .terminated_at = terminated_at > 0 && terminated_at <= clock_now() ? terminated_at : 0,
         .overwritten = view->overwritten};
@@ -108,6 +124,8 @@ const struct rank_failure *shm_failure(struct shm_view *view) {
     if ((unsigned)failure->fault.trigger >= TRIGGER_COUNT ||
         !trigger_is_failure(failure->fault.trigger))
         failure->fault.trigger = TRIGGER_CRASH;
+    if ((unsigned)failure->fault.exit_kind > BY_MPI_ERROR)
+        failure->fault.exit_kind = BY_SIGNAL;
     memcpy(failure->message, view->shm->message, sizeof failure->message - 1);
     return failure;
 }
@@ -124,7 +142,7 @@ bool shm_failure_trace(struct shm_view *view, struct trace *trace) {
     if (!is_intact(view))
         return false;
     struct rank_shm *shm = view->shm;
-    if (!shm->released)
+    if (shm->released != 1)
         futex_wait(&shm->stage, STAGE_ANNOUNCED, OWN_UNWIND_TIME);
     return shm->stage == STAGE_UNWOUND && copy_trace(&shm->trace, trace);
 }
@@ -143,11 +161,14 @@ struct handled_fault shm_handled_fault(const struct shm_view *view) {
 }
 
 bool shm_announce_handled_fault(struct shm_view *view) {
-    uint32_t none = STAGE_NONE;
-    if (!is_intact(view) ||
-        !atomic_compare_exchange_strong(&view->shm->stage, &none, STAGE_CLAIMED))
+    if (!is_intact(view))
         return false;
     struct rank_shm *shm = view->shm;
+    uint32_t stage = shm->stage;
+    if (crash_stage_is_set(stage) ||
+        !atomic_compare_exchange_strong(&shm->stage, &stage, STAGE_CLAIMED))
+        return false;
+    shm->released = 0;
     shm->fault = shm->handling.fault;
     shm->trace.depth = 0;
     shm->stage = STAGE_UNWOUND;
@@ -178,9 +199,8 @@ bool shm_command_unwind(struct shm_view *view, pid_t pid, pid_t tid, struct trac
 }
 
 void shm_answer(struct shm_view *view, enum rank_event_kind event) {
-    struct rank_event *shared = view ? &view->shm->events[event] : NULL;
-    if (shared && shared->count != shared->heard)
-        futex_post(&shared->heard, shared->count);
+    if (view && view->shm->events[event] == EVENT_RAISED)
+        futex_post(&view->shm->events[event], EVENT_ANSWERED);
 }
 
 void shm_end_start_hold(struct shm_view *view) {
@@ -190,13 +210,13 @@ void shm_end_start_hold(struct shm_view *view) {
 
 void shm_refuse(struct shm_view *view) {
     if (view)
-        view->shm->refused = true;
+        view->shm->refused = FLAG_SET;
     shm_release(view);
 }
 
 void shm_set_profiled(struct shm_view *view, bool profiled) {
     if (view)
-        view->shm->profiled = profiled;
+        view->shm->profiled = profiled ? FLAG_SET : 0;
 }
 
 static bool is_trusted(const struct shm_view *view) {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/proc.h"
-#include "signal-handler/libatp/agent_client.h"
+#include "signal-handler/libatp/link/agent_client.h"
 #include "signal-handler/libatp/state.h"
 
 #pragma GCC visibility push(default)
@@ -12,16 +12,21 @@
 
 void atp_progress(void) {
     struct rank_shm *shm = rank.shm;
+    if (!shm)
+        return;
     // Threads may overwrite each other's counts: any change will do.
     atomic_store_explicit(&shm->own_progress, shm->own_progress + 1, memory_order_relaxed);
-    if (!shm->counted && shm->phase == PHASE_LOADED)
-        shm->counted = true;
+    if (!rank.life.counted && rank.life.phase == PHASE_LOADED)
+        shm->counted = rank.life.counted = true;
 }
 
 void atp_dump(void) {
+    if (!rank_is_active())
+        return;
     int saved = errno;
-    if (rank_is_active() && agent_client_ensure())
-        agent_client_notify(&rank.shm->events[EVENT_DUMP], rank.settings.max_analysis_time);
+    struct obstacle obstacle;
+    if (agent_client_join(&obstacle))
+        agent_client_notify(EVENT_DUMP, rank.settings.max_analysis_time);
     errno = saved;
 }
 

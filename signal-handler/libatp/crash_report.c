@@ -4,11 +4,20 @@
 #include <errno.h>
 #include <string.h>
 
-#include "signal-handler/libatp/agent_client.h"
+#include "common/log.h"
 #include "signal-handler/libatp/cxx_exception.h"
-#include "signal-handler/libatp/hold.h"
+#include "signal-handler/libatp/link/agent_client.h"
+#include "signal-handler/libatp/link/hold.h"
+#include "signal-handler/libatp/link/shared_memory.h"
+#include "signal-handler/libatp/link/warning.h"
 #include "signal-handler/libatp/self_unwind.h"
+#include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
+#include "stack_frames.h"
+
+// How long a failing thread gets to end the process once it has been released.
+#define DYING_TIME SECOND
+#define RELEASE_CHECK_INTERVAL (200 * MILLISECOND)
 
 // glibc leaves the text of a failed assertion or heap check here, for the sake of core files.
 static struct abort_message {
@@ -16,11 +25,16 @@ static struct abort_message {
     char text[];
 } * *abort_message;
 
-static PER_THREAD bool has_failed;
+static PER_THREAD bool is_failing_thread;
+static _Atomic uint32_t report_is_over; // a futex
 
 void crash_prepare(void) {
     abort_message = dlvsym(RTLD_DEFAULT, "__abort_msg", "GLIBC_PRIVATE");
     dlerror();
+}
+
+void crash_after_fork(void) {
+    report_is_over = 0;
 }
 
 void fault_from_signal(struct fault *fault, const siginfo_t *info, const ucontext_t *context) {
@@ -34,8 +48,8 @@ void fault_from_signal(struct fault *fault, const siginfo_t *info, const ucontex
         .address = sent                       ? 0
                    : info->si_signo == SIGSYS ? (uintptr_t)info->si_syscall
                                               : (uintptr_t)info->si_addr,
-        .trap = context->uc_mcontext.gregs[REG_TRAPNO],
-        .trap_error = context->uc_mcontext.gregs[REG_ERR],
+        .trap = context_trap(context),
+        .trap_error = context_trap_error(context),
         .time = clock_wall(),
     };
     registers_from_context(&fault->registers, context);
@@ -56,45 +70,83 @@ void crash_keep_message(const struct fault *fault, const char *message) {
         rank.shm->message[0] = '\0';
 }
 
-void crash_give_way(void) {
-    struct rank_shm *shm = rank.shm;
-    if (shm->stage == STAGE_NONE || has_failed || !rank_is_active())
+// The agent announces the failure of a thread that is stuck in the application's own handler.
+bool crash_has_happened(void) {
+    return rank.life.failed || (rank.shm && crash_stage_is_set(rank.shm->stage));
+}
+
+void crash_yield_to_failing_thread(void) {
+    if (is_failing_thread || !rank_is_active() || !crash_has_happened())
         return;
+    _Atomic uint32_t *over = rank.life.failed ? &report_is_over : &rank.shm->released;
     nanos deadline = release_deadline();
-    while (!shm->released && clock_now() < deadline)
-        futex_wait(&shm->released, 0, 200 * MILLISECOND);
-    for (deadline = clock_now() + SECOND; clock_now() < deadline;)
+    while (!*over && clock_now() < deadline)
+        futex_wait(over, 0, RELEASE_CHECK_INTERVAL);
+    for (deadline = clock_now() + DYING_TIME; clock_now() < deadline;)
         clock_pause(deadline - clock_now());
+}
+
+// Everything that the agent reads of a failure is written here, whatever the memory held.
+static void announce(const struct fault *fault, const char *message) {
+    struct rank_shm *shm = rank.shm;
+    shared_memory_update();
+    shm->stage = STAGE_CLAIMED;
+    shm->released = 0;
+    crash_keep_message(fault, message);
+    shm->fault = *fault;
+    shm->stage = STAGE_ANNOUNCED;
+}
+
+static enum hold_end unwind_and_wait(const struct fault *fault, const ucontext_t *context,
+                                     nanos deadline) {
+    struct rank_shm *shm = rank.shm;
+    agent_client_wake();
+    if (!self_unwind(context, fault->signal != 0, &shm->trace))
+        shm->trace.depth = 0;
+    futex_post(&shm->stage, STAGE_UNWOUND);
+    if (rank.settings.hold_time)
+        hold_admit_debuggers();
+    return hold_until(&shm->released, true, deadline);
+}
+
+// Even an ignored failure is announced, so that the agent expects what the launcher does next.
+static bool report_to_agent(const struct fault *fault, const ucontext_t *context,
+                            const char *message, struct obstacle *obstacle) {
+    nanos deadline = release_deadline();
+    enum hold_end end;
+    do { // another thread may overwrite the announcement
+        announce(fault, message);
+        if (!agent_client_join(obstacle))
+            return false;
+        end = unwind_and_wait(fault, context, deadline);
+    } while (end == HOLD_OVERWRITTEN);
+    return end == HOLD_RELEASED ||
+           obstacle_set(obstacle,
+                        end == HOLD_AGENT_DIED ? OBSTACLE_AGENT_DIED : OBSTACLE_AGENT_SILENT);
+}
+
+static void report_first_failure(const struct fault *fault, const ucontext_t *context,
+                                 const char *message) {
+    struct obstacle obstacle;
+    log_fault(fault);
+    if (report_to_agent(fault, context, message, &obstacle))
+        log_pieces("released", NULL);
+    else if (!(rank.settings.ignored & 1U << fault->trigger))
+        warn_of_lost_report(fault, &obstacle);
+    futex_post(&rank.shm->released, 1);
+    futex_post(&report_is_over, 1);
 }
 
 void crash_report(const struct fault *fault, const ucontext_t *context, const char *message) {
     if (!rank_is_active())
         return;
-    struct rank_shm *shm = rank.shm;
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    uint32_t none = STAGE_NONE;
-    if (atomic_compare_exchange_strong(&shm->stage, &none, STAGE_CLAIMED)) {
-        has_failed = true;
-        nanos deadline = release_deadline();
-        crash_keep_message(fault, message);
-        shm->fault = *fault;
-        shm->stage = STAGE_ANNOUNCED;
-        // Even an ignored failure is announced, so that what the launcher does next is no news.
-        if (agent_client_ensure()) {
-            agent_client_wake();
-            if (!self_unwind(context, fault->signal != 0, &shm->trace))
-                shm->trace.depth = 0;
-            futex_post(&shm->stage, STAGE_UNWOUND);
-            if (rank.settings.hold_time)
-                hold_admit_debuggers();
-            hold_while(&shm->released, 0, deadline);
-        }
-        futex_post(&shm->released, 1);
+    sigset_t previous = signals_block_all();
+    if (!crash_has_happened() && !atomic_exchange(&rank.life.failed, true)) {
+        is_failing_thread = true;
+        report_first_failure(fault, context, message);
     }
-    crash_give_way();
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    crash_yield_to_failing_thread();
+    signals_restore(&previous);
 }
 
 void crash_report_exit(enum trigger trigger, int exit_kind, int code, const char *message) {

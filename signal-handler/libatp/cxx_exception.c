@@ -1,11 +1,9 @@
 #include "signal-handler/libatp/cxx_exception.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "common/text.h"
+#include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/state.h"
 
 // As the Itanium C++ ABI lays them out.
@@ -20,7 +18,7 @@ struct exception {
     } * methods;
 };
 
-static char text[sizeof rank.shm->message];
+static char text[FAULT_MESSAGE_SIZE];
 static PER_THREAD bool has_text;
 
 const char *cxx_exception_text(void) {
@@ -28,11 +26,12 @@ const char *cxx_exception_text(void) {
 }
 
 // Does what `catch (const std::exception &e) { e.what(); }` does.
-static const char *ask_what(void *runtime, const struct type_info *type) {
-    void (*current)(void **result) = dlsym(runtime, "_ZSt17current_exceptionv");
-    const struct type_info *base = dlsym(runtime, "_ZTISt9exception");
+static const char *ask_what(struct loaded_elf runtime, const struct type_info *type) {
+    void (*current)(void **result) = loaded_elf_symbol(runtime, "_ZSt17current_exceptionv");
+    const struct type_info *base = loaded_elf_symbol(runtime, "_ZTISt9exception");
     bool (*catches)(const struct type_info *, const struct type_info *, void **, unsigned) =
-        dlsym(runtime, "_ZNK10__cxxabiv117__class_type_info10__do_catchEPKSt9type_infoPPvj");
+        loaded_elf_symbol(runtime,
+                          "_ZNK10__cxxabiv117__class_type_info10__do_catchEPKSt9type_infoPPvj");
     void *thrown = NULL;
     if (current && base && catches)
         current(&thrown);
@@ -40,44 +39,40 @@ static const char *ask_what(void *runtime, const struct type_info *type) {
     return exception ? exception->methods->what(exception) : NULL;
 }
 
-static void ask_runtime(const char *path) {
-    void *runtime = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+// Returns the new end of `text`.
+static char *append(char *end, const char *piece) {
+    while (*piece && end < text + sizeof text - 1)
+        *end++ = *piece++;
+    *end = '\0';
+    return end;
+}
+
+static void describe_exception(struct loaded_elf runtime) {
     const struct type_info *(*current_type)(void) =
-        runtime ? dlsym(runtime, "__cxa_current_exception_type") : NULL;
+        loaded_elf_symbol(runtime, "__cxa_current_exception_type");
     const struct type_info *type = current_type ? current_type() : NULL;
     if (!type)
         return;
     const char *what = ask_what(runtime, type);
-    snprintf(text, sizeof text, UNCAUGHT_MARK "%s %s", type->name + (type->name[0] == '*'),
-             what ? what : "");
+    char *end = append(text, UNCAUGHT_MARK);
+    end = append(end, type->name + (type->name[0] == '*'));
+    append(append(end, " "), what ? what : "");
     has_text = true;
 }
 
-static void (*next_abort)(void);
-
-__attribute__((constructor)) static void find_abort(void) {
-    next_abort = rank_next_symbol("abort");
+static bool is_cxx_runtime(const struct link_map *object) {
+    return object && text_among(text_basename(object->l_name), "libstdc++* libc++abi*");
 }
 
-// A signal handler may call abort, and must not meet the loader's lock here. But a call from the
-// C++ runtime itself is std::terminate, and _dl_find_object takes no lock.
-static const char *runtime_around(void *address) {
-#if __GLIBC_PREREQ(2, 35)
-    struct dl_find_object found;
-    const char *path = _dl_find_object(address, &found) == 0 ? found.dlfo_link_map->l_name : "";
-#else
-    Dl_info found;
-    const char *path = dladdr(address, &found) ? found.dli_fname : "";
-#endif
-    return text_among(text_basename(path), "libstdc++* libc++abi*") ? path : NULL;
-}
-
+// A call from the C++ runtime itself is std::terminate. Another thread may hold the loader's lock,
+// so nothing here uses dlsym.
 EXPORTED void abort(void) {
-    const char *runtime = rank_is_active() ? runtime_around(__builtin_return_address(0)) : NULL;
-    if (runtime)
-        ask_runtime(runtime);
-    if (!next_abort)
-        find_abort();
-    next_abort();
+    const struct link_map *caller =
+        rank_is_active() ? loaded_elf_containing(__builtin_return_address(0)) : NULL;
+    if (is_cxx_runtime(caller))
+        describe_exception(loaded_elf_of(caller));
+    void (*next)(void) = loaded_elf_next_symbol("abort");
+    if (next)
+        next();
     __builtin_trap();
 }

@@ -5,31 +5,40 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "signal-handler/libatp/agent_client.h"
 #include "signal-handler/libatp/crash_report.h"
 #include "signal-handler/libatp/handler.h"
+#include "signal-handler/libatp/link/agent_client.h"
+#include "signal-handler/libatp/link/shared_memory.h"
+#include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/state.h"
 
-static void (*next_exit)(int), (*next_bare_exit)(int);
+// A rank that exits with status 0 this long after SIGTERM has been writing a checkpoint.
+#define LONGEST_CHECKPOINT (3600 * SECOND)
 
 // A rank that leaves because it was told to has not failed, however long its checkpoint took.
 static bool is_leaving_early(int status) {
-    return rank_is_active() && rank.shm->phase == PHASE_RUNNING &&
-           !rank_shm_was_terminated(rank.shm, status ? WINDING_DOWN : 3600 * SECOND);
+    return rank_is_active() && rank.life.phase == PHASE_RUNNING &&
+           !rank_was_terminated(status ? WINDING_DOWN : LONGEST_CHECKPOINT);
 }
 
-// Async-signal-safe.
+// A fault that came first, in this thread or another, is what ends the rank.
 static void before_exit(void) {
     if (rank_is_active() && !handler_report_pending())
-        crash_give_way();
+        crash_yield_to_failing_thread();
 }
 
-static void at_last(int exit_kind, int status) {
+static void mark_exited(void) {
+    if (!rank_is_active())
+        return;
+    rank.life.exited = true;
+    shared_memory_update();
+}
+
+static void report_exit(int exit_kind, int status) {
     before_exit();
     if (is_leaving_early(status))
         crash_report_exit(TRIGGER_EXIT, exit_kind, status, NULL);
-    if (rank_is_active())
-        rank.shm->exited = true;
+    mark_exited();
 }
 
 // Many programs close their standard error in an exit handler, before their profile is printed.
@@ -39,9 +48,9 @@ static struct {
 } kept_stderr = {.copy = -1};
 
 void exit_wrap_keep_stderr(void) {
-    enum { OUT_OF_THE_WAY = 200 };
+    enum { LOWEST_COPY = 200 };
     if (fstat(STDERR_FILENO, &kept_stderr.file) == 0)
-        kept_stderr.copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY);
+        kept_stderr.copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, LOWEST_COPY);
 }
 
 // The program may have closed the copy too, and used its number again.
@@ -67,8 +76,8 @@ static void restore_stderr(void) {
 static void during_exit(int status, void *unused) {
     if (is_leaving_early(status))
         fcloseall(); // only flushes, as exit is about to: the launcher may not let it get there
-    at_last(BY_EXIT, status);
-    if (rank.shm->phase == PHASE_LOADED) {
+    report_exit(BY_EXIT, status);
+    if (rank.life.phase == PHASE_LOADED) {
         restore_stderr();
         agent_client_end_profile();
     }
@@ -77,19 +86,16 @@ static void during_exit(int status, void *unused) {
 // Its status cannot be seen from here, so the agent is told only that the rank did not vanish.
 static void during_quick_exit(void) {
     before_exit();
-    if (rank_is_active())
-        rank.shm->exited = true;
+    mark_exited();
 }
 
 void exit_wrap_prepare(void) {
-    next_exit = rank_next_symbol("exit");
-    next_bare_exit = rank_next_symbol("_exit");
-
     on_exit(during_exit, NULL);
     at_quick_exit(during_quick_exit);
 }
 
-__attribute__((noreturn)) static void leave(void (*next)(int), int status) {
+__attribute__((noreturn)) static void call_next(const char *name, int status) {
+    void (*next)(int) = loaded_elf_next_symbol(name);
     if (next)
         next(status);
     for (;;)
@@ -98,17 +104,15 @@ __attribute__((noreturn)) static void leave(void (*next)(int), int status) {
 
 EXPORTED void exit(int status) {
     before_exit();
-    if (!next_exit)
-        next_exit = rank_next_symbol("exit");
-    leave(next_exit, status);
+    call_next("exit", status);
 }
 
 EXPORTED void _exit(int status) {
-    at_last(BY_BARE_EXIT, status);
-    leave(next_bare_exit, status);
+    report_exit(BY_BARE_EXIT, status);
+    call_next("_exit", status);
 }
 
 EXPORTED void _Exit(int status) {
-    at_last(BY_BARE_EXIT, status);
-    leave(next_bare_exit, status);
+    report_exit(BY_BARE_EXIT, status);
+    call_next("_exit", status);
 }

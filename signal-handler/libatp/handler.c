@@ -2,12 +2,20 @@
 
 #include <errno.h>
 
-#include "signal-handler/libatp/agent_client.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/readable.h"
 #include "signal-handler/libatp/crash_report.h"
+#include "signal-handler/libatp/link/agent_client.h"
+#include "signal-handler/libatp/link/shared_memory.h"
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/sigaction_wrap.h"
-#include "signal-handler/libatp/sigterm.h"
+#include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
+#include "stack_frames.h"
+
+// How long a rank that SIGTERM is about to end waits for the agent to take its stacks.
+#define TERMINATION_PATIENCE (2 * SECOND)
 
 // The fault that this thread last gave to the application's handler.
 static PER_THREAD struct {
@@ -16,6 +24,8 @@ static PER_THREAD struct {
     volatile uint64_t *canary; // in our frame under the handler; NULL once that has returned
     uint64_t low;              // of the stack that the handler runs on
 } pending;
+
+static volatile int published_signal; // which COMMAND_DIE makes the rank die of
 
 enum { CANARY = 0x41545021, UNKNOWN_STACK = 64 << 10 };
 
@@ -33,16 +43,15 @@ bool handler_report_pending(void) {
     return true;
 }
 
-bool handler_is_warning(int signal) {
-    return signal == SIGXCPU || signal == SIGXFSZ || sigterm_is_like(signal);
-}
-
-static void show_handling(struct rank_shm *shm) {
+// Lets the agent report the fault if the application's handler never ends.
+static void publish_pending(struct rank_shm *shm) {
+    shared_memory_update();
     pid_t holder = 0;
     if (!atomic_compare_exchange_strong(&shm->handling.tid, &holder, pending.fault.tid) &&
         holder != pending.fault.tid)
         return;
-    if (shm->stage == STAGE_NONE)
+    published_signal = pending.fault.signal;
+    if (!crash_has_happened())
         crash_keep_message(&pending.fault, NULL);
     shm->handling.fault = pending.fault;
     shm->handling.low = pending.low;
@@ -53,15 +62,15 @@ static void show_handling(struct rank_shm *shm) {
 static void call_handler(const struct sigaction *action, siginfo_t *info, ucontext_t *context,
                          int saved_errno) {
     volatile uint64_t canary = CANARY;
-    bool outermost = !is_in_handler(context->uc_mcontext.gregs[REG_RSP]) &&
-                     !handler_is_warning(info->si_signo) && rank_is_active();
+    bool outermost = !is_in_handler(context_register(context, REGISTER_SP)) &&
+                     !signal_may_ask_for_checkpoint(info->si_signo) && rank_is_active();
     if (outermost) {
         uint64_t here = (uintptr_t)&canary, base = (uintptr_t)context->uc_stack.ss_sp;
         fault_from_signal(&pending.fault, info, context);
         pending.context = context;
         pending.low = here - base < context->uc_stack.ss_size ? base : here - UNKNOWN_STACK;
         pending.canary = &canary;
-        show_handling(rank.shm);
+        publish_pending(rank.shm);
     }
     errno = saved_errno;
     // The kernel passes all three arguments whatever SA_SIGINFO says, and some handlers know it.
@@ -76,14 +85,12 @@ static void call_handler(const struct sigaction *action, siginfo_t *info, uconte
 // After a stack overflow, the kernel could not have run a handler that has no stack of its own.
 static bool has_room_for_handler(const struct sigaction *action, const siginfo_t *info,
                                  const ucontext_t *context) {
-    enum { NEAR = 64 << 10, SIGNAL_FRAME = 2048 };
-    uint64_t sp = context->uc_mcontext.gregs[REG_RSP];
-    if (info->si_signo != SIGSEGV || info->si_code <= 0 || action->sa_flags & SA_ONSTACK ||
-        (uintptr_t)info->si_addr - (sp - NEAR) > 2 * (uint64_t)NEAR)
-        return true;
-    // With an invalid `how`, this call only tells whether the memory can be read.
-    return syscall(SYS_rt_sigprocmask, -1, sp - SIGNAL_FRAME, NULL, sizeof(uint64_t)) == 0 ||
-           errno != EFAULT;
+    enum { NEAR = 64 << 10 };
+    uint64_t sp = context_register(context, REGISTER_SP);
+    bool faulted_near_sp = info->si_signo == SIGSEGV && info->si_code > 0 &&
+                           (uintptr_t)info->si_addr - (sp - NEAR) <= 2 * (uint64_t)NEAR;
+    return !faulted_near_sp || action->sa_flags & SA_ONSTACK ||
+           address_is_readable(sp - SIGNAL_FRAME_SIZE);
 }
 
 static void report_signal(const siginfo_t *info, const ucontext_t *context) {
@@ -105,10 +112,8 @@ static void report_signal(const siginfo_t *info, const ucontext_t *context) {
 // parent and a core file see what they would have seen without us.
 static void die_on_return(siginfo_t *info, ucontext_t *context) {
     int signal = info->si_signo;
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, NULL);
-    sigaction_wrap_surrender(signal);
+    signals_block_all();
+    sigaction_wrap_restore_default(signal);
     sigdelset(&context->uc_sigmask, signal);
     if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal, info) != 0)
         raise(signal);
@@ -124,28 +129,36 @@ static void unwind_on_command(const ucontext_t *context) {
 static bool obey_command(const siginfo_t *info, ucontext_t *context) {
     if (info->si_signo != COMMAND_SIGNAL || info->si_code != SI_QUEUE)
         return false;
-    int order = info->si_value.sival_int;
-    if (order == COMMAND_DIE)
-        die_on_return(&(siginfo_t){.si_signo = rank.shm->fault.signal, .si_code = SI_QUEUE},
-                      context);
-    if (order == COMMAND_UNWIND)
+    int command = info->si_value.sival_int;
+    if (command == COMMAND_DIE)
+        die_on_return(&(siginfo_t){.si_signo = published_signal, .si_code = SI_QUEUE}, context);
+    if (command == COMMAND_UNWIND)
         unwind_on_command(context);
-    return order == COMMAND_DIE || order == COMMAND_UNWIND;
+    return command == COMMAND_DIE || command == COMMAND_UNWIND;
+}
+
+static void announce_termination(int signal, bool fatal) {
+    if (!rank_is_active() || !agent_client_has_joined())
+        return;
+    log_pieces("got ", signal_name(signal), fatal ? "" : ", which the program handles", NULL);
+    rank.life.terminated_at = clock_now();
+    agent_client_notify(EVENT_SIGTERM,
+                        fatal ? MIN(TERMINATION_PATIENCE, rank.settings.max_analysis_time) : 0);
 }
 
 void handler_on_signal(int signal, siginfo_t *info, void *context) {
     int saved_errno = errno;
     if (!self_unwind_intercept(info) && !obey_command(info, context)) {
         struct sigaction action = sigaction_wrap_deliver(signal);
-        if (sigterm_is_like(signal))
-            sigterm_announce(action.sa_handler == SIG_DFL);
+        if (signal_is_termination(signal))
+            announce_termination(signal, action.sa_handler == SIG_DFL);
         if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
             has_room_for_handler(&action, info, context)) {
             call_handler(&action, info, context, saved_errno);
             return;
         }
         if (action.sa_handler != SIG_IGN) {
-            if (!sigterm_is_like(signal))
+            if (!signal_is_termination(signal))
                 report_signal(info, context);
             die_on_return(info, context);
         }

@@ -10,7 +10,3 @@ void handler_on_signal(int signal, siginfo_t *info, void *context);
 // For code that is about to end the process: if it was called by the application's handler for a
 // fault, reports that fault and returns true.
 bool handler_report_pending(void);
-
-// Whether the signal may ask for a checkpoint, so that a handler which takes long or exits is no
-// sign of a crash.
-bool handler_is_warning(int signal);

@@ -1,25 +1,28 @@
 # libunwind is loaded at run time; self_unwind.c says why.
 unwind_headers = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
 
+subdir('link')
+subdir('loader')
 subdir('mpi')
 exports = meson.current_source_dir() / 'exports.map'
 
 # Bound at load time, since the lazy resolver is no place to be after a crash. Never unloaded,
 # since the kernel holds its handlers.
 libatp = shared_library('atp',
-  'agent_client.c',
   'altstack.c',
   'api.c',
   'crash_report.c',
   'cxx_exception.c',
   'exit_wrap.c',
-  'got_patch.c',
   'handler.c',
-  'hold.c',
+  'init.c',
+  'phase.c',
   'self_unwind.c',
   'sigaction_wrap.c',
-  'sigterm.c',
   'state.c',
+  arch_assembly,
+  libatp_link,
+  libatp_loader,
   libatp_mpi,
   dependencies: [common, dl, threads, unwind_headers],
   gnu_symbol_visibility: 'hidden',

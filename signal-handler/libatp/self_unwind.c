@@ -7,13 +7,18 @@
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
 
+#include "common/log.h"
+#include "signal-handler/arch/call_on_stack.h"
 #include "signal-handler/libatp/state.h"
+#include "stack_frames.h"
 
 #define STRINGIFY(name) #name
 #define SYMBOL(name) STRINGIFY(name) // libunwind's names are macros
 
-enum { WALK_STACK = 256 << 10, TICK_LIMIT = 8 };
-#define TICK (250 * MILLISECOND)
+enum { WALK_STACK = 256 << 10 };
+// A timer ends a walk that finds no frame between two ticks, or that takes too many.
+enum { TICK_LIMIT = 8 };
+#define TICK_INTERVAL (250 * MILLISECOND)
 
 static struct {
     __typeof__(unw_init_local2) *init;
@@ -42,6 +47,8 @@ void self_unwind_prepare(void) {
         library.step = dlsym(handle, SYMBOL(unw_step));
         library.get = dlsym(handle, SYMBOL(unw_get_reg));
     }
+    if (!handle)
+        log_line("a failing thread will not unwind itself: %s", dlerror());
     dlerror();
     char *stack = mmap(NULL, WALK_STACK, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
@@ -65,9 +72,9 @@ static int stop_at_once(struct dl_phdr_info *info, size_t size, void *data) {
 
 static bool is_signal_return(unw_word_t pc, unw_word_t sp, unw_word_t next_pc, unw_word_t next_sp) {
     // A signal frame is the only kind that holds the caller's registers as a ucontext.
-    const greg_t *saved = ((const ucontext_t *)sp)->uc_mcontext.gregs;
-    return sp && next_sp - sp >= sizeof(ucontext_t) && (unw_word_t)saved[REG_RIP] == next_pc &&
-           (unw_word_t)saved[REG_RSP] == next_sp;
+    const ucontext_t *saved = signal_frame_context(sp);
+    return sp && next_sp - sp >= sizeof *saved && context_register(saved, REGISTER_PC) == next_pc &&
+           context_register(saved, REGISTER_SP) == next_sp;
 }
 
 __attribute__((noinline)) static void walk_frames(void) {
@@ -112,35 +119,13 @@ static void walk_guarded(void) {
     sigaltstack(&alternate, NULL);
 }
 
-// Calls `function` with the stack pointer at `top`. The frame pointer leads debuggers back.
-void call_on_stack(void (*function)(void), void *top) __attribute__((visibility("hidden")));
-__asm__(".pushsection .text\n"
-        ".globl call_on_stack\n"
-        ".hidden call_on_stack\n"
-        ".type call_on_stack, @function\n"
-        "call_on_stack:\n"
-        ".cfi_startproc\n"
-        "push %rbp\n"
-        ".cfi_def_cfa_offset 16\n"
-        ".cfi_offset rbp, -16\n"
-        "mov %rsp, %rbp\n"
-        ".cfi_def_cfa_register rbp\n"
-        "mov %rsi, %rsp\n"
-        "call *%rdi\n"
-        "leave\n"
-        ".cfi_def_cfa rsp, 8\n"
-        "ret\n"
-        ".cfi_endproc\n"
-        ".size call_on_stack, . - call_on_stack\n"
-        ".popsection");
-
 // glibc's timer_create may allocate, so this goes to the kernel.
 static bool start_ticks(int *timer) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = COMMAND_SIGNAL,
                              .sigev_value.sival_ptr = &walk,
                              ._sigev_un._tid = (pid_t)syscall(SYS_gettid)};
-    struct itimerspec period = {clock_span(TICK), clock_span(TICK)};
+    struct itimerspec period = {clock_span(TICK_INTERVAL), clock_span(TICK_INTERVAL)};
     if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, timer) != 0)
         return false;
     syscall(SYS_timer_settime, *timer, 0, &period, NULL);

@@ -2,11 +2,12 @@
 
 #include <errno.h>
 
-#include "signal-handler/libatp/handler.h"
+#include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
 
-static const int caught_signals[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGABRT, SIGTRAP,
-                                     SIGSYS,  SIGXCPU, SIGXFSZ, SIGTERM, SIGINT};
+#define WRITE_RETRY_INTERVAL (MILLISECOND / 10)
+
+static void (*our_handler)(int, siginfo_t *, void *);
 
 // A writer fills the spare copy and then switches to it, so a handler never takes a lock.
 static struct entry {
@@ -26,7 +27,7 @@ static int real_sigaction(int signal, const struct sigaction *action, struct sig
     return (next_sigaction ? next_sigaction : libc_sigaction)(signal, action, old);
 }
 
-static struct sigaction *wanted(int signal) {
+static struct sigaction *application_action(int signal) {
     return &table[signal].copies[table[signal].current];
 }
 
@@ -39,9 +40,10 @@ static int install(int signal, const struct sigaction *action) {
         ours.sa_flags = SA_RESTART;
     }
     if (action->sa_handler != SIG_IGN) {
-        ours.sa_sigaction = handler_on_signal;
+        ours.sa_sigaction = our_handler;
         // A handler that writes a checkpoint may need all of the thread's own stack.
-        int stack = handler_is_warning(signal) && action->sa_handler != SIG_DFL ? 0 : SA_ONSTACK;
+        int stack =
+            signal_may_ask_for_checkpoint(signal) && action->sa_handler != SIG_DFL ? 0 : SA_ONSTACK;
         ours.sa_flags = (int)((ours.sa_flags | SA_SIGINFO | stack) & ~SA_RESETHAND);
     }
     table[signal].copies[!table[signal].current] = *action;
@@ -50,29 +52,27 @@ static int install(int signal, const struct sigaction *action) {
 }
 
 static int replace(int signal, const struct sigaction *action, struct sigaction *old) {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    sigset_t previous = signals_block_all();
     while (atomic_flag_test_and_set(&writing))
-        clock_pause(MILLISECOND / 10);
-    struct sigaction before = *wanted(signal);
+        clock_pause(WRITE_RETRY_INTERVAL);
+    struct sigaction before = *application_action(signal);
     // Code that got our handler from the kernel and puts it back means "as it was".
-    int result = action && action->sa_sigaction != handler_on_signal ? install(signal, action) : 0;
+    int result = action && action->sa_sigaction != our_handler ? install(signal, action) : 0;
     atomic_flag_clear(&writing);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    signals_restore(&previous);
     if (old)
         *old = before;
     return result;
 }
 
-void sigaction_wrap_take_over(void) {
+void sigaction_wrap_take_over(void (*handler)(int, siginfo_t *, void *)) {
+    our_handler = handler;
     next_sigaction = rank_next_symbol("sigaction");
     table_owner = getpid();
-    for (size_t i = 0; i < sizeof caught_signals / sizeof *caught_signals; i++) {
+    for (int signal = 1; signal < NSIG; signal++) {
         struct sigaction found;
-        int signal = caught_signals[i];
-        table[signal].caught =
-            libc_sigaction(signal, NULL, &found) == 0 && replace(signal, &found, NULL) == 0;
+        table[signal].caught = signal_name(signal) && libc_sigaction(signal, NULL, &found) == 0 &&
+                               replace(signal, &found, NULL) == 0;
     }
 }
 
@@ -82,17 +82,13 @@ void sigaction_wrap_after_fork(void) {
 }
 
 struct sigaction sigaction_wrap_deliver(int signal) {
-    struct sigaction action = *wanted(signal);
+    struct sigaction action = *application_action(signal);
     if (action.sa_flags & SA_RESETHAND && table_owner == getpid())
         replace(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     return action;
 }
 
-bool sigaction_wrap_is_default(int signal) {
-    return wanted(signal)->sa_handler == SIG_DFL;
-}
-
-void sigaction_wrap_surrender(int signal) {
+void sigaction_wrap_restore_default(int signal) {
     libc_sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
@@ -104,8 +100,8 @@ static int change(int signal, const struct sigaction *action, struct sigaction *
     if (is_caught(signal) && table_owner == getpid())
         return replace(signal, action, old);
     int result = real_sigaction(signal, action, old);
-    if (result == 0 && old && old->sa_sigaction == handler_on_signal)
-        *old = *wanted(signal);
+    if (result == 0 && old && is_caught(signal) && old->sa_sigaction == our_handler)
+        *old = *application_action(signal);
     return result;
 }
 

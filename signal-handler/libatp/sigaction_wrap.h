@@ -6,12 +6,12 @@
 #include <signal.h>
 #include <stdbool.h>
 
-void sigaction_wrap_take_over(void);
+// Installs `handler` for all the signals that ATP catches.
+void sigaction_wrap_take_over(void (*handler)(int, siginfo_t *, void *));
 void sigaction_wrap_after_fork(void);
 
 // What the application asked for. Delivering a signal resets a one-shot handler.
 struct sigaction sigaction_wrap_deliver(int signal);
-bool sigaction_wrap_is_default(int signal);
 
 // Gives the signal its default action in the kernel.
-void sigaction_wrap_surrender(int signal);
+void sigaction_wrap_restore_default(int signal);

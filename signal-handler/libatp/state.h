@@ -1,4 +1,5 @@
-// What libatp knows about the process that it lives in.
+// What libatp knows about the process that it lives in. This is private memory: the rank decides
+// by it, and copies into its shared memory what the agent needs to see.
 #pragma once
 
 #include <limits.h>
@@ -12,9 +13,20 @@
 
 struct rank {
     pid_t pid;            // 0 while the library is inert. A forked child keeps its parent's
-    struct rank_shm *shm; // never NULL, and never moves once `pid` is set
+    struct rank_shm *shm; // NULL while the library is inert, and never moves afterwards
     struct settings settings;
-    char private_dir[PATH_MAX - 64]; // holds the agent
+    struct launch launch;
+    const char *host;
+    uint64_t entry;                  // the program's entry point
+    char private_dir[PATH_MAX - 64]; // holds the agent and the recorders
+
+    // A forked child starts with all of this cleared.
+    struct rank_life {
+        _Atomic uint32_t phase;
+        _Atomic nanos terminated_at; // the last SIGTERM or SIGINT, by the monotonic clock
+        _Atomic bool counted;        // its progress counters show all the progress that it makes
+        _Atomic bool has_recorder, held_at_start, failed, exited, profile_ended;
+    } life;
 };
 extern struct rank rank;
 
@@ -23,8 +35,10 @@ static inline bool rank_is_active(void) {
     return rank.pid && rank.pid == getpid();
 }
 
-// Makes this process the rank, whatever it was taken for: it is about to start MPI.
-void rank_claim(void);
+// Whether it got SIGTERM or SIGINT at most this long ago. Async-signal-safe.
+static inline bool rank_was_terminated(nanos within) {
+    return rank.life.terminated_at && clock_now() < rank.life.terminated_at + within;
+}
 
-// The definition that one of our wrappers hides. Not async-signal-safe.
+// The definition that one of libatp's wrappers hides, or NULL. Takes the loader's lock.
 void *rank_next_symbol(const char *name);

@@ -1,2 +1,8 @@
-recorder_common = files('thread_record.c', 'timing.c')
+# The part of a recorder that needs no MPI header.
+recorder_core = static_library('recorder_core',
+  'comm_table.c', 'state.c', 'thread_record.c', 'timing.c',
+  include_directories: root,
+  gnu_symbol_visibility: 'hidden',
+  pic: true)
+
 subdir('mpi')

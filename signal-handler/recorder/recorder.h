@@ -6,14 +6,14 @@
 // Per thread, and kept in libatp, whose thread-local storage is sure to be static.
 struct recorder_thread {
     uintptr_t fortran_site; // set on the way into MPI's Fortran binding
-
     struct thread_record *thread;
 };
 extern __thread struct recorder_thread atp_recorder_thread
     __attribute__((tls_model("initial-exec"), visibility("default")));
 
 struct recorder_host {
-    struct recorder_shm *recorder;
+    struct recorder_shm *shm;
+    bool record;                     // otherwise calls are only counted
     void *(*find)(const char *name); // one of MPI's own symbols, or NULL
     void (*report_error)(int code);  // a fatal MPI error
 };

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/readable.h"
 #include "signal-handler/recorder/timing.h"
+#include "stack_frames.h"
 
 static pthread_key_t record_key;
 static __thread struct thread_record spare_record;
@@ -22,18 +24,18 @@ bool thread_record_start(void) {
 }
 
 struct thread_record *thread_record_claim(void) {
-    struct recorder_shm *recorder = abi.recorder;
+    struct recorder_shm *shm = recorder.shm;
     pid_t tid = (pid_t)syscall(SYS_gettid);
     for (uint32_t i = 0; i < MPI_THREAD_LIMIT; i++) {
-        if (!atomic_compare_exchange_strong(&recorder->threads[i].tid, &(pid_t){0}, tid))
+        if (!atomic_compare_exchange_strong(&shm->threads[i].tid, &(pid_t){0}, tid))
             continue;
-        for (uint32_t used = recorder->threads_used; used <= i;)
-            if (atomic_compare_exchange_strong(&recorder->threads_used, &used, i + 1))
+        for (uint32_t used = shm->threads_used; used <= i;)
+            if (atomic_compare_exchange_strong(&shm->threads_used, &used, i + 1))
                 break;
-        pthread_setspecific(record_key, &recorder->threads[i]);
-        return atp_recorder_thread.thread = &recorder->threads[i];
+        pthread_setspecific(record_key, &shm->threads[i]);
+        return atp_recorder_thread.thread = &shm->threads[i];
     }
-    recorder->inexact = true; // its counters go unread too
+    shm->inexact = true; // its counters go unread too
     spare_record.needs_account = true;
     return atp_recorder_thread.thread = &spare_record;
 }
@@ -43,15 +45,34 @@ static bool may_poll(enum mpi_call call) {
            (call >= CALL_Wait && call <= CALL_Request_get_status);
 }
 
-// In case the old return address has survived, such calls still count as progress.
-bool call_is_nested(const struct thread_record *thread, enum mpi_call call, uintptr_t frame) {
-    if (frame >= thread->frame || ((const uintptr_t *)thread->frame)[1] != thread->return_address) {
-        abi.recorder->inexact = true;
-        return false;
-    }
+static bool take_stale_record(void) {
+    recorder.shm->inexact = true;
+    return false;
+}
+
+// A nested call counts as progress, since a stale return address can make any call look nested.
+static ALWAYS_INLINE bool check_outer_frame(const struct thread_record *thread, enum mpi_call call,
+                                            uintptr_t outer) {
+    if (*frame_return_address(outer) != thread->return_address)
+        return take_stale_record();
     if (!may_poll(call))
-        abi.recorder->unattributed++;
+        recorder.shm->unattributed++;
     return true;
+}
+
+// The recorded frame is in the shared memory, so unless it is close by it may be garbage.
+static RARE bool check_distant_frame(const struct thread_record *thread, enum mpi_call call,
+                                     uintptr_t frame, uintptr_t outer) {
+    bool is_plausible =
+        outer > frame && address_is_readable((uintptr_t)frame_return_address(outer));
+    return is_plausible ? check_outer_frame(thread, call, outer) : take_stale_record();
+}
+
+bool call_is_nested(const struct thread_record *thread, enum mpi_call call, uintptr_t frame) {
+    enum { CLOSE_BY = 64 << 10 };
+    uintptr_t outer = thread->frame;
+    return outer - frame - 1 < CLOSE_BY ? check_outer_frame(thread, call, outer)
+                                        : check_distant_frame(thread, call, frame, outer);
 }
 
 void call_start_clock(struct thread_record *thread) {
@@ -64,6 +85,6 @@ void call_account(struct thread_record *thread, const struct operation *now, boo
     if (thread->entered)
         timing_add(thread, now);
     if (is_spare && !failed)
-        abi.recorder->unattributed++;
+        recorder.shm->unattributed++;
     thread->needs_account = is_spare;
 }

@@ -1,9 +1,9 @@
-// Entering and leaving one call, and counting collectives. The usual path takes no lock, makes no
+// Entering and leaving one call. The usual path takes no lock, makes no
 // system call and allocates nothing. It is inlined whole, and all else is marked as rare, so that a
-// wrapper keeps MPI's arguments in their registers.
+// wrapper keeps its arguments in their registers.
 #pragma once
 
-#include "signal-handler/recorder/mpi/comms.h"
+#include "signal-handler/recorder/state.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -18,7 +18,7 @@ RARE struct thread_record *thread_record_claim(void);
 // of another user-level thread. In both cases the new call takes its record.
 RARE bool call_is_nested(const struct thread_record *thread, enum mpi_call call, uintptr_t frame);
 
-// Returns NULL for a call that MPI or another tool makes inside a recorded one.
+// Returns NULL for a call that the library or another tool makes inside a recorded one.
 static ALWAYS_INLINE struct thread_record *call_find_record(enum mpi_call call, uintptr_t frame) {
     struct thread_record *thread =
         atp_recorder_thread.thread ? atp_recorder_thread.thread : thread_record_claim();
@@ -51,7 +51,7 @@ static ALWAYS_INLINE struct operation *call_enter(struct thread_record *thread, 
     operation_clear(now, call, site);
     atomic_signal_fence(memory_order_release);
     thread->frame = frame;
-    if (abi.recorder->timing.on)
+    if (recorder.shm->timing.on)
         call_start_clock(thread);
     return now;
 }
@@ -71,25 +71,6 @@ static ALWAYS_INLINE void call_leave(struct thread_record *thread, struct operat
     else
         thread->completed++;
     atp_recorder_thread.fortran_site = 0;
-}
-
-// Counts a collective in its communicator, which it returns.
-static ALWAYS_INLINE uint16_t collective_begin(struct operation *now, uint64_t key, int root) {
-    uint16_t index = comm_of(key);
-    now->kind = OPERATION_COLLECTIVE;
-    if (index == NO_COMM)
-        return NO_COMM;
-    // The two sides of an intercommunicator name the root differently.
-    int32_t peer = root >= 0 && !memberships[index].is_inter ? comm_peer(index, root) : NO_RANK;
-    struct comm_info *comm = &abi.recorder->comms[index];
-    uint64_t number = comm->collectives + 1;
-    comm->history[number % HISTORY_SIZE] = (struct past_collective){now->site, peer, now->call};
-    now->comm = index;
-    now->peer = peer;
-    now->number = number;
-    atomic_signal_fence(memory_order_release);
-    comm->collectives = number;
-    return index;
 }
 
 #pragma GCC visibility pop

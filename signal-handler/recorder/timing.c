@@ -3,12 +3,11 @@
 #include "common/clock.h"
 #include "common/hash_index.h"
 #include "common/memory.h"
-#include "signal-handler/recorder/thread_record.h"
 
 static struct call_total *find_total(uint64_t key) {
     enum { PROBES = 32 };
     for (uint64_t at = hash_mix(0, key), i = 0; i < PROBES; i++) {
-        struct call_total *total = &abi.recorder->timing.totals[(at + i) % TOTAL_LIMIT];
+        struct call_total *total = &recorder.shm->timing.totals[(at + i) % TOTAL_LIMIT];
         uint64_t found = atomic_load_explicit(&total->key, memory_order_relaxed);
         if (found == key ||
             (!found && (atomic_compare_exchange_strong(&total->key, &found, key) || found == key)))
@@ -18,14 +17,14 @@ static struct call_total *find_total(uint64_t key) {
 }
 
 static void add_to(_Atomic uint64_t *sum, uint64_t amount) {
-    if (abi.threaded)
+    if (recorder.threaded)
         atomic_fetch_add_explicit(sum, amount, memory_order_relaxed);
     else
         atomic_store_explicit(sum, atomic_load_explicit(sum, memory_order_relaxed) + amount,
                               memory_order_relaxed);
 }
 
-// Nobody leaves these before everybody has come.
+// No rank leaves these before all have entered.
 static bool synchronises(enum mpi_call call) {
     return call == CALL_Barrier || call == CALL_Allreduce || call == CALL_Allgather ||
            call == CALL_Allgatherv || call == CALL_Alltoall || call == CALL_Alltoallv ||
@@ -53,7 +52,7 @@ static void keep_instance(struct timing *timing, struct instance instance) {
 }
 
 void timing_add(struct thread_record *thread, const struct operation *operation) {
-    struct timing *timing = &abi.recorder->timing;
+    struct timing *timing = &recorder.shm->timing;
     uint64_t time = clock_now() - thread->entered, key = call_key(operation->call, operation->site);
     thread->entered = 0;
     struct call_total *total = find_total(key);
@@ -63,10 +62,10 @@ void timing_add(struct thread_record *thread, const struct operation *operation)
     add_to(&total->time, time);
     add_to(&total->bytes, operation->bytes);
     add_to(&total->sizes[MIN((bits + 3) / 4, TOTAL_CLASSES - 1)], 1);
-    if (operation->comm == NO_COMM || thread != abi.recorder->threads ||
+    if (operation->comm >= COMM_LIMIT || thread != recorder.shm->threads ||
         !synchronises(operation->call))
         return;
-    const struct comm_info *comm = &abi.recorder->comms[operation->comm];
+    const struct comm_info *comm = &recorder.shm->comms[operation->comm];
     if (comm->size > 1)
         keep_instance(timing,
                       (struct instance){key, comm->id, operation->number, time, comm->size});

@@ -1,6 +1,7 @@
 // The memory that a rank shares with its host's agent. The rank makes it, hands it over through the
 // agent's socket, and keeps no descriptor. A stray pointer of the application's can overwrite it,
-// so the agent reads it only through gather/inspect/shm_view.h. All here is async-signal-safe.
+// so the agent reads it only through gather/inspect/shm_view.h, and the rank keeps its own state
+// elsewhere (libatp/link/shared_memory.h). All here is async-signal-safe.
 #pragma once
 
 #include "common/futex.h"
@@ -12,27 +13,27 @@
 #include "signal-handler/shm/stack_trace.h"
 
 // "ATP", then the version of this layout.
-#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 2)
+#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 3)
 
-// Far from the numbers that programs store, so that a stray write does not announce a failure.
+// The values that make either side act are far from the numbers that programs store, and any other
+// value means nothing. So a stray write announces no failure, raises no event and sets no flag.
 enum crash_stage { STAGE_NONE, STAGE_CLAIMED = 0x5a6e0c01, STAGE_ANNOUNCED, STAGE_UNWOUND };
-
-// The rank raises `count`, and the agent answers by making `heard`, a futex, equal to it.
-struct rank_event {
-    _Atomic uint32_t count, heard;
-};
+enum event_state { EVENT_RAISED = 0x5a6e0e01, EVENT_ANSWERED };
+enum { FLAG_SET = 0x5a6e0f01 };
 
 struct rank_shm {
     volatile uint64_t magic;
     struct launch launch;
     uint64_t entry; // the program's entry point, which tells where it was loaded
     _Atomic uint32_t phase;
-    _Atomic bool refused; // the agent takes another process for this rank
-    _Atomic bool exited;  // by exit() or its relatives
+    _Atomic uint32_t refused; // FLAG_SET: the agent takes another process for this rank
+    _Atomic bool exited;      // by exit() or its relatives
+    _Atomic bool counted;     // a standstill of the counters means that the rank makes no progress
+    _Atomic bool repaired;    // the rank found this memory overwritten, and has cleared it
 
     // The rank's first failure.
     _Atomic uint32_t stage;
-    _Atomic uint32_t released; // a futex: the agent lets the rank die
+    _Atomic uint32_t released; // a futex: 1 once the agent lets the rank die
     struct fault fault;
     char message[FAULT_MESSAGE_SIZE]; // such as the text of a failed assertion
     struct trace trace;
@@ -45,9 +46,9 @@ struct rank_shm {
         struct fault fault;
     } handling;
 
-    struct rank_event events[EVENT_COUNT];
-    _Atomic nanos terminated_at; // the last SIGTERM or SIGINT, by the monotonic clock
-    _Atomic bool profiled;       // set by the agent
+    _Atomic uint32_t events[EVENT_COUNT]; // futexes that hold an event_state
+    _Atomic nanos terminated_at;          // the last SIGTERM or SIGINT, by the monotonic clock
+    _Atomic uint32_t profiled;            // FLAG_SET: the agent is taking a profile
 
     _Atomic uint32_t held_at_start; // a futex: the rank waits before main until the agent clears it
 
@@ -57,15 +58,14 @@ struct rank_shm {
         struct trace trace;
     } commanded;
 
-    _Atomic bool counted; // a standstill of the counters means that the rank makes no progress
     _Atomic uint64_t own_progress; // atp_progress()
-    _Atomic bool repaired;         // the rank found this memory overwritten, and has cleared it
     volatile uint64_t end_magic;
     struct recorder_shm recorder; // last, since its pages stay untouched until they are needed
 };
 
-static inline bool rank_shm_was_terminated(const struct rank_shm *shm, nanos within) {
-    return shm->terminated_at && clock_now() < shm->terminated_at + within;
+// Whether the rank, or the agent on its behalf, has begun to announce a failure.
+static inline bool crash_stage_is_set(uint32_t stage) {
+    return stage >= STAGE_CLAIMED && stage <= STAGE_UNWOUND;
 }
 
 static inline bool rank_shm_is_intact(const struct rank_shm *shm) {

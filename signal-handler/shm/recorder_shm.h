@@ -1,5 +1,5 @@
 // The flight recorder's part of the shared memory. The rank writes it without locks and never waits
-// for a reader, so a reader can trust only what stays the same between two looks. Words with one
+// for a reader, so a reader can trust only what stays the same between two samples. Words with one
 // writer are volatile rather than atomic, which compiles to half the instructions.
 #pragma once
 
@@ -37,7 +37,7 @@ enum operation_kind {
     OPERATION_RECEIVE,
     OPERATION_COLLECTIVE,
     OPERATION_TARGET,   // one-sided
-    OPERATION_WAIT_ALL, // for the thread record's awaited requests
+    OPERATION_WAIT_ALL, // for the thread's `awaited` requests
     OPERATION_WAIT_ANY,
 };
 
@@ -65,23 +65,23 @@ static inline uint64_t message_increment(uint64_t comm_id, int32_t tag) {
 // polling loop does not fill the ring. Such a loop rewrites its record and `frame` all the time,
 // but never changes `polled` or `probe`.
 struct thread_record {
-    _Atomic pid_t tid; // 0 if the thread record is free
+    _Atomic pid_t tid; // 0 if the record is free
     uint32_t awaited_count;
     volatile uintptr_t frame; // of the wrapper in progress, or 0
     uintptr_t return_address; // which lies above that frame while the wrapper runs
     volatile uint64_t completed, failed_polls;
     volatile uint64_t polled; // 1 more than `completed` was when a poll last found nothing
     int64_t entered;          // the clock at the start of that call while calls are timed, else 0
-    bool needs_account;
-    bool awaits_unknown; // there are requests besides those in `awaited`
+    bool needs_account;       // the call is timed, or the agent does not read this record
+    bool awaits_unknown;      // there are requests besides those in `awaited`
     struct operation ring[RING_SIZE];
     struct operation send;  // the other half of MPI_Sendrecv; otherwise OPERATION_LOCAL
     struct operation probe; // the last that found nothing
     uint16_t awaited[AWAITED_LIMIT];
+    // Under the indices of `peers`. A rank's counters are the sums over its threads.
     struct msg_counter {
         uint64_t sent, posted;
-    } counters[PEER_LIMIT +
-               1]; // under the indices of `peers`; a rank's are the sums over its thread records
+    } counters[PEER_LIMIT + 1];
 } __attribute__((aligned(64)));
 
 // How many calls have been in the ring.

@@ -4,32 +4,47 @@ import re
 import subprocess
 
 # From signal-safety(7).
-POSIX_SAFE = """_exit bind clock_gettime close connect geteuid getpid getsockopt kill memcpy memset
-    pthread_sigmask raise sendmsg __sigaction sigaddset sigdelset sigemptyset sigfillset socket
-    ftruncate stpcpy strcpy strlen strncmp strncpy waitpid write""".split()
+POSIX_SAFE = """_exit bind clock_gettime close connect ftruncate geteuid getpid getsockopt kill
+    lseek memcpy memset open poll pthread_sigmask raise read sendmsg __sigaction sigaddset sigdelset
+    sigemptyset sigfillset sigismember sigprocmask socket ssignal stpcpy strcmp strcpy strcspn
+    strlen strncmp strncpy strrchr waitpid write""".split()
 # Not in POSIX's list, but in glibc no more than a system call, or the address of errno.
 BARE_CALLS = """__errno_location __stack_chk_fail clone getrlimit memfd_create mmap munmap nanosleep
-    getcontext prctl setrlimit sigaltstack syscall""".split()
-# Takes the loader's lock on libunwind's behalf, under a timer that ends the wait.
-GUARDED = ["dl_iterate_phdr"]
-# The handler, the exits that a handler may take, and what they reach through pointers.
-CRASH_PATH = ["handler_on_signal", "_exit", "walk_guarded", "detach_agent", "become_agent"]
+    getcontext pipe2 prctl setrlimit sigaltstack syscall""".split()
+# glibc's manual calls the first safe. The second takes the loader's lock on libunwind's behalf,
+# under a timer that ends the wait.
+LOADER_CALLS = ["_dl_find_object", "dl_iterate_phdr"]
+SAFE = {*POSIX_SAFE, *BARE_CALLS, *LOADER_CALLS}
+# Every export is checked, except these, which neither end a process nor may be called by a handler.
+NOT_FOR_HANDLERS = r"P?MPI_(?!Abort$)\w+|mpi_\w+_|pthread_create|atp_memory_?"
+# What the kernel, the C library and the recorder call on a dying path.
+CALLBACKS = ["handler_on_signal", "during_quick_exit", "report_error"]
 
 
 def output(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def functions(library, *options):
+    """The names and addresses of the functions that nm lists."""
+    rows = map(str.split, output("nm", "--defined-only", *options, library).splitlines())
+    return [(name, int(address, 16)) for address, kind, name in rows if kind in "TtWi"]
+
+
 def calls_from(library, roots):
-    """The functions of other libraries that can be reached from these."""
-    graph, current = {}, None
+    """The functions of other libraries that these can reach, by a call or by taking an address."""
+    graph, by_address, current = {}, {}, None
     for line in output("objdump", "-d", "--no-show-raw-insn", library).splitlines():
-        if start := re.fullmatch(r"[0-9a-f]+ <(.+)>:", line):
-            current = graph.setdefault(start[1], set())
+        if start := re.fullmatch(r"([0-9a-f]+) <(.+)>:", line):
+            by_address[int(start[1], 16)] = start[2]
+            current = graph.setdefault(start[2], set())
         elif target := re.search(r"\t(?:bnd )?(?:call|j[a-z]+) .*<([^>+]+)(\+0x\w+)?>$", line):
             current.add(target[1])
-    seen, pending = set(), [name for name in graph if name.split(".")[0] in roots]
-    assert {name.split(".")[0] for name in pending} == set(roots)
+        elif pointer := re.search(r"\tlea .*<([^>+@]+)>$", line):
+            current.add(pointer[1])
+    found = [(name.split(".")[0], address) for name, address in functions(library)]
+    assert {name for name, _ in found} >= set(roots)
+    seen, pending = set(), [by_address[address] for name, address in found if name in roots]
     while pending:
         if (name := pending.pop()) not in seen:
             seen.add(name)
@@ -37,14 +52,23 @@ def calls_from(library, roots):
     return {re.sub(r"^__(?=\w+_chk@)|(64|_chk)?@.*", "", name) for name in seen if "@" in name}
 
 
-def test_crash_path_is_async_signal_safe(prefix):
-    called = calls_from(prefix / "lib" / "libatp.so", CRASH_PATH)
+def test_dying_paths_are_async_signal_safe(prefix):
+    library = prefix / "lib" / "libatp.so"
+    wrappers = {name for name, _ in functions(library, "-D")
+                if not re.fullmatch(NOT_FOR_HANDLERS, name)}
+    assert {"abort", "exit", "_Exit", "sigaction", "sigset", "MPI_Abort", "PMIx_Abort"} <= wrappers
+    called = calls_from(library, [*wrappers, *CALLBACKS])
     assert {"sendmsg", "clone", "dl_iterate_phdr"} <= called
-    assert called - {*POSIX_SAFE, *BARE_CALLS, *GUARDED} == set()
+    assert called - SAFE == set()
+
+
+def test_exit_handler_only_adds_the_flush_that_exit_would_do(prefix):
+    called = calls_from(prefix / "lib" / "libatp.so", ["during_exit"])
+    assert called - {*SAFE, "dup2", "fcntl", "fstat"} == {"fcloseall"}
 
 
 def test_the_same_check_finds_unsafe_calls(prefix):
-    assert {"dlopen", "setenv"} <= calls_from(prefix / "lib" / "libatp.so", ["rank_start"])
+    assert {"dlopen", "setenv"} <= calls_from(prefix / "lib" / "libatp.so", ["MPI_Init"])
 
 
 def test_exports_only_its_own_names_and_wrappers(prefix):

@@ -3,8 +3,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <stdio.h>
 
+#include "signal-handler/libatp/link/warning.h"
+#include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/state.h"
 
 // The library, loaded with RTLD_LOCAL as Python does it, among whose dependencies the last
@@ -41,12 +42,18 @@ void *mpi_symbol(const char *name, const void *caller) {
     return symbol;
 }
 
+static void *require(void *symbol, const char *name) {
+    enum { EXIT_UNDEFINED_SYMBOL = 127 };
+    if (symbol)
+        return symbol;
+    warn(program_invocation_name, ": undefined symbol ", name, ": no MPI library is loaded", NULL);
+    _exit(EXIT_UNDEFINED_SYMBOL);
+}
+
 void *mpi_symbol_or_die(const char *name, const void *caller) {
-    void *symbol = mpi_symbol(name, caller);
-    if (!symbol) {
-        dprintf(STDERR_FILENO, "%s: undefined symbol %s: no MPI library is loaded\n",
-                program_invocation_name, name);
-        _exit(127);
-    }
-    return symbol;
+    return require(mpi_symbol(name, caller), name);
+}
+
+void *mpi_symbol_without_lock(const char *name) {
+    return require(loaded_elf_next_symbol(name), name);
 }

@@ -8,3 +8,6 @@ void *mpi_symbol(const char *name, const void *caller);
 
 // The same, but ends the process as the loader would if there is none.
 void *mpi_symbol_or_die(const char *name, const void *caller);
+
+// As mpi_symbol_or_die, but it goes by the order of loading alone. Async-signal-safe.
+void *mpi_symbol_without_lock(const char *name);

@@ -5,12 +5,15 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/log.h"
+#include "common/memory.h"
 #include "common/text.h"
-#include "signal-handler/libatp/got_patch.h"
-#include "signal-handler/libatp/mpi/lifecycle.h"
+#include "signal-handler/libatp/loader/got_patch.h"
 #include "signal-handler/libatp/mpi/lookup.h"
+#include "signal-handler/libatp/phase.h"
 #include "signal-handler/libatp/state.h"
 #include "signal-handler/recorder/recorder.h"
+#include "trampoline.h"
 
 #define HIDDEN __attribute__((visibility("hidden")))
 
@@ -26,8 +29,7 @@ HIDDEN __attribute__((used)) void *trampoline_resolve(struct trampoline *trampol
                                                       const void *caller) {
     int saved = errno;
     void *next = mpi_symbol_or_die(trampoline->name, caller);
-    if (rank.shm->phase == PHASE_LOADED) // it uses sessions, so no recorder will start
-        rank.shm->counted = false;
+    phase_skip_start(); // before MPI_Init, only a program that uses sessions gets here
     void *target = bind_wrapper ? bind_wrapper(trampoline->name, next) : next;
     atomic_thread_fence(memory_order_release);
     trampoline->target = target;
@@ -35,35 +37,19 @@ HIDDEN __attribute__((used)) void *trampoline_resolve(struct trampoline *trampol
     return trampoline->target;
 }
 
-// Where every trampoline leads at first, with the trampoline in r11. No wrapped call takes floating
-// point.
+// Where every trampoline leads at first. No wrapped call takes a floating-point argument.
 HIDDEN void trampoline_first_call(void);
-#define PUSH(name) "push %" #name "\n.cfi_adjust_cfa_offset 8\n"
-#define POP(name) "pop %" #name "\n.cfi_adjust_cfa_offset -8\n"
-#define FUNCTION(name, code) \
-    __asm__(".pushsection .text\n.globl " name "\n.type " name ", @function\n.p2align 4\n" name \
-            ":\n.cfi_startproc\nendbr64\n" code ".cfi_endproc\n.size " name ", . - " name \
-            "\n.popsection");
-// clang-format off
-FUNCTION("trampoline_first_call",
-    ".hidden trampoline_first_call\n"
-    PUSH(rdi) PUSH(rsi) PUSH(rdx) PUSH(rcx) PUSH(r8) PUSH(r9) PUSH(rax)
-    "mov %r11, %rdi\n"
-    "mov 56(%rsp), %rsi\n"
-    "call trampoline_resolve\n"
-    "mov %rax, %r11\n"
-    POP(rax) POP(r9) POP(r8) POP(rcx) POP(rdx) POP(rsi) POP(rdi)
-    "jmp *%r11\n")
-// clang-format on
+ASM_FUNCTION("trampoline_first_call",
+             ".hidden trampoline_first_call\n" ASM_RESOLVE_AND_JUMP("trampoline_resolve"))
 
-#define TRAMPOLINE(name, code) \
+#define TRAMPOLINE_AS(symbol, name, code) \
     HIDDEN struct trampoline trampoline_##name \
         __attribute__((used, section("atp_trampolines"))) = {trampoline_first_call, #name}; \
-    FUNCTION(#name, code "lea trampoline_" #name "(%rip), %r11\njmp *(%r11)\n")
+    ASM_FUNCTION(symbol, code ASM_JUMP_THROUGH("trampoline_" #name))
+#define TRAMPOLINE(name, code) TRAMPOLINE_AS(#name, name, code)
 
 // Fortran's bindings call the C functions, which would take the binding for the call site.
-#define NOTE_SITE \
-    "mov atp_recorder_thread@gottpoff(%rip), %r11\nmov (%rsp), %r10\nmov %r10, %fs:(%r11)\n"
+#define NOTE_SITE ASM_STORE_RETURN_ADDRESS("atp_recorder_thread")
 #define CALL(name, fortran, ...) \
     TRAMPOLINE(MPI_##name, "") \
     TRAMPOLINE(PMPI_##name, "") \
@@ -71,16 +57,13 @@ FUNCTION("trampoline_first_call",
     TRAMPOLINE(mpi_##fortran##_f08_, NOTE_SITE) \
     TRAMPOLINE(mpi_##fortran##_f08ts_, NOTE_SITE)
 // Programs probe for MPI 4's functions with weak references, so those must not be exported.
-#define UNLISTED_TRAMPOLINE(name) \
-    HIDDEN struct trampoline trampoline_##name \
-        __attribute__((used, section("atp_trampolines"))) = {trampoline_first_call, #name}; \
+#define HIDDEN_TRAMPOLINE(name) \
     HIDDEN void enter_##name(void); \
-    FUNCTION("enter_" #name, \
-             ".hidden enter_" #name "\nlea trampoline_" #name "(%rip), %r11\njmp *(%r11)\n")
+    TRAMPOLINE_AS("enter_" #name, name, ".hidden enter_" #name "\n")
 #define SIZED(name, fortran, ...) \
     CALL(name, fortran) \
-    UNLISTED_TRAMPOLINE(MPI_##name##_c) \
-    UNLISTED_TRAMPOLINE(PMPI_##name##_c)
+    HIDDEN_TRAMPOLINE(MPI_##name##_c) \
+    HIDDEN_TRAMPOLINE(PMPI_##name##_c)
 #include "signal-handler/recorder/mpi/calls.def"
 #undef CALL
 #undef SIZED
@@ -110,29 +93,52 @@ static void *find(const char *name) {
     return copy ? copy : mpi_symbol(name, NULL);
 }
 
-bool mpi_trampolines_start_recorder(void) {
-    static struct recorder_host host = {NULL, find, lifecycle_report_error};
-    int saved = errno;
-    const char *abi = find("ompi_mpi_comm_world") ? "openmpi"
-                      : find("MPIR_Dup_fn")       ? "mpich"
-                                                  : NULL;
+static const struct mpi_abi {
+    const char *name;        // its recorder is libatp-NAME.so
+    const char *symbol;      // which only libraries of this ABI define
+    bool wraps_large_counts; // its recorder has wrappers for MPI 4's functions that end in _c
+} mpi_abis[] = {{"openmpi", "ompi_mpi_comm_world", false}, {"mpich", "MPIR_Dup_fn", true}};
+
+static const struct mpi_abi *identify_abi(void) {
+    for (size_t i = 0; i < COUNT_OF(mpi_abis); i++)
+        if (find(mpi_abis[i].symbol))
+            return &mpi_abis[i];
+    log_line("no recorder: the MPI library is of no ABI that ATP knows");
+    return NULL;
+}
+
+static bool load_recorder(const struct mpi_abi *abi, const struct recorder_host *host) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/libatp-%s.so", rank.private_dir, abi ? abi : "");
-    void *library = abi ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    snprintf(path, sizeof path, "%s/libatp-%s.so", rank.private_dir, abi->name);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     __typeof__(atp_recorder_start) *start = library ? dlsym(library, "atp_recorder_start") : NULL;
-    host.recorder = &rank.shm->recorder;
-    host.recorder->recording = start && rank.settings.record;
+    if (!start) {
+        log_line("no recorder: %s", dlerror());
+        return false;
+    }
+    if (!start(host)) {
+        log_line("no recorder: the MPI library lacks something that %s needs", path);
+        return false;
+    }
+    log_line("started the recorder %s%s", path, host->record ? "" : ", which only counts calls");
+    bind_wrapper = dlsym(library, "atp_recorder_bind");
+    return bind_wrapper != NULL;
+}
+
+bool mpi_trampolines_start_recorder(void (*report_error)(int code)) {
+    int saved = errno;
+    struct recorder_host host = {&rank.shm->recorder, rank.settings.record, find, report_error};
     if (rank.settings.profile)
-        host.recorder->timing.on = true;
-    if (start && start(&host))
-        bind_wrapper = dlsym(library, "atp_recorder_bind");
-    host.recorder->recording &= bind_wrapper != NULL;
+        host.shm->timing.on = true;
+    const struct mpi_abi *abi = identify_abi();
+    bool started = abi && load_recorder(abi, &host);
+    host.shm->recording = started && host.record;
     for (struct trampoline *trampoline = first_trampoline; trampoline != end_of_trampolines;
          trampoline++)
         trampoline->target = trampoline_first_call;
-    if (bind_wrapper && strcmp(abi, "mpich") == 0 && find("PMPI_Send_c"))
+    if (started && abi->wraps_large_counts && find("PMPI_Send_c"))
         got_patch(large_count_entry);
     dlerror();
     errno = saved;
-    return bind_wrapper != NULL;
+    return started;
 }

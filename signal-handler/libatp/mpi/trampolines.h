@@ -5,4 +5,5 @@
 #include <stdbool.h>
 
 // After MPI_Init: loads the recorder for the MPI library in use. False if there is none.
-bool mpi_trampolines_start_recorder(void);
+// The recorder calls `report_error` for a fatal MPI error.
+bool mpi_trampolines_start_recorder(void (*report_error)(int code));

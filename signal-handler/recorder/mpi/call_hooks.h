@@ -1,9 +1,10 @@
 // The words of calls.def. A kind of call has code that runs BEFORE it and AFTER it. That code
-// sees the call's parameters, the thread's `thread`, the call's record `now` and, after, `result`.
+// sees the call's parameters, the thread's record `thread`, the call's `now` and, after, `result`.
 // It sets `failed` for a poll that has found nothing.
 #pragma once
 
 #include "signal-handler/recorder/mpi/completion.h"
+#include "signal-handler/recorder/mpi/error_handler.h"
 
 // Parameters. COUNT and DISPLACEMENT depend on whether the call has large counts.
 #define TYPE_sbuf const void *
@@ -85,7 +86,7 @@
 #define BEFORE_POLL
 #define AFTER_POLL IF_DONE(failed = !*flag)
 #define BEFORE_HANDLER
-#define AFTER_HANDLER IF_DONE(abi_hide_handler(handler))
+#define AFTER_HANDLER IF_DONE(error_handler_hide(handler))
 
 #define BEFORE_SEND_INIT \
     message_begin(thread, now, MESSAGE_PREPARED, OPERATION_SEND, count, type, dest, tag, comm)
@@ -115,7 +116,7 @@
     message_post_late(thread, now, result == MPI_SUCCESS ? status : NULL)
 
 #define BEFORE_SENDRECV(taken, taken_type) \
-    if (LIKELY(abi.recording)) { \
+    if (LIKELY(recorder.recording)) { \
         uint16_t comm_index = comm_find(KEY(comm)); \
         thread->send.bytes = 0; \
         message_note(thread, &thread->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, \
@@ -146,7 +147,7 @@
 #define BEFORE_START(how_many) now->bytes = requests_start(thread, how_many, request)
 #define AFTER_START(how_many)
 #define BEFORE_COMPLETE(how_many, found, listed, list) \
-    struct completion_room room; \
+    struct completion_scratch scratch; \
     struct completion completion = {.count = (how_many), \
                                     .requests = request, \
                                     .flag = (found), \
@@ -156,10 +157,10 @@
                                     .is_test = IS_GIVEN(found), \
                                     .picks = IS_GIVEN(list), \
                                     .picks_many = IS_GIVEN(listed)}; \
-    completion_begin(thread, now, &completion, &room); \
+    completion_begin(thread, now, &completion, &scratch); \
     status = completion.statuses
 #define IS_GIVEN(argument) _Generic(argument, int * : true, default : false)
-#define AFTER_COMPLETE(...) failed = completion_end(thread, now, &completion, &room, result)
+#define AFTER_COMPLETE(...) failed = completion_end(thread, now, &completion, &scratch, result)
 #define BEFORE_FORGET request_forget(request ? *request : abi.no_request)
 #define AFTER_FORGET
 #define BEFORE_CANCEL request_cancel(thread, request ? *request : abi.no_request)
@@ -198,10 +199,10 @@
     AFTER_ISEND
 #define BEFORE_CLOSE(object) \
     collective_begin(now, (object) ? KEY(*(object)) : 0, NO_RANK); \
-    comms_remove(now->comm)
+    comm_table_remove(now->comm)
 #define AFTER_CLOSE(object)
 // MPI_Comm_free is collective in name only, and garbage collectors call it in any order.
-#define BEFORE_FREE comms_remove(made ? comm_of(KEY(*made)) : NO_COMM)
+#define BEFORE_FREE comm_table_remove(made ? comm_of(KEY(*made)) : NO_COMM)
 #define AFTER_FREE
 #define BEFORE_NAME(object)
-#define AFTER_NAME(object) IF_DONE(comms_name(comm_of(KEY(object)), text))
+#define AFTER_NAME(object) IF_DONE(comm_table_name(comm_of(KEY(object)), text))

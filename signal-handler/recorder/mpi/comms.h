@@ -4,45 +4,18 @@
 // out the same id without asking the others.
 #pragma once
 
+#include "signal-handler/recorder/comm_table.h"
 #include "signal-handler/recorder/mpi/abi.h"
 
 #pragma GCC visibility push(hidden)
 
-// What the agent need not see of a struct comm_info, under the same index.
-struct membership {
-    uint64_t key;
-    MPI_Group ranks; // for an intercommunicator, the remote ones
-    int count, own;
-    int untranslated; // `count` if its ranks are those of the world, else 0
-    bool is_inter;
-    int32_t *translated; // world ranks plus 1, filled as they are needed
-};
-extern struct membership memberships[COMM_LIMIT];
-
+// Adds MPI_COMM_WORLD and MPI_COMM_SELF.
 void comms_start(void);
-
-// Indices by handle. An empty cell holds 0, the index of the world, which has no cell.
-enum { BUCKET_BITS = 8, BUCKET_SIZE = 8 };
-extern volatile uint16_t comm_buckets[1 << BUCKET_BITS][BUCKET_SIZE];
-
-// The index for a handle, or NO_COMM. Takes no lock.
-RARE uint16_t comms_search(uint64_t key);
-static ALWAYS_INLINE uint16_t comm_find(uint64_t key) {
-    if (key == memberships[0].key)
-        return 0;
-    uint16_t first = comm_buckets[key_place(key, BUCKET_BITS)][0];
-    return memberships[first].key == key ? first : comms_search(key);
-}
-
-// The same, where the recorder may be off.
-static ALWAYS_INLINE uint16_t comm_of(uint64_t key) {
-    return LIKELY(abi.recording) ? comm_find(key) : NO_COMM;
-}
 
 // ANY_RANK for MPI_ANY_SOURCE, and NO_RANK for what is no rank of this job.
 RARE int32_t comms_translate(uint16_t comm, int rank);
 static ALWAYS_INLINE int32_t comm_peer(uint16_t comm, int rank) {
-    if (!LIKELY(comm != NO_COMM))
+    if (!LIKELY(comm < COMM_LIMIT)) // NO_COMM, or an overwritten record
         return rank == MPI_ANY_SOURCE ? ANY_RANK : NO_RANK;
     const struct membership *members = &memberships[comm];
     if (LIKELY((unsigned)rank < (unsigned)members->untranslated))
@@ -62,7 +35,23 @@ void comms_add_part(const struct operation *made_by, MPI_Comm made);
 // Adds a communicator that was made without a collective of one parent.
 void comms_add_apart(MPI_Comm made, int tag);
 
-void comms_name(uint16_t comm, const char *name);
-void comms_remove(uint16_t comm);
+// Counts a collective in its communicator, which it returns.
+static ALWAYS_INLINE uint16_t collective_begin(struct operation *now, uint64_t key, int root) {
+    uint16_t index = comm_of(key);
+    now->kind = OPERATION_COLLECTIVE;
+    if (index >= COMM_LIMIT)
+        return NO_COMM;
+    // The two sides of an intercommunicator name the root differently.
+    int32_t peer = root >= 0 && !memberships[index].is_inter ? comm_peer(index, root) : NO_RANK;
+    struct comm_info *comm = &recorder.shm->comms[index];
+    uint64_t number = comm->collectives + 1;
+    comm->history[number % HISTORY_SIZE] = (struct past_collective){now->site, peer, now->call};
+    now->comm = index;
+    now->peer = peer;
+    now->number = number;
+    atomic_signal_fence(memory_order_release);
+    comm->collectives = number;
+    return index;
+}
 
 #pragma GCC visibility pop

@@ -8,15 +8,15 @@ uint32_t completion_search(struct thread_record *thread, uint64_t key) {
 }
 
 void completion_overflow(struct thread_record *thread, int count, const MPI_Request *requests) {
-    for (int i = AWAITED_LIMIT; abi.recording && i < count; i++) {
-        if (requests[i] == abi.no_request || abi_is_born_complete(requests[i]))
+    for (int i = AWAITED_LIMIT; recorder.recording && i < count; i++) {
+        if (requests[i] == abi.no_request || abi_is_already_complete(requests[i]))
             continue;
         thread->awaits_unknown = true;
-        uint32_t at = request_find(abi.recorder, request_key(requests[i]));
-        if (at != NO_REQUEST && abi.recorder->requests[at].unposted)
-            abi.recorder->inexact = true;
-        if (at != NO_REQUEST && !(abi.recorder->requests[at].state & REQUEST_PERSISTENT))
-            abi.recorder->request_keys[at] = 0;
+        uint32_t at = request_find(recorder.shm, request_key(requests[i]));
+        if (at != NO_REQUEST && recorder.shm->requests[at].unposted)
+            recorder.shm->inexact = true;
+        if (at != NO_REQUEST && !(recorder.shm->requests[at].state & REQUEST_PERSISTENT))
+            recorder.shm->request_keys[at] = 0;
     }
 }
 

@@ -1,4 +1,5 @@
-// The Wait and Test families: what a thread record waits for, and crossing out what has completed.
+// The Wait and Test families: what a thread waits for, and removing the requests that have
+// completed.
 #pragma once
 
 #include "common/memory.h"
@@ -20,12 +21,12 @@ struct completion {
 
 // On the wrapper's stack, for short lists.
 enum { SHORT_LIST = 16 };
-struct completion_room {
+struct completion_scratch {
     MPI_Request requests[SHORT_LIST];
     MPI_Status statuses[SHORT_LIST];
 };
 
-// Looks for a request that is not at its home, and notes if it is nowhere.
+// Looks for a request that is not at its first choice of index, and notes if it is nowhere.
 RARE uint32_t completion_search(struct thread_record *thread, uint64_t key);
 // Gives up on the requests past AWAITED_LIMIT.
 RARE void completion_overflow(struct thread_record *thread, int count, const MPI_Request *requests);
@@ -35,20 +36,20 @@ RARE bool completion_was_cancelled(const MPI_Status *status);
 
 // Returns whether the request will need a status.
 static ALWAYS_INLINE bool completion_await_one(struct thread_record *thread,
-                                               struct recorder_shm *recorder, size_t position,
+                                               struct recorder_shm *shm, size_t position,
                                                uint64_t key) {
     size_t at = request_home(key);
-    if (recorder->request_keys[at] != key && (at = completion_search(thread, key)) == NO_REQUEST)
+    if (shm->request_keys[at] != key && (at = completion_search(thread, key)) == NO_REQUEST)
         return false;
     thread->awaited[position] = at;
-    recorder->request_keys[at] = key | AWAITED;
-    return recorder->requests[at].unposted;
+    shm->request_keys[at] = key | AWAITED;
+    return shm->requests[at].unposted;
 }
 
-// Notes what the thread record waits for. Returns whether that includes a receive with a wildcard.
+// Notes what the thread waits for. Returns whether that includes a receive with a wildcard.
 static ALWAYS_INLINE bool completion_await(struct thread_record *thread, struct operation *now,
                                            struct completion *completion) {
-    struct recorder_shm *recorder = abi.recorder;
+    struct recorder_shm *shm = recorder.shm;
     size_t count = LIKELY(completion->requests && completion->count > 0) ? completion->count : 0;
     bool needs_status = false;
     thread->awaits_unknown = false;
@@ -63,8 +64,8 @@ static ALWAYS_INLINE bool completion_await(struct thread_record *thread, struct 
         if (request == abi.no_request)
             continue;
         completion->any_active = true;
-        if (LIKELY(abi.recording) && !abi_is_born_complete(request))
-            needs_status |= completion_await_one(thread, recorder, i, request_key(request));
+        if (LIKELY(recorder.recording) && !abi_is_already_complete(request))
+            needs_status |= completion_await_one(thread, shm, i, request_key(request));
     }
     thread->awaited_count = count;
     now->kind = completion->picks ? OPERATION_WAIT_ANY : OPERATION_WAIT_ALL;
@@ -78,23 +79,24 @@ static ALWAYS_INLINE bool completion_await(struct thread_record *thread, struct 
 // them up if it succeeds. That is not safe where another thread could be given a freed handle.
 static ALWAYS_INLINE void completion_begin(struct thread_record *thread, struct operation *now,
                                            struct completion *completion,
-                                           struct completion_room *room) {
+                                           struct completion_scratch *scratch) {
     bool is_short = (unsigned)completion->count <= SHORT_LIST;
-    completion->deferred = completion->is_test && completion->requests && is_short && !abi.threaded;
+    completion->deferred =
+        completion->is_test && completion->requests && is_short && !recorder.threaded;
     // Volatile, since a call of memcpy would take longer.
     for (int i = 0; completion->deferred && i < completion->count; i++)
-        room->requests[i] = ((volatile MPI_Request *)completion->requests)[i];
+        scratch->requests[i] = ((volatile MPI_Request *)completion->requests)[i];
     bool needs_status =
-        completion->deferred ? abi.recording : completion_await(thread, now, completion);
+        completion->deferred ? recorder.recording : completion_await(thread, now, completion);
     if (needs_status && completion->statuses == MPI_STATUSES_IGNORE &&
         completion->count <= AWAITED_LIMIT)
-        completion->statuses = is_short ? room->statuses : completion_statuses();
+        completion->statuses = is_short ? scratch->statuses : completion_statuses();
 }
 
-static ALWAYS_INLINE void completion_retire(struct thread_record *thread,
-                                            struct recorder_shm *recorder, size_t at,
-                                            const MPI_Status *statuses, size_t status_index) {
-    struct operation *operation = &recorder->requests[at];
+static ALWAYS_INLINE void completion_retire(struct thread_record *thread, struct recorder_shm *shm,
+                                            size_t at, const MPI_Status *statuses,
+                                            size_t status_index) {
+    struct operation *operation = &shm->requests[at];
     uint8_t state = operation->state;
     if (operation->unposted && !(state & REQUEST_IDLE)) {
         const MPI_Status *status = statuses == MPI_STATUSES_IGNORE ? NULL : &statuses[status_index];
@@ -103,9 +105,9 @@ static ALWAYS_INLINE void completion_retire(struct thread_record *thread,
     }
     if (state & REQUEST_PERSISTENT) {
         operation->state = REQUEST_PERSISTENT | REQUEST_IDLE;
-        recorder->request_keys[at] &= ~AWAITED;
+        shm->request_keys[at] &= ~AWAITED;
     } else {
-        recorder->request_keys[at] = 0;
+        shm->request_keys[at] = 0;
     }
 }
 
@@ -120,35 +122,35 @@ static ALWAYS_INLINE int completion_count(const struct completion *completion) {
 
 static ALWAYS_INLINE void completion_settle(struct thread_record *thread,
                                             const struct completion *completion, size_t completed) {
-    struct recorder_shm *recorder = abi.recorder;
+    struct recorder_shm *shm = recorder.shm;
     size_t awaited = thread->awaited_count;
     for (size_t i = 0; i < (completion->picks ? completed : MIN(completed, awaited)); i++) {
         size_t position = completion->picks ? (size_t)completion->indices[i] : i;
         if (position >= awaited || thread->awaited[position] == NO_REQUEST)
             continue;
-        completion_retire(thread, recorder, thread->awaited[position], completion->statuses, i);
+        completion_retire(thread, shm, thread->awaited[position], completion->statuses, i);
         if (completion->picks)
             thread->awaited[position] = NO_REQUEST;
     }
     for (size_t i = 0; (completion->picks || !completed) && i < awaited; i++)
         if (thread->awaited[i] != NO_REQUEST)
-            recorder->request_keys[thread->awaited[i]] &= ~AWAITED;
+            shm->request_keys[thread->awaited[i]] &= ~AWAITED;
 }
 
 // After the call. Returns whether it has found nothing.
 static ALWAYS_INLINE bool completion_end(struct thread_record *thread, struct operation *now,
                                          struct completion *completion,
-                                         struct completion_room *room, int result) {
+                                         struct completion_scratch *scratch, int result) {
     if (completion->deferred) {
         if (LIKELY(result == MPI_SUCCESS && !*completion->flag))
             return true;
-        completion->requests = room->requests;
+        completion->requests = scratch->requests;
         completion_await(thread, now, completion);
     }
     int completed = LIKELY(result == MPI_SUCCESS) ? completion_count(completion) : 0;
     completion_settle(thread, completion, completed);
     if (result != MPI_SUCCESS)
-        abi.recorder->inexact = true;
+        recorder.shm->inexact = true;
     return result == MPI_SUCCESS && !completed;
 }
 

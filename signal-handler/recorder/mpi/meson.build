@@ -5,12 +5,12 @@ foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
     include_type: 'system')
   if mpi.found()
     shared_library('atp-' + abi,
-      'abi.c', 'comms.c', 'completion.c', 'messages.c', 'requests.c', 'sizes.c', 'wrappers.c',
-      recorder_common,
+      'abi.c', 'comms.c', 'completion.c', 'error_handler.c', 'init.c',
+      'messages.c', 'requests.c', 'sizes.c', 'wrappers.c',
       dependencies: [mpi.partial_dependency(compile_args: true, includes: true), threads],
       include_directories: root,
-      link_with: libatp,
-      link_args: [ '-Wl,-z,now', '-Wl,-z,nodelete'],
+      link_with: [libatp, recorder_core],
+      link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
       gnu_symbol_visibility: 'hidden',
       install: true,
       install_dir: private_dir)

@@ -6,43 +6,44 @@
 #pragma GCC visibility push(hidden)
 
 // While a thread waits for a request, its key is marked: MPI may free the handle and give it to
-// another thread before the first has crossed it out.
+// another thread before the first has removed it.
 enum { AWAITED = 1 };
 
 static ALWAYS_INLINE uint64_t request_key(MPI_Request request) {
     return KEY(request) << 1;
 }
 
-// Where a key lies as a rule. If not, it is in the same cache line.
+// A key's first choice of index. After a collision it lies elsewhere in the same cache line.
 static ALWAYS_INLINE uint32_t request_home(uint64_t key) {
-    return key_place(key, REQUEST_BITS);
+    return key_hash(key, REQUEST_BITS);
 }
 
 // A key's index, or NO_REQUEST.
 RARE uint32_t request_search(uint64_t key);
-static ALWAYS_INLINE uint32_t request_find(const struct recorder_shm *recorder, uint64_t key) {
+static ALWAYS_INLINE uint32_t request_find(const struct recorder_shm *shm, uint64_t key) {
     uint32_t home = request_home(key);
-    return recorder->request_keys[home] == key ? home : request_search(key);
+    return shm->request_keys[home] == key ? home : request_search(key);
 }
 
-static ALWAYS_INLINE bool request_claim(struct recorder_shm *recorder, uint32_t at, uint64_t key) {
-    if (recorder->request_keys[at])
+static ALWAYS_INLINE bool request_claim(struct recorder_shm *shm, uint32_t at, uint64_t key) {
+    if (shm->request_keys[at])
         return false;
-    if (abi.threaded)
-        return __sync_bool_compare_and_swap(&recorder->request_keys[at], 0, key);
-    recorder->request_keys[at] = key;
+    if (recorder.threaded)
+        return __sync_bool_compare_and_swap(&shm->request_keys[at], 0, key);
+    shm->request_keys[at] = key;
     return true;
 }
 
 // Keeps `operation` as what a new request stands for.
 RARE void request_keep(MPI_Request request, const struct operation *operation, bool persistent);
 static ALWAYS_INLINE void request_add(MPI_Request request, const struct operation *operation) {
-    struct recorder_shm *recorder = abi.recorder;
+    struct recorder_shm *shm = recorder.shm;
     uint64_t key = request_key(request);
-    if (!LIKELY(abi.recording && request != abi.no_request) || abi_is_born_complete(request))
+    if (!LIKELY(recorder.recording && request != abi.no_request) ||
+        abi_is_already_complete(request))
         return;
-    if (request_claim(recorder, request_home(key), key))
-        recorder->requests[request_home(key)] = *operation;
+    if (request_claim(shm, request_home(key), key))
+        shm->requests[request_home(key)] = *operation;
     else
         request_keep(request, operation, false);
 }
@@ -50,15 +51,15 @@ static ALWAYS_INLINE void request_add(MPI_Request request, const struct operatio
 // For MPI_Start. Returns the bytes of the messages.
 static ALWAYS_INLINE uint64_t requests_start(struct thread_record *thread, int count,
                                              const MPI_Request *requests) {
-    struct recorder_shm *recorder = abi.recorder;
+    struct recorder_shm *shm = recorder.shm;
     uint64_t bytes = 0;
-    for (int i = 0; abi.recording && requests && i < count; i++) {
-        uint32_t at = request_find(recorder, request_key(requests[i]));
+    for (int i = 0; recorder.recording && requests && i < count; i++) {
+        uint32_t at = request_find(shm, request_key(requests[i]));
         if (at == NO_REQUEST)
             continue;
-        recorder->requests[at].state = REQUEST_PERSISTENT;
-        message_post(thread, &recorder->requests[at], 1);
-        bytes += recorder->requests[at].bytes;
+        shm->requests[at].state = REQUEST_PERSISTENT;
+        message_post(thread, &shm->requests[at], 1);
+        bytes += shm->requests[at].bytes;
     }
     return bytes;
 }

@@ -35,7 +35,7 @@ static ALWAYS_INLINE uint64_t size_find(MPI_Count count, MPI_Datatype type) {
 
 // The same, where the recorder may be off.
 static ALWAYS_INLINE uint64_t size_of(MPI_Count count, MPI_Datatype type) {
-    return LIKELY(abi.recording) ? size_find(count, type) : 0;
+    return LIKELY(recorder.recording) ? size_find(count, type) : 0;
 }
 
 #pragma GCC visibility pop

@@ -13,6 +13,7 @@ foreach topic : [
   'sample_schedule',
   'scribbled_recorder',
   'scheduler',
+  'shm_view',
   'tree_reduce',
 ]
   test(topic,

@@ -27,6 +27,7 @@ static struct target create_rank(void) {
     shm->launch.size = JOB_SIZE;
     shm->phase = PHASE_RUNNING;
     shm->counted = true;
+    shm->recorder.threads_used = 1;
     return (struct target){.rank = RANK, .pid = INT32_MAX, .shm = shm_view_open(memory, NULL)};
 }
 
@@ -41,7 +42,7 @@ static void scribble(struct seed *seed, unsigned round) {
         bytes[i] = roll(seed, style.one_in) ? 0 : roll(seed, style.values);
     shm->recorder.recording = true;
     // Mostly few threads are in use, since many take long and one that is busy hides all waits.
-    if (round >= COUNT_OF(styles))
+    if (round >= COUNT_OF(styles) || !shm->recorder.threads_used)
         shm->recorder.threads_used = 1 + roll(seed, 3);
 }
 
@@ -70,7 +71,7 @@ static void records_name_only_ranks_of_the_job(void **state) {
     bool seen[RECORD_KIND_COUNT] = {0}, unfinished;
     for (unsigned round = 0; round < ROUNDS; round++) {
         scribble(&seed, round);
-        shm->phase = PHASE_RUNNING + roll(&seed, 3);
+        shm->phase = PHASE_RUNNING + 3 * round / ROUNDS; // going back would show the scribbling
         AUTO_REPORT struct report *part = create_part(TRIGGER_REQUEST);
         AUTO(record_builder_release) struct record_builder builder = {.records = &part->records};
         recorder_read(part, &builder, &rank, roll(&seed, 2));
@@ -122,12 +123,14 @@ static const char *notes_of(struct target target) {
 
 static void one_note_says_why_there_are_no_records(void **state) {
     struct target target = create_rank();
-    assert_text(notes_of(target), NULL);
-    shm->counted = false;
-    assert_contains(notes_of(target), "no recorder");
     shm->phase = PHASE_LOADED;
+    shm->counted = false;
     assert_text(notes_of(target), NULL);
     shm->phase = PHASE_RUNNING;
+    assert_contains(notes_of(target), "no recorder");
+    shm->counted = true;
+    assert_text(notes_of(target), NULL);
+    shm->counted = false;
     assert_contains(notes_of(target), "no recorder");
     shm->magic = 0;
     assert_contains(notes_of(target), "stray pointer");

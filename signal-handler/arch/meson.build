@@ -1,0 +1,1 @@
+arch_assembly = files(arch / 'call_on_stack.S')

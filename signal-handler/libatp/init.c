@@ -1,0 +1,185 @@
+#include "signal-handler/libatp/init.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+#include "common/log.h"
+#include "common/proc.h"
+#include "signal-handler/libatp/altstack.h"
+#include "signal-handler/libatp/crash_report.h"
+#include "signal-handler/libatp/exit_wrap.h"
+#include "signal-handler/libatp/handler.h"
+#include "signal-handler/libatp/link/agent_client.h"
+#include "signal-handler/libatp/link/hold.h"
+#include "signal-handler/libatp/link/shared_memory.h"
+#include "signal-handler/libatp/link/warning.h"
+#include "signal-handler/libatp/self_unwind.h"
+#include "signal-handler/libatp/sigaction_wrap.h"
+#include "signal-handler/libatp/state.h"
+
+enum role { ROLE_INERT, ROLE_COMMAND, ROLE_RANK };
+
+struct identity {
+    enum role role;
+    const char *reason;
+};
+
+static bool names_this_process(const char *variable) {
+    uint64_t pid;
+    return text_number(getenv(variable), INT_MAX, &pid) && (pid_t)pid == getpid();
+}
+
+static bool is_child_of_launcher(void) {
+    struct proc_stat parent;
+    return proc_stat(getppid(), &parent) && launch_is_daemon(parent.name);
+}
+
+static bool is_linked_with_mpi(void) {
+    return rank_next_symbol("PMPI_Init") != NULL;
+}
+
+static struct identity identify(void) {
+    // A script has its own name in /proc/self/comm, so this goes by the executable.
+    char path[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
+        return (struct identity){ROLE_INERT, "/proc/self/exe cannot be read"};
+    const char *name = text_basename(path);
+    if (launch_is_launcher(name) || launch_is_daemon(name))
+        return (struct identity){ROLE_INERT, "it is part of a launcher"};
+    if (launch_is_wrapper(name))
+        return (struct identity){ROLE_INERT, "it is a shell or wrapper"};
+    if (is_linked_with_mpi())
+        return (struct identity){ROLE_RANK, "it is linked with MPI"};
+    if (names_this_process(COMMAND_VARIABLE))
+        return (struct identity){ROLE_RANK, "atp-run started it"};
+    if (names_this_process(RANK_VARIABLE))
+        return (struct identity){ROLE_RANK, "a rank has become it by exec"};
+    if (is_child_of_launcher())
+        return (struct identity){ROLE_RANK, "a launcher started it"};
+    if (getenv(RANK_VARIABLE))
+        return (struct identity){ROLE_INERT, "it is a rank's child"};
+    return (struct identity){ROLE_COMMAND, "it is not known to be a rank"};
+}
+
+static bool find_private_dir(void) {
+    Dl_info self;
+    char path[PATH_MAX];
+    if (!dladdr(&rank, &self) || !realpath(self.dli_fname, path))
+        return false;
+    int length = snprintf(rank.private_dir, sizeof rank.private_dir, "%.*satp",
+                          (int)(text_basename(path) - path), path);
+    return length < (int)sizeof rank.private_dir;
+}
+
+static void after_fork(void) {
+    int saved = errno;
+    rank.life = (struct rank_life){0};
+    shared_memory_after_fork();
+    crash_after_fork();
+    sigaction_wrap_after_fork();
+    exit_wrap_after_fork();
+    errno = saved;
+}
+
+static bool install_handlers(struct obstacle *obstacle) {
+    if (!find_private_dir())
+        return obstacle_set(obstacle, OBSTACLE_INSTALLATION);
+    if (!shared_memory_create())
+        return obstacle_system(obstacle, OBSTACLE_MEMORY);
+    self_unwind_prepare();
+    crash_prepare();
+    exit_wrap_prepare();
+    altstack_prepare();
+    sigaction_wrap_take_over(handler_on_signal);
+    pthread_atfork(NULL, NULL, after_fork);
+    return true;
+}
+
+// A rank's forked child has the handlers already, but is not active.
+static bool activate(struct obstacle *obstacle) {
+    rank.host = proc_host_name();
+    rank.entry = getauxval(AT_ENTRY);
+    launch_identify(environ, getpid(), &rank.launch);
+    log_set_job(rank.launch.id);
+    if (!rank.shm && !install_handlers(obstacle))
+        return false;
+    rank.pid = getpid();
+    return true;
+}
+
+static void log_rank(const char *reason) {
+    log_set_role("rank");
+    log_line("%s is rank %u of %u (launcher: %s), since %s", program_invocation_short_name,
+             rank.launch.rank, rank.launch.size, launcher_name(rank.launch.launcher), reason);
+}
+
+static bool join(struct obstacle *obstacle) {
+    if (!names_this_process(RANK_VARIABLE))
+        setenv(RANK_VARIABLE, short_format("%d", getpid()).text, true);
+    return agent_client_join(obstacle);
+}
+
+void init_become_rank(void) {
+    if (!rank.settings.enabled)
+        return;
+    int saved = errno;
+    struct obstacle obstacle;
+    bool active = rank_is_active() || activate(&obstacle);
+    if (!agent_client_has_joined())
+        log_rank("it starts to communicate");
+    if (!active || !join(&obstacle))
+        warn_of_obstacle(&obstacle);
+    errno = saved;
+}
+
+static void start_rank(void) {
+    struct obstacle obstacle;
+    bool has_mpi = is_linked_with_mpi();
+    rank.life.counted = has_mpi;
+    if (rank.settings.profile && !has_mpi)
+        exit_wrap_keep_stderr();
+    rank.life.held_at_start = rank.settings.hold_at_start && !getenv(RANK_VARIABLE);
+    rank.shm->held_at_start = rank.life.held_at_start;
+    // On a busy host another rank may be slow to start the agent, and MPI_Init tries again.
+    if (!join(&obstacle) && !(has_mpi && obstacle.kind == OBSTACLE_AGENT_SILENT))
+        warn_of_obstacle(&obstacle);
+    if (rank.life.held_at_start)
+        hold_at_start();
+}
+
+// `bad_setting` may be NULL.
+static void start_process(const struct error *bad_setting) {
+    struct error log_error;
+    bool has_log = log_start(rank.settings.log_dir, "libatp", &log_error);
+    struct identity identity = identify();
+    struct obstacle obstacle;
+    bool active = identity.role != ROLE_INERT && activate(&obstacle);
+    if (identity.role != ROLE_RANK) {
+        log_line("%s in %s, since %s", active ? "only catching signals" : "inert",
+                 program_invocation_short_name, identity.reason);
+        return;
+    }
+    log_rank(identity.reason);
+    if (!has_log)
+        warn_of_log(&log_error);
+    // Every rank has the same settings, so rank 0 speaks for all.
+    if (bad_setting && rank.launch.rank == 0 && !text_among(bad_setting->text, "ATP_ENABLED*"))
+        warn("ATP: ", bad_setting->text, ". The default is used.", NULL);
+    if (active)
+        start_rank();
+    else
+        warn_of_obstacle(&obstacle);
+}
+
+__attribute__((constructor)) static void init_library(void) {
+    int saved = errno;
+    struct error error;
+    bool valid = settings_read(&rank.settings, &error);
+    rank.settings.enabled &= !getauxval(AT_SECURE);
+    if (rank.settings.enabled)
+        start_process(valid ? NULL : &error);
+    errno = saved;
+}

@@ -1,0 +1,23 @@
+// A rank's connection to its host's agent. Async-signal-safe.
+#pragma once
+
+#include "signal-handler/libatp/link/obstacle.h"
+#include "signal-handler/shm/rank_shm.h"
+
+// Makes sure that a live agent has this rank's shared memory, starting one if there is none.
+bool agent_client_join(struct obstacle *obstacle);
+// Whether this process has ever handed its shared memory to an agent.
+bool agent_client_has_joined(void);
+// Whether this process has started the agent that it joined last.
+bool agent_client_started_agent(void);
+// Whether the agent that has the shared memory still exists.
+bool agent_client_is_alive(void);
+
+// Has the agent look at its ranks' shared memory, even if somebody has stopped it.
+void agent_client_wake(void);
+
+// Raises an event, and waits for the answer while the agent lives and for at most `patience`.
+void agent_client_notify(enum rank_event_kind event, nanos patience);
+
+// If the rank is being profiled, waits until the profile has been reported.
+void agent_client_end_profile(void);

@@ -1,0 +1,1 @@
+libatp_link = files('agent_client.c', 'agent_spawn.c', 'hold.c', 'shared_memory.c', 'warning.c')

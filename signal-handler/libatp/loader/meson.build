@@ -1,0 +1,1 @@
+libatp_loader = files('got_patch.c', 'loaded_elf.c')

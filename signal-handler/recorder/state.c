@@ -1,0 +1,3 @@
+#include "signal-handler/recorder/state.h"
+
+struct recorder_state recorder;
