@@ -15,7 +15,7 @@ void comms_start(void);
 // ANY_RANK for MPI_ANY_SOURCE, and NO_RANK for what is no rank of this job.
 RARE int32_t comms_translate(uint16_t comm, int rank);
 static ALWAYS_INLINE int32_t comm_peer(uint16_t comm, int rank) {
-    if (!LIKELY(comm < COMM_LIMIT)) // NO_COMM, or an overwritten record
+    if (!LIKELY(comm != NO_COMM))
         return rank == MPI_ANY_SOURCE ? ANY_RANK : NO_RANK;
     const struct membership *members = &memberships[comm];
     if (LIKELY((unsigned)rank < (unsigned)members->untranslated))
@@ -39,7 +39,7 @@ void comms_add_apart(MPI_Comm made, int tag);
 static ALWAYS_INLINE uint16_t collective_begin(struct operation *now, uint64_t key, int root) {
     uint16_t index = comm_of(key);
     now->kind = OPERATION_COLLECTIVE;
-    if (index >= COMM_LIMIT)
+    if (index == NO_COMM)
         return NO_COMM;
     // The two sides of an intercommunicator name the root differently.
     int32_t peer = root >= 0 && !memberships[index].is_inter ? comm_peer(index, root) : NO_RANK;
