@@ -21,7 +21,7 @@ struct sampling {
 static bool take_turn(void *state) {
     struct sampling *sampling = state;
     clock_pause(sampling->due - clock_now());
-    sampling->due = profiler_look(sampling->profiler);
+    sampling->due = profiler_capture(sampling->profiler);
     return sampling->due && sampling->due < sampling->end;
 }
 

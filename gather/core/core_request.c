@@ -13,30 +13,30 @@ uint64_t core_request_limit(pid_t pid) {
     return prlimit(pid, RLIMIT_CORE, NULL, &limit) == 0 ? limit.rlim_cur : 0;
 }
 
-static bool write_core(const struct core_order *order, const struct target *target,
+static bool write_core(const struct core_plan *plan, const struct target *target,
                        struct error *error) {
     uint64_t written,
-        limit = order->dying ? MIN(order->limit, core_request_limit(target->pid)) : order->limit;
-    if (!order->directory)
+        limit = plan->dying ? MIN(plan->limit, core_request_limit(target->pid)) : plan->limit;
+    if (!plan->directory)
         return error_set(error, "the report directory cannot be written");
     if (!limit)
-        return error_set(error, "%s is 0", order->limit ? "ulimit -c" : "ATP_MAX_CORE_SIZE");
+        return error_set(error, "%s is 0", plan->limit ? "ulimit -c" : "ATP_MAX_CORE_SIZE");
     AUTO_FREE char *path =
-        text_format("%s/%s", order->directory, core_file_name(order->job_id, target->rank).text);
-    return directory_make(order->directory, error) &&
-           core_write(target, path, limit, order->deadline, &written, error);
+        text_format("%s/%s", plan->directory, core_file_name(plan->job_id, target->rank).text);
+    return directory_make(plan->directory, error) &&
+           core_write(target, path, limit, plan->deadline, &written, error);
 }
 
-void core_request_write(const struct core_order *order, const struct target *target,
+void core_request_write(const struct core_plan *plan, const struct target *target,
                         struct report *part) {
     struct error error;
-    if (rankset_has(order->ranks, target->rank)) {
-        if (write_core(order, target, &error))
+    if (rankset_has(plan->ranks, target->rank)) {
+        if (write_core(plan, target, &error))
             rankset_add(&part->flags[RANK_CORED], target->rank);
         else
             report_note(part, "No core of rank %u: %s.", target->rank, error.text);
     }
-    if (order->dying && proc_is_running(target->pid, target->start))
+    if (plan->dying && proc_is_running(target->pid, target->start))
         prlimit(target->pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
 }
 
@@ -45,10 +45,10 @@ void core_request_write_live(const struct request *request, const struct setting
     AUTO_RANKSET rankset *ranks = NULL;
     if (!request->cores || !rankset_parse(request->cores, 0, &ranks, NULL) || !ranks)
         return;
-    struct core_order order = {ranks,        request->core_directory,
-                               part->job_id, settings->max_core_size / rankset_count(ranks),
-                               false,        deadline};
-    core_request_write(&order, target, part);
+    struct core_plan plan = {ranks,        request->core_directory,
+                             part->job_id, settings->max_core_size / rankset_count(ranks),
+                             false,        deadline};
+    core_request_write(&plan, target, part);
 }
 
 void core_request_describe(const struct report *report, const char *place, bool with_failures,

@@ -6,7 +6,7 @@
 #include "gather/protocol/request.h"
 #include "tree-merge/model/report.h"
 
-struct core_order {
+struct core_plan {
     const rankset *ranks;
     const char *directory; // NULL if none could be made
     const char *job_id;
@@ -19,7 +19,7 @@ struct core_order {
 uint64_t core_request_limit(pid_t pid);
 
 // Writes the rank's core if it is ordered, and says in `part` how that went.
-void core_request_write(const struct core_order *order, const struct target *target,
+void core_request_write(const struct core_plan *plan, const struct target *target,
                         struct report *part);
 
 // The same for the cores that atp-dump has asked for in `request`, if any.

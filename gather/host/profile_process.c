@@ -59,7 +59,7 @@ static bool take_turn(void *state) {
         mailbox->sampling = true;
         service->due = clock_now() >= service->end ? 0
                        : mailbox->paused           ? clock_now() + service->interval
-                                                   : profiler_look(service->profiler);
+                                                   : profiler_capture(service->profiler);
         mailbox->sampling = false;
         if (!service->due)
             set_timing(service->ranks, false);

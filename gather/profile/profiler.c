@@ -194,7 +194,7 @@ static void move_to_cpu_of(struct profiler *profiler, struct schedule_turn turn)
     profiler->pinned = pins;
 }
 
-nanos profiler_look(struct profiler *profiler) {
+nanos profiler_capture(struct profiler *profiler) {
     nanos now = clock_now(), cpu_before = profiler->cpu_time;
     struct schedule_turn turn = schedule_turn(&profiler->schedule);
     struct group_state *group = &profiler->groups[turn.first];

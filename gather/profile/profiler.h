@@ -16,7 +16,7 @@ void profiler_destroy(struct profiler *profiler);
 
 // Captures the ranks whose turn it is, best from within capture_as_tracer(). Returns when the next
 // capture is due, or 0 if no rank is left.
-nanos profiler_look(struct profiler *profiler);
+nanos profiler_capture(struct profiler *profiler);
 
 // Adds this host, and all that has been seen so far, to the report.
 void profiler_report(struct profiler *profiler, struct report *report);

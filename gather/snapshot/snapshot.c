@@ -120,22 +120,20 @@ static void add_rank(struct report *report, struct rank_capture *rank,
     *ARRAY_ADD(report->processes) = process;
 }
 
-// These notes name no rank, so that those of all hosts merge into one.
+// The note names no rank, so that those of all hosts merge into one.
 static void note_missing_records(struct report *report, const struct target *targets,
                                  size_t count) {
-    bool lacks_recorder = false, overwritten = false;
+    bool lacks_recorder = false;
     for (size_t i = 0; i < count; i++) {
         struct rank_status status = shm_status(targets[i].shm);
         lacks_recorder |= status.phase >= PHASE_RUNNING && !status.counted && !status.overwritten;
-        overwritten |= status.overwritten;
+        if (status.overwritten)
+            rankset_add(&report->flags[RANK_OVERWRITTEN], targets[i].rank);
     }
     if (lacks_recorder)
         report_note(report, "This installation of ATP has no recorder for the job's MPI library. "
                             "So there are no MPI records to show who waits for whom, and the "
                             "watchdog (--hang-timeout) cannot see whether MPI makes progress.");
-    if (overwritten)
-        report_note(report, "The program has overwritten ATP's memory in at least one rank, which "
-                            "is a sign of a stray pointer. That rank's MPI records are not used.");
 }
 
 // Ranks often fail together, and one may do so while it is being captured.

@@ -6,9 +6,9 @@
 // The steps of a round, in percent of its time. Normally all is over long before the first.
 enum {
     LEAVES_DUE = 15,
+    FALLBACK_AT = 45, // no result yet: hosts leave their parts in the directory too
     COLLECTOR_DUE = 65,
-    FALLBACK_AT = 72, // no result yet: hosts leave their parts in the directory too
-    BACKUP_AT = 78,   // and the host that sent the request collects them itself
+    BACKUP_AT = 78, // still none: the host that sent the request collects them itself
     BACKUP_DUE = 85,
     GIVE_UP_AT = 92, // each host writes its own part into the report directory
 };

@@ -32,14 +32,14 @@ static void take_cores(struct collection *collection, struct publisher *publishe
     AUTO_REPORT struct report *part = local_report_ranks(work->ranks, &work->request);
     AUTO_FREE char *directory = settings->core_dir ? path_absolute(settings->core_dir)
                                                    : report_dir_find(&publisher->dir, true, NULL);
-    struct core_order order = {ranks,
-                               directory,
-                               work->ranks->launch.id,
-                               settings->max_core_size / rankset_count(ranks),
-                               true,
-                               collection_next_round(collection)};
+    struct core_plan plan = {ranks,
+                             directory,
+                             work->ranks->launch.id,
+                             settings->max_core_size / rankset_count(ranks),
+                             true,
+                             collection_next_round(collection)};
     ARRAY_EACH (rank, work->ranks->list)
-        core_request_write(&order, &rank->target, part);
+        core_request_write(&plan, &rank->target, part);
     collection->conclude = publish_cores;
     collection_run(collection, part, &result);
 }
@@ -53,8 +53,7 @@ static struct report *take_part(const struct work *work) {
     if (wanted == PART_PROFILE)
         profile_process_collect(work->profile, part, clock_now() + request->budget / 2);
     if (work->without_symbols && wanted == PART_STACKS)
-        report_note(part, "Some frames have no names or lines: ATP's first attempt to take the "
-                          "stacks died, so it tried again without reading symbols.");
+        part->flags[RANK_UNSYMBOLIZED] = report_covered(part);
     return part;
 }
 

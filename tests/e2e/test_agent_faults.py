@@ -50,7 +50,7 @@ def test_log_follows_a_crash_from_signal_to_report(cluster, build):
     steps = {"n3": ["joins as rank 4 of 6", "sent request 1: crash, by pmix", "part is ready",
                     "the job is now failed", "rank 4 may die now", "no rank is left"],
              "n1": ["received request 1: crash", "collected 6 of 6 ranks",
-                    f"the report is in {machine.report().directory}"]}
+                    f"the report is in {machine.output / machine.report().directory.name}"]}
     for host, lines in steps.items():
         assert re.search(".*".join(map(re.escape, lines)), log(machine, host), re.S), host
     assert job.err.count("ATP:") == 1
@@ -95,7 +95,7 @@ def test_dead_worker_is_tried_again_without_symbols(cluster, build):
     report = machine.report()
     assert (report.suspects, report["missing"]) == ({0}, "")
     assert report.within("main") == {2, 3, 4, 5}
-    assert "tried again without reading symbols" in job.err
+    assert "Ranks 0-1 had to be read without symbols" in job.err and "with -g" not in job.err
 
 
 def test_worker_that_dies_twice_is_owned_up_to(cluster, build):

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from jobs import mpirun, snapshot
-from machines import ranks, read
+from machines import read
 
 REMOTE_CONTROL = "programs/remote_control.c"
 
@@ -41,7 +41,8 @@ def test_agent_of_the_failing_rank_lost(cluster, build, signal):
     machine.kill(signal, *machine.on_host("atp-agent", "n3"))
     crash(machine, job, 4)
     report = machine.report()
-    assert report.suspects == {4} and ranks(report["missing"]) <= {5}
+    # A stopped agent is woken. A new one knows only the rank that has started it.
+    assert (report.suspects, report["missing"]) == ({4}, "5" if signal == "KILL" else "")
 
 
 @pytest.mark.parametrize("private", [False, True], ids=["shared", "private"])
@@ -55,7 +56,7 @@ def test_host_cut_off(cluster, build, private):
     machine.run("nft", "delete table inet cut", host="n2")
     assert job.wait() == 139
     report = machine.report()  # with a shared directory the host still has a way
-    assert report.suspects == {0} and report["missing"] in (["2-3"] if private else ["", "2-3"])
+    assert (report.suspects, report["missing"]) == ({0}, "2-3" if private else "")
 
 
 @pytest.mark.parametrize("options", ["ro", "size=4k"], ids=["read-only", "full"])

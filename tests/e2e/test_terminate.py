@@ -14,6 +14,9 @@ def stall(machine, build, launcher, **options):
 
 
 def cancel(machine, job, launcher):
+    # SIGKILL follows in as little as a quarter of a second. Other tests must not take that away.
+    for agent in machine.processes("atp-agent"):
+        machine.run("chrt", "--rr", "--pid", 1, agent)
     if launcher.name == "slurm":
         machine.run("scancel", 1)
     else:
@@ -30,13 +33,8 @@ def test_stalled_job_is_reported(cluster, build, name):
     job = stall(machine, build, launcher)
     cancel(machine, job, launcher)
     report = machine.report()
-    # Open MPI 5 kills a quarter of a second later. On a busy machine that can come before the
-    # stacks, and even before the bell, which a rank that has lost its connection then rings.
-    if name == "openmpi5":
-        assert report["trigger"] in ("terminated", "abort")
-    else:
-        assert report["trigger"] == "terminated"
-        assert (report["missing"], report.suspects, report.within("await_go")) == ("", {1}, {1})
+    assert report["trigger"] == "terminated"
+    assert (report["missing"], report.suspects, report.within("await_go")) == ("", {1}, {1})
 
 
 @pytest.mark.parametrize("name, way", [(name, "all_move") for name in Launcher.NAMES]

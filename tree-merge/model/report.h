@@ -30,6 +30,8 @@ enum rank_flag {
     RANK_INEXACT,         // those records lack some of its messages
     RANK_PROFILED,        // counts in the profile's means
     RANK_GROWING,         // kept using more memory during the profile
+    RANK_OVERWRITTEN,     // the program overwrote the memory that it shares with ATP
+    RANK_UNSYMBOLIZED,    // its host read no symbols, since an attempt with them had died
     RANK_FLAG_COUNT
 };
 const char *rank_flag_name(enum rank_flag flag);

@@ -46,6 +46,16 @@ static const char *module_without_lines(const struct report *report) {
     return site && !site->line ? site->module : NULL;
 }
 
+static const struct {
+    enum rank_flag flag;
+    const char *predicate;
+} flag_caveats[] = {
+    {RANK_FINISHED, "had finished."},
+    {RANK_OVERWRITTEN, "had overwritten ATP's memory, which is a sign of a stray pointer. MPI "
+                       "records from there are not used."},
+    {RANK_UNSYMBOLIZED, "had to be read without symbols, since ATP's first attempt died."},
+};
+
 void summary_write_caveats(const struct report *report, struct buffer *out) {
     AUTO_RANKSET rankset *missing = report_missing(report);
     AUTO_RANKSET rankset *covered = report_covered(report);
@@ -65,12 +75,14 @@ void summary_write_caveats(const struct report *report, struct buffer *out) {
                       ranks_phrase(denied).text);
     if (missing)
         buffer_format(out, "No stack from %s.\n", ranks_phrase(missing).text);
-    if (report->flags[RANK_FINISHED])
-        buffer_format(out, "%s had finished.\n", ranks_subject(report->flags[RANK_FINISHED]).text);
+    for (size_t i = 0; i < COUNT_OF(flag_caveats); i++)
+        if (report->flags[flag_caveats[i].flag])
+            buffer_format(out, "%s %s\n", ranks_subject(report->flags[flag_caveats[i].flag]).text,
+                          flag_caveats[i].predicate);
     ARRAY_EACH (note, report->notes)
         buffer_format(out, "%s\n", *note);
     const char *module = module_without_lines(report);
-    if (module)
+    if (module && !report->flags[RANK_UNSYMBOLIZED])
         buffer_format(out, "%s has no debug information: build it with -g to see source lines.\n",
                       text_basename(module));
 }

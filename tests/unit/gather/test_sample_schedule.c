@@ -77,7 +77,7 @@ static struct target start_waiting(uint32_t rank, const int leash[2]) {
 
 static void capture(struct profiler *profiler, int times) {
     for (int i = 0; i < times; i++) {
-        nanos due = profiler_look(profiler);
+        nanos due = profiler_capture(profiler);
         assert_true(due);
         clock_pause(due - clock_now());
     }
@@ -122,8 +122,8 @@ static void ranks_have_equal_samples_wherever_in_a_round_the_end_comes(void **st
     while (wait(NULL) > 0)
         continue;
     for (int i = 1; i < 2 * RANKS; i++)
-        profiler_look(profiler);
-    assert_false(profiler_look(profiler));
+        profiler_capture(profiler);
+    assert_false(profiler_capture(profiler));
     assert_level(profiler, 2);
     profiler_destroy(profiler);
 }
