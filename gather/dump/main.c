@@ -32,7 +32,7 @@ static void print_help(void) {
          "       atp-dump --profile TIME [JOBID]       sample it for that long\n"
          "       atp-dump --list                       list your running jobs\n"
          "       atp-dump --release [JOBID]            end the hold on a job\n\n"
-         "  --samples=N      looks that tell blocked ranks from moving ones (3)\n"
+         "  --samples=N      samples that tell blocked ranks from moving ones (3)\n"
          "  --interval=TIME  between them (50ms), or between a profile's samples (10ms)\n"
          "  --cores=SET      also write core files of these ranks, such as 0,4-5\n"
          "  --kill           end the job after the snapshot\n"

@@ -153,7 +153,7 @@ static const char *describe_evidence(const struct report *report, const struct f
         return NULL;
     return intern_format("Proven by %s.%s",
                          finding->evidence_ranks
-                             ? "the ranks' MPI records, unchanged between two looks"
+                             ? "the ranks' MPI records, unchanged between two samples"
                              : "the kernel's state of the process",
                          standstill.text);
 }

@@ -133,7 +133,10 @@ static void one_note_says_why_there_are_no_records(void **state) {
     shm->counted = false;
     assert_contains(notes_of(target), "no recorder");
     shm->magic = 0;
-    assert_contains(notes_of(target), "stray pointer");
+    AUTO_REPORT struct report *part = create_part(TRIGGER_REQUEST);
+    snapshot_take(part, &target, 1, (struct snapshot_plan){.samples = 1});
+    assert_int_equal(part->notes.count, 0);
+    assert_true(rankset_has(part->flags[RANK_OVERWRITTEN], target.rank));
     shm_view_close(&target.shm);
     assert_text(notes_of(target), NULL);
 }
