@@ -38,6 +38,7 @@ struct agent {
     struct time_limit time_limit;
     nanos started, next_poll, next_reading;
     nanos deserted_at; // when the last rank left; 0 while there is one
+    uint32_t requests_finished;
     bool binaries_held;
 };
 
@@ -94,6 +95,7 @@ static void finish_request(struct agent *agent) {
                                        .sent_here = work->sent_here,
                                        .began = work->began,
                                        .summary = work->status->summary});
+    agent->requests_finished++;
     agent->next_poll = 0;
 }
 
@@ -169,6 +171,7 @@ static nanos poll_interval(const struct agent *agent) {
                : request_poll_interval(local_ranks_job_hosts(&agent->ranks));
 }
 
+// A reading is taken early if that saves waking for it alone.
 static void watch_ranks(struct agent *agent) {
     struct local_ranks *ranks = &agent->ranks;
     if (local_ranks_alive(ranks)) {
@@ -177,7 +180,8 @@ static void watch_ranks(struct agent *agent) {
         agent->deserted_at = clock_now();
         agent->next_poll = 0;
     }
-    if (clock_now() >= agent->next_reading) {
+    nanos early = clock_now() >= agent->next_poll ? PROGRESS_INTERVAL / 2 : 0;
+    if (clock_now() + early >= agent->next_reading) {
         progress_read(ranks);
         memory_monitor_read(ranks);
         agent->next_reading = clock_now() + PROGRESS_INTERVAL;
@@ -192,10 +196,11 @@ static void take_turn(struct agent *agent) {
     reap_children(agent);
     watch_ranks(agent);
     bool poll = clock_now() >= agent->next_poll;
-    if (poll)
-        agent->next_poll = clock_now() + poll_interval(agent);
+    uint32_t finished = agent->requests_finished;
     if (!agent->worker.pid)
         look_for_work(agent, poll);
+    if (poll && agent->requests_finished == finished)
+        agent->next_poll = clock_now() + poll_interval(agent);
     if (local_ranks_has(ranks, 0))
         time_limit_tend(&agent->time_limit, &ranks->launch, &agent->notifier.dir);
     if (!agent->binaries_held && local_ranks_lowest(ranks)->phase == PHASE_RUNNING)

@@ -9,10 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/futex.h"
 #include "common/log.h"
 #include "tree-merge/json/json.h"
 
-// One access, which runs on a thread of its own. It owns all that it uses, since it may outlive its
+// One access, which runs on another thread. It owns all that it uses, since it may outlive its
 // caller's patience.
 struct access {
     bool (*act)(struct access *access);
@@ -24,12 +25,13 @@ struct access {
     int cause; // errno
 };
 
-// The access that was given up on. A forked child has no such thread.
+// The thread that makes the accesses. Starting one for each would be much of an idle agent's work.
 static struct {
+    pid_t owner;           // a forked child has no such thread
+    _Atomic uint32_t busy; // a futex
     struct access *access;
-    pthread_t thread;
-    pid_t owner;
-} overdue;
+    bool is_overdue; // that access was given up on
+} accessor;
 
 static void access_release(struct access **access) {
     if (!*access)
@@ -49,38 +51,63 @@ static struct access *access_create(bool (*act)(struct access *), const struct j
     return access;
 }
 
-static void *access_act(void *argument) {
-    struct access *access = argument;
+static void access_act(struct access *access) {
     access->succeeded = access->act(access);
     access->cause = errno;
+}
+
+static void *serve_accesses(void *unused) {
+    for (;;) {
+        while (!accessor.busy)
+            futex_wait(&accessor.busy, false, INT64_MAX);
+        access_act(accessor.access);
+        futex_post(&accessor.busy, false);
+    }
     return NULL;
 }
 
+static bool start_accessor(void) {
+    pthread_t thread;
+    if (accessor.owner == getpid())
+        return true;
+    accessor.busy = accessor.is_overdue = false;
+    if (pthread_create(&thread, NULL, serve_accesses, NULL) != 0)
+        return false;
+    pthread_detach(thread);
+    accessor.owner = getpid();
+    return true;
+}
+
 bool job_dir_is_stalled(void) {
-    if (overdue.access && overdue.owner != getpid()) {
-        overdue.access = NULL;
-    } else if (overdue.access && pthread_tryjoin_np(overdue.thread, NULL) == 0) {
-        log_line("the state directory answers again");
-        access_release(&overdue.access);
-    }
-    return overdue.access != NULL;
+    if (!accessor.is_overdue || accessor.owner != getpid())
+        return false;
+    if (accessor.busy)
+        return true;
+    log_line("the state directory answers again");
+    access_release(&accessor.access);
+    accessor.is_overdue = false;
+    return false;
 }
 
 // Takes the access away from the caller if it is given up on.
+static bool hand_to_accessor(struct access **access) {
+    accessor.access = *access;
+    futex_post(&accessor.busy, true);
+    nanos deadline = clock_now() + JOB_DIR_PATIENCE;
+    while (accessor.busy && clock_now() < deadline)
+        futex_wait(&accessor.busy, true, deadline - clock_now());
+    if (!accessor.busy)
+        return true;
+    log_line("%s does not answer; going on without it", (*access)->folder);
+    accessor.is_overdue = true;
+    *access = NULL;
+    return false;
+}
+
 static bool access_run(struct access **access) {
-    pthread_t thread;
-    struct timespec deadline = clock_span(clock_wall() + JOB_DIR_PATIENCE);
-    if (job_dir_is_stalled()) {
-        errno = ETIMEDOUT;
-        return false;
-    }
-    if (pthread_create(&thread, NULL, access_act, *access) != 0) {
+    if (!start_accessor()) {
         access_act(*access);
-    } else if (pthread_timedjoin_np(thread, NULL, &deadline) != 0) {
-        log_line("%s does not answer; going on without it", (*access)->folder);
-        overdue.access = TAKE(*access);
-        overdue.thread = thread;
-        overdue.owner = getpid();
+    } else if (job_dir_is_stalled() || !hand_to_accessor(access)) {
         errno = ETIMEDOUT;
         return false;
     }
