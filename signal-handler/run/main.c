@@ -12,8 +12,10 @@
 #include "common/memory.h"
 #include "common/proc.h"
 #include "common/settings.h"
+#include "signal-handler/run/fork_agent.h"
 #include "signal-handler/run/preload_check.h"
 #include "signal-handler/run/preload_env.h"
+#include "signal-handler/run/rank_command.h"
 
 // As env(1) has them, so that they are told apart from the command's own.
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -86,7 +88,7 @@ static void log_command(const char *command) {
     log_line("running %s", command);
 }
 
-static bool prepare(struct error *error) {
+static bool prepare(char **words, struct error *error) {
     struct settings settings;
     const char *enabled = getenv("ATP_ENABLED");
     setenv("ATP_ENABLED", "1", !enabled || !*enabled);
@@ -104,34 +106,67 @@ static bool prepare(struct error *error) {
         struct short_string mark =
             short_format("%s:%d:%" PRIx64, proc_host_name(), getpid(), clock_wall());
         setenv(LAUNCH_VARIABLE, mark.text, true);
-        preload_through_launchers();
+        fork_agent_install(words);
+        preload_send();
     }
     unsetenv(RANK_VARIABLE);
     setenv(COMMAND_VARIABLE, short_format("%d", getpid()).text, true);
     return preload_library(error);
 }
 
-int main(int argc, char **argv) {
-    struct error error;
-    if (argc > 2 && strcmp(argv[1], RANK_OPTION) == 0) {
-        // The job has started, so from here on nothing may stop the rank.
-        optind = 2;
-        preload_receive();
-        setenv(COMMAND_VARIABLE, short_format("%d", getpid()).text, true);
-        if (!preload_library(&error))
-            error_print(0, "%s", error.text);
-    } else {
-        read_options(argc, argv);
-        if (optind == argc)
-            return error_print(EXIT_OWN_FAILURE,
-                               "no command given; try: atp-run mpirun -np 4 ./app");
-        if (!prepare(&error))
-            return error_print(EXIT_OWN_FAILURE, "%s", error.text);
-    }
+static void announce(char *const *words) {
     if (text_order(getenv("ATP_ENABLED"), "1") == 0)
-        preload_check(argv + optind);
-    log_command(argv[optind]);
-    execvp(argv[optind], argv + optind);
-    return error_print(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
-                       argv[optind], strerror(errno));
+        preload_check(words);
+    log_command(words[0]);
+}
+
+static int cannot_run(const char *command, int cause) {
+    return error_print(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
+                       command, strerror(cause));
+}
+
+// What mpirun --index-argv-by-rank has added to our name, and would have added to the command's.
+// start-rank.sh adds it to the option.
+static const char *name_suffix(char *const *argv) {
+    const char *suffix = strrchr(argv[0], '-');
+    uint64_t rank;
+    return suffix && text_number(suffix + 1, RANK_LIMIT, &rank) ? suffix
+                                                                : argv[1] + strlen(RANK_OPTION);
+}
+
+// The job has started, so no trouble of ATP's own may stop the rank.
+static int run_as_fork_agent(char **argv) {
+    struct error error;
+    bool has_own_agent = argv[3] && strcmp(argv[2], OWN_AGENT_OPTION) == 0;
+    char **words = argv + 2 + has_own_agent;
+    const char *name = words[0];
+    AUTO_FREE char *path =
+        has_own_agent ? rank_command_find_agent(name) : rank_command_find_program(name);
+    if (!path)
+        return cannot_run(name, ENOENT);
+    preload_receive();
+    setenv(COMMAND_VARIABLE, short_format("%d", getpid()).text, true);
+    if (!preload_library(&error))
+        error_print(0, "%s", error.text);
+    words[0] = path;
+    announce(words);
+    AUTO_FREE char *first_word = text_format("%s%s", name, name_suffix(argv));
+    words[0] = first_word;
+    execv(path, words);
+    return cannot_run(name, errno);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 2 && text_starts(argv[1], RANK_OPTION))
+        return run_as_fork_agent(argv);
+    read_options(argc, argv);
+    char **words = argv + optind;
+    struct error error;
+    if (!words[0])
+        return error_print(EXIT_OWN_FAILURE, "no command given; try: atp-run mpirun -np 4 ./app");
+    if (!prepare(words, &error))
+        return error_print(EXIT_OWN_FAILURE, "%s", error.text);
+    announce(words);
+    execvp(words[0], words);
+    return cannot_run(words[0], errno);
 }

@@ -57,24 +57,6 @@ const char *preload_forwarded(const char *variable) {
     return value;
 }
 
-// A launcher may split the wrapper's command at spaces, and put it through a remote shell in double
-// quotes. So a path that would need quoting goes as a pattern, with * for each awkward character,
-// by which sh finds a script that runs atp-run.
-static char *rank_wrapper(void) {
-    AUTO_FREE char *program = path_beside_program("atp-run");
-    AUTO_FREE char *word = text_quote(program);
-    if (strcmp(word, program) == 0)
-        return text_format("%s " RANK_OPTION, program);
-    preload_forward("ATP_RUN", program);
-    AUTO_FREE char *pattern = path_beside_program(BIN_TO_LIB "/atp/start-rank.sh");
-    for (char *at = pattern; *at; at++) {
-        AUTO_FREE char *letter = text_quote((char[]){*at, '\0'});
-        if (letter[1])
-            *at = '*';
-    }
-    return text_format("/bin/sh -c .\t%s sh", pattern);
-}
-
 static void forward(const char *variable) {
     preload_forward(variable, getenv(variable));
 }
@@ -91,22 +73,7 @@ static void for_each_setting(void (*act)(const char *variable)) {
     act(LAUNCH_VARIABLE);
 }
 
-// A wrapper of the user's own then runs inside ours.
-static void add_wrapper(const char *variable, const char *wrapper) {
-    const char *own = getenv(variable);
-    if (own && strstr(own, wrapper))
-        return;
-    AUTO_FREE char *both = own && *own ? text_format("%s %s", wrapper, own) : text_copy(wrapper);
-    setenv(variable, both, true);
-}
-
-void preload_through_launchers(void) {
-    AUTO_FREE char *wrapper = rank_wrapper();
-    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++) {
-        const char *variable = launcher_injection(each)->wrapper_variable;
-        if (variable)
-            add_wrapper(variable, wrapper);
-    }
+void preload_send(void) {
     for_each_setting(forward);
 }
 

@@ -6,12 +6,9 @@
 // Adds libatp to LD_PRELOAD, beside what is there.
 bool preload_library(struct error *error);
 
-// Has the launchers that do not pass their environment to other hosts start each rank through
-// `atp-run RANK_OPTION`, and forwards the settings there.
-void preload_through_launchers(void);
-#define RANK_OPTION "--as-rank"
-
-// In a rank started that way: takes up the settings that were forwarded.
+// Has the launchers that do not pass their environment to other hosts take the settings there.
+void preload_send(void);
+// In a rank of such a launcher: takes up the settings.
 void preload_receive(void);
 
 // Has those launchers take a variable to the ranks, under another name. NULL withdraws it.
