@@ -50,6 +50,11 @@ bool proc_is_running(pid_t pid, uint64_t start) {
            (!strchr("ZX", stat.state) || stat.threads > 1);
 }
 
+nanos proc_start_time(uint64_t start) {
+    return clock_wall() - clock_read(CLOCK_BOOTTIME) +
+           (nanos)start * (SECOND / sysconf(_SC_CLK_TCK));
+}
+
 char **proc_strings(pid_t pid, const char *name) {
     AUTO(buffer_release) struct buffer text = {0};
     if (!file_read(proc_path(pid, name).text, 64 << 20, &text, NULL))

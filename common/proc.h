@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "common/clock.h"
 #include "common/text.h"
 
 struct proc_stat {
@@ -22,6 +23,9 @@ bool proc_stat(pid_t pid, struct proc_stat *stat);
 bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 // Whether the process that started at `start` still runs under this pid.
 bool proc_is_running(pid_t pid, uint64_t start);
+
+// The wall clock at a process's `start`.
+nanos proc_start_time(uint64_t start);
 
 // The path /proc/PID/NAME.
 struct short_string proc_path(pid_t pid, const char *name);

@@ -129,8 +129,7 @@ static struct running_job job_of_process(pid_t pid, const struct proc_stat *stat
     snprintf(job_info->launch.id, sizeof job_info->launch.id, "%d", pid);
     job_info->launch.size = !launch_is_launcher(stat->name);
     job_info->command = snapshot_command(pid);
-    job_info->started = clock_wall() - clock_read(CLOCK_BOOTTIME) +
-                        (nanos)stat->start * (SECOND / sysconf(_SC_CLK_TCK));
+    job_info->started = proc_start_time(stat->start);
     return job;
 }
 

@@ -10,6 +10,7 @@
 
 #include "common/files.h"
 #include "common/proc.h"
+#include "gather/inspect/overwritten_file.h"
 
 #define DELETED " (deleted)"
 
@@ -107,7 +108,10 @@ static struct elf_module *open_binary(const struct process_source *source,
         return elf_module_open_vdso();
     size_t suffix = text_ends(mapping->path, DELETED) ? strlen(DELETED) : 0;
     AUTO_FREE char *path = memory_copy(mapping->path, strlen(mapping->path) - suffix);
-    return elf_module_open(path, open_mapped(source->tid, mapping));
+    struct elf_module *binary = elf_module_open(path, open_mapped(source->tid, mapping));
+    if (mapped_file_is_overwritten(source->tid, mapping, binary))
+        elf_module_disown(binary);
+    return binary;
 }
 
 struct process_source live_process(pid_t tid) {

@@ -1,10 +1,12 @@
 #include "gather/snapshot/snapshot.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/inspect/lead_thread.h"
+#include "gather/inspect/overwritten_file.h"
 #include "gather/inspect/signal_unwind.h"
 #include "gather/snapshot/activity.h"
 #include "gather/snapshot/fault_describe.h"
@@ -74,8 +76,47 @@ static void read_status(struct process *process, pid_t tid) {
         process->waits_in = intern(text);
 }
 
+// A rank may fail of a library that is not on its stack. Others are examined only as far as is
+// free.
+static bool is_overwritten(struct rank_capture *rank, const struct mapping *mapping) {
+    if (!mapping->executable || !mapping->inode)
+        return false;
+    if (mapping->binary && elf_module_has_changed(mapping->binary))
+        return true;
+    pid_t tid = rank->space.source.tid;
+    return has_failed(rank) && mapped_file_is_newer(tid, mapping) &&
+           mapped_file_is_overwritten(tid, mapping, address_space_binary(&rank->space, mapping));
+}
+
+// Returns the name of one of them, or NULL. The notes of all hosts merge, as they name no rank.
+static const char *note_overwritten_files(struct report *report, struct rank_capture *rank) {
+    const char *name = NULL;
+    ARRAY_EACH (mapping, rank->space.mappings) {
+        if (!is_overwritten(rank, mapping))
+            continue;
+        name = text_basename(mapping->binary->path);
+        report_note(report,
+                    "%s changed on disk while the job ran, so its frames may lack names and "
+                    "callers. To replace %s safely, remove it first.",
+                    name, mapping->binary->path);
+    }
+    return name;
+}
+
+// The signals that come of running on in code or data that is not what was loaded.
+static bool is_memory_fault(const struct fault *fault) {
+    return fault->signal == SIGSEGV || fault->signal == SIGBUS || fault->signal == SIGILL ||
+           fault->signal == SIGTRAP;
+}
+
+static const char *blame_file(const char *name, const char *cause) {
+    return intern_format("%s changed on disk while the job ran, which is the likely cause%s%s",
+                         name, cause ? "; " : "", cause ? cause : "");
+}
+
 static void add_failure(struct report *report, struct rank_capture *rank,
-                        const struct process *process, struct rank_failure own) {
+                        const struct process *process, struct rank_failure own,
+                        const char *overwritten_file) {
     const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
     struct failure failure = {
         .trigger = own.fault.trigger,
@@ -87,6 +128,8 @@ static void add_failure(struct report *report, struct rank_capture *rank,
         failure.node = process->threads.items[0].node;
     failure.cause = fault_describe(&own.fault, own.message, process->pid, &rank->space,
                                    lead ? lead->trace.top : 0);
+    if (overwritten_file && is_memory_fault(&own.fault))
+        failure.cause = blame_file(overwritten_file, failure.cause);
     failure.exit_reason = fault_exit_reason(&own.fault);
     const struct frame *frame = call_site_of(&report->tree, failure.node).user_frame;
     ARRAY_EACH (mapping, rank->space.mappings)
@@ -115,8 +158,9 @@ static void add_rank(struct report *report, struct rank_capture *rank,
     if (rank->denied)
         rankset_add(&report->flags[RANK_DENIED], process.rank);
     const struct rank_failure *failure = shm_failure(rank->target.shm);
+    const char *overwritten_file = note_overwritten_files(report, rank);
     if (failure)
-        add_failure(report, rank, &process, *failure);
+        add_failure(report, rank, &process, *failure, overwritten_file);
     *ARRAY_ADD(report->processes) = process;
 }
 

@@ -4,18 +4,19 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "gather/symbols/mapped_elf.h"
 #include "gather/symbols/symtab.h"
 #include "tree-merge/model/intern.h"
 
 struct elf_module_parts {
-    bool tried_debug_file, tried_symbols, tried_dwarf, tried_unwind;
-    Elf *debug_file;
+    bool tried_symbols, tried_dwarf, tried_unwind;
+    bool is_disowned;
+    struct mapped_elf *file, *debug_file;
     struct symtab symbols;
     Dwarf *dwarf;
     Dwarf_CFI *unwind;
@@ -33,66 +34,60 @@ void elf_module_add_debug_dir(const char *directory) {
     *ARRAY_ADD(debug_dirs) = text_copy(directory);
 }
 
-// The file is mapped, so the descriptor is not needed afterwards.
-static Elf *open_elf(int descriptor) {
-    if (descriptor < 0)
-        return NULL;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
-        elf_end(elf);
-        elf = NULL;
-    }
-    close(descriptor);
-    return elf;
-}
-
-static const char *read_build_id(Elf *elf) {
-    const void *bytes;
-    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-    AUTO(buffer_release) struct buffer text = {0};
-    for (ssize_t i = 0; i < size; i++)
-        buffer_format(&text, "%02x", ((const uint8_t *)bytes)[i]);
-    return intern(text.data);
-}
-
-static struct elf_module *create(const char *path, Elf *elf) {
+static struct elf_module *create(const char *path, struct mapped_elf *file) {
     struct elf_module *binary = NEW(struct elf_module, 1);
     binary->path = intern(path);
-    binary->elf = elf;
-    binary->build_id = read_build_id(elf);
+    binary->elf = file->elf;
+    binary->build_id = file->build_id;
+    binary->modified = file->modified;
     binary->kind = frame_module_kind(binary->path);
     binary->is_atp = text_among(text_basename(path), "libatp.so* libatp-*");
     binary->parts = NEW(struct elf_module_parts, 1);
+    binary->parts->file = file;
+    GElf_Phdr segment;
+    for (int index = 0; file->elf && gelf_getphdr(file->elf, index, &segment); index++)
+        *ARRAY_ADD(binary->segments) = segment;
     return binary;
 }
 
 struct elf_module *elf_module_open(const char *path, int descriptor) {
-    struct stat status = {0};
-    if (descriptor >= 0)
-        fstat(descriptor, &status);
-    struct elf_module *binary = create(path, open_elf(descriptor));
-    binary->modified = status.st_mtime;
-    return binary;
+    return create(path, mapped_elf_open(intern(path), descriptor));
 }
 
 struct elf_module *elf_module_open_vdso(void) {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    elf_version(EV_CURRENT);
     if (!header)
-        return create("[vdso]", NULL);
+        return elf_module_open("[vdso]", -1);
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    return create("[vdso]", elf_memory(memory_copy(header, size), size));
+    return create("[vdso]", mapped_elf_adopt(memory_copy(header, size), size));
+}
+
+void elf_module_disown(struct elf_module *binary) {
+    binary->parts->is_disowned = true;
+    binary->elf = NULL;
+    binary->build_id = NULL;
+    binary->segments.count = 0;
+}
+
+bool elf_module_has_changed(const struct elf_module *binary) {
+    return binary->parts->is_disowned || mapped_elf_has_changed(binary->parts->file);
+}
+
+bool elf_module_is_readable(const struct elf_module *binary) {
+    struct mapped_elf *debug_file = binary->parts->debug_file;
+    return binary->elf && !elf_module_has_changed(binary) &&
+           !(debug_file && mapped_elf_has_changed(debug_file));
 }
 
 // Opens the file if it is ELF with this build id. The path is freed.
 static int open_matching(char *path, const char *build_id) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     free(path);
-    Elf *elf = descriptor < 0 ? NULL : open_elf(dup(descriptor));
-    if (!elf || read_build_id(elf) != build_id)
+    if (descriptor < 0)
+        return -1;
+    AUTO(mapped_elf_close) struct mapped_elf *file = mapped_elf_open(NULL, dup(descriptor));
+    if (!file->elf || file->build_id != build_id)
         descriptor_release(&descriptor);
-    elf_end(elf);
     return descriptor;
 }
 
@@ -132,9 +127,8 @@ int elf_module_find_by_build_id(const char *build_id, const char *path) {
 // The places that gdb searches. Never the network: a job is waiting.
 static Elf *debug_file(struct elf_module *binary) {
     struct elf_module_parts *parts = binary->parts;
-    if (parts->tried_debug_file || !binary->elf)
-        return parts->debug_file;
-    parts->tried_debug_file = true;
+    if (parts->debug_file)
+        return parts->debug_file->elf;
     int found = elf_module_find_by_build_id(binary->build_id, NULL);
     GElf_Word checksum;
     const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
@@ -146,32 +140,32 @@ static Elf *debug_file(struct elf_module *binary) {
                 text_format("%s%.*s%s%s", places[i][0], length, binary->path, places[i][1], link),
                 binary->build_id);
     }
-    return parts->debug_file = open_elf(found);
+    parts->debug_file = mapped_elf_open(NULL, found);
+    return parts->debug_file->elf;
 }
 
-static bool next_segment(const struct elf_module *binary, int *index, uint32_t type,
-                         GElf_Phdr *segment) {
-    while (binary->elf && gelf_getphdr(binary->elf, (*index)++, segment))
+const GElf_Phdr *elf_module_segment(const struct elf_module *binary, uint32_t type) {
+    ARRAY_EACH (segment, binary->segments)
         if (segment->p_type == type)
-            return true;
-    return false;
+            return segment;
+    return NULL;
 }
 
 uint64_t elf_module_address_of(const struct elf_module *binary, uint64_t file_offset) {
-    GElf_Phdr segment;
-    for (int index = 0; next_segment(binary, &index, PT_LOAD, &segment);)
-        if (file_offset - segment.p_offset < segment.p_filesz)
-            return file_offset - segment.p_offset + segment.p_vaddr;
+    ARRAY_EACH (segment, binary->segments)
+        if (segment->p_type == PT_LOAD && file_offset - segment->p_offset < segment->p_filesz)
+            return file_offset - segment->p_offset + segment->p_vaddr;
     return file_offset;
 }
 
 const uint8_t *elf_module_bytes(const struct elf_module *binary, uint64_t address, size_t size) {
-    GElf_Phdr segment;
     size_t file_size = 0;
-    const uint8_t *file = binary->elf ? (uint8_t *)elf_rawfile(binary->elf, &file_size) : NULL;
-    for (int index = 0; file && next_segment(binary, &index, PT_LOAD, &segment);) {
-        uint64_t into = address - segment.p_vaddr, offset = segment.p_offset + into;
-        if (into < segment.p_filesz && offset < file_size && size <= file_size - offset)
+    const uint8_t *file =
+        elf_module_is_readable(binary) ? (uint8_t *)elf_rawfile(binary->elf, &file_size) : NULL;
+    ARRAY_EACH (segment, binary->segments) {
+        uint64_t into = address - segment->p_vaddr, offset = segment->p_offset + into;
+        if (segment->p_type == PT_LOAD && into < segment->p_filesz && offset < file_size &&
+            size <= file_size - offset)
             return file + offset;
     }
     return NULL;
@@ -179,6 +173,8 @@ const uint8_t *elf_module_bytes(const struct elf_module *binary, uint64_t addres
 
 const char *elf_module_symbol(struct elf_module *binary, uint64_t address) {
     struct elf_module_parts *parts = binary->parts;
+    if (!elf_module_is_readable(binary))
+        return NULL;
     if (!parts->tried_symbols && !ignores_symbols) {
         parts->tried_symbols = true;
         if (!symtab_load(&parts->symbols, binary->elf, SHT_SYMTAB) &&
@@ -195,24 +191,22 @@ uint64_t elf_module_function_start(struct elf_module *binary, uint64_t address) 
         int32_t pointer;
         uint32_t count;
     } header;
-    GElf_Phdr segment;
-    int index = 0;
-    const uint8_t *bytes = next_segment(binary, &index, PT_GNU_EH_FRAME, &segment)
-                               ? elf_module_bytes(binary, segment.p_vaddr, sizeof header)
-                               : NULL;
+    const GElf_Phdr *segment = elf_module_segment(binary, PT_GNU_EH_FRAME);
+    const uint8_t *bytes =
+        segment ? elf_module_bytes(binary, segment->p_vaddr, sizeof header) : NULL;
     if (!bytes)
         return 0;
     memcpy(&header, bytes, sizeof header);
     if (header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-        !elf_module_bytes(binary, segment.p_vaddr, sizeof header + 8 * (size_t)header.count))
+        !elf_module_bytes(binary, segment->p_vaddr, sizeof header + 8 * (size_t)header.count))
         return 0;
     uint64_t start = 0;
     for (size_t low = 0, high = header.count; low < high;) {
         size_t middle = (low + high) / 2;
         int32_t relative;
         memcpy(&relative, bytes + sizeof header + 8 * middle, sizeof relative);
-        if (segment.p_vaddr + relative <= address) {
-            start = segment.p_vaddr + relative;
+        if (segment->p_vaddr + relative <= address) {
+            start = segment->p_vaddr + relative;
             low = middle + 1;
         } else {
             high = middle;
@@ -223,7 +217,9 @@ uint64_t elf_module_function_start(struct elf_module *binary, uint64_t address) 
 
 Dwarf_Frame *elf_module_unwind_rules(struct elf_module *binary, uint64_t address) {
     struct elf_module_parts *parts = binary->parts;
-    if (!parts->tried_unwind && binary->elf)
+    if (!elf_module_is_readable(binary))
+        return NULL;
+    if (!parts->tried_unwind)
         parts->unwind = dwarf_getcfi_elf(binary->elf);
     parts->tried_unwind = true;
     Dwarf_Frame *rules;
@@ -247,6 +243,8 @@ static Dwarf *open_dwarf(Elf *elf) {
 // the rest of a snapshot. Their lines are seldom what a user needs.
 Dwarf *elf_module_dwarf(struct elf_module *binary) {
     struct elf_module_parts *parts = binary->parts;
+    if (!elf_module_is_readable(binary))
+        return NULL;
     if (!parts->tried_dwarf && !ignores_symbols && binary->kind != KIND_SYSTEM && !binary->is_atp) {
         parts->dwarf = open_dwarf(binary->elf);
         parts->dwarf = parts->dwarf ? parts->dwarf : open_dwarf(debug_file(binary));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <gelf.h>
 
 #include "common/hash_index.h"
 #include "common/memory.h"
@@ -15,6 +16,7 @@ struct elf_module {
     bool is_atp;
     time_t modified;
     Elf *elf; // NULL if the file could not be read
+    ARRAY(GElf_Phdr) segments;
     struct elf_module_parts *parts;
 };
 
@@ -22,6 +24,14 @@ struct elf_module {
 struct elf_module *elf_module_open(const char *path, int descriptor);
 // The kernel's vDSO, which is the same in every process.
 struct elf_module *elf_module_open_vdso(void);
+
+// Declares that the file is not the one that was loaded, so that nothing is taken from it.
+void elf_module_disown(struct elf_module *binary);
+// Whether it is disowned, or has been overwritten since it was opened.
+bool elf_module_has_changed(const struct elf_module *binary);
+// False once it or its debug file has changed. The lookups below then find nothing, and what one
+// has found just before may be wrong.
+bool elf_module_is_readable(const struct elf_module *binary);
 
 // From now on no symbol table or DWARF is read, in case one of them is what crashed a reader.
 void elf_module_ignore_symbols(void);
@@ -31,6 +41,8 @@ void elf_module_add_debug_dir(const char *directory);
 // Opens a file with this build id from those directories. Returns a descriptor or -1.
 int elf_module_find_by_build_id(const char *build_id, const char *path);
 
+// The first of this type, or NULL.
+const GElf_Phdr *elf_module_segment(const struct elf_module *binary, uint32_t type);
 uint64_t elf_module_address_of(const struct elf_module *binary, uint64_t file_offset);
 // The bytes at an address, or NULL.
 const uint8_t *elf_module_bytes(const struct elf_module *binary, uint64_t address, size_t size);

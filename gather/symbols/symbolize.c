@@ -126,7 +126,7 @@ static void place_at_address(struct frame *frame, Dwarf_Die *unit, uint64_t addr
     }
 }
 
-void symbolize(struct elf_module *binary, uint64_t address, frame_list *frames) {
+static void look_up(struct elf_module *binary, uint64_t address, frame_list *frames) {
     const char *symbol = elf_module_symbol(binary, address);
     struct frame frame = {
         .function = demangle_symbol(symbol), .module = binary->path, .offset = address};
@@ -150,6 +150,15 @@ void symbolize(struct elf_module *binary, uint64_t address, frame_list *frames) 
     if (!frame.function)
         frame.start = elf_module_function_start(binary, address);
     *ARRAY_ADD(*frames) = frame;
+}
+
+void symbolize(struct elf_module *binary, uint64_t address, frame_list *frames) {
+    size_t before = frames->count;
+    look_up(binary, address, frames);
+    if (elf_module_is_readable(binary))
+        return;
+    frames->count = before;
+    *ARRAY_ADD(*frames) = (struct frame){.module = binary->path, .offset = address};
 }
 
 const char *source_line_text(const char *file, uint32_t line, time_t built) {
