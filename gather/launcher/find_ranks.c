@@ -95,7 +95,7 @@ static uint32_t listed_rank(const char *list, pid_t pid) {
 
 static bool can_be_rank(const char *name) {
     return !launch_is_daemon(name) && !launch_is_launcher(name) &&
-           !text_among(name, "atp-agent atp-dump");
+           !text_among(name, "atp-agent atp-dump atp-keeper");
 }
 
 static void consider(candidate_list *found, const char *search, pid_t pid) {

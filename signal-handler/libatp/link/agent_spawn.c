@@ -8,12 +8,15 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "common/futex.h"
 #include "common/memory.h"
+#include "signal-handler/libatp/link/agent_keeper.h"
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
 
 // Loading takes about a millisecond, unless the file system is slow.
 #define LOAD_PATIENCE (2 * SECOND)
+#define KEEPER_CHECK_INTERVAL (50 * MILLISECOND)
 
 enum { SPAWN_STACK = 16 << 10, ENVIRONMENT_LIMIT = 8192, USUAL_STACK_LIMIT = 8 << 20 };
 
@@ -23,8 +26,10 @@ struct spawn {
     char path[PATH_MAX];
     int listener;
     int error_pipe; // the agent's standard error, or -1
-    struct obstacle *obstacle;
+    pid_t rank_pid;
+    struct obstacle obstacle;
     bool failed;
+    _Atomic uint32_t keeper_is_done;
 };
 
 // The functions from here to detach_agent run in the rank's memory, as after vfork. They make raw
@@ -57,7 +62,7 @@ static int become_agent(void *argument) {
     syscall(SYS_listen, spawn->listener, SOMAXCONN);
     arrange_descriptors(spawn);
     syscall(SYS_execve, spawn->path, arguments, spawn->environment);
-    spawn->failed = !obstacle_system(spawn->obstacle, OBSTACLE_EXEC);
+    spawn->failed = !obstacle_system(&spawn->obstacle, OBSTACLE_EXEC);
     return 0;
 }
 
@@ -66,8 +71,32 @@ static int detach_agent(void *argument) {
     syscall(SYS_setsid);
     if (clone(become_agent, spawn->stacks[1] + SPAWN_STACK, CLONE_VM | CLONE_VFORK | SIGCHLD,
               spawn) < 0)
-        spawn->failed = !obstacle_system(spawn->obstacle, OBSTACLE_CLONE);
+        spawn->failed = !obstacle_system(&spawn->obstacle, OBSTACLE_CLONE);
     return 0;
+}
+
+static int keep_agent(void *argument) {
+    struct spawn *spawn = argument;
+    agent_keeper_prepare();
+    detach_agent(spawn);
+    agent_keeper_let_go();
+    futex_post(&spawn->keeper_is_done, true);
+    agent_keeper_serve(spawn->rank_pid);
+    return 0;
+}
+
+// The child has no exit signal, and the agent is a grandchild. So the application gets no SIGCHLD,
+// its wait() finds nothing, and no atfork handler runs.
+static bool run_child(struct spawn *spawn) {
+    char *stack = spawn->stacks[0] + SPAWN_STACK;
+    bool stays = agent_keeper_is_needed();
+    pid_t child = stays ? clone(keep_agent, stack, 0, spawn)
+                        : clone(detach_agent, stack, CLONE_VM | CLONE_VFORK, spawn);
+    if (child < 0)
+        return obstacle_system(&spawn->obstacle, OBSTACLE_CLONE);
+    while (!spawn->keeper_is_done && waitpid(child, NULL, __WCLONE | (stays ? WNOHANG : 0)) == 0)
+        futex_wait(&spawn->keeper_is_done, false, KEEPER_CHECK_INTERVAL);
+    return !spawn->failed;
 }
 
 static void copy_environment(struct spawn *spawn) {
@@ -77,25 +106,22 @@ static void copy_environment(struct spawn *spawn) {
             spawn->environment[count++] = *entry;
 }
 
-// The agent is a grandchild, and the child between has no exit signal. So the application gets
-// no SIGCHLD, its wait() finds nothing, and no atfork handler runs.
+// The memory is shared, for a keeper to answer in.
 static bool execute_agent(int listener, int error_pipe, struct obstacle *obstacle) {
     struct spawn *spawn =
-        mmap(NULL, sizeof *spawn, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, sizeof *spawn, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (spawn == MAP_FAILED)
         return obstacle_system(obstacle, OBSTACLE_CLONE);
     spawn->listener = listener;
     spawn->error_pipe = error_pipe;
-    spawn->obstacle = obstacle;
+    spawn->rank_pid = getpid();
     stpcpy(stpcpy(spawn->path, rank.private_dir), "/" AGENT_PROGRAM);
     copy_environment(spawn);
 
     sigset_t previous = signals_block_all();
-    pid_t child =
-        clone(detach_agent, spawn->stacks[0] + SPAWN_STACK, CLONE_VM | CLONE_VFORK, spawn);
-    if (child > 0)
-        waitpid(child, NULL, __WCLONE);
-    bool started = child > 0 ? !spawn->failed : obstacle_system(obstacle, OBSTACLE_CLONE);
+    bool started = run_child(spawn);
+    if (!started)
+        *obstacle = spawn->obstacle;
     signals_restore(&previous);
     munmap(spawn, sizeof *spawn);
     return started;

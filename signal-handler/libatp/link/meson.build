@@ -1,1 +1,7 @@
-libatp_link = files('agent_client.c', 'agent_spawn.c', 'hold.c', 'shared_memory.c', 'warning.c')
+libatp_link = files(
+  'agent_client.c',
+  'agent_keeper.c',
+  'agent_spawn.c',
+  'hold.c',
+  'shared_memory.c',
+  'warning.c')
