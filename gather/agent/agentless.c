@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/proc.h"
 #include "common/settings.h"
+#include "gather/agent/shelter.h"
 #include "gather/core/core_request.h"
 #include "gather/launcher/find_ranks.h"
 #include "gather/profile/profiler.h"
@@ -41,6 +42,7 @@ int agentless_snapshot(const char *job_id, const char *search, char *encoded_req
     struct settings settings;
     if (!request_decode(&(struct buffer){encoded_request, strlen(encoded_request), 0}, &request))
         return error_print(EXIT_USAGE, "the request is of another version of ATP");
+    shelter_enter();
     settings_read(&settings, NULL);
     log_start(settings.log_dir, "snapshot", NULL);
     log_set_job(job_id);

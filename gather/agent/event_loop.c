@@ -150,10 +150,13 @@ static void look_for_work(struct agent *agent, bool poll) {
         begin_request(agent, &request, false, -1);
 }
 
+// A child that is stopped may hold a rank stopped, and a scheduler's resume may have missed it.
 static void reap_children(struct agent *agent) {
     int status;
-    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (child == agent->profiling.process.pid)
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;)
+        if (WIFSTOPPED(status))
+            kill(child, SIGCONT);
+        else if (child == agent->profiling.process.pid)
             profiling_note_exit(&agent->profiling, &agent->ranks, status);
         else if (child == agent->worker.pid && worker_process_note_exit(&agent->worker, status))
             finish_request(agent);

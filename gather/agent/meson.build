@@ -5,6 +5,7 @@ layers += static_library('agent',
   'observe.c',
   'profiling.c',
   'server.c',
+  'shelter.c',
   'worker_process.c',
   dependencies: below)
 agent = declare_dependency(link_with: layers[-1], dependencies: below)
