@@ -16,6 +16,9 @@
 #include "signal-handler/libatp/link/hold.h"
 #include "signal-handler/libatp/link/shared_memory.h"
 #include "signal-handler/libatp/link/warning.h"
+#include "signal-handler/libatp/loader/load_watch.h"
+#include "signal-handler/libatp/mpi/interpose.h"
+#include "signal-handler/libatp/mpi/modules.h"
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/sigaction_wrap.h"
 #include "signal-handler/libatp/state.h"
@@ -37,10 +40,6 @@ static bool is_child_of_launcher(void) {
     return proc_stat(getppid(), &parent) && launch_is_daemon(parent.name);
 }
 
-static bool is_linked_with_mpi(void) {
-    return rank_next_symbol("PMPI_Init") != NULL;
-}
-
 static struct identity identify(void) {
     // A script has its own name in /proc/self/comm, so this goes by the executable.
     char path[PATH_MAX] = "";
@@ -51,7 +50,7 @@ static struct identity identify(void) {
         return (struct identity){ROLE_INERT, "it is part of a launcher"};
     if (launch_is_wrapper(name))
         return (struct identity){ROLE_INERT, "it is a shell or wrapper"};
-    if (is_linked_with_mpi())
+    if (mpi_library_count() > 0)
         return (struct identity){ROLE_RANK, "it is linked with MPI"};
     if (names_this_process(COMMAND_VARIABLE))
         return (struct identity){ROLE_RANK, "atp-run started it"};
@@ -122,7 +121,10 @@ static bool join(struct obstacle *obstacle) {
     return agent_client_join(obstacle);
 }
 
+static void init_library(void);
+
 void init_become_rank(void) {
+    init_library(); // another library's constructor may start MPI before ours has run
     if (!rank.settings.enabled)
         return;
     int saved = errno;
@@ -137,7 +139,7 @@ void init_become_rank(void) {
 
 static void start_rank(void) {
     struct obstacle obstacle;
-    bool has_mpi = is_linked_with_mpi();
+    bool has_mpi = mpi_library_count() > 0;
     rank.life.counted = has_mpi;
     if (rank.settings.profile && !has_mpi)
         exit_wrap_keep_stderr();
@@ -174,12 +176,42 @@ static void start_process(const struct error *bad_setting) {
         warn_of_obstacle(&obstacle);
 }
 
-__attribute__((constructor)) static void init_library(void) {
-    int saved = errno;
-    struct error error;
-    bool valid = settings_read(&rank.settings, &error);
-    rank.settings.enabled &= !getauxval(AT_SECURE);
+// Returns what is wrong with the settings, or NULL. Only the first call reads them.
+static const struct error *read_settings(void) {
+    static struct error error;
+    static bool are_read, are_valid;
+    if (!are_read) {
+        are_read = true;
+        are_valid = settings_read(&rank.settings, &error);
+        rank.settings.enabled &= !getauxval(AT_SECURE);
+    }
+    return are_valid ? NULL : &error;
+}
+
+static void notice_new_modules(void) {
+    read_settings();
     if (rank.settings.enabled)
-        start_process(valid ? NULL : &error);
+        load_watch_poll(mpi_interpose);
+}
+
+// Every module calls this before its constructors; load_watch.h says why. One that does not need
+// libc may do so before libc has set up the environment.
+void load_hook(void) {
+    int saved = errno;
+    if (environ)
+        notice_new_modules();
+    errno = saved;
+    load_watch_pass_on();
+}
+
+__attribute__((constructor)) static void init_library(void) {
+    static bool has_run;
+    if (has_run)
+        return;
+    has_run = true;
+    int saved = errno;
+    notice_new_modules();
+    if (rank.settings.enabled)
+        start_process(read_settings());
     errno = saved;
 }

@@ -4,7 +4,6 @@ unwind_headers = dependency('libunwind').partial_dependency(compile_args: true, 
 subdir('link')
 subdir('loader')
 subdir('mpi')
-exports = meson.current_source_dir() / 'exports.map'
 
 # Bound at load time, since the lazy resolver is no place to be after a crash. Never unloaded,
 # since the kernel holds its handlers.
@@ -16,6 +15,7 @@ libatp = shared_library('atp',
   'exit_wrap.c',
   'handler.c',
   'init.c',
+  'keep_linked.c',
   'phase.c',
   'self_unwind.c',
   'sigaction_wrap.c',
@@ -26,8 +26,7 @@ libatp = shared_library('atp',
   libatp_mpi,
   dependencies: [common, dl, threads, unwind_headers],
   gnu_symbol_visibility: 'hidden',
-  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--version-script=' + exports],
-  link_depends: exports,
+  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
   soversion: 0,
   install: true)
 

@@ -15,11 +15,11 @@ struct recorder_host {
     struct recorder_shm *shm;
     bool record;                     // otherwise calls are only counted
     void *(*find)(const char *name); // one of MPI's own symbols, or NULL
-    void (*report_error)(int code);  // a fatal MPI error
 };
 
 // Starts after MPI_Init. Returns false if this MPI library cannot be served.
 bool atp_recorder_start(const struct recorder_host *host);
 
-// Returns the wrapper for the function of this name, which will call `next`; or else `next`.
+// Returns the wrapper for the function of this name, which will call `next`. Returns NULL if there
+// is none, or if it already calls another function.
 void *atp_recorder_bind(const char *name, void *next);

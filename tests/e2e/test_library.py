@@ -16,9 +16,9 @@ BARE_CALLS = """__errno_location __stack_chk_fail clone getrlimit memfd_create m
 LOADER_CALLS = ["_dl_find_object", "dl_iterate_phdr"]
 SAFE = {*POSIX_SAFE, *BARE_CALLS, *LOADER_CALLS}
 # Every export is checked, except these, which neither end a process nor may be called by a handler.
-NOT_FOR_HANDLERS = r"P?MPI_(?!Abort$)\w+|mpi_\w+_|pthread_create|atp_memory_?"
-# What the kernel, the C library and the recorder call on a dying path.
-CALLBACKS = ["handler_on_signal", "during_quick_exit", "report_error"]
+NOT_FOR_HANDLERS = r"__gmon_start__|pthread_create|atp_memory_?"
+# What the kernel, the C library and the trampolines call on a dying path.
+CALLBACKS = ["handler_on_signal", "during_quick_exit", "enter_MPI_Abort", "enter_PMIx_Abort"]
 
 
 def output(*command):
@@ -56,7 +56,7 @@ def test_dying_paths_are_async_signal_safe(prefix):
     library = prefix / "lib" / "libatp.so"
     wrappers = {name for name, _ in functions(library, "-D")
                 if not re.fullmatch(NOT_FOR_HANDLERS, name)}
-    assert {"abort", "exit", "_Exit", "sigaction", "sigset", "MPI_Abort", "PMIx_Abort"} <= wrappers
+    assert {"abort", "exit", "_Exit", "sigaction", "sigset"} <= wrappers
     called = calls_from(library, [*wrappers, *CALLBACKS])
     assert {"sendmsg", "clone", "dl_iterate_phdr"} <= called
     assert called - SAFE == set()
@@ -68,16 +68,16 @@ def test_exit_handler_only_adds_the_flush_that_exit_would_do(prefix):
 
 
 def test_the_same_check_finds_unsafe_calls(prefix):
-    assert {"dlopen", "setenv"} <= calls_from(prefix / "lib" / "libatp.so", ["MPI_Init"])
+    assert {"dlopen", "setenv"} <= calls_from(prefix / "lib" / "libatp.so", ["enter_MPI_Init"])
 
 
 def test_exports_only_its_own_names_and_wrappers(prefix):
     table = output("nm", "-D", "--defined-only", prefix / "lib" / "libatp.so")
-    wrapped = (r"atp_\w+|P?MPI_\w+|mpi_\w+_|PMIx_Abort|abort"
+    wrapped = (r"atp_\w+|__gmon_start__|__libc_start_main|abort"
                r"|sigaction|(bsd_|sysv_|__sysv_)?signal|sigset|sigignore"
                r"|pthread_create|_?[eE]xit")
     names = [line.split()[-1] for line in table.splitlines()]
-    assert "MPI_Init" in names
+    assert "abort" in names
     assert [name for name in names if not re.fullmatch(wrapped, name)] == []
 
 

@@ -4,7 +4,8 @@
 #include <elf.h>
 #include <stdbool.h>
 
-// Whether the loader stores a symbol's address in the global offset table for this type.
-static inline bool relocation_fills_got(uint32_t type) {
-    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+// Whether the loader stores a symbol's address for this type: in the global offset table, or in a
+// pointer of the module's own.
+static inline bool relocation_stores_address(uint32_t type) {
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "common/text.h"
+
 uint64_t loaded_elf_number(struct loaded_elf object, int64_t tag) {
     for (const Elf64_Dyn *entry = object.dynamic; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
@@ -63,7 +65,7 @@ static uint32_t search_sysv_hash(const struct search *search, const uint32_t *ta
     return STN_UNDEF;
 }
 
-void *loaded_elf_symbol(struct loaded_elf object, const char *name) {
+const Elf64_Sym *loaded_elf_definition(struct loaded_elf object, const char *name) {
     struct search search = {name, loaded_elf_table(object, DT_SYMTAB),
                             loaded_elf_table(object, DT_STRTAB),
                             loaded_elf_table(object, DT_VERSYM)};
@@ -72,7 +74,35 @@ void *loaded_elf_symbol(struct loaded_elf object, const char *name) {
     if (!search.symbols || !search.names || (!gnu && !sysv))
         return NULL;
     uint32_t index = gnu ? search_gnu_hash(&search, gnu) : search_sysv_hash(&search, sysv);
-    return index == STN_UNDEF ? NULL : (void *)(object.base + search.symbols[index].st_value);
+    return index == STN_UNDEF ? NULL : &search.symbols[index];
+}
+
+void *loaded_elf_symbol(struct loaded_elf object, const char *name) {
+    const Elf64_Sym *symbol = loaded_elf_definition(object, name);
+    return symbol ? (void *)(object.base + symbol->st_value) : NULL;
+}
+
+// The GNU table leaves out the undefined symbols, which therefore come before its first.
+static uint32_t end_of_undefined_symbols(struct loaded_elf object) {
+    const uint32_t *table = loaded_elf_table(object, DT_GNU_HASH);
+    table = table ? table : loaded_elf_table(object, DT_HASH);
+    return table ? table[1] : 0;
+}
+
+bool loaded_elf_imports_any(struct loaded_elf object, const char *prefix) {
+    const Elf64_Sym *symbols = loaded_elf_table(object, DT_SYMTAB);
+    const char *names = loaded_elf_table(object, DT_STRTAB);
+    for (uint32_t index = 1, end = end_of_undefined_symbols(object); index < end; index++) {
+        const char *name = names + symbols[index].st_name;
+        if (*name == *prefix && symbols[index].st_shndx == SHN_UNDEF && text_starts(name, prefix))
+            return true;
+    }
+    return false;
+}
+
+const char *loaded_elf_soname(struct loaded_elf object) {
+    const char *names = loaded_elf_table(object, DT_STRTAB);
+    return names ? names + loaded_elf_number(object, DT_SONAME) : "";
 }
 
 static void *search_objects(const struct link_map *first, const struct link_map *end,

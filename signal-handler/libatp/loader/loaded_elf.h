@@ -3,6 +3,7 @@
 #pragma once
 
 #include <link.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct loaded_elf {
@@ -21,6 +22,14 @@ const void *loaded_elf_table(struct loaded_elf object, int64_t tag);
 // The default version of a function or variable that the object itself exports, or NULL. Indirect
 // functions and thread-local variables are not found.
 void *loaded_elf_symbol(struct loaded_elf object, const char *name);
+// Its entry in the symbol table.
+const Elf64_Sym *loaded_elf_definition(struct loaded_elf object, const char *name);
+
+// Whether the object uses a symbol of another whose name starts like this.
+bool loaded_elf_imports_any(struct loaded_elf object, const char *prefix);
+
+// Empty if it has none.
+const char *loaded_elf_soname(struct loaded_elf object);
 
 // The first definition in an object that was loaded after libatp, or else in one loaded before it.
 // Objects loaded with RTLD_LOCAL count too.

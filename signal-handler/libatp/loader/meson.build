@@ -1,1 +1,1 @@
-libatp_loader = files('got_patch.c', 'loaded_elf.c')
+libatp_loader = files('imports.c', 'load_watch.c', 'loaded_elf.c', 'patch.c')

@@ -1,1 +1,2 @@
-libatp_mpi = files('lifecycle.c', 'lookup.c', 'trampolines.c')
+libatp_mpi = files(
+  'fatal_errors.c', 'interpose.c', 'lifecycle.c', 'modules.c', 'recording.c', 'trampolines.c')

@@ -6,16 +6,10 @@
 #include "signal-handler/recorder/state.h"
 
 #define ABI_FUNCTIONS(X) \
-    X(Abort) \
-    X(Comm_create_errhandler) \
-    X(Comm_get_errhandler) \
     X(Comm_group) \
     X(Comm_rank) \
     X(Comm_remote_group) \
-    X(Comm_set_errhandler) \
     X(Comm_test_inter) \
-    X(Errhandler_free) \
-    X(Error_string) \
     X(Group_free) \
     X(Group_size) \
     X(Group_translate_ranks) \

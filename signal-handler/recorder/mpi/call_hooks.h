@@ -4,7 +4,6 @@
 #pragma once
 
 #include "signal-handler/recorder/mpi/completion.h"
-#include "signal-handler/recorder/mpi/error_handler.h"
 
 // Parameters. COUNT and DISPLACEMENT depend on whether the call has large counts.
 #define TYPE_sbuf const void *
@@ -47,7 +46,6 @@
 #define TYPE_group MPI_Group
 #define TYPE_info MPI_Info
 #define TYPE_op MPI_Op
-#define TYPE_handler MPI_Errhandler *
 #define TYPE_handle MPI_Request
 #define TYPE_request MPI_Request *
 #define TYPE_status MPI_Status *
@@ -85,8 +83,6 @@
 #define AFTER_LOCAL(size)
 #define BEFORE_POLL
 #define AFTER_POLL IF_DONE(failed = !*flag)
-#define BEFORE_HANDLER
-#define AFTER_HANDLER IF_DONE(error_handler_hide(handler))
 
 #define BEFORE_SEND_INIT \
     message_begin(thread, now, MESSAGE_PREPARED, OPERATION_SEND, count, type, dest, tag, comm)

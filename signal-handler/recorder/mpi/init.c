@@ -1,6 +1,5 @@
 // Starts the recorder for MPI.
 #include "signal-handler/recorder/mpi/comms.h"
-#include "signal-handler/recorder/mpi/error_handler.h"
 #include "signal-handler/recorder/mpi/sizes.h"
 #include "signal-handler/recorder/thread_record.h"
 
@@ -15,6 +14,5 @@ __attribute__((visibility("default"))) bool atp_recorder_start(const struct reco
         comms_start();
         sizes_start(host);
     }
-    error_handler_install(host);
     return true;
 }

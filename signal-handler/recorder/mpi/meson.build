@@ -5,7 +5,7 @@ foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
     include_type: 'system')
   if mpi.found()
     shared_library('atp-' + abi,
-      'abi.c', 'comms.c', 'completion.c', 'error_handler.c', 'init.c',
+      'abi.c', 'comms.c', 'completion.c', 'init.c',
       'messages.c', 'requests.c', 'sizes.c', 'wrappers.c',
       dependencies: [mpi.partial_dependency(compile_args: true, includes: true), threads],
       include_directories: root,

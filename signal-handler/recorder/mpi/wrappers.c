@@ -1,5 +1,5 @@
 // Makes two wrappers from each row of calls.def, for its MPI_ and its PMPI_ name. Each calls the
-// next definition of its own name, so other PMPI tools see every call as they would without us.
+// definition that it stands in for, so other PMPI tools see every call as they would without us.
 #include <string.h>
 
 #include "common/memory.h"
@@ -83,11 +83,15 @@ static const struct binding {
 #include "signal-handler/recorder/mpi/calls.def"
 };
 
+static bool claim(const struct binding *binding, void *next) {
+    void *holder = NULL;
+    return atomic_compare_exchange_strong((void *_Atomic *)binding->next, &holder, next) ||
+           holder == next;
+}
+
 __attribute__((visibility("default"))) void *atp_recorder_bind(const char *name, void *next) {
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        if (strcmp(name, bindings[i].name) == 0) {
-            memcpy(bindings[i].next, &next, sizeof next);
-            return bindings[i].wrapper;
-        }
-    return next;
+        if (strcmp(name, bindings[i].name) == 0)
+            return claim(&bindings[i], next) ? bindings[i].wrapper : NULL;
+    return NULL;
 }
