@@ -70,6 +70,9 @@ int main(int argc, char **argv) {
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
     MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, !(rank % 2), 4, &inter);
     MPI_Intercomm_merge(inter, rank % 2, &merged);
+    // MPICH 4.0 crashes in MPI_Comm_create_group unless the parent's group has been asked for.
+    MPI_Comm_group(MPI_COMM_WORLD, &everyone);
+    MPI_Group_free(&everyone);
     MPI_Comm_group(reversed, &everyone);
     MPI_Comm_create_group(MPI_COMM_WORLD, everyone, 5, &grouped);
     MPI_Comm_set_name(merged, "merged");

@@ -34,18 +34,25 @@ TRAMPOLINE_WRAPPER(PMIx_Abort, int status, const char *message, void *processes,
     return abort_job(status, message, processes, count);
 }
 
-// Every fatal error of MPICH's goes from MPIR_Handle_fatal_error to MPID_Abort. That may exit, tell
-// the launcher or tell a communicator's members, but first it prints a string with "Fatal error in
-// FUNCTION: TEXT". The device ch4 puts "Abort(CODE) on node ...: " before that.
+// MPICH ends a job through MPID_Abort. That may exit, tell the launcher or tell a communicator's
+// members, but first it prints one string. The device ch4 starts it with "Abort(CODE) on node
+// ...: ". Then comes "Fatal error in FUNCTION: ", or "I/O error: " from ROMIO, and the error's
+// text. Returns that text, or NULL for any other string.
+static const char *fatal_error_text(const char *line) {
+    static const char *const headings[] = {"Abort(", "Fatal error in ", "I/O error"};
+    const char *text = line;
+    for (size_t i = 0; i < COUNT_OF(headings); i++) {
+        const char *colon = text_starts(text, headings[i]) ? strstr(text, ": ") : NULL;
+        text = colon ? colon + strlen(": ") : text;
+    }
+    return text == line ? NULL : text;
+}
+
 static void report_if_fatal(FILE *stream, const char *line) {
-    static const char mark[] = "Fatal error in ";
-    if (stream != stderr || !line || !(text_starts(line, "Abort(") || text_starts(line, mark)))
-        return;
-    const char *error = strstr(line, mark), *colon = error ? strstr(error, ": ") : NULL;
-    if (!colon)
+    const char *start = stream == stderr && line ? fatal_error_text(line) : NULL;
+    if (!start)
         return;
     char text[FAULT_MESSAGE_SIZE];
-    const char *start = colon + strlen(": ");
     snprintf(text, sizeof text, "%.*s", (int)strlen(start) - text_ends(start, "\n"), start);
     fflush(stream); // the launcher may end the rank while it waits for its report
     phase_abort(BY_MPI_ERROR, 0, text);

@@ -18,6 +18,11 @@ static bool implements_mpi(struct loaded_elf elf) {
     return true;
 }
 
+// That one is built on Open MPI's other Fortran bindings.
+static bool is_open_mpi_f08(struct loaded_elf elf) {
+    return loaded_elf_definition(elf, "mpi_init_f08_") && loaded_elf_imports_any(elf, "ompi_");
+}
+
 enum mpi_role mpi_role_of(const struct link_map *map) {
     struct loaded_elf elf = loaded_elf_of(map);
     if (!map->l_prev) // the program calls its own functions directly
@@ -26,8 +31,7 @@ enum mpi_role mpi_role_of(const struct link_map *map) {
         return MPI_ROLE_LIBRARY;
     if (!library_count)
         return MPI_ROLE_NONE;
-    // Open MPI's mpi_f08 is built on its other Fortran bindings.
-    if (loaded_elf_imports_any(elf, "PMPI_") || loaded_elf_definition(elf, "mpi_init_f08_"))
+    if (loaded_elf_imports_any(elf, "PMPI_") || is_open_mpi_f08(elf))
         return MPI_ROLE_LAYER;
     return loaded_elf_definition(elf, "PMIx_Abort") ? MPI_ROLE_PMIX : MPI_ROLE_NONE;
 }

@@ -14,10 +14,10 @@ enum mpi_role {
 };
 
 struct mpi_module {
-    enum mpi_role role;
     struct loaded_elf elf;
     const char *witness; // the name of one of its definitions that has a trampoline
-    bool has_started;    // its MPI_Init has succeeded as the rank started
+    enum mpi_role role;
+    bool has_started; // its MPI_Init has succeeded as the rank started
 };
 
 enum mpi_role mpi_role_of(const struct link_map *map);
