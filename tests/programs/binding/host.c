@@ -30,7 +30,8 @@ static void obey(const char *word) {
     char *rest;
     long number = strtol(word, &rest, 10);
     if (*rest == '.')
-        dprintf(STDOUT_FILENO, "%s %d\n", word, ((int (*)(void))require(dlsym(plugins[number], rest + 1)))());
+        dprintf(STDOUT_FILENO, "%s %d\n", word,
+                ((int (*)(void))require(dlsym(plugins[number], rest + 1)))());
     else if (strncmp(word, "close=", 6) == 0)
         dlclose(plugins[strtol(value, NULL, 10)]);
     else if (strncmp(word, "has=", 4) == 0)
