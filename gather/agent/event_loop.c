@@ -15,6 +15,7 @@
 #include "gather/host/progress.h"
 #include "gather/host/stuck_handler.h"
 #include "gather/host/time_limit.h"
+#include "gather/protocol/unix_socket.h"
 #include "signal-handler/shm/agent_protocol.h"
 
 #define FIRST_RANK_TIME (5 * SECOND) // for any rank to join
@@ -106,6 +107,7 @@ static void begin_request(struct agent *agent, const struct request *request, bo
              route_names[request->route], request->collector,
              duration_format(request->budget).text);
     step(agent, &(struct policy_event){.kind = REQUEST_BEGAN, .request = request});
+    agent->worker.work.profile = profiling_find(&agent->profiling, request);
     if (worker_process_start(&agent->worker, request, sent_here, client))
         finish_request(agent);
 }
@@ -121,6 +123,11 @@ static bool send_request(struct agent *agent, struct request request, int client
 
 static void serve_client(struct agent *agent) {
     struct client client = agent->server.clients.items[0];
+    if (socket_is_closed(client.socket)) {
+        close(client.socket);
+        server_take_client(&agent->server);
+        return;
+    }
     client.request.time = clock_wall();
     client.request.relayed = true;
     if (send_request(agent, client.request, client.socket))
@@ -150,15 +157,34 @@ static void look_for_work(struct agent *agent, bool poll) {
         begin_request(agent, &request, false, -1);
 }
 
+// A failure comes before whatever is being done for a running job, and so does a client's leaving.
+static void watch_request(struct agent *agent, bool poll) {
+    const struct work *work = &agent->worker.work;
+    const struct request *request = &work->request;
+    if (request_type(request)->setting != WHILE_JOB_RUNS ||
+        worker_process_is_interrupted(&agent->worker))
+        return;
+    if (socket_is_closed(work->client) && !work->status->published)
+        server_cancel(&agent->server, request);
+    struct policy_event event = {
+        .kind = REQUEST_GOES_ON,
+        .host = observe_host(&agent->ranks, &agent->notifier, &agent->profiling),
+        .request = request,
+        .began = work->began};
+    if (step(agent, &event).interrupts || server_interrupts(&agent->server, request) ||
+        (poll && notify_directory_interrupts(&agent->notifier, request)))
+        worker_process_interrupt(&agent->worker);
+}
+
 // A child that is stopped may hold a rank stopped, and a scheduler's resume may have missed it.
 static void reap_children(struct agent *agent) {
     int status;
     for (pid_t child; (child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;)
         if (WIFSTOPPED(status))
             kill(child, SIGCONT);
-        else if (child == agent->profiling.process.pid)
-            profiling_note_exit(&agent->profiling, &agent->ranks, status);
-        else if (child == agent->worker.pid && worker_process_note_exit(&agent->worker, status))
+        else if (child != agent->worker.pid)
+            profiling_note_exit(&agent->profiling, &agent->ranks, child, status);
+        else if (worker_process_note_exit(&agent->worker, status))
             finish_request(agent);
     if (worker_process_check_deadline(&agent->worker))
         finish_request(agent);
@@ -200,7 +226,9 @@ static void take_turn(struct agent *agent) {
     watch_ranks(agent);
     bool poll = clock_now() >= agent->next_poll;
     uint32_t finished = agent->requests_finished;
-    if (!agent->worker.pid)
+    if (agent->worker.pid)
+        watch_request(agent, poll);
+    else
         look_for_work(agent, poll);
     if (poll && agent->requests_finished == finished)
         agent->next_poll = clock_now() + poll_interval(agent);
@@ -279,7 +307,6 @@ static bool agent_init(struct agent *agent, int listener) {
     *work = (struct work){.notifier = &agent->notifier,
                           .ranks = &agent->ranks,
                           .settings = &agent->settings,
-                          .profile = &agent->profiling.process,
                           .output_dir = agent->output_dir,
                           .status = mmap(NULL, sizeof *work->status, PROT_READ | PROT_WRITE,
                                          MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
@@ -301,7 +328,7 @@ void agent_serve(int listener) {
     }
     log_line("no rank is left");
     close(listener);
-    profile_process_stop(&agent.profiling.process, NULL);
+    profiling_act(&agent.profiling, &agent.ranks, PROFILER_STOP, NULL);
     if (agent.notifier.ranks)
         notify_close(&agent.notifier);
 }

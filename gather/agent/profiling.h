@@ -1,4 +1,5 @@
-// Starts and stops the profiler's process as the policy says, and gives up on one that keeps dying.
+// The profiles of this host: one of the whole run, or one for each atp-dump that asks. Starts and
+// stops them as the policy says, and gives up on a profiler that keeps dying.
 #pragma once
 
 #include "gather/host/profile_process.h"
@@ -6,14 +7,25 @@
 
 // Starts as {0}.
 struct profiling {
-    struct profile_process process;
+    ARRAY(struct kept_profile {
+        struct profile_process process;
+        uint64_t nonce;      // of the requests that it answers, if it is timed
+        uint64_t ranks_hash; // tells whether ranks have joined since it started
+        nanos expires;
+    })
+    profiles; // oldest first
+    struct tracer_turn *turn;
     unsigned failures;
 };
 
-// `request` may be NULL unless a timed profile is to start.
+// `request` may be NULL unless the action is about a timed profile.
 void profiling_act(struct profiling *profiling, const struct local_ranks *ranks,
                    enum profiler_action action, const struct request *request);
-// The process has ended with this status from wait().
-void profiling_note_exit(struct profiling *profiling, const struct local_ranks *ranks, int status);
+// A child has ended with this status from wait(). It need not be a profiler.
+void profiling_note_exit(struct profiling *profiling, const struct local_ranks *ranks, pid_t child,
+                         int status);
 
+// The profile that answers the request, or NULL. It holds until the next action.
+const struct profile_process *profiling_find(const struct profiling *profiling,
+                                             const struct request *request);
 bool profiling_is_broken(const struct profiling *profiling);

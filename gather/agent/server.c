@@ -24,10 +24,24 @@ static void describe_job(const struct notifier *notifier, int socket) {
     send(socket, text.data, text.size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+void server_cancel(struct server *server, const struct request *request) {
+    *ARRAY_ADD(server->clients) = (struct client){request_cancelling(request), -1};
+}
+
+bool server_interrupts(const struct server *server, const struct request *current) {
+    ARRAY_EACH (client, server->clients)
+        if (request_is_interrupted_by(current, &client->request))
+            return true;
+    return false;
+}
+
 // A client whose request is refused sees its socket close, and reads the ranks by itself.
 static void add_client(struct server *server, const struct buffer *text, int socket) {
     struct request request;
-    if (request_decode(text, &request) && request_type(&request)->delivery == DELIVER_TO_CLIENT)
+    bool is_known = request_decode(text, &request);
+    if (is_known && request.kind == REQUEST_CANCEL)
+        server_cancel(server, &request);
+    else if (is_known && request_type(&request)->delivery == DELIVER_TO_CLIENT)
         *ARRAY_ADD(server->clients) = (struct client){request, dup(socket)};
     else
         log_line("a client's request is of an unknown kind or version, and is refused");

@@ -16,7 +16,7 @@ struct server {
     connections; // that have not spoken yet
     ARRAY(struct client {
         struct request request;
-        int socket; // a stream for the reply
+        int socket; // a stream for the reply, or -1
     })
     clients; // oldest first
 };
@@ -26,6 +26,11 @@ void server_add_descriptors(const struct server *server, pollfd_list *watched);
 // a rank had joined before.
 void server_serve(struct server *server, struct local_ranks *ranks,
                   const struct notifier *notifier);
+
+// Queues a request that cancels this one, whose client has gone.
+void server_cancel(struct server *server, const struct request *request);
+// Whether a queued request interrupts `current`.
+bool server_interrupts(const struct server *server, const struct request *current);
 
 // Removes the oldest client, whose socket the caller now owns.
 void server_take_client(struct server *server);

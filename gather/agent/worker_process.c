@@ -4,10 +4,15 @@
 #include <sys/wait.h>
 
 #include "common/duration.h"
+#include "common/futex.h"
 #include "common/log.h"
 #include "common/subprocess.h"
 #include "gather/host/job_stderr.h"
+#include "gather/protocol/client_reply.h"
 #include "gather/snapshot/fault_describe.h"
+
+// A worker heeds an interruption between two steps. One that is writing a core is killed.
+#define INTERRUPTION_GRACE SECOND
 
 struct short_string describe_death(int status) {
     return WIFSIGNALED(status) ? short_format("died of %s", fault_signal_name(WTERMSIG(status)))
@@ -29,7 +34,22 @@ static void take_pmix_back(const struct work *work, bool ended_cleanly) {
         kvs_pmix_abandon(pmix);
 }
 
+// Or the client would take the silence for lost agents, and read the ranks by itself.
+static void tell_client_of_interruption(const struct work *work) {
+    const struct request *request = &work->request;
+    bool replies =
+        request->relayed ? work->client >= 0 : local_ranks_has(work->ranks, request->collector);
+    if (replies && request_type(request)->delivery == DELIVER_TO_CLIENT)
+        reply_send_progress(
+            (struct reply_path){work->client, &work->notifier->dir, request->number},
+            REPLY_INTERRUPTED);
+}
+
 static bool finish(struct worker_process *worker) {
+    if (worker->work.status->summary.interrupted) {
+        log_line("request %u is interrupted", worker->work.request.number);
+        tell_client_of_interruption(&worker->work);
+    }
     worker->pid = 0;
     descriptor_release(&worker->work.client);
     return true;
@@ -80,6 +100,7 @@ bool worker_process_start(struct worker_process *worker, const struct request *r
     work->request = *request;
     work->sent_here = sent_here;
     work->began = clock_now();
+    worker->deadline = work->began + request->budget;
     work->client = client;
     work->relays_request = notify_connectivity(work->notifier).sharing != SHARING_YES;
     work->without_symbols = false;
@@ -105,12 +126,24 @@ bool worker_process_note_exit(struct worker_process *worker, int status) {
     return fork_worker(worker);
 }
 
+void worker_process_interrupt(struct worker_process *worker) {
+    futex_post(&worker->work.status->must_stop, true);
+    worker->deadline = MIN(worker->deadline, clock_now() + INTERRUPTION_GRACE);
+}
+
+bool worker_process_is_interrupted(const struct worker_process *worker) {
+    return worker->work.status->must_stop;
+}
+
 bool worker_process_check_deadline(struct worker_process *worker) {
     const struct work *work = &worker->work;
-    if (!worker->pid || clock_now() <= work->began + work->request.budget)
+    if (!worker->pid || clock_now() <= worker->deadline)
         return false;
     kill(worker->pid, SIGKILL);
     take_pmix_back(work, false);
+    work->status->summary.interrupted = worker_process_is_interrupted(worker);
+    if (work->status->summary.interrupted)
+        return finish(worker);
     return give_up(worker, short_format("did not finish in %s; raise ATP_MAX_ANALYSIS_TIME, or "
                                         "look for a file system that hangs",
                                         duration_format(work->request.budget).text)

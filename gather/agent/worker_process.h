@@ -6,7 +6,8 @@
 
 struct worker_process {
     struct work work; // the owner fills in what is the same for all requests
-    pid_t pid;        // 0 if none runs
+    nanos deadline;
+    pid_t pid; // 0 if none runs
 };
 
 // These return true once the request is finished, with its summary in `work.status`. The first
@@ -15,8 +16,12 @@ bool worker_process_start(struct worker_process *worker, const struct request *r
                           bool sent_here, int client);
 // The process has ended with this status from wait().
 bool worker_process_note_exit(struct worker_process *worker, int status);
-// Kills one that has outlived its request's budget.
+// Kills one that has outlived its request's budget, or does not heed an interruption.
 bool worker_process_check_deadline(struct worker_process *worker);
+
+// Has the worker drop its request.
+void worker_process_interrupt(struct worker_process *worker);
+bool worker_process_is_interrupted(const struct worker_process *worker);
 
 // "died of SIGSEGV", for a status from wait().
 struct short_string describe_death(int status);

@@ -5,9 +5,13 @@
 #include "gather/protocol/request.h"
 #include "tree-merge/model/report.h"
 
-// Has the job's agents answer `request`. Returns what they gave, or NULL.
-struct report *ask_agents(const struct running_job *job, const char *state_dir,
-                          struct request request, struct error *error);
+struct agents_answer {
+    struct report *report; // NULL if there is none, and then `error` says why
+    bool interrupted;      // by the job's failure or end, so its ranks are better left alone
+};
+// Has the job's agents answer `request`. If a signal ends atp-dump meanwhile, that is cancelled.
+struct agents_answer ask_agents(const struct running_job *job, const char *state_dir,
+                                struct request request, struct error *error);
 
 // Does the same without agents: finds the ranks from the launcher, and runs a snapshot on each
 // host that `report` lacks. What it finds is merged in, and what went wrong is noted there.

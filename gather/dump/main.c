@@ -15,7 +15,6 @@
 
 #define LONGEST_SAMPLING (600 * SECOND)
 #define PATIENCE (20 * SECOND) // for hosts to answer, once they have polled
-#define COUNTDOWN_INTERVAL (500 * MILLISECOND)
 #define CORE_TIME (300 * SECOND)
 
 struct options {
@@ -143,40 +142,15 @@ static bool can_ask_agents(const struct running_job *job) {
     return job->reach != JOB_AGENTLESS && !job->job_info.other_version;
 }
 
-// The agents start on one request and answer on another, and serve the job as usual in between.
-static struct report *take_profile(const struct options *options, const struct running_job *job,
-                                   struct error *error) {
-    struct request request = options->request;
-    request.kind = REQUEST_PROFILE_START;
-    request.kill = false;
-    AUTO_REPORT struct report *reached = ask_agents(job, options->state_dir, request, error);
-    if (!reached)
-        return NULL;
-    for (nanos end = clock_now() + request.duration; clock_now() < end;
-         clock_pause(MIN(end - clock_now(), COUNTDOWN_INTERVAL))) {
-        if (!job_is_running(job, options->state_dir)) {
-            ask_show_progress(NULL);
-            error_set(error,
-                      "job %s has ended; if it did so normally, the profile is with its output",
-                      job->job_info.launch.id);
-            return NULL;
-        }
-        ask_show_progress(short_format("Sampling: %s left",
-                                       duration_format((end - clock_now()) / SECOND * SECOND).text)
-                              .text);
-    }
-    request = options->request;
-    request.time = clock_wall();
-    return ask_agents(job, options->state_dir, request, error);
-}
-
 // Hosts whose agents are silent are visited like those of a job without ATP.
 static struct report *take_report(const struct options *options, const struct running_job *job,
                                   struct error *error) {
-    if (options->request.duration && can_ask_agents(job))
-        return take_profile(options, job, error);
-    AUTO_REPORT struct report *report =
-        can_ask_agents(job) ? ask_agents(job, options->state_dir, options->request, error) : NULL;
+    struct agents_answer answer = {0};
+    if (can_ask_agents(job))
+        answer = ask_agents(job, options->state_dir, options->request, error);
+    if (answer.interrupted || (options->request.duration && can_ask_agents(job)))
+        return answer.report;
+    AUTO_REPORT struct report *report = answer.report;
     AUTO_RANKSET rankset *covered = report ? report_covered(report) : NULL;
     if (report && (rankset_count(covered) == report->size || options->request.kill))
         return TAKE(report);
@@ -244,7 +218,7 @@ static int release(struct options *options, const struct running_job *job) {
                            job->job_info.launch.id);
     options->request.kind = REQUEST_RELEASE;
     AUTO_REPORT struct report *reached =
-        ask_agents(job, options->state_dir, options->request, &error);
+        ask_agents(job, options->state_dir, options->request, &error).report;
     AUTO_RANKSET rankset *covered = reached ? report_covered(reached) : NULL;
     if (reached && rankset_count(covered) < reached->size)
         return error_print(EXIT_FAILURE,

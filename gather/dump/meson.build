@@ -1,4 +1,5 @@
 executable('atp-dump',
+  'interrupt.c',
   'job_list.c',
   'main.c',
   'via_agents.c',

@@ -248,6 +248,24 @@ bool notify_receive(struct notifier *notifier, bool poll, struct request *reques
     return found;
 }
 
+bool notify_directory_interrupts(const struct notifier *notifier, const struct request *current) {
+    struct request later;
+    enum request_poll found;
+    for (uint32_t number = notifier->next; (found = request_poll(&notifier->dir, number, &later));
+         number++)
+        if (found == POLL_FOUND && request_is_interrupted_by(current, &later))
+            return true;
+    return false;
+}
+
+bool notify_pmix_interrupts(const struct notifier *notifier, const struct request *current,
+                            bool poll) {
+    struct notifier ahead = *notifier;
+    struct request later;
+    return notifier->listening && receive_through_pmix(&ahead, poll, &later) &&
+           request_is_interrupted_by(current, &later);
+}
+
 bool notify_send(struct notifier *notifier, struct request *request) {
     struct request earlier;
     for (bool is_taken = true; is_taken;) {

@@ -45,6 +45,11 @@ void notify_describe_job(const struct notifier *notifier, struct buffer *out);
 
 // Looks for the next request. Without `poll`, it only takes answers that PMIx has already given.
 bool notify_receive(struct notifier *notifier, bool poll, struct request *request);
+// Whether a later request has come that interrupts the one being served. The agent asks the
+// directory. Its worker asks PMIx, whose socket is then the worker's.
+bool notify_directory_interrupts(const struct notifier *notifier, const struct request *current);
+bool notify_pmix_interrupts(const struct notifier *notifier, const struct request *current,
+                            bool poll);
 // Gives `request` the next number and sends it, or replaces it with one that another host sent
 // first. Returns whether it is still ours.
 bool notify_send(struct notifier *notifier, struct request *request);

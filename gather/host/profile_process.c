@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "common/futex.h"
 #include "common/log.h"
@@ -9,140 +10,144 @@
 #include "gather/profile/profiler.h"
 #include "tree-merge/json/json.h"
 
-// How long a finished profile waits for an atp-dump that may have been interrupted.
-#define KEEPING_TIME (120 * SECOND)
-#define IDLE_WAIT SECOND
 // How long a sample that is being taken may delay a pause.
 #define PAUSE_TIME (500 * MILLISECOND)
-#define PAUSE_POLL MILLISECOND
+#define TURN_POLL MILLISECOND
 
-struct profile_process_mailbox {
+#define ANSWERED_FOR_GOOD UINT32_MAX
+
+struct profile_mailbox {
     _Atomic uint32_t asked, answered; // futexes
-    _Atomic uint32_t paused, sampling;
     size_t size;
     char packed[64 << 20]; // costs only what is used
 };
 
-static void answer(struct profile_process_mailbox *mailbox, struct profiler *profiler,
-                   uint32_t job_size) {
+struct sampling {
+    const struct profile_process *process;
+    struct profiler *profiler;
+    uint32_t job_size;
+    nanos interval, due, end;
+};
+
+void tracer_turn_pause(struct tracer_turn *turn, bool paused) {
+    turn->paused = paused;
+    nanos deadline = clock_now() + PAUSE_TIME;
+    while (paused && turn->holder && clock_now() < deadline)
+        clock_pause(TURN_POLL);
+}
+
+static void end_turn(struct tracer_turn *turn, pid_t holder) {
+    atomic_compare_exchange_strong(&turn->holder, &holder, 0);
+}
+
+static void answer(const struct sampling *sampling, uint32_t question) {
+    struct profile_mailbox *mailbox = sampling->process->mailbox;
     AUTO_REPORT struct report *part = report_create();
     AUTO(buffer_release) struct buffer packed = {0};
-    uint32_t asked = mailbox->asked;
-    part->size = job_size;
-    profiler_report(profiler, part);
+    part->size = sampling->job_size;
+    profiler_report(sampling->profiler, part);
     report_pack(part, &packed);
     mailbox->size = packed.size <= sizeof mailbox->packed ? packed.size : 0;
     memcpy(mailbox->packed, packed.data, mailbox->size);
-    futex_post(&mailbox->answered, asked);
+    futex_post(&mailbox->answered, question);
 }
 
-static void set_timing(const struct local_ranks *ranks, bool on) {
-    ARRAY_EACH (rank, ranks->list)
-        shm_set_timing(rank->target.shm, on);
+// Returns when the next sample is due, or 0 if no rank is left.
+static nanos take_sample(const struct sampling *sampling) {
+    const struct profile_process *process = sampling->process;
+    if (!atomic_compare_exchange_strong(&process->turn->holder, &(pid_t){0}, process->pid))
+        return clock_now() + TURN_POLL;
+    nanos due = process->turn->paused ? clock_now() + sampling->interval
+                                      : profiler_capture(sampling->profiler);
+    end_turn(process->turn, process->pid);
+    return due;
 }
-
-struct service {
-    struct profile_process_mailbox *mailbox;
-    const struct local_ranks *ranks;
-    struct profiler *profiler;
-    nanos interval, due, end; // nothing is due once the profile is complete
-};
 
 static bool take_turn(void *state) {
-    struct service *service = state;
-    struct profile_process_mailbox *mailbox = service->mailbox;
-    futex_wait(&mailbox->asked, mailbox->answered,
-               service->due ? service->due - clock_now() : IDLE_WAIT);
+    struct sampling *sampling = state;
+    struct profile_mailbox *mailbox = sampling->process->mailbox;
+    futex_wait(&mailbox->asked, mailbox->answered, MIN(sampling->due, sampling->end) - clock_now());
+    if (clock_now() >= sampling->end)
+        return false;
     if (mailbox->asked != mailbox->answered)
-        answer(mailbox, service->profiler, service->ranks->launch.size);
-    if (service->due && clock_now() >= service->due) {
-        mailbox->sampling = true;
-        service->due = clock_now() >= service->end ? 0
-                       : mailbox->paused           ? clock_now() + service->interval
-                                                   : profiler_capture(service->profiler);
-        mailbox->sampling = false;
-        if (!service->due)
-            set_timing(service->ranks, false);
-    }
-    return clock_now() < service->end + KEEPING_TIME;
+        answer(sampling, mailbox->asked);
+    if (clock_now() >= sampling->due)
+        sampling->due = take_sample(sampling);
+    return sampling->due != 0;
 }
 
-__attribute__((noreturn)) static void serve(const struct profile_process *process,
-                                            const struct local_ranks *ranks, nanos interval) {
-    AUTO_FREE struct target *targets = NEW(struct target, ranks->list.count);
-    for (size_t i = 0; i < ranks->list.count; i++)
+static void serve(const struct profile_process *process, const struct local_ranks *ranks,
+                  nanos interval) {
+    size_t count = ranks->list.count;
+    AUTO_FREE struct target *targets = NEW(struct target, count);
+    for (size_t i = 0; i < count; i++)
         targets[i] = ranks->list.items[i].target;
-    struct profiler *profiler = profiler_create(
-        targets, ranks->list.count,
-        schedule_start(interval, !process->duration, ranks->list.count, proc_usable_cpus()));
-    nanos end = process->duration ? clock_now() + process->duration : INT64_MAX - KEEPING_TIME;
-    capture_as_tracer(take_turn, &(struct service){process->mailbox, ranks, profiler, interval,
-                                                   clock_now(), end});
-    _exit(EXIT_SUCCESS);
-}
-
-static uint64_t hash_ranks(const struct local_ranks *ranks) {
-    uint64_t hash = 0;
-    ARRAY_EACH (rank, ranks->list)
-        hash = hash_mix(hash_mix(hash, rank->target.pid), (uintptr_t)rank->target.shm);
-    return hash;
+    log_line("sampling %zu ranks", count);
+    struct sampling sampling = {
+        .process = process,
+        .profiler = profiler_create(
+            targets, count,
+            schedule_start(interval, !process->duration, count, proc_usable_cpus())),
+        .job_size = ranks->launch.size,
+        .interval = interval,
+        .due = clock_now(),
+        .end = process->duration ? clock_now() + process->duration : INT64_MAX};
+    capture_as_tracer(take_turn, &sampling);
+    answer(&sampling, ANSWERED_FOR_GOOD);
 }
 
 bool profile_process_start(struct profile_process *process, const struct local_ranks *ranks,
-                           nanos duration, nanos interval) {
-    bool whole_run = process->pid && !process->duration;
-    if (whole_run && process->ranks_hash == hash_ranks(ranks))
-        return true;
-    // Ranks under atp-run --profile time their calls from the first, and must not be reset.
-    profile_process_stop(process, duration ? ranks : NULL);
+                           nanos interval) {
     void *mailbox = mmap(NULL, sizeof *process->mailbox, PROT_READ | PROT_WRITE,
                          MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mailbox == MAP_FAILED)
         return false;
-    *process = (struct profile_process){
-        .ranks_hash = hash_ranks(ranks), .duration = duration, .mailbox = mailbox};
+    process->mailbox = mailbox;
     pid_t pid = fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        log_set_role("profiler");
-        log_line("sampling %zu ranks", ranks->list.count);
         descriptors_close_others(-1, -1);
+        log_set_role("profiler");
+        process->pid = getpid();
         serve(process, ranks, interval);
+        _exit(EXIT_SUCCESS);
     }
     process->pid = MAX(pid, 0);
     return pid > 0;
 }
 
-void profile_process_stop(struct profile_process *process, const struct local_ranks *ranks) {
-    if (process->pid)
-        kill(process->pid, SIGKILL);
-    if (process->mailbox)
-        munmap(process->mailbox, sizeof *process->mailbox);
-    if (ranks)
-        set_timing(ranks, false);
-    *process = (struct profile_process){0};
+void profile_process_note_exit(struct profile_process *process) {
+    end_turn(process->turn, process->pid);
+    process->pid = 0;
 }
 
-void profile_process_pause(const struct profile_process *process, bool paused) {
-    if (!process->pid)
-        return;
-    process->mailbox->paused = paused;
-    for (nanos deadline = clock_now() + PAUSE_TIME;
-         paused && process->mailbox->sampling && clock_now() < deadline;)
-        clock_pause(PAUSE_POLL);
+void profile_process_release(struct profile_process *process) {
+    if (process->pid) {
+        kill(process->pid, SIGKILL);
+        waitpid(process->pid, NULL, 0); // or it could still take the turn
+        profile_process_note_exit(process);
+    }
+    if (process->mailbox)
+        munmap(process->mailbox, sizeof *process->mailbox);
+    process->mailbox = NULL;
+}
+
+static bool ask(const struct profile_process *process, nanos deadline) {
+    struct profile_mailbox *mailbox = process->mailbox;
+    uint32_t before = mailbox->answered;
+    if (before == ANSWERED_FOR_GOOD || !process->pid)
+        return before == ANSWERED_FOR_GOOD;
+    futex_post(&mailbox->asked, before + 1);
+    while (mailbox->answered == before && clock_now() < deadline)
+        futex_wait(&mailbox->answered, before, deadline - clock_now());
+    return mailbox->answered != before;
 }
 
 void profile_process_collect(const struct profile_process *process, struct report *part,
                              nanos deadline) {
-    struct profile_process_mailbox *mailbox = process->mailbox;
-    if (!process->pid)
-        return;
-    uint32_t before = mailbox->answered;
-    futex_post(&mailbox->asked, before + 1);
-    while (mailbox->answered == before && clock_now() < deadline)
-        futex_wait(&mailbox->answered, before, deadline - clock_now());
+    const struct profile_mailbox *mailbox = process->mailbox;
     AUTO_REPORT struct report *profile =
-        mailbox->answered == before ? NULL : report_unpack(mailbox->packed, mailbox->size, NULL);
+        ask(process, deadline) ? report_unpack(mailbox->packed, mailbox->size, NULL) : NULL;
     if (profile)
         report_merge(part, profile);
 }

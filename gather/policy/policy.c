@@ -59,16 +59,19 @@ static enum request_kind request_for_sigterm(struct rule_input in) {
     return in.host->has_stalled ? REQUEST_SIGTERM_IF_STALLED : REQUEST_SUPPRESS_SIGTERM;
 }
 
+// Without a shared directory nobody could tell whose request came first.
+static bool may_send_sigterm(const struct host_status *host) {
+    return host->sharing != SHARING_NO || host->is_first;
+}
+
 static bool on_sigterm(struct rule_input in, struct actions *actions) {
     struct policy *policy = in.policy;
     if (!in.host->waiting[EVENT_SIGTERM])
         return false;
     if (!policy->sigterm_seen_at)
         policy->sigterm_seen_at = in.now;
-    // Without a shared directory nobody could tell whose request came first.
-    bool may_send = in.host->sharing != SHARING_NO || in.host->is_first;
     bool is_news = job_state_should_report(&policy->job, TRIGGER_TERMINATED);
-    if (is_news && may_send)
+    if (is_news && may_send_sigterm(in.host))
         return send(actions, request_for_sigterm(in));
     if (!is_news || in.now > policy->sigterm_seen_at + SIGTERM_PATIENCE) {
         actions->answers[EVENT_SIGTERM] = true;
@@ -130,6 +133,27 @@ static void begin(const struct request *request, struct actions *actions) {
         actions->profiler = PROFILER_START_TIMED;
     else if (request_type(request)->part == PART_STACKS)
         actions->profiler = PROFILER_PAUSE;
+}
+
+// Once hosts have their parts, one may already be acting on a result that ends the job. What ranks
+// die of from then on is that request's doing, unless they crash.
+static bool may_be_ending_job(const struct policy_event *event, nanos now) {
+    const struct request *request = event->request;
+    bool may_end =
+        request->kill || request->kind == REQUEST_HANG || request->kind == REQUEST_PROFILE_END;
+    return may_end && now >= event->began + request_own_work(request) - request->interval;
+}
+
+static bool has_more_urgent_news(const struct policy *policy, const struct policy_event *event,
+                                 nanos now) {
+    const struct host_status *host = &event->host;
+    if (request_type(event->request)->setting != WHILE_JOB_RUNS)
+        return false;
+    if (host->has_failure && host->failure == TRIGGER_CRASH)
+        return job_state_should_report(&policy->job, TRIGGER_CRASH);
+    bool is_terminated = host->waiting[EVENT_SIGTERM] && may_send_sigterm(host);
+    return (host->has_failure || host->has_lost_rank || is_terminated) &&
+           job_state_should_report(&policy->job, TRIGGER_ABORT) && !may_be_ending_job(event, now);
 }
 
 static void follow_failure(struct policy *policy, const struct policy_event *event, nanos now,
@@ -198,7 +222,7 @@ static void finish_dump(struct finish_input in, struct actions *actions) {
     actions->answers[EVENT_DUMP] = true;
 }
 
-static void finish_profile_fetch(struct finish_input in, struct actions *actions) {
+static void finish_timed_profile(struct finish_input in, struct actions *actions) {
     actions->profiler = PROFILER_STOP_TIMED;
 }
 
@@ -220,16 +244,17 @@ static void (*const finishers[REQUEST_KIND_COUNT])(struct finish_input, struct a
     [REQUEST_HANG_PROBE] = finish_watchdog,
     [REQUEST_HANG] = finish_watchdog,
     [REQUEST_DUMP] = finish_dump,
-    [REQUEST_PROFILE_FETCH] = finish_profile_fetch,
+    [REQUEST_PROFILE_FETCH] = finish_timed_profile,
     [REQUEST_PROFILE_END] = finish_profile_end,
     [REQUEST_PING] = finish_ping,
+    [REQUEST_CANCEL] = finish_timed_profile,
 };
 
 static void finish(struct finish_input in, struct actions *actions) {
     const struct request *request = in.event->request;
     actions->profiler = PROFILER_RESUME;
     apply_effect(in.policy, in.event, in.now, actions);
-    if (request->kill || in.event->summary.kill)
+    if ((request->kill && !in.event->summary.interrupted) || in.event->summary.kill)
         plan_kill(in.policy, request, in.now);
     if (finishers[request->kind])
         finishers[request->kind](in, actions);
@@ -242,6 +267,8 @@ struct actions policy_step(struct policy *policy, const struct policy_event *eve
         observe((struct rule_input){policy, &event->host, now}, &actions);
     else if (event->kind == REQUEST_BEGAN)
         begin(event->request, &actions);
+    else if (event->kind == REQUEST_GOES_ON)
+        actions.interrupts = has_more_urgent_news(policy, event, now);
     else
         finish((struct finish_input){policy, event, now}, &actions);
     return actions;

@@ -38,6 +38,7 @@ struct host_status {
 
 // What came of a request.
 struct request_summary {
+    bool interrupted; // it gave way to another, and has no result
     bool reported, kill;
     bool complete;                                             // every rank was accounted for
     nanos idle;                                                // of the whole job
@@ -46,8 +47,8 @@ struct request_summary {
 };
 
 struct policy_event {
-    enum { HOST_OBSERVED, REQUEST_BEGAN, REQUEST_FINISHED } kind;
-    struct host_status host; // if observed, which happens only between requests
+    enum { HOST_OBSERVED, REQUEST_BEGAN, REQUEST_GOES_ON, REQUEST_FINISHED } kind;
+    struct host_status host; // if observed between requests, or while one goes on
 
     const struct request *request;
     bool sent_here;
@@ -70,7 +71,8 @@ struct actions {
     enum request_kind request;
     enum { RELEASE_NONE, RELEASE_FIRST, RELEASE_ALL } release; // failed ranks, so that they die
     bool kills;                                                // all ranks of this host
-    bool forgets_lost_ranks;                                   // they are no news
+    bool interrupts;         // the request that goes on, so that a more urgent one can be sent
+    bool forgets_lost_ranks; // they are no news
     bool answers[EVENT_COUNT];
     enum {
         START_HOLD_UNCHANGED,

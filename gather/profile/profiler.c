@@ -69,14 +69,14 @@ struct profiler *profiler_create(const struct target *targets, size_t count,
     for (size_t i = 0; i < count; i++) {
         profiler->ranks[i].target = targets[i];
         profiler->ranks[i].gentle = true;
-        shm_set_timing(targets[i].shm, true);
+        if (!schedule.whole_run)
+            rank_profile_start_now(&profiler->profiles[i], &targets[i]);
     }
     return profiler;
 }
 
 void profiler_destroy(struct profiler *profiler) {
     for (size_t i = 0; i < profiler->count; i++) {
-        shm_set_timing(profiler->ranks[i].target.shm, false);
         rank_capture_release(&profiler->ranks[i]);
         rank_profile_release(&profiler->profiles[i]);
     }

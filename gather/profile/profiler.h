@@ -9,7 +9,7 @@
 
 struct profiler;
 
-// Also has the ranks under ATP start timing their MPI calls, until it is destroyed.
+// It includes the MPI calls of ranks that time them (see shm_set_timing).
 struct profiler *profiler_create(const struct target *targets, size_t count,
                                  struct sample_schedule schedule);
 void profiler_destroy(struct profiler *profiler);

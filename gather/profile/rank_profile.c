@@ -143,18 +143,18 @@ static bool is_plausible(const struct measure *measure, uint64_t *budget) {
     return fits;
 }
 
-static void add_total(const struct call_total *total, uint64_t key, struct rank_capture *rank,
-                      struct profile *own, uint64_t *budget) {
+static void add_total(const struct call_total *total, const struct call_total *before, uint64_t key,
+                      struct rank_capture *rank, struct profile *own, uint64_t *budget) {
     uint64_t sizes[SIZE_CLASSES], count = 0;
     for (int i = 0; i < SIZE_CLASSES; i++) {
-        sizes[i] = total->sizes[i];
+        sizes[i] = total->sizes[i] - before->sizes[i];
         count += sizes[i];
     }
     if (!count)
         return;
-    struct measure measure = name_call(MEASURE_CALL, key, total->time, rank);
+    struct measure measure = name_call(MEASURE_CALL, key, total->time - before->time, rank);
     measure.count = count;
-    measure.bytes = total->bytes;
+    measure.bytes = total->bytes - before->bytes;
     memcpy(measure.sizes, sizes, sizeof sizes);
     if (is_plausible(&measure, budget))
         *ARRAY_ADD(own->measures) = measure;
@@ -171,16 +171,33 @@ static void add_instance(const struct instance *instance, struct rank_capture *r
         *ARRAY_ADD(own->measures) = measure;
 }
 
-static void add_timing(const struct timing *timing, struct rank_capture *rank,
-                       struct profile *own) {
+static bool has_instance(const struct timing *timing, const struct instance *wanted) {
+    uint32_t count = shared_count(&timing->instance_count, INSTANCE_LIMIT);
+    for (const struct instance *at = timing->instances; at < timing->instances + count; at++)
+        if (at->comm == wanted->comm && at->number == wanted->number)
+            return true;
+    return false;
+}
+
+static void add_timing(const struct timing *timing, const struct timing *before,
+                       struct rank_capture *rank, struct profile *own) {
     uint64_t budget = AMOUNT_BUDGET;
     for (size_t i = 0; i < TOTAL_LIMIT; i++)
-        add_total(&timing->totals[i], timing->totals[i].key, rank, own, &budget);
+        add_total(&timing->totals[i], &before->totals[i], timing->totals[i].key, rank, own,
+                  &budget);
     for (unsigned call = 0; call < CALL_COUNT; call++)
-        add_total(&timing->siteless[call], call_key(call, 0), rank, own, &budget);
+        add_total(&timing->siteless[call], &before->siteless[call], call_key(call, 0), rank, own,
+                  &budget);
     uint32_t instances = shared_count(&timing->instance_count, INSTANCE_LIMIT);
     for (uint32_t i = 0; i < instances; i++)
-        add_instance(&timing->instances[i], rank, own, &budget);
+        if (!has_instance(before, &timing->instances[i]))
+            add_instance(&timing->instances[i], rank, own, &budget);
+}
+
+void rank_profile_start_now(struct rank_profile *profile, const struct target *target) {
+    const struct timing *timing = shm_timing(target->shm);
+    if (timing)
+        profile->timing_before = memory_copy(timing, sizeof *timing);
 }
 
 void rank_profile_report(const struct rank_profile *profile, struct rank_capture *rank,
@@ -191,11 +208,12 @@ void rank_profile_report(const struct rank_profile *profile, struct rank_capture
                               .start = target->start,
                               .cpu_percent = -1,
                               .hwm = profile->peak};
+    static struct timing nothing;
     struct profile own = {0};
     add_stacks(profile, moved, &process, report, &own);
     const struct timing *timing = shm_timing(target->shm);
     if (timing)
-        add_timing(timing, rank, &own);
+        add_timing(timing, profile->timing_before ? profile->timing_before : &nothing, rank, &own);
     profile_tidy(&own, true);
     profile_append(&report->profile, &own);
     free(own.measures.items);
@@ -205,6 +223,7 @@ void rank_profile_report(const struct rank_profile *profile, struct rank_capture
 }
 
 void rank_profile_release(struct rank_profile *profile) {
+    free(profile->timing_before);
     free(profile->stacks.items);
     hash_index_release(&profile->by_end);
 }

@@ -20,7 +20,12 @@ struct rank_profile {
     } readings[4 * MEMORY_POINTS];
     uint32_t reading_count, thinning; // one in 2^thinning is kept
     uint64_t memory_reads, peak;
+
+    struct timing *timing_before; // what the rank had timed for other profiles; or NULL
 };
+
+// Leaves out the calls that the rank has timed so far.
+void rank_profile_start_now(struct rank_profile *profile, const struct target *target);
 
 void rank_profile_count(struct rank_profile *profile, node_id end, uint64_t samples);
 

@@ -36,6 +36,8 @@ void reply_send_progress(struct reply_path path, uint32_t ranks) {
 }
 
 bool reply_await(struct reply_path path, uint32_t *ranks, struct buffer *packed) {
+    if (*ranks == REPLY_INTERRUPTED)
+        return false;
     if (path.socket >= 0)
         return !socket_is_readable(path.socket, clock_now() + SOCKET_WAIT) ||
                socket_receive(path.socket, ranks, sizeof *ranks, packed,

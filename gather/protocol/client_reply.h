@@ -14,7 +14,8 @@ struct reply_path {
 
 // Through the directory, this waits a little for the reply to be taken: the job may end next.
 void reply_send(struct reply_path path, const struct buffer *packed);
-// Says how many ranks have been heard from so far.
+// Says how many ranks have been heard from so far, or that no reply will come.
+#define REPLY_INTERRUPTED UINT32_MAX
 void reply_send_progress(struct reply_path path, uint32_t ranks);
 
 // Waits briefly. Updates `*ranks` with the progress, and fills `packed` when the reply is there.

@@ -47,6 +47,8 @@ const struct request_type request_types[REQUEST_KIND_COUNT] = {
         PART_PROFILE, DELIVER_TO_CLIENT, WHILE_JOB_RUNS,   EFFECT_NONE,        .samples = 0},
     [REQUEST_PROFILE_END] = {"profile-end", TRIGGER_PROFILE,
         PART_PROFILE, DELIVER_REPORT,    WHILE_JOB_RUNS,   EFFECT_NONE,        .avoids_pmix = true},
+    [REQUEST_CANCEL] = {"cancel", TRIGGER_REQUEST,
+        PART_NONE,    DELIVER_NOTHING,   WHILE_JOB_RUNS,   EFFECT_NONE,        .avoids_pmix = true},
     [REQUEST_PING] = {"ping", TRIGGER_REQUEST,
         PART_RANKS,   DELIVER_NOTHING,   WHILE_JOB_RUNS,   EFFECT_NONE,        .avoids_pmix = true},
     [REQUEST_RELEASE] = {"release", TRIGGER_REQUEST,
@@ -69,9 +71,22 @@ struct request request_make(enum request_kind kind, nanos budget) {
                             .interval = SAMPLE_INTERVAL};
 }
 
+struct request request_cancelling(const struct request *request) {
+    struct request cancel = request_make(REQUEST_CANCEL, request->budget);
+    cancel.nonce = request->nonce;
+    return cancel;
+}
+
 nanos request_own_work(const struct request *request) {
     nanos sampling = request->samples * request->interval;
     return request->cores ? MAX(sampling, request->budget * 8 / 10) : sampling;
+}
+
+bool request_is_interrupted_by(const struct request *current, const struct request *later) {
+    enum request_effect effect = request_type(later)->effect;
+    bool cancels = later->kind == REQUEST_CANCEL && later->nonce == current->nonce;
+    return request_type(current)->setting == WHILE_JOB_RUNS &&
+           (cancels || effect == EFFECT_FAILED || effect == EFFECT_TERMINATING);
 }
 
 void request_encode(const struct request *request, struct buffer *out) {

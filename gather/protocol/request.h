@@ -22,6 +22,7 @@ enum request_kind {
     REQUEST_PROFILE_START,
     REQUEST_PROFILE_FETCH,
     REQUEST_PROFILE_END,
+    REQUEST_CANCEL,
     REQUEST_PING,
     REQUEST_RELEASE,
     REQUEST_OVER,
@@ -84,7 +85,7 @@ extern const char *const route_names[ROUTE_COUNT];
 struct request {
     enum request_kind kind;
     uint32_t number;
-    uint64_t nonce; // tells this request from any of another job with the same id
+    uint64_t nonce; // tells it from all others, but for those of one run of atp-dump
     nanos time;     // wall clock
     nanos budget;   // from then until all is over
     enum route route;
@@ -106,8 +107,13 @@ static inline const struct request_type *request_type(const struct request *requ
 
 // A request for now, with the defaults of its kind.
 struct request request_make(enum request_kind kind, nanos budget);
+// The request that withdraws one of atp-dump's.
+struct request request_cancelling(const struct request *request);
 // How long a host may be busy with its own part: sampling, and writing cores.
 nanos request_own_work(const struct request *request);
+
+// Whether hosts drop `current` in the middle when they learn of `later`.
+bool request_is_interrupted_by(const struct request *current, const struct request *later);
 
 void request_encode(const struct request *request, struct buffer *out);
 // Fails for a kind, route or version of the protocol that this build does not know.

@@ -20,6 +20,10 @@ static bool wait_for(int descriptor, short events, nanos deadline) {
     return false;
 }
 
+bool socket_is_closed(int socket) {
+    return wait_for(socket, POLLRDHUP, 0);
+}
+
 bool socket_is_readable(int descriptor, nanos deadline) {
     return wait_for(descriptor, POLLIN, deadline);
 }

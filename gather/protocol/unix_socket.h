@@ -12,6 +12,8 @@ bool socket_send(int socket, const void *header, size_t header_size, const struc
                  nanos deadline);
 bool socket_receive(int socket, void *header, size_t header_size, struct buffer *body,
                     nanos deadline);
+// Whether the other end has been closed. False for -1.
+bool socket_is_closed(int socket);
 bool socket_is_readable(int descriptor, nanos deadline);
 
 // On a packet socket: a short message with a descriptor. Receiving does not wait, and sets

@@ -204,7 +204,11 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
     *ARRAY_ADD(report->hosts) = host;
     nanos start = clock_now();
     for (unsigned sample = 0; sample < plan.samples; sample++) {
-        clock_pause(start + sample * plan.interval - clock_now());
+        nanos due = start + sample * plan.interval;
+        if (!plan.wait)
+            clock_pause(due - clock_now());
+        else if (!plan.wait(plan.context, due))
+            break;
         capture_until_settled(ranks, count);
         for (size_t i = 0; i < count; i++)
             signal_unwind(&ranks[i], plan.urgent);

@@ -8,6 +8,9 @@ struct snapshot_plan {
     nanos interval;
     const rankset *polling; // ranks that are known to have made failing tests lately
     bool urgent; // the job is ending, so a rank that cannot be read may be disturbed by a signal
+    // Waits until a sample is due, and returns false if no more are wanted. May be NULL.
+    bool (*wait)(const void *context, nanos due);
+    const void *context;
 };
 
 // Adds this host, and the stacks, states and failures of the targets, to the report.

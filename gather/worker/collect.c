@@ -30,10 +30,11 @@ static bool is_past(const struct collection *collection, int percent) {
     return clock_now() > collection_time_at(collection, percent);
 }
 
-// Polls quickly at first, when the answer is likely to be near.
-static void pause_briefly(const struct collection *collection) {
+// Polls quickly at first, when the answer is likely to be near. False if interrupted.
+static bool pause_briefly(const struct collection *collection) {
     nanos elapsed = clock_now() - collection->start;
-    clock_pause(MIN(SHORTEST_PAUSE + elapsed / 50, collection->poll_interval));
+    nanos pause = MIN(SHORTEST_PAUSE + elapsed / 50, collection->poll_interval);
+    return worker_wait(collection->work, clock_now() + pause);
 }
 
 static struct short_string result_key(const struct collection *collection) {
@@ -131,12 +132,13 @@ static bool may_be_outside_tree(const struct collection *collection) {
 }
 
 // Collects the whole job, as its collector or in place of one that is silent.
-static void collect(struct collection *collection, int due, struct result *result) {
+static enum collection_end collect(struct collection *collection, int due, struct result *result) {
     AUTO(reduction_release) struct reduction reduction;
     uint32_t size = collection->part->size;
     start_reduction(collection, &reduction, 0, due);
     for (bool over = false; !over && rankset_count(reduction.covered) < size;) {
-        pause_briefly(collection);
+        if (!pause_briefly(collection))
+            return COLLECTION_INTERRUPTED;
         over = reduction_step(&reduction, clock_now());
         if (rankset_count(reduction.covered) < size && (over || may_be_outside_tree(collection)))
             fallback_parts_scan(collection->dir, collection->number, &reduction);
@@ -154,6 +156,7 @@ static void collect(struct collection *collection, int due, struct result *resul
     result_encode(result, &text);
     pass_result_on(collection, &text);
     job_dir_put(collection->dir, result_key(collection).text, &text, FILE_ONCE);
+    return COLLECTION_DONE;
 }
 
 static bool has_lost_pmix(const struct collection *collection) {
@@ -161,16 +164,19 @@ static bool has_lost_pmix(const struct collection *collection) {
            kvs_pmix_descriptor(collection->work->notifier->pmix) < 0;
 }
 
-static void deliver(struct collection *collection) {
+// Returns false if interrupted.
+static bool deliver(struct collection *collection) {
     AUTO(reduction_release) struct reduction reduction = {0};
     if (collection->kvs) {
         start_reduction(collection, &reduction, collection->kvs->self, COLLECTOR_DUE);
         while (!reduction_step(&reduction, clock_now()) && !has_lost_pmix(collection))
-            pause_briefly(collection);
+            if (!pause_briefly(collection))
+                return false;
         reduction_finish(&reduction, collection->part);
     }
     if (!collection->kvs || !reduction_deliver(&reduction, collection->part))
         leave_fallback_part(collection);
+    return true;
 }
 
 // The result comes down the tree. A parent that is silent for long is passed over.
@@ -194,29 +200,32 @@ static bool has_missed_result(const struct collection *collection) {
            is_shared(collection) && !job_dir_exists(collection->dir) && !job_dir_is_stalled();
 }
 
-static bool await_result(struct collection *collection, struct result *result) {
+static enum collection_end await_result(struct collection *collection, struct result *result) {
     AUTO(buffer_release) struct buffer text = {0};
-    for (; !receive_result(collection, &text); pause_briefly(collection)) {
+    while (!receive_result(collection, &text)) {
         if (has_missed_result(collection))
-            return true;
+            return COLLECTION_DONE;
         if (!collection->left_fallback_part &&
             (has_lost_pmix(collection) || is_past(collection, FALLBACK_AT)))
             leave_fallback_part(collection);
         if (collection->work->sent_here && is_past(collection, BACKUP_AT)) {
             log_line("the collector is silent; collecting in its place");
-            collect(collection, BACKUP_DUE, result);
-            return true;
+            return collect(collection, BACKUP_DUE, result);
         }
         if (is_past(collection, GIVE_UP_AT) ||
             (has_lost_pmix(collection) && !is_shared(collection)))
-            return false;
+            return COLLECTION_FAILED;
+        if (!pause_briefly(collection))
+            return COLLECTION_INTERRUPTED;
     }
     pass_result_on(collection, &text);
     if (collection->left_fallback_part)
         fallback_part_delete(collection->dir, collection->number,
                              rankset_first(collection->own_ranks));
-    return result_decode(&text, result) &&
-           !(result->reported && rankset_meets(result->uncollected, collection->own_ranks));
+    bool is_collected =
+        result_decode(&text, result) &&
+        !(result->reported && rankset_meets(result->uncollected, collection->own_ranks));
+    return is_collected ? COLLECTION_DONE : COLLECTION_FAILED;
 }
 
 // What a host has put into PMIx cannot be had once its ranks are gone.
@@ -237,17 +246,17 @@ void collection_wait_for_acks(const struct collection *collection) {
         clock_pause(ACK_PICKUP_TIME);
 }
 
-bool collection_run(struct collection *collection, struct report *part, struct result *result) {
+enum collection_end collection_run(struct collection *collection, struct report *part,
+                                   struct result *result) {
     const struct local_ranks *ranks = collection->work->ranks;
     AUTO_RANKSET rankset *own_ranks = report_covered(part);
     collection->part = part;
     collection->own_ranks = own_ranks;
+    if (!worker_wait(collection->work, 0))
+        return COLLECTION_INTERRUPTED;
     if (!local_ranks_is_whole_job(ranks))
         join_tree(collection);
-    if (local_ranks_has(ranks, collection->request->collector)) {
-        collect(collection, COLLECTOR_DUE, result);
-        return true;
-    }
-    deliver(collection);
-    return await_result(collection, result);
+    if (local_ranks_has(ranks, collection->request->collector))
+        return collect(collection, COLLECTOR_DUE, result);
+    return deliver(collection) ? await_result(collection, result) : COLLECTION_INTERRUPTED;
 }

@@ -30,8 +30,14 @@ struct collection {
 // Starts the clock, and passes the request on where it travels through PMIx.
 void collection_begin(struct collection *collection, const struct work *work);
 
-// Returns false if the part may be wanted in a report and is in none. `result` starts empty.
-bool collection_run(struct collection *collection, struct report *part, struct result *result);
+enum collection_end {
+    COLLECTION_DONE,
+    COLLECTION_FAILED, // the part may be wanted in a report, and is in none
+    COLLECTION_INTERRUPTED,
+};
+// `result` starts empty.
+enum collection_end collection_run(struct collection *collection, struct report *part,
+                                   struct result *result);
 
 // Before a result that ends the ranks is acted on: waits until the hosts below have it.
 void collection_wait_for_acks(const struct collection *collection);

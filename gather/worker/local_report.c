@@ -115,8 +115,14 @@ static void drop_consequences(struct report *part) {
     part->trigger = kept ? TRIGGER_CRASH : TRIGGER_TERMINATED;
 }
 
-struct report *local_report_stacks(const struct local_ranks *ranks, const struct request *request,
-                                   const struct settings *settings) {
+static bool wait_for_sample(const void *work, nanos due) {
+    return worker_wait(work, due);
+}
+
+struct report *local_report_stacks(const struct work *work) {
+    const struct local_ranks *ranks = work->ranks;
+    const struct request *request = &work->request;
+    const struct settings *settings = work->settings;
     struct report *part = local_report_ranks(ranks, request);
     nanos deadline = clock_now() + request_own_work(request);
     if (request_type(request)->only_if_stalled && is_making_progress(ranks, request, settings)) {
@@ -130,8 +136,9 @@ struct report *local_report_stacks(const struct local_ranks *ranks, const struct
         if (rank->polled_at > MAX(rank->progress_at, clock_now() - POLLED_LATELY))
             rankset_add(&polling, rank->target.rank);
     }
-    struct snapshot_plan plan = {request->samples, request->interval, polling,
-                                 request_type(request)->setting != WHILE_JOB_RUNS};
+    struct snapshot_plan plan = {request->samples, request->interval,
+                                 polling,          request_type(request)->setting != WHILE_JOB_RUNS,
+                                 wait_for_sample,  work};
     snapshot_take(part, targets.items, targets.count, plan);
     free(targets.items);
     nanos usual_gap =
@@ -145,6 +152,7 @@ struct report *local_report_stacks(const struct local_ranks *ranks, const struct
     if (request_type(request)->trigger == TRIGGER_TERMINATED)
         drop_consequences(part);
     ARRAY_EACH (rank, ranks->list)
-        core_request_write_live(request, settings, &rank->target, deadline, part);
+        if (worker_wait(work, 0))
+            core_request_write_live(request, settings, &rank->target, deadline, part);
     return part;
 }

@@ -126,13 +126,18 @@ static struct reply_path path_to_client(const struct collection *collection) {
                                collection->request->number};
 }
 
+static void send_reply(const struct collection *collection, const struct buffer *packed) {
+    collection->work->status->published = true;
+    reply_send(path_to_client(collection), packed);
+}
+
 static void reply(struct collection *collection, const struct report *report) {
     AUTO(buffer_release) struct buffer packed = {0};
     report_pack(report, &packed);
     if (collection->work->client < 0 && collection->request->relayed && collection->kvs)
         kvs_put(collection->kvs, request_key(REPLY_KEY, collection->number).text, &packed);
     else
-        reply_send(path_to_client(collection), &packed);
+        send_reply(collection, &packed);
     ((struct publisher *)collection->context)->replied = true;
 }
 
@@ -179,7 +184,7 @@ void publish_relay(struct collection *collection) {
         clock_pause(RELAY_POLL);
     if (!packed.size)
         report_pack(collection->part, &packed);
-    reply_send(path_to_client(collection), &packed);
+    send_reply(collection, &packed);
 }
 
 void publish_uncollected_part(struct publisher *publisher, struct report *part,

@@ -1,5 +1,6 @@
 #include "gather/worker/worker.h"
 
+#include "common/futex.h"
 #include "common/log.h"
 #include "gather/core/core_request.h"
 #include "gather/worker/local_report.h"
@@ -7,6 +8,31 @@
 
 // Open MPI 5 can hang if it tears a job down while other hosts are still asking for keys.
 #define LAST_QUESTIONS_TIME (150 * MILLISECOND)
+#define INTERRUPT_POLL (50 * MILLISECOND) // for an answer from PMIx
+
+static bool is_interrupted(const struct work *work) {
+    static nanos next_poll;
+    if (work->status->must_stop || !work->notifier->listening)
+        return work->status->must_stop;
+    bool poll = clock_now() >= next_poll, used_pmix = work->status->uses_pmix;
+    if (poll)
+        next_poll = clock_now() + request_poll_interval(local_ranks_job_hosts(work->ranks));
+    work->status->uses_pmix = true;
+    if (notify_pmix_interrupts(work->notifier, &work->request, poll))
+        work->status->must_stop = true;
+    work->status->uses_pmix = used_pmix;
+    return work->status->must_stop;
+}
+
+bool worker_wait(const struct work *work, nanos deadline) {
+    if (request_type(&work->request)->setting != WHILE_JOB_RUNS) {
+        clock_pause(deadline - clock_now());
+        return true;
+    }
+    while (!is_interrupted(work) && clock_now() < deadline)
+        futex_wait(&work->status->must_stop, false, MIN(deadline - clock_now(), INTERRUPT_POLL));
+    return !work->status->must_stop;
+}
 
 static struct request_summary summarize(const struct work *work, const struct result *result) {
     struct request_summary summary = {.reported = result->reported,
@@ -47,10 +73,9 @@ static void take_cores(struct collection *collection, struct publisher *publishe
 static struct report *take_part(const struct work *work) {
     const struct request *request = &work->request;
     enum request_part wanted = request_type(request)->part;
-    struct report *part = wanted == PART_STACKS
-                              ? local_report_stacks(work->ranks, request, work->settings)
-                              : local_report_ranks(work->ranks, request);
-    if (wanted == PART_PROFILE)
+    struct report *part = wanted == PART_STACKS ? local_report_stacks(work)
+                                                : local_report_ranks(work->ranks, request);
+    if (wanted == PART_PROFILE && work->profile)
         profile_process_collect(work->profile, part, clock_now() + request->budget / 2);
     if (work->without_symbols && wanted == PART_STACKS)
         part->flags[RANK_UNSYMBOLIZED] = report_covered(part);
@@ -77,7 +102,12 @@ void worker_run(const struct work *work) {
     collection.tell_progress = publish_progress;
     AUTO_REPORT struct report *part = take_part(work);
     log_line("this host's part is ready");
-    if (collection_run(&collection, part, &result))
+    enum collection_end end = collection_run(&collection, part, &result);
+    if (end == COLLECTION_INTERRUPTED) {
+        work->status->summary.interrupted = true;
+        return;
+    }
+    if (end == COLLECTION_DONE)
         work->status->summary = summarize(work, &result);
     else
         publish_uncollected_part(&publisher, part, &result);

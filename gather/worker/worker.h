@@ -6,10 +6,11 @@
 #include "gather/host/profile_process.h"
 #include "gather/policy/policy.h"
 
-// What the worker tells the agent, in memory that they share.
+// What the worker and the agent tell each other, in memory that they share.
 struct worker_status {
+    _Atomic uint32_t must_stop; // a futex: the request has been interrupted
     bool uses_pmix; // it has begun to, so its death may leave half a message on that socket
-    bool published; // the report has been stored and printed here
+    bool published; // the report has been stored and printed here, or is being handed to the client
     struct request_summary summary;
 };
 
@@ -24,10 +25,13 @@ struct work {
     struct notifier *notifier;
     const struct local_ranks *ranks;
     const struct settings *settings;
-    const struct profile_process *profile;
+    const struct profile_process *profile; // that answers the request, or NULL
     const char *output_dir;
     struct worker_status *status;
 };
+
+// Returns false, perhaps before the deadline, if the request has been interrupted.
+bool worker_wait(const struct work *work, nanos deadline);
 
 // Returns by the end of the request's budget, unless the output directory hangs.
 void worker_run(const struct work *work);

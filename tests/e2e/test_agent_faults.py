@@ -8,33 +8,10 @@ import subprocess
 import pytest
 
 from jobs import Launcher, await_stall, line_of, snapshot, waiting
-from machines import TESTS, read, wait_for
+from logged import REMOTE_CONTROL, log, logged_pids, order, start
+from machines import TESTS, wait_for
 
-REMOTE_CONTROL = "programs/remote_control.c"
 RELEASE = "4c29380"
-
-
-def start(machine, build, *options, launcher=Launcher("openmpi")):
-    program = build(REMOTE_CONTROL, compiler=launcher.compiler)
-    job = machine.start("atp-run", "--log=log", *options, *launcher.command(machine), program,
-                        "order")
-    return job.until("pid", 6)
-
-
-def order(machine, text):
-    (machine.work / "order").write_text(text + "\n")
-
-
-def log(machine, host="n1"):
-    return read(machine.work / "log" / f"atp.{host}.log")
-
-
-def logged_pids(machine, pattern, count, host="n1"):
-    """The processes that have logged this, once there are so many."""
-    def found():
-        pids = re.findall(rf"pid (\d+) {pattern}", log(machine, host))
-        return pids if len(pids) >= count else None
-    return wait_for(found, f"{pattern!r} in the log")
 
 
 def job_dir(machine):

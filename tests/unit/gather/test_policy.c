@@ -167,6 +167,46 @@ static void every_request_in_every_state(void **state) {
     }
 }
 
+static bool interrupts(enum job_phase phase, struct request request, nanos age,
+                       struct host_status host) {
+    struct agent agent = {0};
+    bring_to(&agent, phase);
+    agent.now = age;
+    return step(&agent, (struct policy_event){REQUEST_GOES_ON, host, &request, .began = START})
+        .interrupts;
+}
+
+static void a_failure_interrupts_what_is_done_for_a_running_job(void **state) {
+    const struct host_status aborted = {FAILURE(TRIGGER_ABORT)};
+    const struct host_status urgent[] = {
+        crashed, aborted, {.has_lost_rank = true}, {WAITING(EVENT_SIGTERM)}};
+    struct request snapshot = request_make(REQUEST_SNAPSHOT, HOLD), killing = snapshot;
+    for (size_t i = 0; i < COUNT_OF(urgent); i++) {
+        assert_true(interrupts(JOB_RUNNING, snapshot, SECOND, urgent[i]));
+        assert_false(interrupts(JOB_HELD, snapshot, SECOND, urgent[i]));
+        assert_false(interrupts(JOB_RUNNING, request_make(REQUEST_CRASH, HOLD), 0, urgent[i]));
+    }
+    assert_false(
+        interrupts(JOB_RUNNING, snapshot, SECOND, (struct host_status){WAITING(EVENT_DUMP)}));
+
+    // Another host may have killed its ranks already, and this one's then lose their connections.
+    killing.kill = true;
+    assert_true(interrupts(JOB_RUNNING, killing, 0, aborted));
+    assert_false(interrupts(JOB_RUNNING, killing, SECOND, aborted));
+    assert_true(interrupts(JOB_RUNNING, killing, SECOND, crashed));
+}
+
+static void an_interrupted_request_kills_nothing(void **state) {
+    for (int interrupted = 0; interrupted < 2; interrupted++) {
+        struct agent agent = {0};
+        step(&agent,
+             (struct policy_event){.kind = REQUEST_FINISHED,
+                                   .request = &(struct request){REQUEST_SNAPSHOT, .kill = true},
+                                   .summary.interrupted = interrupted});
+        assert_string_equal(reaction(&agent, (struct host_status){0}), interrupted ? "-" : "kill");
+    }
+}
+
 static void the_first_rank_to_fail_dies_first(void **state) {
     struct agent here = {0}, elsewhere = {0};
     assert_int_equal(
@@ -292,6 +332,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_trigger_in_every_state),
         cmocka_unit_test(every_request_in_every_state),
+        cmocka_unit_test(a_failure_interrupts_what_is_done_for_a_running_job),
+        cmocka_unit_test(an_interrupted_request_kills_nothing),
         cmocka_unit_test(the_first_rank_to_fail_dies_first),
         cmocka_unit_test(a_job_that_survives_is_reported_again),
         cmocka_unit_test(a_job_that_is_over_stays_so),

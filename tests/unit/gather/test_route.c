@@ -45,6 +45,7 @@ static void pmix_is_used_where_the_launcher_allows(void **state) {
         [REQUEST_PROFILE_START] = {"PDDD", "PPPD"},
         [REQUEST_PROFILE_FETCH] = {"PDDD", "PPPD"},
         [REQUEST_PROFILE_END] = {"DDDD", "PPPD"},
+        [REQUEST_CANCEL] = {"DDDD", "PPPD"},
         [REQUEST_PING] = {"DDDD", "PPPD"},
         [REQUEST_RELEASE] = {"PDDD", "PPPD"},
         [REQUEST_OVER] = {"DDDD", "PPPD"},
