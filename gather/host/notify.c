@@ -144,11 +144,15 @@ static void list_job(struct notifier *notifier) {
         log_line("cannot list the job in %s: %s", notifier->dir.path, strerror(errno));
 }
 
-// With ranks placed in blocks or round robin, one of these is not on the first host.
-static bool should_acknowledge(const struct local_ranks *ranks) {
+// With ranks placed in blocks or round robin, one of these is not on the first host. It may join
+// only after the host has seen the job's file.
+static bool should_acknowledge(const struct notifier *notifier) {
+    const struct local_ranks *ranks = notifier->ranks;
     uint32_t size = ranks->launch.size;
-    return local_ranks_has(ranks, 1) || local_ranks_has(ranks, size / 2) ||
-           local_ranks_has(ranks, size - 1);
+    return notifier->sharing == SHARING_YES && !notifier->acknowledged &&
+           !local_ranks_has(ranks, 0) &&
+           (local_ranks_has(ranks, 1) || local_ranks_has(ranks, size / 2) ||
+            local_ranks_has(ranks, size - 1));
 }
 
 static void find_sharing(struct notifier *notifier) {
@@ -158,8 +162,6 @@ static void find_sharing(struct notifier *notifier) {
         notifier->sharing = SHARING_YES;
     else if (is_settled_in_mpi(notifier, first && notifier->listed ? ACK_TIME : LOOK_TIME))
         notifier->sharing = SHARING_NO;
-    if (notifier->sharing == SHARING_YES && !first && should_acknowledge(notifier->ranks))
-        job_dir_put(&notifier->dir, ACK_FILE, &(struct buffer){0}, FILE_ONCE);
     if (notifier->sharing != before)
         log_line("%s is %sshared with the other hosts", notifier->dir.path,
                  notifier->sharing == SHARING_YES ? "" : "not seen to be ");
@@ -176,6 +178,10 @@ void notify_tend(struct notifier *notifier) {
         list_job(notifier);
     if (notifier->sharing != SHARING_YES && !local_ranks_is_whole_job(notifier->ranks))
         find_sharing(notifier);
+    if (should_acknowledge(notifier)) {
+        job_dir_put(&notifier->dir, ACK_FILE, &(struct buffer){0}, FILE_ONCE);
+        notifier->acknowledged = true;
+    }
     if (notifier->listening || !should_listen_on_pmix(notifier) || !is_settled_in_mpi(notifier, 0))
         return;
     notify_prepare_pmix(notifier);

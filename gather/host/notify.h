@@ -20,6 +20,7 @@ struct notifier {
     struct job_dir dir;
     enum sharing sharing;
     bool listed; // this agent is the first host's, and has listed the job
+    bool acknowledged;
     nanos listed_at;
     enum phase listed_phase;
 

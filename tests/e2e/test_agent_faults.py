@@ -33,6 +33,18 @@ def test_log_follows_a_crash_from_signal_to_report(cluster, build):
     assert job.err.count("ATP:") == 1
 
 
+def test_directory_is_found_to_be_shared_whichever_rank_joins_first(cluster, build):
+    """Of the other hosts' ranks, those that have to tell the first host start last."""
+    machine = cluster()
+    late = 'case $OMPI_COMM_WORLD_RANK in 3|5) until [ -e go ]; do sleep 0.1; done; esac; exec "$@"'
+    machine.start("atp-run", "--log=log", *Launcher("openmpi").command(machine), "sh", "-c", late,
+                  "sh", build(REMOTE_CONTROL), "order")
+    for host in "n2", "n3":
+        logged_pids(machine, "agent.* is shared", 1, host)
+    machine.go()
+    logged_pids(machine, "agent.* is shared", 1)
+
+
 def test_unknown_requests_are_skipped(cluster, build):
     machine = cluster()
     job = start(machine, build)

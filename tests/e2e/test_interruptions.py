@@ -79,8 +79,8 @@ def test_overlapping_profiles_each_get_their_own(cluster, build):
     machine.go()
     assert job.wait() == 0 and "the profile is with its output" in outer.until("output").err
     whole = machine.report()
-    assert inner[0]["profile"]["duration_us"] <= 2e6 and inner[1]["profile"]["duration_us"] <= 3e5
-    assert whole["profile"]["duration_us"] > inner[0]["profile"]["duration_us"]
+    durations = [report["profile"]["duration_us"] for report in (whole, *inner)]
+    assert durations[0] > durations[1] > durations[2]
     assert 0 < calls(inner[0]) + calls(inner[1]) < calls(whole)
     assert all(report.activity("profiled") == set(range(6)) and not report.activity("denied")
                for report in (*inner, whole))
