@@ -21,19 +21,19 @@ struct policy {
 
 // How things stand on this host.
 struct host_status {
-    bool is_first; // it has rank 0
-    enum sharing sharing;
     size_t alive;                // ranks
     size_t waiting[EVENT_COUNT]; // for an answer to each event
-    bool has_failure;            // a rank waits for this to be reported:
-    enum trigger failure;        // crash, abort or exit
-    bool has_lost_rank;          // one has vanished, and not by the launcher's doing
     nanos idle;                  // since any rank made progress, or NOT_COUNTED
-    bool has_stalled;            // that is much longer than the job's usual pauses
-    bool is_at_time_limit;       // of its scheduler
-    bool is_held_at_start;       // before main
-    bool has_profile;            // one is being taken, or kept
-    bool profiler_is_broken;     // it has died too often to be started again
+    enum sharing sharing;
+    enum trigger failure;    // crash, abort or exit:
+    bool has_failure;        // a rank waits for that to be reported
+    bool has_lost_rank;      // one has vanished, and not by the launcher's doing
+    bool has_stalled;        // `idle` is much longer than the job's usual pauses
+    bool is_first;           // it has rank 0
+    bool is_at_time_limit;   // of its scheduler
+    bool is_held_at_start;   // before main
+    bool has_profile;        // one is being taken, or kept
+    bool profiler_is_broken; // it has died too often to be started again
 };
 
 // What came of a request.

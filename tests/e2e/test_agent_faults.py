@@ -131,7 +131,7 @@ def test_state_directory_that_hangs_does_not_hold_up_a_crash(cluster, build, nam
     directory = job_dir(machine)
     os.mkfifo(directory / "request.1")
     for host in "n1", "n2", "n3":
-        logged_pids(machine, r"agent.* does not answer" if missing else "agent.* listening", 1, host)
+        logged_pids(machine, "agent.* " + ("does not answer" if missing else "listening"), 1, host)
     order(machine, "crash 1")
     assert job.wait() != 0
     report = machine.report()

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from jobs import Launcher, await_stall, waiting
+from machines import wait_for
 
 
 def stall(machine, build, launcher, **options):
@@ -15,6 +16,7 @@ def stall(machine, build, launcher, **options):
 
 def cancel(machine, job, launcher):
     # SIGKILL follows in as little as a quarter of a second. Other tests must not take that away.
+    wait_for(lambda: len(machine.processes("atp-agent")) == 3, "the last snapshot's workers to end")
     for agent in machine.processes("atp-agent"):
         machine.run("chrt", "--rr", "--pid", 1, agent)
     if launcher.name == "slurm":
