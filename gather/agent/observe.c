@@ -16,7 +16,7 @@ struct host_status observe_host(const struct local_ranks *ranks, const struct no
                                .has_stalled = progress_has_stalled(ranks),
                                .is_held_at_start =
                                    local_rank_status(local_ranks_lowest(ranks)).held_at_start,
-                               .has_profile = profiling->profiles.count > 0,
+                               .has_profile = profiling->profiles.count > 0 && !profiling_is_broken(profiling),
                                .profiler_is_broken = profiling_is_broken(profiling)};
     ARRAY_EACH (rank, ranks->list) {
         struct rank_status status = local_rank_status(rank);

@@ -43,9 +43,10 @@ def test_failure_comes_before_a_snapshot(cluster, build, place, failure, trigger
                                            ("private", "INT"), ("beside", "KILL")])
 def test_ending_atp_dump_cancels_its_request(cluster, build, place, signal):
     machine, job, host = start_job(cluster, build, place)
-    dump = machine.start("env", "--default-signal=INT", *LONG_SNAPSHOT, "--kill", host=host)
+    dump = machine.start("sh", "-c", 'env --default-signal=INT "$@"; exit $?', "sh", *LONG_SNAPSHOT,
+                         "--kill", host=host)
     on_all_hosts(machine, "request 1: snapshot")
-    machine.kill(signal, dump.pid)
+    machine.kill(signal, *machine.processes("atp-dump"))
     assert dump.wait() == {"INT": 130, "KILL": 137}[signal]
     on_all_hosts(machine, "request 1 is interrupted")
     assert snapshot(machine)["missing"] == ""
