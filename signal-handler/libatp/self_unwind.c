@@ -8,6 +8,7 @@
 #include <libunwind.h>
 
 #include "common/log.h"
+#include "common/readable.h"
 #include "signal-handler/arch/call_on_stack.h"
 #include "signal-handler/libatp/state.h"
 #include "stack_frames.h"
@@ -66,8 +67,29 @@ bool self_unwind_intercept(const siginfo_t *info) {
     return true;
 }
 
-static int stop_at_once(struct dl_phdr_info *info, size_t size, void *data) {
-    return 1;
+// The loader has turned the section's offsets into addresses, unless it has been read anew.
+static bool is_relocated(const ElfW(Dyn) * entry, size_t size, uintptr_t base) {
+    for (; size >= sizeof *entry; entry++, size -= sizeof *entry)
+        if (entry->d_tag == DT_STRTAB)
+            return entry->d_un.d_ptr >= base;
+    return false;
+}
+
+static bool is_damaged(const ElfW(Phdr) * segment, uintptr_t base) {
+    if (segment->p_type != PT_DYNAMIC || !(segment->p_flags & PF_W))
+        return false;
+    uintptr_t start = base + segment->p_vaddr;
+    return !address_is_readable(start) ||
+           !address_is_readable(start + segment->p_memsz - sizeof(uint64_t)) ||
+           !is_relocated((const ElfW(Dyn) *)start, segment->p_memsz, base);
+}
+
+// Finds a library whose file has been overwritten or truncated.
+static int find_damage(struct dl_phdr_info *info, size_t size, void *data) {
+    bool damaged = !address_is_readable((uintptr_t)info->dlpi_phdr);
+    for (int i = 0; i < info->dlpi_phnum && !damaged; i++)
+        damaged = is_damaged(&info->dlpi_phdr[i], info->dlpi_addr);
+    return damaged;
 }
 
 static bool is_signal_return(unw_word_t pc, unw_word_t sp, unw_word_t next_pc, unw_word_t next_sp) {
@@ -78,9 +100,10 @@ static bool is_signal_return(unw_word_t pc, unw_word_t sp, unw_word_t next_pc, u
 }
 
 __attribute__((noinline)) static void walk_frames(void) {
-    // libunwind waits for the loader's lock with all signals blocked, where the timer could not
-    // end the wait. So wait for it here first.
-    dl_iterate_phdr(stop_at_once, NULL);
+    // libunwind blocks all signals, so a fault in it is fatal, and the timer could not end its wait
+    // for the loader's lock. So look at the libraries, and wait for that lock, here first.
+    if (dl_iterate_phdr(find_damage, NULL))
+        return;
     unw_cursor_t cursor;
     if (library.init(&cursor, &walk.context, walk.interrupted ? UNW_INIT_SIGNAL_FRAME : 0) != 0)
         return;
