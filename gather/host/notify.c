@@ -102,9 +102,8 @@ void notify_prepare_pmix(struct notifier *notifier) {
     struct connectivity connectivity = notify_connectivity(notifier);
     if (!notifier->pmix && route_offers_pmix(&connectivity) && !lowest->gone &&
         connectivity.phase != PHASE_LOADED)
-        notifier->pmix =
-            kvs_pmix_start(lowest->target.pid, lowest->target.start,
-                           launcher_traits(connectivity.launch->launcher)->pmix_needs_finalize);
+        notifier->pmix = kvs_pmix_start(
+            &lowest->target, launcher_traits(connectivity.launch->launcher)->pmix_needs_finalize);
 }
 
 struct kvs *notify_connect_pmix(struct notifier *notifier, nanos deadline) {
@@ -122,7 +121,7 @@ static bool is_settled_in_mpi(const struct notifier *notifier, nanos time) {
     nanos age = clock_now() - lowest->phase_since;
     bool waits_for_profile =
         notifier->listening && local_rank_status(lowest).awaits_answer[EVENT_PROFILE_END];
-    return !lowest->gone &&
+    return !lowest->gone && local_rank_status(lowest).phase == lowest->phase &&
            ((lowest->phase == PHASE_RUNNING && age >= time) ||
             (lowest->phase == PHASE_ENDING && age >= SETTLED_IN_FINALIZE) || waits_for_profile);
 }

@@ -214,6 +214,18 @@ void shm_refuse(struct shm_view *view) {
     shm_release(view);
 }
 
+// The rank does the same in the opposite order, so at least one of the two sees the other.
+bool shm_begin_pmix_questions(struct shm_view *view) {
+    if (view)
+        view->shm->pmix.asking = FLAG_SET;
+    return !view || view->shm->pmix.closed != FLAG_SET;
+}
+
+void shm_end_pmix_questions(struct shm_view *view) {
+    if (view)
+        futex_post(&view->shm->pmix.asking, 0);
+}
+
 void shm_set_profiled(struct shm_view *view, bool profiled) {
     if (view)
         view->shm->profiled = profiled ? FLAG_SET : 0;

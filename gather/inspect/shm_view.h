@@ -72,6 +72,10 @@ void shm_answer(struct shm_view *view, enum rank_event_kind event);
 void shm_end_start_hold(struct shm_view *view);
 // Tells the process that another one is the rank. It joins again when it starts MPI or fails.
 void shm_refuse(struct shm_view *view);
+// From the first call to the second, the rank waits before it enters or leaves MPI_Finalize. The
+// first returns false if it is too late for that.
+bool shm_begin_pmix_questions(struct shm_view *view);
+void shm_end_pmix_questions(struct shm_view *view);
 // A profiled rank raises EVENT_PROFILE_END.
 void shm_set_profiled(struct shm_view *view, bool profiled);
 

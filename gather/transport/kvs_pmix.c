@@ -138,7 +138,7 @@ static bool get(struct kvs *kvs, uint32_t host, const char *key, bool ask, struc
     return question->state == ANSWERED;
 }
 
-struct kvs_pmix *kvs_pmix_start(pid_t pid, uint64_t start, bool finalizes) {
+struct kvs_pmix *kvs_pmix_start(const struct target *rank, bool finalizes) {
     static const struct kvs_methods methods = {put, get};
     struct kvs_pmix *self = NEW(struct kvs_pmix, 1);
     *self = (struct kvs_pmix){.kvs = {&methods, TRANSPORT_PMIX, 0, 0}, .socket = -1};
@@ -147,7 +147,7 @@ struct kvs_pmix *kvs_pmix_start(pid_t pid, uint64_t start, bool finalizes) {
         return self;
     if (fork() == 0) {
         descriptors_close_others(ends[1], -1);
-        pmix_helper_serve(ends[1], pid, start, finalizes);
+        pmix_helper_serve(ends[1], rank, finalizes);
     }
     close(ends[1]);
     self->socket = ends[0];

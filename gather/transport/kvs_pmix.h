@@ -5,10 +5,11 @@
 #include "gather/transport/kvs.h"
 
 struct kvs_pmix;
+struct target;
 
 // Starts a helper for this rank, which must be the host's lowest. It does not connect yet.
 // `finalizes` is the launcher's trait.
-struct kvs_pmix *kvs_pmix_start(pid_t pid, uint64_t start, bool finalizes);
+struct kvs_pmix *kvs_pmix_start(const struct target *rank, bool finalizes);
 // Connects, if that has not happened. Only after the rank's MPI_Init: earlier makes that fail.
 // Returns NULL if PMIx cannot be used.
 struct kvs *kvs_pmix_connect(struct kvs_pmix *self, nanos deadline);

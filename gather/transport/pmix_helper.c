@@ -29,6 +29,9 @@ static struct { PMIX_CALLS(DECLARE) } pmix;
 static struct {
     int socket;
     pthread_mutex_t sending; // answers come from PMIx's thread
+    struct shm_view *rank;
+    pthread_mutex_t counting;
+    unsigned open_questions;
     bool connected;
     pmix_proc_t self;
     ARRAY(struct peer {
@@ -36,7 +39,23 @@ static struct {
         pmix_rank_t lowest;
     })
     hosts;
-} helper = {.sending = PTHREAD_MUTEX_INITIALIZER};
+} helper = {.sending = PTHREAD_MUTEX_INITIALIZER, .counting = PTHREAD_MUTEX_INITIALIZER};
+
+// Returns whether the rank will wait for the answer. close_question() must follow in either case.
+static bool open_question(void) {
+    pthread_mutex_lock(&helper.counting);
+    helper.open_questions++;
+    bool rank_waits = shm_begin_pmix_questions(helper.rank);
+    pthread_mutex_unlock(&helper.counting);
+    return rank_waits;
+}
+
+static void close_question(void) {
+    pthread_mutex_lock(&helper.counting);
+    if (--helper.open_questions == 0)
+        shm_end_pmix_questions(helper.rank);
+    pthread_mutex_unlock(&helper.counting);
+}
 
 static void answer(const struct helper_message *message, const struct buffer *value) {
     pthread_mutex_lock(&helper.sending);
@@ -113,10 +132,12 @@ static bool number_hosts(uint32_t *own) {
 static void connect_as(pid_t pid) {
     static struct helper_message result;
     static bool tried;
-    if (!tried && take_identity(pid) && load_library(pid))
+    bool can_connect = !tried && take_identity(pid) && load_library(pid);
+    if (open_question() && can_connect)
         helper.connected = pmix.Init(&helper.self, NULL, 0) == PMIX_SUCCESS;
     if (!tried && helper.connected && number_hosts(&result.host))
         result.hosts = helper.hosts.count;
+    close_question();
     if (!tried)
         log_line("%s as pid %d; %u hosts", helper.connected ? "connected" : "could not connect",
                  pid, result.hosts);
@@ -130,8 +151,9 @@ static struct short_string full_key(const struct helper_message *message) {
 
 static void put(const struct helper_message *message, const struct buffer *body) {
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {body->data, body->size}};
-    if (pmix.Put(PMIX_GLOBAL, full_key(message).text, &value) == PMIX_SUCCESS)
+    if (open_question() && pmix.Put(PMIX_GLOBAL, full_key(message).text, &value) == PMIX_SUCCESS)
         pmix.Commit();
+    close_question();
 }
 
 // PMIx keeps pointers to all of this until it calls back.
@@ -144,6 +166,7 @@ struct pending_get {
 
 static void on_value(pmix_status_t status, pmix_value_t *value, void *argument) {
     struct pending_get *pending = argument;
+    close_question();
     bool found = status == PMIX_SUCCESS && value && value->type == PMIX_BYTE_OBJECT;
     pending->message.operation = found ? HELPER_FOUND : HELPER_ABSENT;
     answer(&pending->message,
@@ -153,11 +176,12 @@ static void on_value(pmix_status_t status, pmix_value_t *value, void *argument) 
 
 // Without the refresh, Open MPI 5 waits for a key that is not there yet, and then gives up on it.
 static void get(const struct helper_message *message) {
+    bool may_ask = open_question();
     struct pending_get *pending = NEW(struct pending_get, 1);
     *pending = (struct pending_get){
         .message = *message,
         .key = full_key(message),
-        .owner = process_of(lowest_rank_of(message->host)),
+        .owner = process_of(may_ask ? lowest_rank_of(message->host) : PMIX_RANK_UNDEF),
         .refresh = {.key = PMIX_GET_REFRESH_CACHE, .value = {.type = PMIX_BOOL, .data.flag = true}},
     };
     if (pending->owner.rank == PMIX_RANK_UNDEF ||
@@ -190,13 +214,16 @@ static void *end_after_rank(void *argument) {
     _exit(EXIT_SUCCESS);
 }
 
-void pmix_helper_serve(int socket, pid_t pid, uint64_t start, bool finalizes) {
+void pmix_helper_serve(int socket, const struct target *target, bool finalizes) {
+    pid_t pid = target->pid;
+    uint64_t start = target->start;
     prctl(PR_SET_NAME, "atp-pmix"); // so that whoever kills the agent by name spares the helper
     log_set_role("PMIx helper");
     uint64_t rank[] = {pid, start};
     pthread_t guard;
     pthread_create(&guard, NULL, end_after_rank, rank);
     helper.socket = socket;
+    helper.rank = target->shm;
     struct pollfd watched[] = {{socket, POLLIN, 0}, {process_watch(pid), POLLIN, 0}};
     bool running = proc_is_running(pid, start);
     while (running && (watched[0].fd >= 0 || helper.connected)) {

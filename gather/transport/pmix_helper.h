@@ -5,11 +5,15 @@
 // step whose PMIx client dies. It stays connected until that rank is gone, whatever becomes of
 // the agent: finalizing earlier hangs a rank in MPI_Finalize and hides an early exit. It uses no
 // events, fences or publishing, each of which breaks one launcher or another.
+//
+// The rank does not leave while a question is open. An answer that reaches a server which has no
+// ranks any more makes it print errors, or deadlock (_process_dmdx_reply in PMIx 4.2).
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
+
+#include "gather/inspect/rank_capture.h"
 
 enum helper_operation {
     HELPER_CONNECT, // answered with `host` and `hosts`, which is 0 on failure
@@ -28,6 +32,6 @@ struct helper_message {
 // Larger values fail in the daemons of Open MPI 4 and Slurm.
 enum { HELPER_VALUE_LIMIT = 1000 * 1000 };
 
-// Serves `socket`. It connects, as the rank in process `pid`, only when asked to.
-__attribute__((noreturn)) void pmix_helper_serve(int socket, pid_t pid, uint64_t start,
+// Serves `socket`. It connects, as that rank, only when asked to.
+__attribute__((noreturn)) void pmix_helper_serve(int socket, const struct target *target,
                                                  bool finalizes);

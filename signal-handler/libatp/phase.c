@@ -46,12 +46,18 @@ void phase_finish_start(bool succeeded, bool has_recorder) {
 }
 
 bool phase_begin_end(void) {
-    return advance(PHASE_RUNNING, PHASE_ENDING);
+    if (!advance(PHASE_RUNNING, PHASE_ENDING))
+        return false;
+    agent_client_await_pmix(
+        false); // the hosts that are to answer cannot end before this rank goes on
+    return true;
 }
 
 void phase_finish_end(void) {
-    if (advance(PHASE_ENDING, PHASE_ENDED))
-        agent_client_end_profile();
+    if (!advance(PHASE_ENDING, PHASE_ENDED))
+        return;
+    agent_client_end_profile();
+    agent_client_await_pmix(true);
 }
 
 void phase_skip_start(void) {

@@ -13,7 +13,7 @@
 #include "signal-handler/shm/stack_trace.h"
 
 // "ATP", then the version of this layout.
-#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 3)
+#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 4)
 
 // The values that make either side act are far from the numbers that programs store, and any other
 // value means nothing. So a stray write announces no failure, raises no event and sets no flag.
@@ -49,6 +49,12 @@ struct rank_shm {
     _Atomic uint32_t events[EVENT_COUNT]; // futexes that hold an event_state
     _Atomic nanos terminated_at;          // the last SIGTERM or SIGINT, by the monotonic clock
     _Atomic uint32_t profiled;            // FLAG_SET: the agent is taking a profile
+
+    // A rank does not leave while a question is open that was asked of PMIx in its name.
+    struct {
+        _Atomic uint32_t asking; // a futex: FLAG_SET while there is one
+        _Atomic uint32_t closed; // FLAG_SET: the rank is leaving, so there must be no more
+    } pmix;
 
     _Atomic uint32_t held_at_start; // a futex: the rank waits before main until the agent clears it
 

@@ -11,6 +11,7 @@
 
 #define JOIN_PATIENCE SECOND
 #define JOIN_RETRY_INTERVAL (MILLISECOND / 2)
+#define PMIX_PATIENCE (2 * SECOND)
 #define ANSWER_CHECK_INTERVAL (50 * MILLISECOND)
 
 static pid_t agent_pid;
@@ -180,4 +181,18 @@ void agent_client_end_profile(void) {
     bool is_profiled = rank.settings.profile || rank.shm->profiled == FLAG_SET;
     if (is_profiled && !atomic_exchange(&rank.life.profile_ended, true))
         agent_client_notify(EVENT_PROFILE_END, rank.settings.max_analysis_time);
+}
+
+void agent_client_await_pmix(bool is_leaving) {
+    if (!rank_is_active())
+        return;
+    int saved = errno;
+    if (is_leaving)
+        rank.shm->pmix.closed = FLAG_SET;
+    if (rank.shm->pmix.asking == FLAG_SET)
+        log_pieces("waiting for an answer of PMIx", NULL);
+    nanos deadline = clock_now() + PMIX_PATIENCE;
+    while (rank.shm->pmix.asking == FLAG_SET && clock_now() < deadline)
+        futex_wait(&rank.shm->pmix.asking, FLAG_SET, deadline - clock_now());
+    errno = saved;
 }

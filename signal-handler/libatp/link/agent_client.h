@@ -21,3 +21,6 @@ void agent_client_notify(enum rank_event_kind event, nanos patience);
 
 // If the rank is being profiled, waits until the profile has been reported.
 void agent_client_end_profile(void);
+// Waits for the answers to what has been asked of PMIx in this rank's name. Once the rank
+// `is_leaving`, nothing more is asked.
+void agent_client_await_pmix(bool is_leaving);
