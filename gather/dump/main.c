@@ -6,6 +6,7 @@
 #include "common/settings.h"
 #include "gather/core/core_request.h"
 #include "gather/dump/ask.h"
+#include "gather/launcher/launcher_end.h"
 #include "gather/launcher/scheduler.h"
 #include "gather/profile/profiler.h"
 #include "tree-merge/analysis/verdict.h"
@@ -15,6 +16,7 @@
 
 #define LONGEST_SAMPLING (600 * SECOND)
 #define PATIENCE (20 * SECOND) // for hosts to answer, once they have polled
+#define CLOCK_SLACK (2 * SECOND) // for a start time that another host has noted
 #define CORE_TIME (300 * SECOND)
 
 struct options {
@@ -165,11 +167,29 @@ static struct report *take_report(const struct options *options, const struct ru
     return TAKE(report);
 }
 
-static void end_agentless_job(const struct running_job *job) {
-    if (job_launcher(job))
-        kill(job_launcher(job), SIGTERM);
-    else
-        scheduler_cancel(&job->job_info.launch);
+// What atp-run became may be a script, or the launcher of an outer step.
+static bool is_own_launcher(const struct running_job *job, struct known_process process) {
+    enum launcher kind = job->job_info.launch.launcher;
+    if (job->reach == JOB_AGENTLESS)
+        return process_is_launcher(process, false) || process_is_launcher(process, true);
+    return kind != LAUNCHER_NONE && !launcher_starts_steps(kind) &&
+           process_is_launcher(process, false);
+}
+
+// Agents have killed their ranks already, but the launcher may be on a host without any.
+static void end_job(const struct running_job *job) {
+    const struct launch *launch = &job->job_info.launch;
+    struct known_process launcher =
+        process_older_than(job_launcher(job), job->job_info.started + CLOCK_SLACK);
+    bool is_certain = is_own_launcher(job, launcher);
+    if (!can_ask_agents(job) && job_launcher(job))
+        process_signal(launcher, SIGTERM);
+    else if (!can_ask_agents(job))
+        scheduler_cancel(launch);
+    if (is_certain && !process_await_end(launcher, clock_now() + LAUNCHER_PATIENCE)) {
+        error_print(EXIT_SUCCESS, LAUNCHER_HANGS);
+        process_signal(launcher, SIGKILL);
+    }
 }
 
 static int show_report(const struct options *options, const struct report_dir *dir,
@@ -201,8 +221,8 @@ static int snapshot(struct options *options, const struct running_job *job) {
     if (!report)
         return error_print(EXIT_FAILURE, "%s", error.text);
     int status = show_report(options, &dir, report);
-    if (options->request.kill && !can_ask_agents(job))
-        end_agentless_job(job);
+    if (options->request.kill)
+        end_job(job);
     return status;
 }
 

@@ -4,13 +4,17 @@
 
 #include "common/files.h"
 #include "common/log.h"
+#include "common/subprocess.h"
+#include "gather/host/job_stderr.h"
 #include "gather/host/memory_monitor.h"
+#include "gather/launcher/launcher_end.h"
 #include "gather/protocol/unix_socket.h"
 #include "gather/snapshot/snapshot.h"
 #include "tree-merge/model/intern.h"
 
 // A job that has run for less may well be over before its binaries would be needed.
 #define WORTH_HOLDING_AFTER (100 * MILLISECOND)
+#define DYING_TIME SECOND
 
 static int order_by_rank(const void *a, const void *b) {
     return ORDER(((const struct local_rank *)a)->target.rank,
@@ -190,9 +194,48 @@ bool local_ranks_hold_binaries(const struct local_ranks *ranks) {
     return true;
 }
 
+// In a process of its own, since the agent ends with its ranks.
+static void see_launcher_out(const struct local_ranks *ranks, pid_t rank) {
+    struct known_process launcher = launcher_of_rank(&ranks->launch, rank);
+    if (!launcher.pid || fork() != 0)
+        return;
+    descriptors_close_others(-1, -1);
+    if (!process_await_end(launcher, clock_now() + LAUNCHER_PATIENCE)) {
+        job_stderr_say(ranks, LAUNCHER_HANGS);
+        process_signal(launcher, SIGKILL);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+static struct known_process process_of(const struct local_rank *rank) {
+    return (struct known_process){rank->target.pid, rank->target.start};
+}
+
+static void kill_rank(const struct local_rank *rank) {
+    process_signal(process_of(rank), SIGKILL);
+}
+
+static bool may_be_in_fence(const struct local_rank *rank) {
+    return rank->phase == PHASE_STARTING || rank->phase == PHASE_ENDING;
+}
+
+// Ranks that wait in a fence of PMIx die first. If the last one that they wait for died before
+// them, the server would complete and free the fence once for each (lost_connection in PMIx 4.2),
+// and mpirun would crash or hang.
 void local_ranks_kill(const struct local_ranks *ranks) {
+    ARRAY_EACH (rank, ranks->list)
+        if (is_running(rank)) {
+            see_launcher_out(ranks, rank->target.pid);
+            break;
+        }
     log_line("killing this host's ranks");
     ARRAY_EACH (rank, ranks->list)
-        if (is_running(rank))
-            kill(rank->target.pid, SIGKILL);
+        if (may_be_in_fence(rank))
+            kill_rank(rank);
+    nanos deadline = clock_now() + DYING_TIME;
+    ARRAY_EACH (rank, ranks->list)
+        if (may_be_in_fence(rank))
+            process_await_end(process_of(rank), deadline);
+    ARRAY_EACH (rank, ranks->list)
+        kill_rank(rank);
 }

@@ -83,5 +83,5 @@ bool local_rank_is_lost(const struct local_ranks *ranks, const struct local_rank
 // or deleted. Returns false while the job is too young to be worth it.
 bool local_ranks_hold_binaries(const struct local_ranks *ranks);
 
-// Sends SIGKILL to every rank that is still there.
+// Sends SIGKILL to every rank that is still there, and to a launcher on this host that then hangs.
 void local_ranks_kill(const struct local_ranks *ranks);

@@ -1,6 +1,7 @@
 below = [inspect, protocol, dl, pmix_headers]
 layers += static_library('launcher',
   'find_ranks.c',
+  'launcher_end.c',
   'mpir.c',
   'pmix_tool.c',
   'rank_locations.c',

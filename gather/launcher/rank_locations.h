@@ -16,3 +16,5 @@ char *pmix_tool_read_table(pid_t launcher, const char *library);
 // For any launcher: writes the hosts that are connected to it, one to a line, and returns the
 // port that their daemons have on their command lines, or 0.
 unsigned tcp_peers_find(pid_t launcher, struct buffer *hosts);
+// Whether that process has a TCP socket that listens on the port.
+bool tcp_listens_on(pid_t pid, unsigned port);

@@ -108,11 +108,24 @@ static bool comes_from_another_host(const struct connection *connection, connect
            !is_loopback(connection);
 }
 
+// The caller frees the items.
+static connection_list connections_of(pid_t pid) {
+    AUTO_FREE char *sockets = list_sockets(pid);
+    connection_list connections = {0};
+    read_connections(pid, "net/tcp", sockets, &connections);
+    read_connections(pid, "net/tcp6", sockets, &connections);
+    return connections;
+}
+
+bool tcp_listens_on(pid_t pid, unsigned port) {
+    connection_list connections = connections_of(pid);
+    bool listens = is_listening(connections, port);
+    free(connections.items);
+    return listens;
+}
+
 unsigned tcp_peers_find(pid_t launcher, struct buffer *hosts) {
-    AUTO_FREE char *sockets = list_sockets(launcher);
-    connection_list connections = {0}, peers = {0};
-    read_connections(launcher, "net/tcp", sockets, &connections);
-    read_connections(launcher, "net/tcp6", sockets, &connections);
+    connection_list connections = connections_of(launcher), peers = {0};
     unsigned port = 0;
     ARRAY_EACH (connection, connections)
         if (comes_from_another_host(connection, connections)) {

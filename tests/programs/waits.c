@@ -210,7 +210,7 @@ int main(int argc, char **argv) {
     } ways[] = {WAY(calls),          WAY(one),    WAY(finalize),    WAY(leave),
                 WAY(kernel),         WAY(polls),  WAY(last_moves),  WAY(all_move),
                 WAY(tells_progress), WAY(dumps),  WAY(checkpoints), WAY(threads),
-                WAY(tests),          WAY(probes), WAY(sleeper)};
+                WAY(tests),          WAY(probes), WAY(sleeper),     WAY(await_go)};
     const char *early = getenv("OMPI_COMM_WORLD_RANK");
     if (strcmp(argv[1], "before_init") == 0 && early && (say("ready"), strcmp(early, "1") == 0))
         await_go();
