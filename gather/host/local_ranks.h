@@ -24,10 +24,9 @@ struct local_rank {
     // Kept by memory_monitor.h, in KiB.
     uint64_t rss, size;
 
-    // Kept by stuck_handler.h: the fault that the application's handler was last seen working on.
-    uint32_t handling_serial;
-    nanos handling_since;
-    bool deadlocked; // in that handler, so it will not die by itself
+    // Kept by stuck_handler.h.
+    nanos handlers_checked_at;
+    bool deadlocked; // in the application's handler for a fault, so it will not die by itself
 };
 
 struct local_ranks {

@@ -6,6 +6,7 @@ layers += static_library('host',
   'notify.c',
   'profile_process.c',
   'progress.c',
+  'self_deadlock.c',
   'stuck_handler.c',
   'time_limit.c',
   dependencies: below)

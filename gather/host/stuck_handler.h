@@ -1,4 +1,5 @@
-// A fault whose handler, the application's own, neither returns nor ends the rank.
+// A fault whose handler, the application's own, can provably never go on. Any other
+// handler may be at work, as Julia's is during a collection, however long it takes.
 #pragma once
 
 #include "gather/host/local_ranks.h"

@@ -152,15 +152,21 @@ void shm_release(struct shm_view *view) {
         futex_post(&view->shm->released, 1);
 }
 
-struct handled_fault shm_handled_fault(const struct shm_view *view) {
-    if (!is_intact(view))
-        return (struct handled_fault){0};
-    const struct rank_shm *shm = view->shm;
-    return (struct handled_fault){shm->handling.tid, shm->handling.serial, shm->handling.low,
-                                  shm->handling.high};
+bool shm_next_handled_fault(const struct shm_view *view, size_t *slot,
+                            struct handled_fault *handled) {
+    while (view && *slot < HANDLING_SLOTS) {
+        pid_t tid = view->shm->handling.tids[*slot];
+        const struct handled_fault *shared = &view->shm->handling.faults[(*slot)++];
+        if (tid <= 0 || !is_intact(view))
+            continue;
+        *handled = *shared;
+        if (handled->fault.tid == tid && handled->since > 0 && handled->since <= clock_now())
+            return true;
+    }
+    return false;
 }
 
-bool shm_announce_handled_fault(struct shm_view *view) {
+bool shm_announce_handled_fault(struct shm_view *view, const struct handled_fault *handled) {
     if (!is_intact(view))
         return false;
     struct rank_shm *shm = view->shm;
@@ -169,15 +175,12 @@ bool shm_announce_handled_fault(struct shm_view *view) {
         !atomic_compare_exchange_strong(&shm->stage, &stage, STAGE_CLAIMED))
         return false;
     shm->released = 0;
-    shm->fault = shm->handling.fault;
+    shm->fault = handled->fault;
+    if (handled->fault.signal != SIGABRT) // only that has left a message
+        shm->message[0] = '\0';
     shm->trace.depth = 0;
     shm->stage = STAGE_UNWOUND;
     return true;
-}
-
-void shm_forget_handled_fault(struct shm_view *view, pid_t tid) {
-    if (view)
-        atomic_compare_exchange_strong(&view->shm->handling.tid, &tid, 0);
 }
 
 bool shm_command_unwind(struct shm_view *view, pid_t pid, pid_t tid, struct trace *trace) {

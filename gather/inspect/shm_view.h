@@ -52,16 +52,11 @@ bool shm_failure_trace(struct shm_view *view, struct trace *trace);
 // Lets a failing rank die.
 void shm_release(struct shm_view *view);
 
-// A fault that the application's own handler is working on.
-struct handled_fault {
-    pid_t tid;          // 0 if there is none
-    uint32_t serial;    // counts the faults
-    uint64_t low, high; // the handler runs while the stack pointer is between these
-};
-struct handled_fault shm_handled_fault(const struct shm_view *view);
-// Announces that fault as the rank's failure. False if the rank has one already.
-bool shm_announce_handled_fault(struct shm_view *view);
-void shm_forget_handled_fault(struct shm_view *view, pid_t tid);
+// Gives in turn each fault that the application's handlers work on, if `*slot` starts at 0.
+bool shm_next_handled_fault(const struct shm_view *view, size_t *slot,
+                            struct handled_fault *handled);
+// Announces one as the rank's failure. False if the rank has one already.
+bool shm_announce_handled_fault(struct shm_view *view, const struct handled_fault *handled);
 
 // Has a thread unwind itself in a signal handler. After a failure it may still answer, so no other
 // thread of the rank should be asked.

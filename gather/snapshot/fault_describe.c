@@ -188,3 +188,51 @@ const char *fault_describe(const struct fault *fault, const char *message, pid_t
         return NULL;
     }
 }
+
+uint64_t fault_level(const struct fault *fault, const struct trace *trace) {
+    uint64_t interrupted = fault->registers.value[REGISTER_PC] | TRACE_EXACT;
+    for (uint64_t level = 1; level < MIN(trace->depth, TRACE_HALF); level++)
+        if (trace->pcs[level] == interrupted)
+            return level;
+    return 0;
+}
+
+static const char *describe_place(struct address_space *space, const struct trace *trace,
+                                  uint64_t level) {
+    for (; level < MIN(trace->depth, TRACE_HALF); level++) {
+        struct pc_info *pc = address_space_pc(space, trace_address(trace, level));
+        if (!pc || pc->binary->kind != KIND_USER)
+            continue;
+        const frame_list *frames = pc_frames(pc);
+        const struct frame *frame = &frames->items[frames->count - 1];
+        return frame->file ? intern_format(" in %s at %s:%u", frame_name(frame).text,
+                                           text_basename(frame->file), frame->line)
+                           : intern_format(" in %s", frame_name(frame).text);
+    }
+    return "";
+}
+
+// The note names no rank and no address that differs between ranks, so that those of all merge.
+static void note_handler(struct report *report, struct rank_capture *rank,
+                         const struct fault *fault, const struct trace *trace) {
+    uint64_t level = fault_level(fault, trace);
+    if (!level)
+        return;
+    const char *cause = fault_describe(fault, "", rank->target.pid, &rank->space, trace->top);
+    const char *address =
+        cause && fault->address >= (uint64_t)getpagesize() ? strstr(cause, " 0x") : NULL;
+    if (cause)
+        cause = intern_format(" (%.*s)", (int)(address ? (size_t)(address - cause) : strlen(cause)),
+                              cause);
+    report_note(report, "A rank got %s%s%s, and its own signal handler has not returned.",
+                fault_signal_name(fault->signal), cause ? cause : "",
+                describe_place(&rank->space, trace, level));
+}
+
+void fault_note_handlers(struct report *report, struct rank_capture *rank) {
+    struct handled_fault handled;
+    for (size_t slot = 0; shm_next_handled_fault(rank->target.shm, &slot, &handled);)
+        ARRAY_EACH (thread, rank->threads)
+            if (thread->capture.tid == handled.fault.tid)
+                note_handler(report, rank, &handled.fault, &thread->trace);
+}

@@ -1,7 +1,7 @@
 // Says in words why a rank failed.
 #pragma once
 
-#include "gather/inspect/address_space.h"
+#include "gather/inspect/rank_capture.h"
 #include "signal-handler/shm/fault.h"
 #include "tree-merge/model/exit_reason.h"
 
@@ -15,3 +15,10 @@ struct exit_reason fault_exit_reason(const struct fault *fault);
 // the rank left in its shared memory, and `stack_top` its failing thread's outermost stack pointer.
 const char *fault_describe(const struct fault *fault, const char *message, pid_t pid,
                            const struct address_space *space, uint64_t stack_top);
+
+// The level in a thread's stack of the frame that the fault has interrupted, or 0 if the thread is
+// not inside a handler for it.
+uint64_t fault_level(const struct fault *fault, const struct trace *trace);
+
+// Notes in the report each fault in whose handler a thread of the rank is, if it has not failed.
+void fault_note_handlers(struct report *report, struct rank_capture *rank);

@@ -161,6 +161,8 @@ static void add_rank(struct report *report, struct rank_capture *rank,
     const char *overwritten_file = note_overwritten_files(report, rank);
     if (failure)
         add_failure(report, rank, &process, *failure, overwritten_file);
+    else
+        fault_note_handlers(report, rank);
     *ARRAY_ADD(report->processes) = process;
 }
 

@@ -1,7 +1,8 @@
 // A thread's registers, in DWARF's numbering. All here is async-signal-safe.
 //
 // The build puts one of the folders beside this file on the include path. Its register_set.h
-// defines REGISTER_COUNT, REGISTER_PC, REGISTER_SP, REGISTER_FP and context_register().
+// defines REGISTER_COUNT, REGISTER_PC, REGISTER_SP, REGISTER_FP, context_register() and
+// context_set_register().
 #pragma once
 
 #include <stdbool.h>
@@ -34,4 +35,9 @@ static inline void registers_from_context(struct registers *registers, const uco
     for (int number = 0; number < REGISTER_COUNT; number++)
         registers->value[number] = context_register(context, number);
     registers->known = ALL_REGISTERS;
+}
+
+static inline void registers_to_context(const struct registers *registers, ucontext_t *context) {
+    for (int number = 0; number < REGISTER_COUNT; number++)
+        context_set_register(context, number, registers->value[number]);
 }

@@ -2,85 +2,121 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "common/memory.h"
+#include "signal-handler/libatp/next_function.h"
+#include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
 #include "signal-handler/shm/frame_names.h"
 
-// The application's handlers run here too. Only pages that are touched cost memory.
-enum { STACK_SIZE = 512 << 10 };
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
 
-static size_t guard_size; // one page
+// A stack holds ATP's crash path or Go's handler, and the frames of two signals. With its guard
+// page that is 44 KiB on a processor with AVX-512, and 60 KiB on one with AMX.
+enum { WORKING_SPACE = 32 << 10, NESTED_SIGNALS = 2, USUAL_SIGNAL_FRAME = 4 << 10 };
+
+static size_t guard_size, stack_size; // 0 if threads get no stack
 static pthread_key_t stack_key;
-static bool prepared;
+static PER_THREAD char *own_stack;
 
-static void remove_stack(void *mapping) {
-    stack_t current;
-    if (sigaltstack(NULL, &current) == 0 && current.ss_sp == (char *)mapping + guard_size &&
-        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0)
-        return; // the thread is leaving from inside a handler
-    munmap(mapping, guard_size + STACK_SIZE);
-}
-
-static void add_stack(void) {
-    int saved = errno;
-    stack_t current;
-    char *mapping = MAP_FAILED;
-    if (sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
-        mapping = mmap(NULL, guard_size + STACK_SIZE, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (mapping != MAP_FAILED) {
-        mprotect(mapping, guard_size, PROT_NONE);
-        sigaltstack(&(stack_t){.ss_sp = mapping + guard_size, .ss_size = STACK_SIZE}, NULL);
-        pthread_setspecific(stack_key, mapping);
-    }
-    errno = saved;
-}
-
-void altstack_prepare(void) {
-    guard_size = getpagesize();
-    prepared = pthread_key_create(&stack_key, remove_stack) == 0;
-    if (prepared)
-        add_stack();
-}
-
-// Handed over without malloc: a first call to free would give the new thread a 64 MiB arena.
+// Lies on the new thread's alternate stack until the thread runs. With malloc, its first call to
+// free would give it a 64 MiB arena.
 struct thread_start {
-    _Atomic bool taken;
     void *(*function)(void *);
     void *argument;
 };
-static struct thread_start starts[256];
 
-static struct thread_start *take_thread_start(void) {
-    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
-        if (!atomic_exchange(&starts[i].taken, true))
-            return &starts[i];
-    return NULL;
+bool altstack_is_ours(const stack_t *stack) {
+    return own_stack && stack->ss_sp == own_stack;
 }
 
-static void *THREAD_TRAMPOLINE(void *argument) {
-    struct thread_start *start = argument;
-    void *(*function)(void *) = start->function;
-    argument = start->argument;
-    start->taken = false;
-    add_stack();
-    return function(argument);
+void altstack_hide(stack_t *stack) {
+    if (altstack_is_ours(stack))
+        *stack = (stack_t){.ss_flags = SS_DISABLE};
+}
+
+void altstack_unhide(stack_t *stack) {
+    if (own_stack && stack->ss_flags & SS_DISABLE)
+        *stack = (stack_t){.ss_sp = own_stack, .ss_size = stack_size};
+}
+
+static void use_own_stack_unless_set(void) {
+    stack_t current;
+    if (!own_stack || signals_swap_stack(NULL, &current) != 0 || !(current.ss_flags & SS_DISABLE))
+        return;
+    altstack_unhide(&current);
+    signals_swap_stack(&current, NULL);
+}
+
+static void *map_stack(void) {
+    int saved = errno;
+    char *mapping = mmap(NULL, guard_size + stack_size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (mapping != MAP_FAILED)
+        mprotect(mapping, guard_size, PROT_NONE);
+    errno = saved;
+    return mapping == MAP_FAILED ? NULL : mapping + guard_size;
+}
+
+static void unmap_stack(void *stack) {
+    munmap((char *)stack - guard_size, guard_size + stack_size);
+}
+
+static void remove_stack(void *stack) {
+    stack_t current;
+    if (signals_swap_stack(NULL, &current) == 0 && altstack_is_ours(&current) &&
+        signals_swap_stack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0)
+        return; // the thread is leaving from inside a handler
+    own_stack = NULL;
+    unmap_stack(stack);
+}
+
+static void adopt_stack(void *stack) {
+    own_stack = stack;
+    pthread_setspecific(stack_key, stack);
+    use_own_stack_unless_set();
+}
+
+// valgrind reports a stack overflow itself, and takes a frame that is moved for a stray write.
+void altstack_prepare(void) {
+    if (signals_are_emulated() || pthread_key_create(&stack_key, remove_stack) != 0)
+        return;
+    size_t page = getpagesize(), frame = MAX(getauxval(AT_MINSIGSTKSZ), USUAL_SIGNAL_FRAME);
+    guard_size = page;
+    stack_size = (WORKING_SPACE + NESTED_SIGNALS * frame + page - 1) / page * page;
+    adopt_stack(map_stack());
+}
+
+static void *THREAD_TRAMPOLINE(void *stack) {
+    struct thread_start start = *(struct thread_start *)stack;
+    adopt_stack(stack);
+    return start.function(start.argument);
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*function)(void *), void *argument) {
-    static __typeof__(pthread_create) *_Atomic next;
-    if (!next)
-        next = rank_next_symbol("pthread_create");
-    struct thread_start *start = prepared ? take_thread_start() : NULL;
-    if (!start)
-        return next(thread, attributes, function, argument);
-    start->function = function;
-    start->argument = argument;
-    int result = next(thread, attributes, THREAD_TRAMPOLINE, start);
-    if (result != 0)
-        start->taken = false;
+    __typeof__(pthread_create) *next = NEXT_FUNCTION(pthread_create, "pthread_create");
+    struct thread_start *start = stack_size ? map_stack() : NULL;
+    if (start) {
+        *start = (struct thread_start){function, argument};
+        int result = next(thread, attributes, THREAD_TRAMPOLINE, start);
+        if (result != 0)
+            unmap_stack(start);
+        if (result != EAGAIN) // else ATP's stack may have taken the last of the memory
+            return result;
+    }
+    return next(thread, attributes, function, argument);
+}
+
+EXPORTED int sigaltstack(const stack_t *stack, stack_t *old) {
+    int result = NEXT_FUNCTION(sigaltstack, "sigaltstack")(stack, old);
+    if (result == 0 && old)
+        altstack_hide(old);
+    if (result == 0 && stack)
+        use_own_stack_unless_set();
     return result;
 }

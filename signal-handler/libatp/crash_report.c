@@ -97,11 +97,10 @@ static void announce(const struct fault *fault, const char *message) {
     shm->stage = STAGE_ANNOUNCED;
 }
 
-static enum hold_end unwind_and_wait(const struct fault *fault, const ucontext_t *context,
-                                     nanos deadline) {
+static enum hold_end unwind_and_wait(const struct fault *fault, nanos deadline) {
     struct rank_shm *shm = rank.shm;
     agent_client_wake();
-    if (!self_unwind(context, fault->signal != 0, &shm->trace))
+    if (!self_unwind(&fault->registers, fault->signal != 0, &shm->trace))
         shm->trace.depth = 0;
     futex_post(&shm->stage, STAGE_UNWOUND);
     if (rank.settings.hold_time)
@@ -110,26 +109,25 @@ static enum hold_end unwind_and_wait(const struct fault *fault, const ucontext_t
 }
 
 // Even an ignored failure is announced, so that the agent expects what the launcher does next.
-static bool report_to_agent(const struct fault *fault, const ucontext_t *context,
-                            const char *message, struct obstacle *obstacle) {
+static bool report_to_agent(const struct fault *fault, const char *message,
+                            struct obstacle *obstacle) {
     nanos deadline = release_deadline();
     enum hold_end end;
     do { // another thread may overwrite the announcement
         announce(fault, message);
         if (!agent_client_join(obstacle))
             return false;
-        end = unwind_and_wait(fault, context, deadline);
+        end = unwind_and_wait(fault, deadline);
     } while (end == HOLD_OVERWRITTEN);
     return end == HOLD_RELEASED ||
            obstacle_set(obstacle,
                         end == HOLD_AGENT_DIED ? OBSTACLE_AGENT_DIED : OBSTACLE_AGENT_SILENT);
 }
 
-static void report_first_failure(const struct fault *fault, const ucontext_t *context,
-                                 const char *message) {
+static void report_first_failure(const struct fault *fault, const char *message) {
     struct obstacle obstacle;
     log_fault(fault);
-    if (report_to_agent(fault, context, message, &obstacle))
+    if (report_to_agent(fault, message, &obstacle))
         log_pieces("released", NULL);
     else if (!(rank.settings.ignored & 1U << fault->trigger))
         warn_of_lost_report(fault, &obstacle);
@@ -137,13 +135,13 @@ static void report_first_failure(const struct fault *fault, const ucontext_t *co
     futex_post(&report_is_over, 1);
 }
 
-void crash_report(const struct fault *fault, const ucontext_t *context, const char *message) {
+void crash_report(const struct fault *fault, const char *message) {
     if (!rank_is_active())
         return;
     sigset_t previous = signals_block_all();
     if (!crash_has_happened() && !atomic_exchange(&rank.life.failed, true)) {
         is_failing_thread = true;
-        report_first_failure(fault, context, message);
+        report_first_failure(fault, message);
     }
     crash_yield_to_failing_thread();
     signals_restore(&previous);
@@ -159,6 +157,6 @@ void crash_report_exit(enum trigger trigger, int exit_kind, int code, const char
                           .exit_kind = exit_kind,
                           .time = clock_wall()};
     registers_from_context(&fault.registers, &context);
-    crash_report(&fault, &context, message);
+    crash_report(&fault, message);
     errno = saved;
 }

@@ -19,7 +19,7 @@ void crash_keep_message(const struct fault *fault, const char *message);
 // Reports the fault and returns once the agent lets the rank go, or is gone, or time is up.
 // If there will be no report, it prints why. Only a rank's first failure is reported. `message` may
 // be NULL.
-void crash_report(const struct fault *fault, const ucontext_t *context, const char *message);
+void crash_report(const struct fault *fault, const char *message);
 
 // The same for an exit or abort that raises no signal, with the caller's stack.
 void crash_report_exit(enum trigger trigger, int exit_kind, int code, const char *message);

@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
+#include "signal-handler/libatp/next_function.h"
 #include "signal-handler/libatp/state.h"
 
 // As the Itanium C++ ABI lays them out.
@@ -64,15 +65,18 @@ static bool is_cxx_runtime(const struct link_map *object) {
     return object && text_among(text_basename(object->l_name), "libstdc++* libc++abi*");
 }
 
-// A call from the C++ runtime itself is std::terminate. Another thread may hold the loader's lock,
-// so nothing here uses dlsym.
-EXPORTED void abort(void) {
-    const struct link_map *caller =
-        rank_is_active() ? loaded_elf_containing(__builtin_return_address(0)) : NULL;
-    if (is_cxx_runtime(caller))
-        describe_exception(loaded_elf_of(caller));
-    void (*next)(void) = loaded_elf_next_symbol("abort");
-    if (next)
-        next();
-    __builtin_trap();
+// A call from the C++ runtime itself is std::terminate.
+__attribute__((noinline)) static void note_abort(void *caller) {
+    const struct link_map *object = loaded_elf_containing(caller);
+    if (is_cxx_runtime(object))
+        describe_exception(loaded_elf_of(object));
 }
+
+// Not being `noreturn`, this ends in a jump, and leaves no frame in the application's backtraces.
+static void call_abort(void) {
+    if (rank_is_active())
+        note_abort(__builtin_return_address(0));
+    NEXT_FUNCTION(call_abort, "abort")();
+}
+
+EXPORT_AS(abort, call_abort);

@@ -11,7 +11,6 @@
 #include "signal-handler/libatp/altstack.h"
 #include "signal-handler/libatp/crash_report.h"
 #include "signal-handler/libatp/exit_wrap.h"
-#include "signal-handler/libatp/handler.h"
 #include "signal-handler/libatp/link/agent_client.h"
 #include "signal-handler/libatp/link/hold.h"
 #include "signal-handler/libatp/link/shared_memory.h"
@@ -21,6 +20,7 @@
 #include "signal-handler/libatp/mpi/modules.h"
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/sigaction_wrap.h"
+#include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
 
 enum role { ROLE_INERT, ROLE_COMMAND, ROLE_RANK };
@@ -91,8 +91,9 @@ static bool install_handlers(struct obstacle *obstacle) {
     self_unwind_prepare();
     crash_prepare();
     exit_wrap_prepare();
+    signals_prepare();
     altstack_prepare();
-    sigaction_wrap_take_over(handler_on_signal);
+    sigaction_wrap_take_over();
     pthread_atfork(NULL, NULL, after_fork);
     return true;
 }

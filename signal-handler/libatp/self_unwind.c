@@ -10,13 +10,14 @@
 #include "common/log.h"
 #include "common/readable.h"
 #include "signal-handler/arch/call_on_stack.h"
+#include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
 #include "stack_frames.h"
 
 #define STRINGIFY(name) #name
 #define SYMBOL(name) STRINGIFY(name) // libunwind's names are macros
 
-enum { WALK_STACK = 256 << 10 };
+enum { WALK_STACK = 96 << 10 };
 // A timer ends a walk that finds no frame between two ticks, or that takes too many.
 enum { TICK_LIMIT = 8 };
 #define TICK_INTERVAL (250 * MILLISECOND)
@@ -32,8 +33,10 @@ static struct {
     atomic_flag busy;
     ucontext_t context;
     bool interrupted, finished;
-    struct trace *trace;
-    uint64_t depth_at_tick;
+    struct trace *trace;      // or NULL
+    const ucontext_t *sought; // or NULL
+    enum frame_search search;
+    uint64_t depth, depth_at_tick;
     int ticks;
     void *escape[5];
 } walk;
@@ -61,9 +64,9 @@ bool self_unwind_intercept(const siginfo_t *info) {
     bool tick = info->si_code == SI_TIMER && info->si_value.sival_ptr == &walk;
     if (!walking || (!tick && info->si_code <= 0))
         return tick;
-    if (!tick || walk.trace->depth == walk.depth_at_tick || ++walk.ticks > TICK_LIMIT)
+    if (!tick || walk.depth == walk.depth_at_tick || ++walk.ticks > TICK_LIMIT)
         __builtin_longjmp(walk.escape, 1);
-    walk.depth_at_tick = walk.trace->depth;
+    walk.depth_at_tick = walk.depth;
     return true;
 }
 
@@ -109,15 +112,21 @@ __attribute__((noinline)) static void walk_frames(void) {
         return;
     unw_word_t pc = 0, sp = 0;
     int more = 1;
-    for (; more > 0 && walk.trace->depth < TRACE_DEPTH_LIMIT; more = library.step(&cursor)) {
+    for (; more > 0 && walk.depth < TRACE_DEPTH_LIMIT; more = library.step(&cursor)) {
         unw_word_t last_pc = pc, last_sp = sp;
         library.get(&cursor, UNW_REG_IP, &pc);
         library.get(&cursor, UNW_REG_SP, &sp);
-        bool exact =
-            walk.trace->depth ? is_signal_return(last_pc, last_sp, pc, sp) : walk.interrupted;
-        trace_add(walk.trace, pc, exact, sp);
+        bool exact = walk.depth++ ? is_signal_return(last_pc, last_sp, pc, sp) : walk.interrupted;
+        if (walk.trace)
+            trace_add(walk.trace, pc, exact, sp);
+        if (walk.sought && signal_frame_context(sp) == walk.sought) {
+            walk.search = FRAME_FOUND;
+            return;
+        }
     }
-    walk.trace->complete = more == 0;
+    if (walk.trace)
+        walk.trace->complete = more == 0;
+    walk.search = more == 0 ? FRAME_ABSENT : FRAME_NOT_REACHED;
     walk.finished = true;
 }
 
@@ -125,21 +134,21 @@ __attribute__((noinline)) static void walk_frames(void) {
 // over the frames there, so that stack is switched off meanwhile.
 static void walk_guarded(void) {
     stack_t alternate;
-    sigset_t guards, previous;
+    sigset_t guards;
     sigfillset(&guards);
     sigdelset(&guards, SIGSEGV);
     sigdelset(&guards, SIGBUS);
     sigdelset(&guards, COMMAND_SIGNAL);
-    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &alternate);
-    pthread_sigmask(SIG_SETMASK, &guards, &previous);
+    signals_swap_stack(&(stack_t){.ss_flags = SS_DISABLE}, &alternate);
+    signals_restore(&guards);
     if (__builtin_setjmp(walk.escape) == 0) {
         walking = true;
         walk_frames();
     }
     walking = false;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    signals_block_all();
     alternate.ss_flags &= ~SS_ONSTACK;
-    sigaltstack(&alternate, NULL);
+    signals_swap_stack(&alternate, NULL);
 }
 
 // glibc's timer_create may allocate, so this goes to the kernel.
@@ -155,21 +164,46 @@ static bool start_ticks(int *timer) {
     return true;
 }
 
-bool self_unwind(const ucontext_t *context, bool interrupted, struct trace *trace) {
+static bool claim_walk(struct trace *trace, const ucontext_t *sought) {
     if (!library.stack || atomic_flag_test_and_set(&walk.busy))
         return false;
-    trace->depth = 0;
-    walk.context.uc_mcontext = context->uc_mcontext;
-    walk.interrupted = interrupted;
     walk.trace = trace;
+    walk.sought = sought;
+    walk.search = FRAME_NOT_REACHED;
     walk.finished = false;
-    walk.depth_at_tick = walk.ticks = 0;
+    walk.depth = walk.depth_at_tick = walk.ticks = 0;
+    return true;
+}
+
+// No handler of the application's may run while the thread is on the walk's stack.
+static void walk_from(const struct registers *registers, bool interrupted) {
+    registers_to_context(registers, &walk.context);
+    walk.interrupted = interrupted;
+    sigset_t previous = signals_block_all();
     int timer;
     if (start_ticks(&timer)) {
         call_on_stack(walk_guarded, library.stack + WALK_STACK);
         syscall(SYS_timer_delete, timer);
     }
+    signals_restore(&previous);
+}
+
+bool self_unwind(const struct registers *registers, bool interrupted, struct trace *trace) {
+    if (!claim_walk(trace, NULL))
+        return false;
+    trace->depth = 0;
+    walk_from(registers, interrupted);
     bool finished = walk.finished;
     atomic_flag_clear(&walk.busy);
     return finished;
+}
+
+enum frame_search self_unwind_find(const struct registers *registers, bool interrupted,
+                                   const ucontext_t *context) {
+    if (!claim_walk(NULL, context))
+        return FRAME_NOT_REACHED;
+    walk_from(registers, interrupted);
+    enum frame_search search = walk.search;
+    atomic_flag_clear(&walk.busy);
+    return search;
 }

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
+#include "signal-handler/arch/signal_entry.h"
+#include "signal-handler/libatp/next_function.h"
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
 
 #define WRITE_RETRY_INTERVAL (MILLISECOND / 10)
-
-static void (*our_handler)(int, siginfo_t *, void *);
 
 // A writer fills the spare copy and then switches to it, so a handler never takes a lock.
 static struct entry {
@@ -18,61 +18,73 @@ static struct entry {
 static atomic_flag writing;
 static pid_t table_owner; // a child of vfork shares the table, but not the kernel's dispositions
 
-// The sigaction under ours: glibc's, or another tool's wrapper.
-static int (*next_sigaction)(int, const struct sigaction *, struct sigaction *);
 int libc_sigaction(int, const struct sigaction *, struct sigaction *) __asm__("__sigaction");
-
-// Constructors that run before ours get glibc's directly.
-static int real_sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
-    return (next_sigaction ? next_sigaction : libc_sigaction)(signal, action, old);
-}
 
 static struct sigaction *application_action(int signal) {
     return &table[signal].copies[table[signal].current];
 }
 
-// The kernel applies the application's mask and flags, so its handler runs as it would have.
+// After a stack overflow, only the alternate stack has room for SIGSEGV.
+bool sigaction_wrap_switches_stack(int signal, const struct sigaction *action) {
+    return action->sa_flags & SA_ONSTACK || (signal == SIGSEGV && !signals_are_emulated());
+}
+
 // An ignored signal is really ignored, so that it stays so across exec.
-static int install(int signal, const struct sigaction *action) {
+static struct sigaction kernel_action(int signal, const struct sigaction *action) {
     struct sigaction ours = *action;
+    if (action->sa_handler == SIG_IGN)
+        return ours;
     if (action->sa_handler == SIG_DFL) {
-        sigemptyset(&ours.sa_mask);
-        ours.sa_flags = SA_RESTART;
+        ours.sa_flags = SA_RESTART | SA_ONSTACK;
+        sigfillset(&ours.sa_mask);
+        sigdelset(&ours.sa_mask, COMMAND_SIGNAL);
+    } else if (sigaction_wrap_switches_stack(signal, action)) {
+        ours.sa_flags |= SA_ONSTACK;
+        sigfillset(&ours.sa_mask);
     }
-    if (action->sa_handler != SIG_IGN) {
-        ours.sa_sigaction = our_handler;
-        // A handler that writes a checkpoint may need all of the thread's own stack.
-        int stack =
-            signal_may_ask_for_checkpoint(signal) && action->sa_handler != SIG_DFL ? 0 : SA_ONSTACK;
-        ours.sa_flags = (int)((ours.sa_flags | SA_SIGINFO | stack) & ~SA_RESETHAND);
-    }
+    ours.sa_sigaction = signal_entry;
+    ours.sa_flags |= SA_SIGINFO;
+    if (table[signal].caught)
+        ours.sa_flags &= (int)~SA_RESETHAND;
+    return ours;
+}
+
+static int install(int signal, const struct sigaction *action, struct sigaction *old) {
+    struct sigaction ours = kernel_action(signal, action);
     table[signal].copies[!table[signal].current] = *action;
     table[signal].current = !table[signal].current;
-    return libc_sigaction(signal, &ours, NULL);
+    return libc_sigaction(signal, &ours, old);
 }
 
 static int replace(int signal, const struct sigaction *action, struct sigaction *old) {
     sigset_t previous = signals_block_all();
     while (atomic_flag_test_and_set(&writing))
         clock_pause(WRITE_RETRY_INTERVAL);
-    struct sigaction before = *application_action(signal);
+    struct sigaction before = *application_action(signal), held = {.sa_sigaction = signal_entry};
     // Code that got our handler from the kernel and puts it back means "as it was".
-    int result = action && action->sa_sigaction != our_handler ? install(signal, action) : 0;
+    int result =
+        action && action->sa_sigaction != signal_entry ? install(signal, action, &held) : 0;
     atomic_flag_clear(&writing);
     signals_restore(&previous);
-    if (old)
-        *old = before;
+    if (old && result == 0)
+        *old = table[signal].caught || held.sa_sigaction == signal_entry ? before : held;
     return result;
 }
 
-void sigaction_wrap_take_over(void (*handler)(int, siginfo_t *, void *)) {
-    our_handler = handler;
-    next_sigaction = rank_next_symbol("sigaction");
+static bool asks_for_alternate_stack(const struct sigaction *action) {
+    return action && action_has_handler(action) && action->sa_flags & SA_ONSTACK &&
+           !signals_are_emulated();
+}
+
+void sigaction_wrap_take_over(void) {
     table_owner = getpid();
     for (int signal = 1; signal < NSIG; signal++) {
         struct sigaction found;
-        table[signal].caught = signal_name(signal) && libc_sigaction(signal, NULL, &found) == 0 &&
-                               replace(signal, &found, NULL) == 0;
+        if (libc_sigaction(signal, NULL, &found) != 0)
+            continue;
+        table[signal].caught = signal_name(signal) != NULL;
+        if (table[signal].caught || asks_for_alternate_stack(&found))
+            replace(signal, &found, NULL);
     }
 }
 
@@ -81,9 +93,13 @@ void sigaction_wrap_after_fork(void) {
     atomic_flag_clear(&writing);
 }
 
+struct sigaction sigaction_wrap_action(int signal) {
+    return *application_action(signal);
+}
+
 struct sigaction sigaction_wrap_deliver(int signal) {
     struct sigaction action = *application_action(signal);
-    if (action.sa_flags & SA_RESETHAND && table_owner == getpid())
+    if (action.sa_flags & SA_RESETHAND && table[signal].caught && table_owner == getpid())
         replace(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     return action;
 }
@@ -92,15 +108,24 @@ void sigaction_wrap_restore_default(int signal) {
     libc_sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
+static bool is_signal(int signal) {
+    return signal > 0 && signal < NSIG;
+}
+
 static bool is_caught(int signal) {
-    return signal > 0 && signal < NSIG && table[signal].caught;
+    return is_signal(signal) && table[signal].caught;
+}
+
+static bool goes_into_table(int signal, const struct sigaction *action) {
+    return table_owner && is_signal(signal) &&
+           (table[signal].caught || asks_for_alternate_stack(action)) && table_owner == getpid();
 }
 
 static int change(int signal, const struct sigaction *action, struct sigaction *old) {
-    if (is_caught(signal) && table_owner == getpid())
+    if (goes_into_table(signal, action))
         return replace(signal, action, old);
-    int result = real_sigaction(signal, action, old);
-    if (result == 0 && old && is_caught(signal) && old->sa_sigaction == our_handler)
+    int result = NEXT_FUNCTION(change, "sigaction")(signal, action, old);
+    if (result == 0 && old && old->sa_sigaction == signal_entry)
         *old = *application_action(signal);
     return result;
 }
@@ -115,12 +140,8 @@ static sighandler_t change_simply(int signal, sighandler_t handler, unsigned fla
     return handler != SIG_ERR && change(signal, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
-sighandler_t libc_signal(int, sighandler_t) __asm__("ssignal");
-
-// glibc's own knows what siginterrupt() has asked for, so it serves the other signals.
 static sighandler_t change_bsd(int signal, sighandler_t handler) {
-    return is_caught(signal) ? change_simply(signal, handler, SA_RESTART)
-                             : libc_signal(signal, handler);
+    return change_simply(signal, handler, SA_RESTART);
 }
 
 static sighandler_t change_sysv(int signal, sighandler_t handler) {
@@ -138,17 +159,28 @@ static sighandler_t change_and_unblock(int signal, sighandler_t handler) {
 }
 
 static int ignore(int signal) {
-    return change(signal, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    return is_caught(signal) ? change(signal, &(struct sigaction){.sa_handler = SIG_IGN}, NULL)
+                             : NEXT_FUNCTION(ignore, "sigignore")(signal);
 }
 
-#define EXPORT_AS(name, function) \
-    EXPORTED extern __typeof__(function) wrapped_##name __asm__(#name) \
-        __attribute__((alias(#function)))
+static sighandler_t as_application_knows(int signal, sighandler_t handler) {
+    return (void *)handler == signal_entry ? application_action(signal)->sa_handler : handler;
+}
 
+// A signal that ATP does not catch is left to the function of the same name.
+#define WRAP(name, change_caught) \
+    static sighandler_t call_##name(int signal, sighandler_t handler) { \
+        if (is_caught(signal)) \
+            return change_caught(signal, handler); \
+        return as_application_knows(signal, NEXT_FUNCTION(change_caught, #name)(signal, handler)); \
+    } \
+    EXPORT_AS(name, call_##name)
+
+WRAP(signal, change_bsd);
+WRAP(bsd_signal, change_bsd);
+WRAP(ssignal, change_bsd);
+WRAP(sysv_signal, change_sysv);
+WRAP(__sysv_signal, change_sysv);
+WRAP(sigset, change_and_unblock);
 EXPORT_AS(sigaction, change);
-EXPORT_AS(signal, change_bsd);
-EXPORT_AS(bsd_signal, change_bsd);
-EXPORT_AS(sysv_signal, change_sysv);
-EXPORT_AS(__sysv_signal, change_sysv);
-EXPORT_AS(sigset, change_and_unblock);
 EXPORT_AS(sigignore, ignore);

@@ -20,6 +20,13 @@ struct fault {
     struct registers registers;
 };
 
+// A fault that the application's own handler is working on, unless it has left by a jump.
+struct handled_fault {
+    nanos since; // by the monotonic clock
+    struct fault fault;
+};
+enum { HANDLING_SLOTS = 16 };
+
 // A fault comes with a message, such as the text of a failed assertion.
 enum { FAULT_MESSAGE_SIZE = 512 };
 // Starts the message if it describes a C++ exception.

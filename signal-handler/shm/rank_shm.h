@@ -38,12 +38,10 @@ struct rank_shm {
     char message[FAULT_MESSAGE_SIZE]; // such as the text of a failed assertion
     struct trace trace;
 
-    // A fault that the application's own handler is working on.
+    // A thread's number picks its slot. Of the threads that share one, the last to fault has it.
     struct {
-        _Atomic pid_t tid;       // 0 if there is none
-        _Atomic uint32_t serial; // counts the faults
-        uint64_t low, high;      // the handler runs while the stack pointer is between these
-        struct fault fault;
+        _Atomic pid_t tids[HANDLING_SLOTS]; // 0 while the slot holds no fault
+        struct handled_fault faults[HANDLING_SLOTS];
     } handling;
 
     _Atomic uint32_t events[EVENT_COUNT]; // futexes that hold an event_state

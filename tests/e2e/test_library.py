@@ -10,7 +10,7 @@ POSIX_SAFE = """_exit bind clock_gettime close connect ftruncate geteuid getpid 
     strlen strncmp strncpy strrchr waitpid write""".split()
 # Not in POSIX's list, but in glibc no more than a system call, or the address of errno.
 BARE_CALLS = """__errno_location __stack_chk_fail clone getrlimit memfd_create mmap munmap nanosleep
-    getcontext pipe2 prctl setrlimit sigaltstack syscall""".split()
+    getcontext pipe2 prctl setrlimit sigorset syscall""".split()
 # glibc's manual calls the first safe. The second takes the loader's lock on libunwind's behalf,
 # under a timer that ends the wait.
 LOADER_CALLS = ["_dl_find_object", "dl_iterate_phdr"]
@@ -18,7 +18,7 @@ SAFE = {*POSIX_SAFE, *BARE_CALLS, *LOADER_CALLS}
 # Every export is checked, except these, which neither end a process nor may be called by a handler.
 NOT_FOR_HANDLERS = r"__gmon_start__|pthread_create|atp_memory_?"
 # What the kernel, the C library and the trampolines call on a dying path.
-CALLBACKS = ["handler_on_signal", "during_quick_exit", "enter_MPI_Abort", "enter_PMIx_Abort"]
+CALLBACKS = ["signal_entry", "during_quick_exit", "enter_MPI_Abort", "enter_PMIx_Abort"]
 
 
 def output(*command):
@@ -74,7 +74,8 @@ def test_the_same_check_finds_unsafe_calls(prefix):
 def test_exports_only_its_own_names_and_wrappers(prefix):
     table = output("nm", "-D", "--defined-only", prefix / "lib" / "libatp.so")
     wrapped = (r"atp_\w+|__gmon_start__|__libc_start_main|abort"
-               r"|sigaction|(bsd_|sysv_|__sysv_)?signal|sigset|sigignore"
+               r"|sigaction|(bsd_|sysv_|__sysv_)?signal|sigset|sigignore|ssignal"
+               r"|sigaltstack|sigprocmask|pthread_sigmask|sigrelse|sigblock"
                r"|pthread_create|_?[eE]xit")
     names = [line.split()[-1] for line in table.splitlines()]
     assert "abort" in names

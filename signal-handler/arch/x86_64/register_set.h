@@ -18,9 +18,17 @@ enum { EACH_REGISTER(AS_NUMBER) REGISTER_COUNT };
 #undef AS_NUMBER
 enum { REGISTER_FP = REGISTER_RBP, REGISTER_SP = REGISTER_RSP, REGISTER_PC = REGISTER_RIP };
 
-static inline uint64_t context_register(const ucontext_t *context, int number) {
+static inline int register_place(int number) {
 #define AS_PLACE(field, name) REG_##name,
     static const int places[REGISTER_COUNT] = {EACH_REGISTER(AS_PLACE)};
 #undef AS_PLACE
-    return context->uc_mcontext.gregs[places[number]];
+    return places[number];
+}
+
+static inline uint64_t context_register(const ucontext_t *context, int number) {
+    return context->uc_mcontext.gregs[register_place(number)];
+}
+
+static inline void context_set_register(ucontext_t *context, int number, uint64_t value) {
+    context->uc_mcontext.gregs[register_place(number)] = (greg_t)value;
 }

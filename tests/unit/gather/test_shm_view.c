@@ -90,9 +90,9 @@ static void zeros_neither_stall_nor_restart_a_rank(void **state) {
 
 static void a_stuck_handler_is_announced_over_garbage(void **state) {
     shm->stage = shm->released = 1;
-    assert_true(shm_announce_handled_fault(view));
+    assert_true(shm_announce_handled_fault(view, &(struct handled_fault){0}));
     assert_true(shm_status(view).awaits_release);
-    assert_false(shm_announce_handled_fault(view));
+    assert_false(shm_announce_handled_fault(view, &(struct handled_fault){0}));
 }
 
 static void overwritten_memory_is_not_opened(void **state) {
