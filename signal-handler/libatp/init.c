@@ -88,10 +88,10 @@ static bool install_handlers(struct obstacle *obstacle) {
         return obstacle_set(obstacle, OBSTACLE_INSTALLATION);
     if (!shared_memory_create())
         return obstacle_system(obstacle, OBSTACLE_MEMORY);
+    signals_prepare();
     self_unwind_prepare();
     crash_prepare();
     exit_wrap_prepare();
-    signals_prepare();
     altstack_prepare();
     sigaction_wrap_take_over();
     pthread_atfork(NULL, NULL, after_fork);

@@ -45,6 +45,8 @@ static PER_THREAD volatile bool walking;
 // libunwind exports _Unwind_*, which in the global scope would replace libgcc's and break C++
 // exceptions. It is not called before a crash, because it then opens a pipe and keeps it.
 void self_unwind_prepare(void) {
+    if (signals_are_emulated()) // valgrind does not survive the timer's signal
+        return;
     void *handle = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (handle) {
         library.init = dlsym(handle, SYMBOL(unw_init_local2));

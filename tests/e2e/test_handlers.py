@@ -61,4 +61,5 @@ def test_a_thread_costs_at_most_64_kib(host, habits):
 
 def test_crash_under_valgrind(host, habits):
     job = host.run("atp-run", "valgrind", "-q", habits, "handler_faults", status=139)
-    assert "INTERNAL ERROR" not in job.err
+    assert "valgrind:" not in job.err and "sigprocmask" not in job.err
+    assert host.report().at(*line_of(HABITS, "touch")) == {0}
