@@ -53,6 +53,11 @@ def test_waiting_handler_is_no_crash(host, habits):
     assert crash.at(*line_of(HABITS, "real crash")) == {0}
 
 
+def test_handler_that_reenters_malloc_is_ended(host, habits):
+    host.run("atp-run", habits, "reenters_malloc", status=134)
+    assert host.report().at(*line_of(HABITS, "free")) == {0}
+
+
 def test_a_thread_costs_at_most_64_kib(host, habits):
     plain, watched = (int(host.run(*wrapper, habits, "many_threads").out)
                       for wrapper in ([], ["atp-run"]))

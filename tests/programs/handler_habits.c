@@ -211,6 +211,23 @@ static void *idle(void *unused) {
     return unused;
 }
 
+static void allocate(int number, siginfo_t *info, void *context) {
+    page = malloc(1 << 16);
+}
+
+// free() aborts with the allocator's lock held, which it takes only if there are other threads.
+static void *reenters_malloc(void *unused) {
+    enum { SIZE = 1 << 16 };
+    pthread_t thread;
+    pthread_create(&thread, NULL, idle, NULL);
+    install(SIGABRT, allocate, 0);
+    char *volatile block = malloc(SIZE);
+    for (volatile char *byte = block; byte < block + SIZE + 32; byte++)
+        *byte = 1;
+    free(block); // free
+    return unused;
+}
+
 static void *many_threads(void *unused) {
     enum { THREADS = 500 };
     pthread_t thread;
@@ -246,6 +263,7 @@ int main(int argc, char **argv) {
                 WAY(raises_twice),
                 WAY(overflows),
                 WAY(waits_then_crashes),
+                WAY(reenters_malloc),
                 WAY(many_threads)};
     setvbuf(stdout, NULL, _IOLBF, 0);
     page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
