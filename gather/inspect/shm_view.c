@@ -8,6 +8,7 @@
 #include "signal-handler/shm/rank_shm.h"
 
 // How long a failing thread, and one that is commanded to, may take to unwind itself.
+#define LONG_WAIT (3600 * SECOND)
 #define OWN_UNWIND_TIME (300 * MILLISECOND)
 #define COMMANDED_UNWIND_TIME SECOND
 
@@ -227,6 +228,16 @@ bool shm_begin_pmix_questions(struct shm_view *view) {
 void shm_end_pmix_questions(struct shm_view *view) {
     if (view)
         futex_post(&view->shm->pmix.asking, 0);
+}
+
+void shm_set_pmix_must_finalize(struct shm_view *view, bool must) {
+    if (view)
+        futex_post(&view->shm->pmix.must_finalize, must ? FLAG_SET : 0);
+}
+
+void shm_await_pmix_close(struct shm_view *view) {
+    for (uint32_t seen; (seen = view->shm->pmix.closed) != FLAG_SET;)
+        futex_wait(&view->shm->pmix.closed, seen, LONG_WAIT);
 }
 
 void shm_set_profiled(struct shm_view *view, bool profiled) {

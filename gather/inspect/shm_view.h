@@ -71,6 +71,10 @@ void shm_refuse(struct shm_view *view);
 // first returns false if it is too late for that.
 bool shm_begin_pmix_questions(struct shm_view *view);
 void shm_end_pmix_questions(struct shm_view *view);
+// While this is set, the rank also waits at the end of MPI_Finalize.
+void shm_set_pmix_must_finalize(struct shm_view *view, bool must);
+// Returns when the rank has come to that point, which may be never. `view` must not be NULL.
+void shm_await_pmix_close(struct shm_view *view);
 // A profiled rank raises EVENT_PROFILE_END.
 void shm_set_profiled(struct shm_view *view, bool profiled);
 

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -32,14 +33,18 @@ static struct {
     struct shm_view *rank;
     pthread_mutex_t counting;
     unsigned open_questions;
-    bool connected;
+    pthread_cond_t all_answered;
+    bool finalizes;
+    _Atomic bool connected;
     pmix_proc_t self;
     ARRAY(struct peer {
         const char *name;
         pmix_rank_t lowest;
     })
     hosts;
-} helper = {.sending = PTHREAD_MUTEX_INITIALIZER, .counting = PTHREAD_MUTEX_INITIALIZER};
+} helper = {.sending = PTHREAD_MUTEX_INITIALIZER,
+            .counting = PTHREAD_MUTEX_INITIALIZER,
+            .all_answered = PTHREAD_COND_INITIALIZER};
 
 // Returns whether the rank will wait for the answer. close_question() must follow in either case.
 static bool open_question(void) {
@@ -52,9 +57,39 @@ static bool open_question(void) {
 
 static void close_question(void) {
     pthread_mutex_lock(&helper.counting);
-    if (--helper.open_questions == 0)
+    if (--helper.open_questions == 0) {
         shm_end_pmix_questions(helper.rank);
+        pthread_cond_signal(&helper.all_answered);
+    }
     pthread_mutex_unlock(&helper.counting);
+}
+
+static void finalize(void) {
+    static pthread_mutex_t finalizing = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&finalizing);
+    if (helper.finalizes && atomic_exchange(&helper.connected, false)) {
+        pmix.Finalize(NULL, 0);
+        log_line("finalized");
+    }
+    shm_set_pmix_must_finalize(helper.rank, false);
+    pthread_mutex_unlock(&finalizing);
+}
+
+// Once the rank has ended, its server closes this connection, and warns if it was about to answer.
+static void *finalize_before_rank_leaves(void *unused) {
+    shm_await_pmix_close(helper.rank);
+    pthread_mutex_lock(&helper.counting);
+    while (helper.open_questions)
+        pthread_cond_wait(&helper.all_answered, &helper.counting);
+    pthread_mutex_unlock(&helper.counting);
+    finalize();
+    return NULL;
+}
+
+static void plan_finalize(void) {
+    pthread_t thread;
+    if (helper.finalizes && pthread_create(&thread, NULL, finalize_before_rank_leaves, NULL) == 0)
+        shm_set_pmix_must_finalize(helper.rank, true);
 }
 
 static void answer(const struct helper_message *message, const struct buffer *value) {
@@ -137,6 +172,8 @@ static void connect_as(pid_t pid) {
         helper.connected = pmix.Init(&helper.self, NULL, 0) == PMIX_SUCCESS;
     if (!tried && helper.connected && number_hosts(&result.host))
         result.hosts = helper.hosts.count;
+    if (!tried && helper.connected)
+        plan_finalize();
     close_question();
     if (!tried)
         log_line("%s as pid %d; %u hosts", helper.connected ? "connected" : "could not connect",
@@ -224,6 +261,7 @@ void pmix_helper_serve(int socket, const struct target *target, bool finalizes) 
     pthread_create(&guard, NULL, end_after_rank, rank);
     helper.socket = socket;
     helper.rank = target->shm;
+    helper.finalizes = finalizes;
     struct pollfd watched[] = {{socket, POLLIN, 0}, {process_watch(pid), POLLIN, 0}};
     bool running = proc_is_running(pid, start);
     while (running && (watched[0].fd >= 0 || helper.connected)) {
@@ -234,7 +272,6 @@ void pmix_helper_serve(int socket, const struct target *target, bool finalizes) 
         if (running && watched[0].revents && !serve_one(pid))
             watched[0].fd = -1;
     }
-    if (helper.connected && finalizes)
-        pmix.Finalize(NULL, 0);
+    finalize();
     _exit(EXIT_SUCCESS);
 }

@@ -48,10 +48,11 @@ struct rank_shm {
     _Atomic nanos terminated_at;          // the last SIGTERM or SIGINT, by the monotonic clock
     _Atomic uint32_t profiled;            // FLAG_SET: the agent is taking a profile
 
-    // A rank does not leave while a question is open that was asked of PMIx in its name.
+    // A rank does not leave while PMIx is at work in its name. These futexes hold FLAG_SET or 0.
     struct {
-        _Atomic uint32_t asking; // a futex: FLAG_SET while there is one
-        _Atomic uint32_t closed; // FLAG_SET: the rank is leaving, so there must be no more
+        _Atomic uint32_t asking;        // a question is open
+        _Atomic uint32_t must_finalize; // there is a connection that the launcher wants finalized
+        _Atomic uint32_t closed;        // the rank is leaving, so there must be no more questions
     } pmix;
 
     _Atomic uint32_t held_at_start; // a futex: the rank waits before main until the agent clears it

@@ -8,11 +8,17 @@ from jobs import Launcher, await_stall, waiting
 from machines import read, wait_for
 
 HANGS = "the launcher has not ended the job"
+LISTENS = "listening for requests through PMIx"
 IN_SCRIPT = ["sh", "-c", '"$@" & echo launcher $!; wait $!; echo status $?', "sh"]
 
 
 def log(machine):
     return "".join(read(path) for path in machine.work.glob("log/*"))
+
+
+def unwritable(machine):
+    (machine.work / "file").touch()
+    return machine.work / "file"
 
 
 def await_polls(machine, agent):
@@ -27,12 +33,11 @@ def await_polls(machine, agent):
 def test_rank_waits_for_a_late_answer_of_pmix(cluster, build):
     """The other host's daemon is stopped, and MPI_Finalize is told not to wait for that host."""
     machine = cluster(hosts=2)
-    unwritable = machine.work / "file"
-    unwritable.touch()
     job = machine.start("atp-run", "--log=log", "mpirun", "-H", "n1,n2",
                         build("programs/waits.c", "-O1"), "await_go",
-                        ATP_STATE_DIR=unwritable, OMPI_MCA_async_mpi_finalize=1).until("ready", 2)
-    wait_for(lambda: log(machine).count("listening for requests through PMIx") == 2, "listeners")
+                        ATP_STATE_DIR=unwritable(machine),
+                        OMPI_MCA_async_mpi_finalize=1).until("ready", 2)
+    wait_for(lambda: log(machine).count(LISTENS) == 2, "listeners")
     daemon = int(read(machine.proc / str(job.rank_pid(1)) / "stat").split()[3])
     machine.stop(daemon)
     await_polls(machine, *machine.on_host("atp-agent", "n1"))
@@ -103,3 +108,17 @@ def test_mpirun_survives_the_end_of_ranks_in_finalize(cluster, build):
     machine.kill("CONT", launcher_pid(job))
     assert (job.wait(), dump.wait()) == (0, 0)
     assert "status 137" in job.out and HANGS not in job.err + dump.err
+
+
+@pytest.mark.parametrize("name", ["openmpi5", "slurm"])
+def test_helper_finalizes_before_its_rank_ends(cluster, build, name):
+    launcher = Launcher(name)
+    machine = launcher.cluster(cluster)
+    job = waiting(machine, build, "one", launcher, wrapper=["atp-run", "--log=log"],
+                  ATP_STATE_DIR=unwritable(machine))
+    wait_for(lambda: log(machine).count(LISTENS) == 3, "listeners")
+    machine.go()
+    assert (job.wait(), job.err) == (0, "")
+    wait_for(lambda: log(machine).count("no rank is left") == 3, "the agents to end")
+    for rank, path in zip([0, 2, 4], sorted(machine.work.glob("log/*"))):
+        assert re.findall(f"finalized|rank {rank} has ended", read(path))[0] == "finalized"

@@ -183,16 +183,22 @@ void agent_client_end_profile(void) {
         agent_client_notify(EVENT_PROFILE_END, rank.settings.max_analysis_time);
 }
 
+static void await_cleared(_Atomic uint32_t *flag, nanos deadline) {
+    while (*flag == FLAG_SET && clock_now() < deadline)
+        futex_wait(flag, FLAG_SET, deadline - clock_now());
+}
+
 void agent_client_await_pmix(bool is_leaving) {
     if (!rank_is_active())
         return;
     int saved = errno;
     if (is_leaving)
-        rank.shm->pmix.closed = FLAG_SET;
+        futex_post(&rank.shm->pmix.closed, FLAG_SET);
     if (rank.shm->pmix.asking == FLAG_SET)
         log_pieces("waiting for an answer of PMIx", NULL);
     nanos deadline = clock_now() + PMIX_PATIENCE;
-    while (rank.shm->pmix.asking == FLAG_SET && clock_now() < deadline)
-        futex_wait(&rank.shm->pmix.asking, FLAG_SET, deadline - clock_now());
+    await_cleared(&rank.shm->pmix.asking, deadline);
+    if (is_leaving)
+        await_cleared(&rank.shm->pmix.must_finalize, deadline);
     errno = saved;
 }

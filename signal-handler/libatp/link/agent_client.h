@@ -22,5 +22,5 @@ void agent_client_notify(enum rank_event_kind event, nanos patience);
 // If the rank is being profiled, waits until the profile has been reported.
 void agent_client_end_profile(void);
 // Waits for the answers to what has been asked of PMIx in this rank's name. Once the rank
-// `is_leaving`, nothing more is asked.
+// `is_leaving`, nothing more is asked, and it waits for that connection to be finalized too.
 void agent_client_await_pmix(bool is_leaving);
