@@ -38,8 +38,7 @@ def start_held(host, build, *flags):
     install(library(build, "old_flux", *flags), host.work / "libflux.so")
     program = build("programs/keeps_library.c", f"-L{host.work}", "-lflux",
                     f"-Wl,-rpath,{host.work}")
-    job = host.start("atp-run", "--log=log", "mpirun", "-np", 1, program,
-                     OMPI_MCA_opal_signal="").until("awaits go")
+    job = host.start("atp-run", "--log=log", "mpirun", "-np", 1, program).until("awaits go")
     wait_for(lambda: any("libflux.so" in read(host.proc / str(agent) / "maps")
                          for agent in host.processes("atp-agent")), "the agent to open the library")
     return job
