@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "common/memory.h"
+#include "signal-handler/arch/call_on_stack.h"
 #include "signal-handler/libatp/next_function.h"
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
@@ -50,6 +51,33 @@ static void use_own_stack_unless_set(void) {
         return;
     altstack_unhide(&current);
     signals_swap_stack(&current, NULL);
+}
+
+bool altstack_is_foreign(void) {
+    stack_t current;
+    return signals_swap_stack(NULL, &current) == 0 && current.ss_flags & SS_ONSTACK &&
+           !altstack_is_ours(&current);
+}
+
+static PER_THREAD struct {
+    void (*function)(void *);
+    void *argument;
+} moved_call;
+
+static void make_moved_call(void) {
+    moved_call.function(moved_call.argument);
+}
+
+void altstack_call_with_room(void (*function)(void *), void *argument) {
+    if (!own_stack || !altstack_is_foreign()) {
+        function(argument);
+        return;
+    }
+    sigset_t previous = signals_block_all();
+    moved_call.function = function;
+    moved_call.argument = argument;
+    call_on_stack(make_moved_call, own_stack + stack_size);
+    signals_restore(&previous);
 }
 
 static void *map_stack(void) {

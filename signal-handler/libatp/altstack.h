@@ -17,3 +17,9 @@ bool altstack_is_ours(const stack_t *stack);
 // get without ATP, and back.
 void altstack_hide(stack_t *stack);
 void altstack_unhide(stack_t *stack);
+
+// Whether the calling thread runs on an alternate stack of the application's, which may be small.
+bool altstack_is_foreign(void);
+
+// Calls `function`; in that case on ATP's stack, with all signals blocked.
+void altstack_call_with_room(void (*function)(void *), void *argument);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/text.h"
+#include "signal-handler/libatp/handler.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/next_function.h"
 #include "signal-handler/libatp/state.h"
@@ -70,6 +71,7 @@ __attribute__((noinline)) static void note_abort(void *caller) {
     const struct link_map *object = loaded_elf_containing(caller);
     if (is_cxx_runtime(object))
         describe_exception(loaded_elf_of(object));
+    handler_before_abort();
 }
 
 // Not being `noreturn`, this ends in a jump, and leaves no frame in the application's backtraces.

@@ -21,17 +21,31 @@
 // How long a rank that SIGTERM is about to end waits for the agent to take its stacks.
 #define TERMINATION_PATIENCE (2 * SECOND)
 
-bool handler_report_pending(void) {
+// `is_reported` lies on the caller's stack.
+__attribute__((noinline)) static void report_pending(void *is_reported) {
     int saved = errno;
     ucontext_t context;
     struct registers registers;
     getcontext(&context);
     registers_from_context(&registers, &context);
-    const struct fault *fault = pending_fault_around(&registers, false);
+    const struct fault *fault = pending_fault_around(&registers, false, (uintptr_t)is_reported);
     if (fault)
         crash_report(fault, NULL);
     errno = saved;
-    return fault != NULL;
+    *(bool *)is_reported = fault != NULL;
+}
+
+bool handler_report_pending(void) {
+    bool is_reported;
+    altstack_call_with_room(report_pending, &is_reported);
+    return is_reported;
+}
+
+// Rust aborts on an alternate stack that has no room for the frame of a second signal.
+void handler_before_abort(void) {
+    if (altstack_is_foreign() && sigaction_wrap_action(SIGABRT).sa_handler == SIG_DFL &&
+        handler_report_pending())
+        sigaction_wrap_restore_default(SIGABRT);
 }
 
 // The mask that the kernel would have given the handler.
@@ -80,14 +94,24 @@ static void die_on_return(siginfo_t *info, ucontext_t *context) {
     signal_send_to_self(info);
 }
 
+struct delivery {
+    const siginfo_t *info;
+    const ucontext_t *context;
+};
+
 // What ends a handler matters less than the fault that it was called for.
-__attribute__((noinline)) static void crash(siginfo_t *info, ucontext_t *context) {
-    if (rank_is_active()) {
-        struct fault fault;
-        fault_from_signal(&fault, info, context);
-        const struct fault *first = pending_fault_around(&fault.registers, true);
-        crash_report(first ? first : pending_fault_original(&fault), NULL);
-    }
+__attribute__((noinline)) static void report_signal(void *argument) {
+    const struct delivery *delivery = argument;
+    struct fault fault;
+    fault_from_signal(&fault, delivery->info, delivery->context);
+    const struct fault *first =
+        pending_fault_around(&fault.registers, true, fault.registers.value[REGISTER_SP]);
+    crash_report(first ? first : pending_fault_original(&fault), NULL);
+}
+
+static void crash(siginfo_t *info, ucontext_t *context) {
+    if (rank_is_active())
+        altstack_call_with_room(report_signal, &(struct delivery){info, context});
     die_on_return(info, context);
 }
 

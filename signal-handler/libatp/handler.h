@@ -7,3 +7,6 @@
 // For code that is about to end the process: if it was called by the application's handler for a
 // fault, reports that fault and returns true.
 bool handler_report_pending(void);
+
+// For abort(): spares the application's alternate stack a SIGABRT that only ATP would handle.
+void handler_before_abort(void);

@@ -19,8 +19,8 @@ static PER_THREAD struct pending_fault {
     const ucontext_t *context;
 } faults[NESTED + 1];
 
-static bool is_under(const struct pending_fault *pending, const struct registers *registers) {
-    return registers->value[REGISTER_SP] < (uintptr_t)pending->call;
+static bool is_under(const struct pending_fault *pending, uint64_t sp) {
+    return sp < (uintptr_t)pending->call;
 }
 
 // Such a signal arrives where the first one did, but says less.
@@ -55,7 +55,7 @@ void pending_fault_begin(struct handler_call *call, const siginfo_t *info,
     struct fault fault;
     fault_from_signal(&fault, info, context);
     struct pending_fault *pending =
-        &faults[is_under(&faults[FIRST], &fault.registers) ? NESTED : FIRST];
+        &faults[is_under(&faults[FIRST], fault.registers.value[REGISTER_SP]) ? NESTED : FIRST];
     faults[NESTED].call = NULL;
     *call = (struct handler_call){CANARY, pending};
     *pending = (struct pending_fault){*pending_fault_original(&fault), call, context};
@@ -79,17 +79,18 @@ static bool has_canary(const struct handler_call *call) {
 
 // Later frames need not have overwritten the canary, so only the stack's chain of calls can tell.
 static bool is_in_handler(const struct pending_fault *pending, const struct registers *registers,
-                          bool interrupted) {
-    if (!is_under(pending, registers) || !has_canary(pending->call))
+                          bool interrupted, uint64_t sp) {
+    if (!is_under(pending, sp) || !has_canary(pending->call))
         return false;
     enum frame_search search = self_unwind_find(registers, interrupted, pending->context);
-    uint64_t depth = (uintptr_t)pending->call - registers->value[REGISTER_SP];
+    uint64_t depth = (uintptr_t)pending->call - sp;
     return search == FRAME_FOUND || (search == FRAME_NOT_REACHED && depth < USUAL_HANDLER_STACK);
 }
 
-const struct fault *pending_fault_around(const struct registers *registers, bool interrupted) {
+const struct fault *pending_fault_around(const struct registers *registers, bool interrupted,
+                                         uint64_t sp) {
     for (size_t i = 0; i < COUNT_OF(faults); i++)
-        if (is_in_handler(&faults[i], registers, interrupted))
+        if (is_in_handler(&faults[i], registers, interrupted, sp))
             return &faults[i].fault;
     return NULL;
 }

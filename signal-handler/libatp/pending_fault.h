@@ -16,8 +16,10 @@ void pending_fault_begin(struct handler_call *call, const siginfo_t *info,
 void pending_fault_end(struct handler_call *call);
 
 // The first fault in whose handler the calling thread was when it had these registers, or NULL.
+// `sp` is its stack pointer from before any switch to a stack of ATP's.
 // It may unwind the stack, so it is for a thread that is about to end the process.
-const struct fault *pending_fault_around(const struct registers *registers, bool interrupted);
+const struct fault *pending_fault_around(const struct registers *registers, bool interrupted,
+                                         uint64_t sp);
 
 // If `fault` is only an earlier one that its handler has raised again, that one. Else `fault`.
 const struct fault *pending_fault_original(const struct fault *fault);

@@ -12,7 +12,7 @@ HABITS = "programs/handler_habits.c"
 
 @pytest.fixture
 def habits(build):
-    return build(HABITS, "-D_GNU_SOURCE", compiler="gcc")
+    return build(HABITS, "-D_GNU_SOURCE", "-Wl,-z,now", compiler="gcc")
 
 
 def compare(host, prefix, status, *command):
@@ -33,6 +33,11 @@ def test_first_fault_is_reported(host, prefix, habits, way):
     compare(host, prefix, 139, habits, way)
     assert host.report().at(*line_of(HABITS, "touch")) == {0}
     assert host.report()["failures"][0]["cause"].startswith("write to protected address")
+
+
+def test_abort_on_a_small_alternate_stack(host, prefix, habits):
+    compare(host, prefix, 134, habits, "aborts_on_small_stack")
+    assert host.report().at(*line_of(HABITS, "touch")) == {0}
 
 
 def test_handler_without_room_is_not_run(host, prefix, habits):

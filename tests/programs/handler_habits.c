@@ -178,6 +178,21 @@ static void *overflows(void *unused) {
     return unused;
 }
 
+static void give_up(int number, siginfo_t *info, void *context) {
+    abort();
+}
+
+// As Rust does, with room for one signal and a guard page below.
+static void *aborts_on_small_stack(void *unused) {
+    size_t guard = getpagesize(), size = sysconf(_SC_MINSIGSTKSZ) + 2048;
+    char *stack = mmap(NULL, guard + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(stack + guard, size, PROT_READ | PROT_WRITE);
+    sigaltstack(&(stack_t){.ss_sp = stack + guard, .ss_size = size}, NULL);
+    install(SIGSEGV, give_up, SA_ONSTACK);
+    touch_page();
+    return unused;
+}
+
 static void *hold_lock_until_go(void *barrier) {
     pthread_mutex_lock(&lock);
     pthread_barrier_wait(barrier);
@@ -264,6 +279,7 @@ int main(int argc, char **argv) {
                 WAY(overflows),
                 WAY(waits_then_crashes),
                 WAY(reenters_malloc),
+                WAY(aborts_on_small_stack),
                 WAY(many_threads)};
     setvbuf(stdout, NULL, _IOLBF, 0);
     page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
