@@ -4,6 +4,7 @@ foreach parser, needs : {
   'dot': ui,
   'duration': common,
   'gdb_mi': gdb_client,
+  'mca_parameter': run,
   'rankset': rankset,
   'records': agent,
   'report': ui,
