@@ -84,6 +84,17 @@ bool file_publish(const char *path, const void *bytes, size_t size, enum file_mo
     return error_system(error, "cannot write %s", path);
 }
 
+// The client checks a directory with the server whenever it is opened.
+void path_refresh(const char *path) {
+    size_t length = text_basename(path) - path;
+    AUTO_FREE char *parent = length ? memory_copy(path, MAX(length - 1, 1)) : text_copy(".");
+    AUTO_CLOSE int directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory >= 0 || errno != ENOENT || length <= 1)
+        return;
+    path_refresh(parent);
+    directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 bool directory_make(const char *path, struct error *error) {
     if (mkdir(path, 0700) == 0 || errno == EEXIST)
         return true;

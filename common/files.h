@@ -21,6 +21,11 @@ enum file_mode { FILE_REPLACE, FILE_ONCE };
 bool file_publish(const char *path, const void *bytes, size_t size, enum file_mode mode,
                   struct error *error);
 
+// An NFS client remembers for up to a minute that a name was absent, even once another host has
+// made it. After this call it asks the server again about `path` and the directories that lead to
+// it.
+void path_refresh(const char *path);
+
 // mkdir -p, private to the owner.
 bool directory_make(const char *path, struct error *error);
 // Removes a directory with the plain files in it.

@@ -7,17 +7,17 @@ struct host_status observe_host(const struct local_ranks *ranks, const struct no
                                 const struct profiling *profiling) {
     const struct local_rank *failing = local_ranks_failing(ranks);
     const struct rank_failure *failure = failing ? shm_failure(failing->target.shm) : NULL;
-    struct host_status host = {.is_first = local_ranks_has(ranks, 0),
-                               .sharing = notify_connectivity(notifier).sharing,
-                               .alive = local_ranks_alive(ranks),
-                               .has_failure = failure != NULL,
-                               .failure = failure ? failure->fault.trigger : TRIGGER_CRASH,
-                               .idle = progress_idle(ranks),
-                               .has_stalled = progress_has_stalled(ranks),
-                               .is_held_at_start =
-                                   local_rank_status(local_ranks_lowest(ranks)).held_at_start,
-                               .has_profile = profiling->profiles.count > 0 && !profiling_is_broken(profiling),
-                               .profiler_is_broken = profiling_is_broken(profiling)};
+    struct host_status host = {
+        .is_first = local_ranks_has(ranks, 0),
+        .sharing = notify_connectivity(notifier).sharing,
+        .alive = local_ranks_alive(ranks),
+        .has_failure = failure != NULL,
+        .failure = failure ? failure->fault.trigger : TRIGGER_CRASH,
+        .idle = progress_idle(ranks),
+        .has_stalled = progress_has_stalled(ranks),
+        .is_held_at_start = local_rank_status(local_ranks_lowest(ranks)).held_at_start,
+        .has_profile = profiling->profiles.count > 0 && !profiling_is_broken(profiling),
+        .profiler_is_broken = profiling_is_broken(profiling)};
     ARRAY_EACH (rank, ranks->list) {
         struct rank_status status = local_rank_status(rank);
         for (int event = 0; event < EVENT_COUNT; event++)

@@ -78,18 +78,22 @@ static bool has_lost_its_agent(const struct job_info *job_info) {
     return agent < 0 && remote_is_here(job_info->host);
 }
 
+// This host's clock may be wrong, so it only says whether the file server's is worth reading.
+static bool is_stale(const struct job_dir *dir, const char *name) {
+    nanos written, age;
+    return job_dir_written_at(dir, name, &written) && llabs(clock_wall() - written) > STALE_AFTER &&
+           job_dir_age(dir, name, &age) && age > STALE_AFTER;
+}
+
 static void add_listed(job_list *jobs, const struct job_dir *dir) {
     AUTO(buffer_release) struct buffer text = {0};
     struct running_job job = {.reach = JOB_LISTED};
-    struct stat status;
     bool listed = job_dir_get(dir, JOB_INFO_FILE, &text) && job_info_decode(&text, &job.job_info);
-    if (!job_dir_exists(dir) || stat(dir->path, &status) != 0)
-        return;
     struct running_job *known = listed ? job_with_key(*jobs, job.job_info.launch.key) : NULL;
-    bool is_stale = clock_wall() > status.st_mtime * SECOND + STALE_AFTER;
     if (known)
         known->job_info = job.job_info; // it is from the first host, which knows the launcher best
-    else if (is_stale || (listed && has_lost_its_agent(&job.job_info)))
+    else if (is_stale(dir, listed ? JOB_INFO_FILE : ".") ||
+             (listed && has_lost_its_agent(&job.job_info)))
         directory_remove(dir->path);
     else if (listed)
         *ARRAY_ADD(*jobs) = job;

@@ -1,5 +1,6 @@
 below = [launcher, policy, profile, transport]
 layers += static_library('host',
+  'common_clock.c',
   'job_stderr.c',
   'local_ranks.c',
   'memory_monitor.c',

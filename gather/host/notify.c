@@ -20,8 +20,7 @@ enum { POLLS_BEFORE_REMOVAL = 3 };
 
 void notify_open(struct notifier *notifier, const struct settings *settings, const char *state_dir,
                  const struct local_ranks *ranks) {
-    *notifier =
-        (struct notifier){.settings = settings, .ranks = ranks, .next = 1, .started = clock_wall()};
+    *notifier = (struct notifier){.settings = settings, .ranks = ranks, .next = 1};
     job_dir_init(&notifier->dir, state_dir, &ranks->launch);
 }
 
@@ -223,18 +222,26 @@ static bool receive_through_pmix(struct notifier *notifier, bool poll, struct re
     return false;
 }
 
+static bool is_older_than_its_budget(const struct notifier *notifier,
+                                     const struct request *request) {
+    nanos age;
+    return job_dir_age(&notifier->dir, request_key(REQUEST_KEY, request->number).text, &age) &&
+           age > request->budget;
+}
+
 // An agent that starts late, or was stopped, finds requests that are over. Those that change the
-// job's state hold for it all the same.
+// job's state hold for it all the same, unless they are from long before its start.
 static bool is_over(const struct notifier *notifier, const struct request *request) {
-    if (request->time + request->budget < notifier->started)
+    if (request_type(request)->effect == EFFECT_NONE && !request->kill &&
+        job_dir_get(&notifier->dir, request_key(RESULT_KEY, request->number).text, NULL))
         return true;
-    return request_type(request)->effect == EFFECT_NONE && !request->kill &&
-           job_dir_get(&notifier->dir, request_key(RESULT_KEY, request->number).text, NULL);
+    return !notifier->has_caught_up && is_older_than_its_budget(notifier, request);
 }
 
 static bool receive_through_directory(struct notifier *notifier, struct request *request) {
     for (;;) {
         enum request_poll found = request_poll(&notifier->dir, notifier->next, request);
+        notifier->has_caught_up |= found == POLL_NOTHING;
         if (found == POLL_NOTHING)
             return false;
         if (found == POLL_UNKNOWN)

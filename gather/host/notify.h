@@ -13,8 +13,8 @@
 struct notifier {
     const struct settings *settings;
     const struct local_ranks *ranks;
-    nanos started; // wall clock
-    uint32_t next; // the number of the next request
+    uint32_t next;      // the number of the next request
+    bool has_caught_up; // with the requests from before this agent's start
     bool has_sent;
 
     struct job_dir dir;

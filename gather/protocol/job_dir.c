@@ -13,6 +13,9 @@
 #include "common/log.h"
 #include "tree-merge/json/json.h"
 
+// The kernel takes file times from a clock that ticks at least this often.
+#define FILE_TIME_TICK (10 * MILLISECOND)
+
 // One access, which runs on another thread. It owns all that it uses, since it may outlive its
 // caller's patience.
 struct access {
@@ -21,6 +24,7 @@ struct access {
     enum file_mode mode;
     struct buffer value;
     number_list numbers;
+    nanos time;
     bool succeeded;
     int cause; // errno
 };
@@ -128,10 +132,14 @@ void job_dir_release(struct job_dir *dir) {
     memory_release(&dir->path);
 }
 
-// Opening the folder makes an NFS client check it with the server. Without that, a name that was
-// once found absent stays so for up to a minute.
+// Opening the folder also makes an NFS client forget which names it has found absent in it.
 static int open_folder(const struct access *access) {
-    int folder = open(access->folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
+        folder = open(access->folder, flags);
+    if (folder < 0 && errno == ENOENT) {
+        path_refresh(access->folder);
+        folder = open(access->folder, flags);
+    }
     struct stat status;
     if (folder >= 0 && (fstat(folder, &status) != 0 || status.st_uid != geteuid() ||
                         status.st_mode & (S_IWGRP | S_IWOTH))) {
@@ -207,6 +215,66 @@ static bool delete_file(struct access *access) {
 
 void job_dir_delete(const struct job_dir *dir, const char *name) {
     run_simply(delete_file, dir, name);
+}
+
+static nanos time_written(const struct stat *status) {
+    return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec;
+}
+
+// Opening a file makes an NFS client ask the server for its times.
+static bool read_time(struct access *access) {
+    AUTO_CLOSE int folder = open_folder(access);
+    AUTO_CLOSE int file = folder < 0 ? -1 : openat(folder, access->name, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (file < 0 || fstat(file, &status) != 0)
+        return false;
+    access->time = time_written(&status);
+    return true;
+}
+
+// The server has read its clock at some moment during the call.
+static bool read_clock_offset(struct access *access) {
+    AUTO_FREE char *path = text_format("%s/.clock.XXXXXX", access->folder);
+    nanos before = clock_wall();
+    int file = mkostemp(path, O_CLOEXEC);
+    nanos after = clock_wall();
+    if (file < 0)
+        return false;
+    struct stat status;
+    bool known = fstat(file, &status) == 0;
+    close(file); // first, or NFS would keep the file under another name
+    unlink(path);
+    if (!known)
+        return false;
+    nanos time = time_written(&status), tick = status.st_mtim.tv_nsec ? FILE_TIME_TICK : SECOND;
+    bool agrees = time >= before - tick && time <= after;
+    access->time = agrees ? 0 : time - (before + (after - before) / 2);
+    return true;
+}
+
+static bool run_for_time(bool (*act)(struct access *), const struct job_dir *dir, const char *name,
+                         nanos *time) {
+    AUTO_ACCESS *access = access_create(act, dir, name);
+    if (!access_run(&access))
+        return false;
+    *time = access->time;
+    return true;
+}
+
+bool job_dir_written_at(const struct job_dir *dir, const char *name, nanos *time) {
+    return run_for_time(read_time, dir, name, time);
+}
+
+bool job_dir_clock_offset(const struct job_dir *dir, nanos *offset) {
+    return run_for_time(read_clock_offset, dir, "", offset);
+}
+
+bool job_dir_age(const struct job_dir *dir, const char *name, nanos *age) {
+    nanos written, offset;
+    if (!job_dir_written_at(dir, name, &written) || !job_dir_clock_offset(dir, &offset))
+        return false;
+    *age = clock_wall() + offset - written;
+    return true;
 }
 
 static bool list_numbers(struct access *access) {

@@ -34,6 +34,14 @@ bool job_dir_put(const struct job_dir *dir, const char *name, const struct buffe
 bool job_dir_get(const struct job_dir *dir, const char *name, struct buffer *value);
 void job_dir_delete(const struct job_dir *dir, const char *name);
 
+// When a file, or with "." the folder, was last written, by the clock of its file server.
+bool job_dir_written_at(const struct job_dir *dir, const char *name, nanos *time);
+// How far that clock is ahead of this host's wall clock; 0 if no difference can be told. It is
+// found by making a file.
+bool job_dir_clock_offset(const struct job_dir *dir, nanos *offset);
+// From those two: for how long it has not been written.
+bool job_dir_age(const struct job_dir *dir, const char *name, nanos *age);
+
 // The numbers that follow `prefix` in the folder's names. The caller frees the items.
 typedef ARRAY(uint32_t) number_list;
 number_list job_dir_numbers(const struct job_dir *dir, const char *prefix);

@@ -62,8 +62,9 @@ static void connect_pmix(struct collection *collection) {
 void collection_begin(struct collection *collection, const struct work *work) {
     const struct request *request = &work->request;
     nanos poll_interval = request_poll_interval(local_ranks_job_hosts(work->ranks));
-    // Clocks differ, so the request's time is believed only as far as it is likely.
-    nanos age = MAX(0, MIN(clock_wall() - request->time, poll_interval));
+    // On average a request has waited so long to be polled. Its own time is by another host's
+    // clock.
+    nanos age = work->sent_here ? 0 : poll_interval / 2;
     *collection = (struct collection){.work = work,
                                       .request = request,
                                       .dir = &work->notifier->dir,

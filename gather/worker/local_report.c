@@ -1,6 +1,7 @@
 #include "gather/worker/local_report.h"
 
 #include "gather/core/core_request.h"
+#include "gather/host/common_clock.h"
 #include "gather/host/memory_monitor.h"
 #include "gather/host/progress.h"
 #include "gather/snapshot/fault_describe.h"
@@ -64,13 +65,14 @@ static const char *explain_vanishing(const struct local_ranks *ranks,
 
 // Ranks that vanish well after the request are the launcher's doing.
 static void add_vanished(struct report *part, const struct local_ranks *ranks,
-                         const struct local_rank *rank) {
+                         const struct local_rank *rank, const struct common_clock *clock) {
     struct process *process = (struct process *)report_process(part, rank->target.rank);
     if (process) {
         process->rss = rank->rss;
         process->size = rank->size;
     }
-    if (!local_rank_is_lost(ranks, rank) || rank->vanished > part->time + LAUNCHER_REACTION)
+    if (!local_rank_is_lost(ranks, rank) ||
+        common_clock_convert(clock, rank->vanished) > clock->request_time + LAUNCHER_REACTION)
         return;
 
     *ARRAY_ADD(part->failures) =
@@ -84,6 +86,23 @@ static void add_vanished(struct report *part, const struct local_ranks *ranks,
     part->trigger = MIN(part->trigger, TRIGGER_KILLED);
 }
 
+static bool has_failures(const struct report *part, const struct local_ranks *ranks) {
+    bool found = part->failures.count > 0;
+    ARRAY_EACH (rank, ranks->list)
+        found |= rank->vanished != 0;
+    return found;
+}
+
+static void complete_failures(struct report *part, const struct work *work) {
+    struct common_clock clock =
+        common_clock_find(work->notifier, &work->request, work->sent_here, work->began);
+    ARRAY_EACH (rank, work->ranks->list)
+        if (rank->vanished)
+            add_vanished(part, work->ranks, rank, &clock);
+    ARRAY_EACH (failure, part->failures)
+        failure->time = common_clock_convert(&clock, failure->time);
+}
+
 static void add_rank_states(struct report *part, const struct local_ranks *ranks) {
     AUTO_RANKSET rankset *seen = tree_ranks(&part->tree);
     // Hosts look up to a request's interval apart, and a message may be on its way meanwhile.
@@ -95,8 +114,6 @@ static void add_rank_states(struct report *part, const struct local_ranks *ranks
         struct rank_status status = local_rank_status(rank);
         if (status.exited && !status.failed && !rankset_has(seen, target->rank))
             rankset_add(&part->flags[RANK_FINISHED], target->rank);
-        if (rank->vanished)
-            add_vanished(part, ranks, rank);
         if (progress_rank_idle(rank) >= MAX(skew, SHORTEST_STANDSTILL))
             rankset_add(&part->flags[RANK_SETTLED], target->rank);
     }
@@ -148,6 +165,8 @@ struct report *local_report_stacks(const struct work *work) {
             rankset_add(&part->flags[RANK_PROGRESSING], rank->target.rank);
     if (part->idle != NOT_COUNTED && part->flags[RANK_PROGRESSING])
         part->idle = 0;
+    if (has_failures(part, ranks))
+        complete_failures(part, work);
     add_rank_states(part, ranks);
     if (request_type(request)->trigger == TRIGGER_TERMINATED)
         drop_consequences(part);

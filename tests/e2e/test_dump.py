@@ -158,7 +158,8 @@ def test_list_clears_dead_entries(cluster, build):
     machine.kill("KILL", *machine.processes("atp-agent"))
     machine.go()
     assert job.wait() == 0 and entry.exists()
-    os.utime(entry, (0, 0))
+    for path in entry, *entry.iterdir():
+        os.utime(path, (0, 0))
     assert "no running jobs" in machine.run("atp-dump", "--list", host="n2").out
     assert not entry.exists()
 

@@ -28,14 +28,20 @@ static bool claim(const struct report_dir *store, const char *path, const char *
     return usable;
 }
 
+// Another host may have made it just now.
+static bool exists(const char *path) {
+    path_refresh(path);
+    return access(path, F_OK) == 0;
+}
+
 char *report_dir_find(const struct report_dir *store, bool create, struct error *error) {
     struct short_string marker = short_format(".incident-%016" PRIx64, store->incident);
     for (unsigned number = 1;; number++) {
         AUTO_FREE char *path = text_format("%s/atp.%s-%u", store->parent, store->job_id, number);
         AUTO_FREE char *file = text_format("%s/%s", path, marker.text);
-        if (access(path, F_OK) != 0 && !(create && claim(store, path, marker.text, error)))
+        if (!exists(path) && !(create && claim(store, path, marker.text, error)))
             return NULL;
-        if (access(file, F_OK) == 0)
+        if (exists(file))
             return TAKE(path);
     }
 }
