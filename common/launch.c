@@ -125,7 +125,10 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                 },
             .discovery = {.source = RANKS_FROM_SCHEDULER},
             // It kills a step whose PMIx client dies, a risk to take only with a job that is lost.
-            .traits = {.pmix = USE_PMIX_FOR_FAILURES, .pmix_needs_finalize = true},
+            // With proctrack/cgroup, its default, it kills all that is left of a step on a host.
+            .traits = {.pmix = USE_PMIX_FOR_FAILURES,
+                       .pmix_needs_finalize = true,
+                       .kills_agents = true},
         },
 };
 

@@ -31,6 +31,7 @@ enum pmix_use { USE_PMIX_NEVER, USE_PMIX_FOR_FAILURES, USE_PMIX_IN_LARGE_JOBS, U
 struct launcher_traits {
     enum pmix_use pmix;
     bool pmix_needs_finalize; // an extra PMIx client must call PMIx_Finalize before it exits
+    bool kills_agents;        // a host's agent may be killed as soon as its last rank has ended
     bool kills_at_once;       // the other ranks are killed within moments of a failure
 };
 const struct launcher_traits *launcher_traits(enum launcher launcher);

@@ -17,6 +17,7 @@
 #include "gather/host/time_limit.h"
 #include "gather/protocol/unix_socket.h"
 #include "signal-handler/shm/agent_protocol.h"
+#include "tree-merge/model/intern.h"
 
 #define FIRST_RANK_TIME (5 * SECOND) // for any rank to join
 // The ranks of a host start one after another, and the first may fail before the last has joined.
@@ -112,10 +113,21 @@ static void begin_request(struct agent *agent, const struct request *request, bo
         finish_request(agent);
 }
 
+static const char *name_lost_ranks(const struct local_ranks *ranks) {
+    AUTO_RANKSET rankset *lost = NULL;
+    ARRAY_EACH (rank, ranks->list)
+        if (local_rank_is_lost(ranks, rank))
+            rankset_add(&lost, rank->target.rank);
+    AUTO_FREE char *text = rankset_format(lost);
+    return intern(text);
+}
+
 // If another host's request comes first, that is served instead, and this returns false.
 static bool send_request(struct agent *agent, struct request request, int client) {
     struct connectivity connectivity = notify_connectivity(&agent->notifier);
     route_choose(&request, &connectivity, &agent->settings);
+    if (request.kind == REQUEST_KILLED && route_is_doomed(&connectivity))
+        request.lost = name_lost_ranks(&agent->ranks);
     bool is_ours = notify_send(&agent->notifier, &request);
     begin_request(agent, &request, is_ours, is_ours ? client : -1);
     return is_ours;

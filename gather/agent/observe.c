@@ -3,13 +3,23 @@
 #include "gather/host/progress.h"
 #include "gather/host/time_limit.h"
 
+// Outside MPI, other hosts' ranks may simply have finished.
+static bool may_miss_lost_host(const struct local_ranks *ranks,
+                               const struct connectivity *connectivity) {
+    return launcher_traits(ranks->launch.launcher)->kills_agents && !connectivity->is_whole_job &&
+           connectivity->sharing == SHARING_YES && connectivity->phase == PHASE_RUNNING &&
+           local_ranks_alive(ranks) == ranks->list.count;
+}
+
 struct host_status observe_host(const struct local_ranks *ranks, const struct notifier *notifier,
                                 const struct profiling *profiling) {
     const struct local_rank *failing = local_ranks_failing(ranks);
     const struct rank_failure *failure = failing ? shm_failure(failing->target.shm) : NULL;
+    struct connectivity connectivity = notify_connectivity(notifier);
     struct host_status host = {
         .is_first = local_ranks_has(ranks, 0),
-        .sharing = notify_connectivity(notifier).sharing,
+        .sharing = connectivity.sharing,
+        .may_miss_lost_host = may_miss_lost_host(ranks, &connectivity),
         .alive = local_ranks_alive(ranks),
         .has_failure = failure != NULL,
         .failure = failure ? failure->fault.trigger : TRIGGER_CRASH,

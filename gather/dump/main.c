@@ -15,7 +15,7 @@
 #include "tree-merge/storage/report_dir.h"
 
 #define LONGEST_SAMPLING (600 * SECOND)
-#define PATIENCE (20 * SECOND) // for hosts to answer, once they have polled
+#define PATIENCE (20 * SECOND)   // for hosts to answer, once they have polled
 #define CLOCK_SLACK (2 * SECOND) // for a start time that another host has noted
 #define CORE_TIME (300 * SECOND)
 

@@ -44,6 +44,13 @@ void notify_close(struct notifier *notifier) {
     job_dir_release(&notifier->dir);
 }
 
+static uint32_t lowest_elsewhere(const struct local_ranks *ranks) {
+    uint32_t rank = 0;
+    while (rank < ranks->list.count && ranks->list.items[rank].target.rank == rank)
+        rank++;
+    return rank;
+}
+
 struct connectivity notify_connectivity(const struct notifier *notifier) {
     const struct local_ranks *ranks = notifier->ranks;
     const struct local_rank *lowest = local_ranks_lowest(ranks);
@@ -53,6 +60,8 @@ struct connectivity notify_connectivity(const struct notifier *notifier) {
         .hosts = local_ranks_job_hosts(ranks),
         .is_whole_job = local_ranks_is_whole_job(ranks),
         .lowest_rank = lowest->target.rank,
+        .lowest_elsewhere = lowest_elsewhere(ranks),
+        .is_deserted = !local_ranks_alive(ranks),
         .phase = lowest->gone ? PHASE_ENDED : local_rank_status(lowest).phase,
         .failing_phase = failing ? local_rank_status(failing).phase : PHASE_LOADED,
         .sharing = job_dir_is_stalled() ? SHARING_NO : notifier->sharing,

@@ -50,13 +50,23 @@ static bool on_lost_rank(struct rule_input in, struct actions *actions) {
     return !actions->forgets_lost_ranks;
 }
 
-static enum request_kind request_for_sigterm(struct rule_input in) {
+static enum request_kind request_for_cancellation(struct rule_input in) {
     enum on_sigterm setting = in.policy->settings->on_sigterm;
     if (setting == SIGTERM_NEVER || is_ignored(in.policy, TRIGGER_TERMINATED))
         return REQUEST_SUPPRESS_SIGTERM;
     if (setting == SIGTERM_ALWAYS || in.host->is_at_time_limit)
         return REQUEST_SIGTERM;
     return in.host->has_stalled ? REQUEST_SIGTERM_IF_STALLED : REQUEST_SUPPRESS_SIGTERM;
+}
+
+// A launcher also sends SIGTERM because a rank has died, and that rank's agent may be unable to say
+// so.
+static enum request_kind request_for_sigterm(struct rule_input in) {
+    bool may_be_failure = in.host->may_miss_lost_host && !in.host->is_at_time_limit &&
+                          !is_ignored(in.policy, TRIGGER_KILLED);
+    if (!may_be_failure || in.policy->sigterm_probe == HOSTS_ALL_THERE)
+        return request_for_cancellation(in);
+    return in.policy->sigterm_probe == HOSTS_MISSING ? REQUEST_HOST_LOST : REQUEST_SIGTERM_PROBE;
 }
 
 // Without a shared directory nobody could tell whose request came first.
@@ -76,6 +86,7 @@ static bool on_sigterm(struct rule_input in, struct actions *actions) {
     if (!is_news || in.now > policy->sigterm_seen_at + SIGTERM_PATIENCE) {
         actions->answers[EVENT_SIGTERM] = true;
         policy->sigterm_seen_at = 0;
+        policy->sigterm_probe = HOSTS_UNPROBED;
     }
     return false;
 }
@@ -231,6 +242,10 @@ static void finish_profile_end(struct finish_input in, struct actions *actions) 
     actions->profiler = PROFILER_STOP;
 }
 
+static void finish_sigterm_probe(struct finish_input in, struct actions *actions) {
+    in.policy->sigterm_probe = in.event->summary.complete ? HOSTS_ALL_THERE : HOSTS_MISSING;
+}
+
 static void finish_ping(struct finish_input in, struct actions *actions) {
     bool complete = in.event->summary.complete;
     if (!in.event->sent_here)
@@ -247,6 +262,7 @@ static void (*const finishers[REQUEST_KIND_COUNT])(struct finish_input, struct a
     [REQUEST_PROFILE_FETCH] = finish_timed_profile,
     [REQUEST_PROFILE_END] = finish_profile_end,
     [REQUEST_PING] = finish_ping,
+    [REQUEST_SIGTERM_PROBE] = finish_sigterm_probe,
     [REQUEST_CANCEL] = finish_timed_profile,
 };
 

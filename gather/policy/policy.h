@@ -15,7 +15,8 @@ struct policy {
     bool kill_pending;     // the ranks are killed once the job is not held
     nanos head_start_end;  // until then only the rank that failed first may die
     nanos sigterm_seen_at; // while ranks wait for an answer to it; else 0
-    unsigned pings;        // of a job that is held before main
+    enum { HOSTS_UNPROBED, HOSTS_ALL_THERE, HOSTS_MISSING } sigterm_probe;
+    unsigned pings; // of a job that is held before main
     bool profile_is_reported;
 };
 
@@ -28,6 +29,8 @@ struct host_status {
     enum trigger failure;    // crash, abort or exit:
     bool has_failure;        // a rank waits for that to be reported
     bool has_lost_rank;      // one has vanished, and not by the launcher's doing
+    bool may_miss_lost_host; // all is well here, and a rank that died elsewhere would take its
+                             // agent along
     bool has_stalled;        // `idle` is much longer than the job's usual pauses
     bool is_first;           // it has rank 0
     bool is_at_time_limit;   // of its scheduler

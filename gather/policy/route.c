@@ -15,6 +15,12 @@ bool route_can_connect(const struct connectivity *connectivity) {
     return connectivity->phase == PHASE_RUNNING || connectivity->phase == PHASE_ENDING;
 }
 
+bool route_is_doomed(const struct connectivity *connectivity) {
+    return launcher_traits(connectivity->launch->launcher)->kills_agents &&
+           connectivity->is_deserted && !connectivity->is_whole_job &&
+           connectivity->sharing == SHARING_YES;
+}
+
 static bool launcher_welcomes_pmix(const struct connectivity *connectivity) {
     enum pmix_use use = launcher_traits(connectivity->launch->launcher)->pmix;
     return use == USE_PMIX_ALWAYS ||
@@ -51,7 +57,8 @@ static bool may_lack_hosts(const struct request *request, const struct connectiv
     bool is_outside_mpi = request_type(request)->setting == WHILE_RANK_WAITS &&
                           connectivity->failing_phase != PHASE_RUNNING;
     return is_cut_off || is_outside_mpi || connectivity->first_host_is_gone ||
-           request->kind == REQUEST_PING;
+           request->kind == REQUEST_PING || request->kind == REQUEST_SIGTERM_PROBE ||
+           request->kind == REQUEST_HOST_LOST;
 }
 
 static nanos budget_of(const struct request *request, const struct connectivity *connectivity) {
@@ -70,6 +77,8 @@ void route_choose(struct request *request, const struct connectivity *connectivi
     request->route = uses_pmix(type, connectivity)              ? ROUTE_PMIX
                      : forms_tree(type, connectivity, settings) ? ROUTE_DIRECTORY_TREE
                                                                 : ROUTE_DIRECTORY;
-    request->collector = request->route == ROUTE_DIRECTORY ? connectivity->lowest_rank : 0;
+    request->collector = request->route != ROUTE_DIRECTORY ? 0
+                         : route_is_doomed(connectivity)   ? connectivity->lowest_elsewhere
+                                                           : connectivity->lowest_rank;
     request->budget = budget_of(request, connectivity);
 }

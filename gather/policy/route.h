@@ -15,8 +15,10 @@ struct connectivity {
     uint32_t hosts; // may be an estimate
     bool is_whole_job;
     uint32_t lowest_rank;
-    enum phase phase;         // of that rank, as which PMIx is spoken; PHASE_ENDED if it is gone
-    enum phase failing_phase; // of a rank that waits for its failure to be reported
+    uint32_t lowest_elsewhere; // the lowest rank of the other hosts
+    bool is_deserted;          // no rank is left here
+    enum phase phase;          // of that rank, as which PMIx is spoken; PHASE_ENDED if it is gone
+    enum phase failing_phase;  // of a rank that waits for its failure to be reported
     enum sharing sharing;
     bool listens_on_pmix; // since requests cannot come through the directory
     bool first_host_is_gone;
@@ -27,6 +29,9 @@ bool route_offers_pmix(const struct connectivity *connectivity);
 
 // Whether it may do so now. Connecting earlier makes MPI_Init fail.
 bool route_can_connect(const struct connectivity *connectivity);
+
+// Whether the agent may be killed at any moment, so that other hosts must finish what it starts.
+bool route_is_doomed(const struct connectivity *connectivity);
 
 // Sets the request's route and collector, and shortens its budget if hosts are unlikely to answer.
 void route_choose(struct request *request, const struct connectivity *connectivity,

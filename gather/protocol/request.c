@@ -23,6 +23,10 @@ const struct request_type request_types[REQUEST_KIND_COUNT] = {
         PART_STACKS,  DELIVER_REPORT,    WHILE_RANK_WAITS, EFFECT_FAILED,      .samples = 2},
     [REQUEST_KILLED] = {"killed", TRIGGER_KILLED,
         PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_ENDS,   EFFECT_FAILED,      .samples = 1},
+    [REQUEST_HOST_LOST] = {"host-lost", TRIGGER_KILLED,
+        PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_ENDS,   EFFECT_FAILED,      .samples = 1},
+    [REQUEST_SIGTERM_PROBE] = {"sigterm-probe", TRIGGER_TERMINATED,
+        PART_RANKS,   DELIVER_NOTHING,   WHILE_JOB_ENDS,   EFFECT_NONE,        .samples = 0},
     [REQUEST_SIGTERM] = {"sigterm", TRIGGER_TERMINATED,
         PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_ENDS,   EFFECT_TERMINATING, .samples = 1},
     [REQUEST_SIGTERM_IF_STALLED] = {"sigterm-if-stalled", TRIGGER_TERMINATED,
@@ -82,6 +86,13 @@ nanos request_own_work(const struct request *request) {
     return request->cores ? MAX(sampling, request->budget * 8 / 10) : sampling;
 }
 
+rankset *request_lost_ranks(const struct request *request) {
+    rankset *ranks = NULL;
+    if (request->lost)
+        rankset_parse(request->lost, 0, &ranks, NULL);
+    return ranks;
+}
+
 bool request_is_interrupted_by(const struct request *current, const struct request *later) {
     enum request_effect effect = request_type(later)->effect;
     bool cancels = later->kind == REQUEST_CANCEL && later->nonce == current->nonce;
@@ -90,7 +101,7 @@ bool request_is_interrupted_by(const struct request *current, const struct reque
 }
 
 void request_encode(const struct request *request, struct buffer *out) {
-    message_write(json_pack("{ss si sI sI sI ss si si sI sI sb sb ss* ss*}", "kind",
+    message_write(json_pack("{ss si sI sI sI ss si si sI sI sb sb ss* ss* ss*}", "kind",
                             request_type(request)->name, "number", request->number, "nonce",
                             (json_int_t)request->nonce, "time", (json_int_t)request->time, "budget",
                             (json_int_t)request->budget, "route", route_names[request->route],
@@ -98,7 +109,7 @@ void request_encode(const struct request *request, struct buffer *out) {
                             "interval", (json_int_t)request->interval, "duration",
                             (json_int_t)request->duration, "kill", request->kill, "relayed",
                             request->relayed, "cores", request->cores, "core_directory",
-                            request->core_directory),
+                            request->core_directory, "lost", request->lost),
                   out);
 }
 
@@ -125,6 +136,7 @@ bool request_decode(const struct buffer *text, struct request *request) {
                                 .samples = message_number(object, "samples", MOST_SAMPLES),
                                 .interval = message_number(object, "interval", LONGEST_INTERVAL),
                                 .duration = message_number(object, "duration", LONGEST_TIME),
+                                .lost = intern(message_text(object, "lost")),
                                 .kill = message_flag(object, "kill"),
                                 .relayed = message_flag(object, "relayed"),
                                 .cores = intern(message_text(object, "cores")),

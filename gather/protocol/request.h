@@ -5,12 +5,15 @@
 #include "common/clock.h"
 #include "common/trigger.h"
 #include "gather/protocol/job_dir.h"
+#include "tree-merge/rankset/rankset.h"
 
 enum request_kind {
     REQUEST_CRASH,
     REQUEST_ABORT,
     REQUEST_EXIT,
     REQUEST_KILLED,
+    REQUEST_HOST_LOST,
+    REQUEST_SIGTERM_PROBE,
     REQUEST_SIGTERM,
     REQUEST_SIGTERM_IF_STALLED,
     REQUEST_SUPPRESS_FAILURE,
@@ -91,8 +94,10 @@ struct request {
     enum route route;
     uint32_t collector; // the host of this rank merges the parts
     unsigned samples;
-    nanos interval; // between samples
-    nanos duration; // of a profile
+    nanos interval;   // between samples
+    nanos duration;   // of a profile
+    const char *lost; // ranks that have vanished from a sender that may not live to say more;
+                      // interned or NULL
 
     // These come from atp-dump.
     bool kill;         // the job ends afterwards
@@ -111,6 +116,9 @@ struct request request_make(enum request_kind kind, nanos budget);
 struct request request_cancelling(const struct request *request);
 // How long a host may be busy with its own part: sampling, and writing cores.
 nanos request_own_work(const struct request *request);
+
+// `lost` as a set, which the caller releases.
+rankset *request_lost_ranks(const struct request *request);
 
 // Whether hosts drop `current` in the middle when they learn of `later`.
 bool request_is_interrupted_by(const struct request *current, const struct request *later);

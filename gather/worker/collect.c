@@ -17,6 +17,7 @@ enum {
 #define CONNECT_GRACE SECOND
 // After this long past a poll, a collector in a tree also looks for parts that are outside it.
 #define FALLBACK_GRACE (500 * MILLISECOND)
+#define LOST_PART_GRACE (300 * MILLISECOND)
 #define ACK_TIME SECOND
 // What a host has put stays there for so long, for its parent to fetch.
 #define ACK_PICKUP_TIME (100 * MILLISECOND)
@@ -30,8 +31,22 @@ static bool is_past(const struct collection *collection, int percent) {
     return clock_now() > collection_time_at(collection, percent);
 }
 
+// All steps must then be over while the ranks still wait, since the agent dies with them.
+static void hurry_if_terminated(struct collection *collection) {
+    const struct local_ranks *ranks = collection->work->ranks;
+    if (collection->is_hurried || request_type(collection->request)->setting != WHILE_RANK_WAITS ||
+        !launcher_traits(ranks->launch.launcher)->kills_agents)
+        return;
+    ARRAY_EACH (rank, ranks->list)
+        collection->is_hurried |= local_rank_status(rank).awaits_answer[EVENT_SIGTERM];
+    nanos left = sigterm_patience(ranks->launch.launcher) / 2;
+    if (collection->is_hurried)
+        collection->budget = MIN(collection->budget, clock_now() - collection->start + left);
+}
+
 // Polls quickly at first, when the answer is likely to be near. False if interrupted.
-static bool pause_briefly(const struct collection *collection) {
+static bool pause_briefly(struct collection *collection) {
+    hurry_if_terminated(collection);
     nanos elapsed = clock_now() - collection->start;
     nanos pause = MIN(SHORTEST_PAUSE + elapsed / 50, collection->poll_interval);
     return worker_wait(collection->work, clock_now() + pause);
@@ -112,12 +127,23 @@ static void leave_fallback_part(struct collection *collection) {
     collection->left_fallback_part = true;
 }
 
+static struct schedule schedule_of(const struct collection *collection, int due) {
+    return (struct schedule){collection_time_at(collection, LEAVES_DUE),
+                             collection_time_at(collection, due),
+                             collection->work->settings->fanout};
+}
+
+// Returns true when nothing more is awaited. The round's time may have been cut meanwhile.
+static bool step_reduction(const struct collection *collection, struct reduction *reduction,
+                           int due) {
+    reduction->schedule = schedule_of(collection, due);
+    return reduction_step(reduction, clock_now());
+}
+
 static void start_reduction(const struct collection *collection, struct reduction *reduction,
                             uint32_t host, int due) {
-    struct schedule schedule = {collection_time_at(collection, LEAVES_DUE),
-                                collection_time_at(collection, due),
-                                collection->work->settings->fanout};
-    reduction_init(reduction, collection->kvs, host, collection->number, schedule);
+    reduction_init(reduction, collection->kvs, host, collection->number,
+                   schedule_of(collection, due));
     reduction->covered = report_covered(collection->part);
 }
 
@@ -132,6 +158,16 @@ static bool may_be_outside_tree(const struct collection *collection) {
            clock_now() > collection->start + collection->poll_interval + FALLBACK_GRACE;
 }
 
+// Their part is unlikely to come, and the launcher may kill the others a second after their death.
+static bool lacks_only_lost_ranks(const struct collection *collection,
+                                  const struct reduction *reduction) {
+    AUTO_RANKSET rankset *known = request_lost_ranks(collection->request);
+    if (!known || clock_now() < collection->work->began + LOST_PART_GRACE)
+        return false;
+    rankset_join(&known, reduction->covered);
+    return rankset_count(known) >= collection->part->size;
+}
+
 // Collects the whole job, as its collector or in place of one that is silent.
 static enum collection_end collect(struct collection *collection, int due, struct result *result) {
     AUTO(reduction_release) struct reduction reduction;
@@ -140,7 +176,8 @@ static enum collection_end collect(struct collection *collection, int due, struc
     for (bool over = false; !over && rankset_count(reduction.covered) < size;) {
         if (!pause_briefly(collection))
             return COLLECTION_INTERRUPTED;
-        over = reduction_step(&reduction, clock_now());
+        over = step_reduction(collection, &reduction, due) ||
+               lacks_only_lost_ranks(collection, &reduction);
         if (rankset_count(reduction.covered) < size && (over || may_be_outside_tree(collection)))
             fallback_parts_scan(collection->dir, collection->number, &reduction);
         if (collection->tell_progress)
@@ -170,7 +207,7 @@ static bool deliver(struct collection *collection) {
     AUTO(reduction_release) struct reduction reduction = {0};
     if (collection->kvs) {
         start_reduction(collection, &reduction, collection->kvs->self, COLLECTOR_DUE);
-        while (!reduction_step(&reduction, clock_now()) && !has_lost_pmix(collection))
+        while (!step_reduction(collection, &reduction, COLLECTOR_DUE) && !has_lost_pmix(collection))
             if (!pause_briefly(collection))
                 return false;
         reduction_finish(&reduction, collection->part);

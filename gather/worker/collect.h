@@ -25,6 +25,7 @@ struct collection {
     struct report *part;
     const rankset *own_ranks;
     bool left_fallback_part;
+    bool is_hurried; // the launcher has begun to end the job, and the agents with it
 };
 
 // Starts the clock, and passes the request on where it travels through PMIx.

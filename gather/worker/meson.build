@@ -2,6 +2,7 @@ below = [core, host, storage]
 layers += static_library('worker',
   'collect.c',
   'local_report.c',
+  'lost_hosts.c',
   'publish.c',
   'worker.c',
   dependencies: below)

@@ -6,6 +6,7 @@
 #include "gather/core/core_select.h"
 #include "gather/host/job_stderr.h"
 #include "gather/protocol/client_reply.h"
+#include "gather/worker/lost_hosts.h"
 #include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/analysis/wording.h"
@@ -144,6 +145,8 @@ static void reply(struct collection *collection, const struct report *report) {
 void publish_parts(struct collection *collection, struct result *result) {
     enum request_delivery delivery = request_type(collection->request)->delivery;
     result->kill = collection->request->kill;
+    if (delivery == DELIVER_REPORT)
+        lost_hosts_explain(collection, result->uncollected, collection->part);
     result->reported =
         delivery == DELIVER_REPORT && is_worth_reporting(collection->work, collection->part);
     if (result->reported)

@@ -18,9 +18,6 @@
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
 
-// How long a rank that SIGTERM is about to end waits for the agent to take its stacks.
-#define TERMINATION_PATIENCE (2 * SECOND)
-
 // `is_reported` lies on the caller's stack.
 __attribute__((noinline)) static void report_pending(void *is_reported) {
     int saved = errno;
@@ -177,8 +174,9 @@ static void announce_termination(int signal, bool fatal) {
         return;
     log_pieces("got ", signal_name(signal), fatal ? "" : ", which the program handles", NULL);
     rank.life.terminated_at = clock_now();
-    agent_client_notify(EVENT_SIGTERM,
-                        fatal ? MIN(TERMINATION_PATIENCE, rank.settings.max_analysis_time) : 0);
+    agent_client_notify(
+        EVENT_SIGTERM,
+        fatal ? MIN(sigterm_patience(rank.launch.launcher), rank.settings.max_analysis_time) : 0);
 }
 
 static void take_default_action(siginfo_t *info, ucontext_t *context) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/clock.h"
+#include "common/launch.h"
 
 // The library that ranks communicate through marks the steps. For MPI they are the start and the
 // end of MPI_Init and of MPI_Finalize.
@@ -17,3 +18,9 @@ enum rank_event_kind {
 
 // For this long after SIGTERM, whatever ends a rank is taken for that signal's doing.
 #define WINDING_DOWN (60 * SECOND)
+
+// The longest that a rank which SIGTERM is about to end waits for its agent. If the agent will not
+// outlive it, that includes the time to find out that another host is silent. Async-signal-safe.
+static inline nanos sigterm_patience(enum launcher launcher) {
+    return launcher_traits(launcher)->kills_agents ? 10 * SECOND : 2 * SECOND;
+}

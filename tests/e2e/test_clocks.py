@@ -16,7 +16,7 @@ def shim(build, host):
 
 
 def start(machine, build, *options):
-    """ATP keeps a preload from its agent, so each host has a script mounted in the agent's place."""
+    """ATP keeps a preload from its agent, so each host has a script mounted in its place."""
     agent = machine.prefix / "lib/atp/atp-agent"
     real = shutil.copy(agent, machine.work / "atp-agent")
     for host in "n1", "n2", "n3":

@@ -70,10 +70,14 @@ static void judge_failures(struct report *report) {
         buffer_format(&text, " %s failed too.", ranks_subject(others).text);
     report->verdict = intern(text.data);
     AUTO_RANKSET rankset *survivors = tree_ranks(&report->tree);
-    report->proven = first->trigger != TRIGGER_KILLED || survivors || report->size == 1;
-    if (!report->proven)
+    if (first->exit_reason.kind == REASON_SILENT)
+        report->evidence =
+            intern("A guess: the launcher ends ATP's agent along with a host's last rank, so "
+                   "the death itself was not seen.");
+    else if (first->trigger == TRIGGER_KILLED && !survivors && report->size > 1)
         report->evidence =
             intern("A guess: the launcher killed all ranks, and this one went first.");
+    report->proven = !report->evidence;
 }
 
 void report_judge(struct report *report) {

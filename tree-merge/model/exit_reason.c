@@ -12,6 +12,7 @@ static const struct {
     [REASON_MPI_ABORT] = {"called MPI_Abort with code ", ""},
     [REASON_MPI_ERROR] = {"hit a fatal MPI error", NULL},
     [REASON_VANISHED] = {"vanished, as by SIGKILL", NULL},
+    [REASON_SILENT] = {"no longer answered when the launcher ended the job", NULL},
 };
 
 struct exit_reason exit_reason_make(enum exit_reason_kind kind, int code) {

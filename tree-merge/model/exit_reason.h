@@ -7,6 +7,7 @@ enum exit_reason_kind {
     REASON_MPI_ABORT,  // with a code
     REASON_MPI_ERROR,
     REASON_VANISHED,
+    REASON_SILENT,  // its host no longer answered, which is all that is known
     REASON_UNKNOWN, // from a report of a later version
 };
 
@@ -16,7 +17,7 @@ struct exit_reason {
     const char *text; // "called MPI_Abort with code 3", interned; NULL for REASON_NONE
 };
 
-// For the kinds from REASON_EARLY_EXIT to REASON_VANISHED. Those that have no code ignore it.
+// For the kinds from REASON_EARLY_EXIT to REASON_SILENT. Those that have no code ignore it.
 struct exit_reason exit_reason_make(enum exit_reason_kind kind, int code);
 // From the "deed" of report.json, which holds only the text. `text` is interned, or NULL.
 struct exit_reason exit_reason_parse(const char *text);

@@ -99,6 +99,13 @@ static void every_trigger_in_every_state(void **state) {
          "suppress-sigterm answer answer answer answer"},
         {{WAITING(EVENT_SIGTERM), .sharing = SHARING_NO}, {0}, "- answer answer answer answer"},
 
+        {{WAITING(EVENT_SIGTERM), .may_miss_lost_host = true}, {0},
+         "sigterm-probe answer answer answer answer"},
+        {{WAITING(EVENT_SIGTERM), .may_miss_lost_host = true, .is_at_time_limit = true}, {0},
+         "sigterm answer answer answer answer"},
+        {{WAITING(EVENT_SIGTERM), .may_miss_lost_host = true}, {IGNORING(TRIGGER_KILLED)},
+         "suppress-sigterm answer answer answer answer"},
+
         {{WAITING(EVENT_DUMP)}, {0}, "dump dump dump dump dump"},
 
         {{.is_first = true, .idle = TIMEOUT}, {.hang_timeout = TIMEOUT}, "hang-probe - - - -"},
@@ -146,6 +153,7 @@ static void every_request_in_every_state(void **state) {
         [REQUEST_ABORT] = fails,
         [REQUEST_EXIT] = fails,
         [REQUEST_KILLED] = fails,
+        [REQUEST_HOST_LOST] = fails,
         [REQUEST_SUPPRESS_FAILURE] = fails,
         [REQUEST_SIGTERM] = terminates,
         [REQUEST_SIGTERM_IF_STALLED] = terminates,
@@ -270,6 +278,17 @@ static void a_host_without_a_shared_directory_waits_briefly_on_sigterm(void **st
     assert_string_equal(reaction(&agent, host), "answer");
 }
 
+static void sigterm_is_taken_for_a_failure_only_if_a_host_is_silent(void **state) {
+    struct host_status host = {WAITING(EVENT_SIGTERM), .may_miss_lost_host = true};
+    struct agent whole = {0}, lacking = {0};
+    finish(&whole, REQUEST_SIGTERM_PROBE, (struct request_summary){.complete = true});
+    assert_string_equal(reaction(&whole, host), "suppress-sigterm");
+    finish(&lacking, REQUEST_SIGTERM_PROBE, (struct request_summary){0});
+    assert_string_equal(reaction(&lacking, host), "host-lost");
+    host.may_miss_lost_host = false; // ranks have left here too, as they do when they handle it
+    assert_string_equal(reaction(&lacking, host), "suppress-sigterm");
+}
+
 static void the_watchdog_reports_only_if_all_hosts_are_idle(void **state) {
     struct agent agent = {.settings.hang_timeout = TIMEOUT};
     finish(&agent, REQUEST_HANG_PROBE, (struct request_summary){.idle = TIMEOUT - SECOND});
@@ -340,6 +359,7 @@ int main(void) {
         cmocka_unit_test(a_hold_ends_by_time_or_release),
         cmocka_unit_test(only_a_reported_failure_with_a_living_rank_is_held),
         cmocka_unit_test(a_host_without_a_shared_directory_waits_briefly_on_sigterm),
+        cmocka_unit_test(sigterm_is_taken_for_a_failure_only_if_a_host_is_silent),
         cmocka_unit_test(the_watchdog_reports_only_if_all_hosts_are_idle),
         cmocka_unit_test(the_watchdog_reports_each_standstill_once),
         cmocka_unit_test(a_held_hang_is_killed_on_release),

@@ -34,6 +34,8 @@ static void pmix_is_used_where_the_launcher_allows(void **state) {
         [REQUEST_ABORT] = {"PPPD", "PPPD"},
         [REQUEST_EXIT] = {"PPPD", "PPPD"},
         [REQUEST_KILLED] = {"DDDD", "PPPD"},
+        [REQUEST_HOST_LOST] = {"DDDD", "PPPD"},
+        [REQUEST_SIGTERM_PROBE] = {"DDDD", "PPPD"},
         [REQUEST_SIGTERM] = {"DDDD", "PPPD"},
         [REQUEST_SIGTERM_IF_STALLED] = {"DDDD", "PPPD"},
         [REQUEST_SUPPRESS_FAILURE] = {"DDDD", "PPPD"},
@@ -73,6 +75,18 @@ static void the_first_host_collects_through_pmix_and_the_sender_otherwise(void *
     struct launch launch;
     assert_int_equal(routed(REQUEST_CRASH, usual(&launch, LAUNCHER_SLURM)).collector, 0);
     assert_int_equal(routed(REQUEST_CRASH, usual(&launch, LAUNCHER_HYDRA)).collector, 2);
+}
+
+static void a_host_that_slurm_is_about_to_clear_has_another_collect(void **state) {
+    static const enum launcher launchers[] = {LAUNCHER_SLURM, LAUNCHER_OPEN_MPI_4};
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        struct launch launch;
+        struct connectivity connectivity = usual(&launch, launchers[i]);
+        connectivity.is_deserted = true;
+        connectivity.lowest_rank = 0;
+        connectivity.lowest_elsewhere = 2;
+        assert_int_equal(routed(REQUEST_KILLED, connectivity).collector, i == 0 ? 2 : 0);
+    }
 }
 
 static void pmix_is_not_used_outside_mpi_or_without_other_hosts(void **state) {
@@ -122,6 +136,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pmix_is_used_where_the_launcher_allows),
         cmocka_unit_test(the_first_host_collects_through_pmix_and_the_sender_otherwise),
+        cmocka_unit_test(a_host_that_slurm_is_about_to_clear_has_another_collect),
         cmocka_unit_test(pmix_is_not_used_outside_mpi_or_without_other_hosts),
         cmocka_unit_test(large_jobs_form_trees),
         cmocka_unit_test(hosts_that_may_never_answer_get_little_time),
