@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/ancestry.h"
 #include "common/files.h"
 #include "common/hash_index.h"
 #include "common/proc.h"
 
-enum { KEY_VARIABLE_LIMIT = 3 };
+enum { KEY_VARIABLE_LIMIT = 5, COMMAND_LINE_LIMIT = 4096, LOWEST_PORT = 1024 };
 
 // How a launcher shows in a rank's environment and among the processes. Variables that a
 // launcher does not have are NULL.
@@ -18,13 +19,15 @@ struct launcher_row {
     const char *daemons;  // what starts the ranks on a host, for text_among
     struct {
         const char *rank, *size;
+        bool may_lack_size;                  // MPI then gives it
         const char *required;                // must be set too
         const char *required_number;         // must be a number below RANK_LIMIT too
         const char *key[KEY_VARIABLE_LIMIT]; // together they tell one launch from all others
         const char *host_index, *host_count;
         const char *step; // the launch's number within the scheduler's job
     } variables;
-    void (*extend_key)(pid_t rank, struct launch *launch); // if no variables tell launches apart
+    // For where no variables tell launches apart.
+    void (*extend_key)(char *const *environment, pid_t rank, struct launch *launch);
     struct launcher_injection injection;
     struct launcher_discovery discovery;
     struct launcher_traits traits;
@@ -34,18 +37,85 @@ static void mix_text(struct launch *launch, const char *text) {
     launch->key = hash_mix(launch->key, text ? text_hash(text, strlen(text)) : 0);
 }
 
-// Hydra tells a rank nothing that names its job, but the proxy above it has mpiexec's address
-// and the process group on its command line.
-static void mix_hydra_proxy(pid_t pid, struct launch *launch) {
-    struct proc_stat stat;
-    while (pid > 1 && proc_stat(pid, &stat) && strcmp(stat.name, "hydra_pmi_proxy") != 0)
-        pid = stat.parent;
-    char line[4096];
+// Mixes in the words of a process's command line that pass the test. Returns whether any did.
+static bool mix_arguments(pid_t pid, bool (*test)(const char *previous, const char *word),
+                          struct launch *launch) {
+    char line[COMMAND_LINE_LIMIT];
     ssize_t length = file_peek(proc_path(pid, "cmdline").text, line, sizeof line);
+    bool found = false;
     for (const char *word = line, *previous = ""; word < line + length;
          previous = word, word += strlen(word) + 1)
-        if (text_among(previous, "--control-port --pgid"))
+        if (test(previous, word)) {
             mix_text(launch, word);
+            found = true;
+        }
+    return found;
+}
+
+// Mixes in the first of the variables, which end with NULL, that is set. Returns whether one is.
+static bool mix_first(char *const *environment, const char *const *names, struct launch *launch) {
+    for (; *names; names++) {
+        const char *value = environment_get(environment, *names);
+        if (value && *value) {
+            mix_text(launch, value);
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *const users_key[] = {JOB_KEY_VARIABLE, NULL};
+static const char *const common_job_names[] = {"PALS_APID", "PMI_JOBID", "PMIX_NAMESPACE", NULL};
+
+static bool names_hydra_job(const char *previous, const char *word) {
+    return text_among(previous, "--control-port --pgid");
+}
+
+// Hydra tells a rank nothing that names its job, but the proxy above it has mpiexec's address
+// and the process group on its command line.
+static void mix_hydra_proxy(char *const *environment, pid_t pid, struct launch *launch) {
+    if (mix_arguments(ancestry_find_named(pid, "hydra_pmi_proxy"), names_hydra_job, launch))
+        return;
+    // A container hides the proxy, or another launcher imitates Hydra's variables.
+    launch->tie = TIE_INFERRED;
+    if (!mix_first(environment, users_key, launch))
+        mix_first(environment, common_job_names, launch);
+}
+
+static bool is_host_and_port(const char *previous, const char *word) {
+    const char *colon = strrchr(word, ':');
+    uint64_t port;
+    return colon && colon > word && text_number(colon + 1, UINT16_MAX, &port) &&
+           port >= LOWEST_PORT;
+}
+
+static bool has_known_launcher(char *const *environment);
+
+// A daemon that was started for one job is mostly told its launcher's address, on every host alike.
+static void mix_starter(pid_t pid, struct launch *launch) {
+    struct starter starter = ancestry_find_starter(pid);
+    if (starter.is_new && mix_arguments(starter.pid, is_host_and_port, launch))
+        return;
+    launch->tie = TIE_HOST_ONLY;
+    mix_text(launch, proc_host_name());
+    launch->key = hash_mix(hash_mix(launch->key, starter.pid), starter.start);
+}
+
+// Inside a known launcher's job, the common names are that job's.
+static void infer_key(char *const *environment, pid_t pid, struct launch *launch) {
+    launch->tie = TIE_INFERRED;
+    launch->key = hash_mix(launch->key, launch->size);
+    if (!mix_first(environment, users_key, launch) &&
+        (has_known_launcher(environment) || !mix_first(environment, common_job_names, launch)))
+        mix_starter(pid, launch);
+}
+
+// The jobs that one spawns have its id, and nothing of their own but their size.
+static void mix_spawned_size(char *const *environment, pid_t pid, struct launch *launch) {
+    if (text_order(environment_get(environment, "PMI_SPAWNED"), "1") != 0)
+        return;
+    launch->tie = TIE_INFERRED;
+    launch->key = hash_mix(launch->key, launch->size);
 }
 
 static const struct launcher_row launchers[LAUNCHER_COUNT] = {
@@ -93,6 +163,19 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
             // a large job is worth.
             .traits = {.pmix = USE_PMIX_IN_LARGE_JOBS, .pmix_needs_finalize = true},
         },
+    [LAUNCHER_INTEL_MPI] =
+        {
+            .name = "intel-mpi",
+            .programs = "mpirun* mpiexec*",
+            .daemons = "hydra_pmi_proxy hydra_bstrap_pr* mpirun* mpiexec*",
+            .variables = {.rank = "PMI_RANK",
+                          .size = "PMI_SIZE",
+                          .required = "I_MPI_HYDRA_UUID",
+                          .required_number = "MPI_LOCALRANKID",
+                          .key = {"I_MPI_HYDRA_UUID"}},
+            .extend_key = mix_spawned_size,
+            .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true, .kills_at_once = true},
+        },
     [LAUNCHER_HYDRA] =
         {
             .name = "hydra",
@@ -107,6 +190,22 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
             // It has no PMIx server. One that a rank's environment names is an outer launcher's.
             .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true, .kills_at_once = true},
         },
+    [LAUNCHER_FLUX] =
+        {
+            .name = "flux",
+            .programs = "",
+            .daemons = "flux-shell",
+            .variables =
+                {
+                    .rank = "FLUX_TASK_RANK",
+                    .size = "FLUX_JOB_SIZE",
+                    .required = "FLUX_JOB_ID",
+                    // An id is unique only in its instance, which may itself be a job.
+                    .key = {"FLUX_JOB_ID", "FLUX_JOB_ID_PATH", "SLURM_JOB_ID", LAUNCH_VARIABLE},
+                    .host_count = "FLUX_JOB_NNODES",
+                },
+            .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true},
+        },
     [LAUNCHER_SLURM] =
         {
             .name = "slurm",
@@ -118,7 +217,9 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                     .size = "SLURM_STEP_NUM_TASKS",
                     // Batch and interactive steps, which have no ranks, have ids near 2^32.
                     .required_number = "SLURM_STEP_ID",
-                    .key = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT"},
+                    // Not srun's port: it has one per 48 hosts, and per heterogeneous component.
+                    .key = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT",
+                            "SLURM_CLUSTER_NAME", LAUNCH_VARIABLE},
                     .host_index = "SLURM_NODEID",
                     .host_count = "SLURM_STEP_NUM_NODES",
                     .step = "SLURM_STEP_ID",
@@ -130,6 +231,44 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                        .pmix_needs_finalize = true,
                        .kills_agents = true},
         },
+    [LAUNCHER_PALS] =
+        {
+            .name = "pals",
+            .programs = "mpiexec* aprun",
+            .daemons = "palsd",
+            .variables = {.rank = "PALS_RANKID",
+                          .size = "PMI_SIZE", // not set when it serves PMIx
+                          .may_lack_size = true,
+                          .required = "PALS_APID",
+                          .key = {"PALS_APID"}},
+            .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true},
+        },
+    [LAUNCHER_OTHER_PMI] =
+        {
+            .name = "other-pmi",
+            .programs = "",
+            .daemons = "",
+            .variables = {.rank = "PMI_RANK", .size = "PMI_SIZE"},
+            .extend_key = infer_key,
+            .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true},
+        },
+    [LAUNCHER_OTHER_PMIX] =
+        {
+            .name = "other-pmix",
+            .programs = "",
+            .daemons = "",
+            .variables = {.rank = "PMIX_RANK", .may_lack_size = true},
+            .extend_key = infer_key,
+            .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true},
+        },
+    [LAUNCHER_OTHER] =
+        {
+            .name = "other",
+            .programs = "",
+            .daemons = "",
+            .extend_key = infer_key,
+            .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true},
+        },
 };
 
 // How a scheduler shows in a rank's environment and among the processes.
@@ -139,6 +278,9 @@ struct scheduler_row {
     // Writes the name of the job that the environment is in, as the scheduler lists it, or returns
     // false. The name must be safe in a file name, and have no dot.
     bool (*name_job)(char *const *environment, char *name, size_t size);
+    // Every rank is sure to have those variables, so the name can be part of the launch's id.
+    // Elsewhere ranks are often started by ssh, and have them only on the first host.
+    bool reaches_all_ranks;
 };
 
 // In an array, SLURM_JOB_ID is not the id that squeue shows.
@@ -151,8 +293,28 @@ static bool name_slurm_job(char *const *environment, char *name, size_t size) {
            snprintf(name, size, "%u", (unsigned)job) > 0;
 }
 
+// "4711.server", or in an array "4711[3].server".
+static bool name_pbs_job(char *const *environment, char *name, size_t size) {
+    const char *id = environment_get(environment, "PBS_JOBID");
+    int length = id ? (int)strcspn(id, ".") : 0;
+    return length && strspn(id, "0123456789[]") == (size_t)length &&
+           snprintf(name, size, "%.*s", length, id) > 0;
+}
+
+// Other programs have a JOB_ID too.
+static bool name_grid_engine_job(char *const *environment, char *name, size_t size) {
+    uint64_t job;
+    return environment_get(environment, "SGE_JOB_SPOOL_DIR") &&
+           text_number(environment_get(environment, "JOB_ID"), UINT32_MAX, &job) &&
+           snprintf(name, size, "%u", (unsigned)job) > 0;
+}
+
 static const struct scheduler_row schedulers[SCHEDULER_COUNT] = {
-    [SCHEDULER_SLURM] = {.submitters = "sbatch salloc", .name_job = name_slurm_job},
+    [SCHEDULER_SLURM] = {.submitters = "sbatch salloc",
+                         .name_job = name_slurm_job,
+                         .reaches_all_ranks = true},
+    [SCHEDULER_PBS] = {.submitters = "qsub", .name_job = name_pbs_job},
+    [SCHEDULER_GRID_ENGINE] = {.submitters = "qsub qrsh", .name_job = name_grid_engine_job},
 };
 
 const struct launcher_traits *launcher_traits(enum launcher launcher) {
@@ -232,19 +394,41 @@ static bool has_marks_of(const struct launcher_row *row, char *const *environmen
            (!number || read_number(environment, number, &ignored));
 }
 
-// Sets the launcher, rank and size.
-static void find_launcher(char *const *environment, struct launch *launch) {
-    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++) {
-        const struct launcher_row *row = &launchers[each];
-        uint32_t rank, size;
-        if (has_marks_of(row, environment) &&
-            read_number(environment, row->variables.rank, &rank) &&
-            read_number(environment, row->variables.size, &size) && rank < size) {
-            *launch = (struct launch){.launcher = each, .rank = rank, .size = size};
-            return;
-        }
+// Sets the launcher, rank and size, if the environment has that launcher's variables.
+static bool read_place(enum launcher launcher, char *const *environment, struct launch *launch) {
+    const struct launcher_row *row = &launchers[launcher];
+    *launch = (struct launch){.launcher = launcher};
+    if (!has_marks_of(row, environment) ||
+        !read_number(environment, row->variables.rank, &launch->rank))
+        return false;
+    if (!read_number(environment, row->variables.size, &launch->size) &&
+        row->variables.may_lack_size) {
+        launch->size = launch->rank + 1;
+        launch->tie = TIE_NONE;
     }
+    return launch->rank < launch->size && launch->size <= RANK_LIMIT;
+}
+
+static void find_launcher(char *const *environment, struct launch *launch) {
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++)
+        if (read_place(each, environment, launch))
+            return;
     *launch = (struct launch){.launcher = LAUNCHER_NONE, .size = 1};
+}
+
+static bool has_known_launcher(char *const *environment) {
+    struct launch launch;
+    find_launcher(environment, &launch);
+    return launch.launcher != LAUNCHER_NONE && launch.launcher < LAUNCHER_OTHER_PMI;
+}
+
+static enum launcher launcher_that_agrees(char *const *environment, uint32_t rank, uint32_t size) {
+    struct launch stated;
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++)
+        if (read_place(each, environment, &stated) && stated.rank == rank &&
+            (stated.size == size || stated.tie == TIE_NONE))
+            return each;
+    return size > 1 ? LAUNCHER_OTHER : LAUNCHER_NONE;
 }
 
 static void read_hosts(char *const *environment, struct launch *launch) {
@@ -258,14 +442,17 @@ static void make_key(char *const *environment, pid_t pid, struct launch *launch)
     const struct launcher_row *row = &launchers[launch->launcher];
     for (size_t i = 0; i < KEY_VARIABLE_LIMIT && row->variables.key[i]; i++)
         mix_text(launch, environment_get(environment, row->variables.key[i]));
-    if (row->extend_key)
-        row->extend_key(pid, launch);
     // A step of one task may be a shell in which many programs run.
+    bool is_alone = launch->size == 1 || launch->tie == TIE_NONE;
+    if (row->extend_key && !is_alone)
+        row->extend_key(environment, pid, launch);
     struct proc_stat stat;
-    if (launch->size == 1 && proc_stat(pid, &stat)) {
+    if (is_alone && proc_stat(pid, &stat)) {
         mix_text(launch, proc_host_name());
         launch->key = hash_mix(hash_mix(launch->key, pid), stat.start);
     }
+    if (launch->tie == TIE_NONE) // not the key that it will have once its size is known to be 1
+        launch->key = hash_mix(launch->key, TIE_NONE);
 }
 
 static void find_scheduler(char *const *environment, struct launch *launch) {
@@ -283,19 +470,30 @@ static void make_id(char *const *environment, struct launch *launch) {
     unsigned six_digits = 100000 + launch->key % 900000;
     if (read_number(environment, launchers[launch->launcher].variables.step, &step))
         snprintf(launch->id, sizeof launch->id, "%s.%u", launch->scheduler_job, step);
-    else if (launch->scheduler != SCHEDULER_NONE)
+    else if (schedulers[launch->scheduler].reaches_all_ranks)
         snprintf(launch->id, sizeof launch->id, "%s.m%u", launch->scheduler_job, six_digits);
     else
         snprintf(launch->id, sizeof launch->id, "%u", six_digits);
 }
 
-void launch_identify(char *const *environment, pid_t pid, struct launch *launch) {
-    find_launcher(environment, launch);
+static void identify_job(char *const *environment, pid_t pid, struct launch *launch) {
     read_hosts(environment, launch);
     launch->has_pmix = environment_get(environment, "PMIX_NAMESPACE");
     make_key(environment, pid, launch);
     find_scheduler(environment, launch);
     make_id(environment, launch);
+}
+
+void launch_identify(char *const *environment, pid_t pid, struct launch *launch) {
+    find_launcher(environment, launch);
+    identify_job(environment, pid, launch);
+}
+
+void launch_identify_as(char *const *environment, pid_t pid, uint32_t rank, uint32_t size,
+                        struct launch *launch) {
+    *launch = (struct launch){
+        .launcher = launcher_that_agrees(environment, rank, size), .rank = rank, .size = size};
+    identify_job(environment, pid, launch);
 }
 
 struct short_string launch_scheduler_job(const char *id) {

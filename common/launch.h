@@ -15,14 +15,27 @@ enum launcher {
     LAUNCHER_NONE,
     LAUNCHER_OPEN_MPI_4,
     LAUNCHER_OPEN_MPI_5,
+    LAUNCHER_INTEL_MPI,
     LAUNCHER_HYDRA,
+    LAUNCHER_FLUX,
     LAUNCHER_SLURM,
+    LAUNCHER_PALS, // Slurm and Flux set its variables too, for Cray's MPI
+    // Launchers that ATP does not know, by what gives the rank.
+    LAUNCHER_OTHER_PMI,
+    LAUNCHER_OTHER_PMIX,
+    LAUNCHER_OTHER, // only MPI does
     LAUNCHER_COUNT
 };
 #define FIRST_LAUNCHER (LAUNCHER_NONE + 1)
 
 // Again the inner ones come first. What needs their commands is in gather/launcher/scheduler.h.
-enum scheduler { SCHEDULER_NONE, SCHEDULER_SLURM, SCHEDULER_COUNT };
+enum scheduler {
+    SCHEDULER_NONE,
+    SCHEDULER_SLURM,
+    SCHEDULER_PBS,
+    SCHEDULER_GRID_ENGINE,
+    SCHEDULER_COUNT
+};
 #define FIRST_SCHEDULER (SCHEDULER_NONE + 1)
 
 // When agents should talk through the launcher's PMIx server rather than a shared directory.
@@ -65,6 +78,14 @@ bool launcher_parse(const char *name, enum launcher *launcher);
 
 enum { RANK_LIMIT = 1 << 24 }; // every rank is below this
 
+// How sure it is that the processes with one key are one whole job.
+enum launch_tie {
+    TIE_CERTAIN,
+    TIE_INFERRED,  // the key is made of what probably names the job on all its hosts
+    TIE_HOST_ONLY, // the key names the process that started the ranks of this host
+    TIE_NONE,      // the size is only a lower bound, and the key is the process's own
+};
+
 struct launch {
     enum launcher launcher;
     uint64_t key; // the same on all ranks of one launch, and on no others
@@ -75,10 +96,15 @@ struct launch {
     uint32_t host_index, host_count; // the count is 0 unless the launcher numbers its hosts
     uint32_t stated_hosts;           // how many hosts there are; 0 if the launcher does not say
     bool has_pmix;                   // the rank was given a PMIx server
+    enum launch_tie tie;
 };
 
 // A process without a launcher is rank 0 of a job of its own.
 void launch_identify(char *const *environment, pid_t pid, struct launch *launch);
+// The same for a process whose rank and size MPI has given. Launchers whose variables say otherwise
+// are passed over: they have started something further up.
+void launch_identify_as(char *const *environment, pid_t pid, uint32_t rank, uint32_t size,
+                        struct launch *launch);
 // The scheduler's job within a launch's id, which may be NULL: "4711" of "4711.0". Else "".
 struct short_string launch_scheduler_job(const char *id);
 
@@ -98,5 +124,9 @@ struct launch_origin {
 struct launch_origin launch_origin(const char *value);
 // Set by atp-run to its pid: the command that it runs is a rank even if it never uses MPI.
 #define COMMAND_VARIABLE "ATP_COMMAND_PID"
+// Set by the user to tie the ranks of a launcher that ATP does not know into one job.
+#define JOB_KEY_VARIABLE "ATP_JOB_KEY"
+// For ASAN_OPTIONS. AddressSanitizer otherwise refuses to start behind a preloaded library.
+#define ASAN_ALLOWS_PRELOAD "verify_asan_link_order=0"
 // Set by a rank to its pid, which tells its children that they are not ranks.
 #define RANK_VARIABLE "ATP_RANK_PID"

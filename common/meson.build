@@ -1,8 +1,8 @@
 common = declare_dependency(
   include_directories: root,
   link_with: static_library('common',
-    'duration.c', 'error.c', 'files.c', 'hash_index.c', 'launch.c', 'log.c', 'memory.c', 'proc.c',
-    'settings.c', 'subprocess.c', 'text.c', 'trigger.c',
+    'ancestry.c', 'duration.c', 'error.c', 'files.c', 'hash_index.c', 'launch.c', 'log.c',
+    'memory.c', 'proc.c', 'settings.c', 'subprocess.c', 'text.c', 'trigger.c',
     include_directories: root,
     gnu_symbol_visibility: 'hidden',
     pic: true))

@@ -145,6 +145,8 @@ const struct setting setting_table[] = {
      parse_text, FIELD(log_dir)},
     {"ATP_RSH", "rsh", "COMMAND", "how atp-dump and atp-gdb reach a host (ssh)", parse_text,
      FIELD(rsh)},
+    {"ATP_JOB_KEY", "job-key", "TEXT", "names this run, under a launcher that ATP does not know",
+     parse_text, FIELD(job_key)},
     {"ATP_FANOUT", "fanout", "N", "hosts that one agent collects from (32)", parse_fanout,
      FIELD(fanout)},
     {0},

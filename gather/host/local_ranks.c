@@ -60,6 +60,7 @@ bool local_ranks_admit(struct local_ranks *ranks, pid_t pid, int shm_descriptor,
     struct local_rank *rank = find_rank(ranks, number);
     if (number >= ranks->launch.size || (rank && keeps_its_place(rank, pid))) {
         log_line("pid %d is not taken for rank %u, which another process is", pid, number);
+        ranks->has_refused = true;
         shm_refuse(shm);
         shm_view_close(&shm);
         return true;
@@ -113,6 +114,7 @@ static void note_departure(const struct local_ranks *ranks, struct local_rank *r
 bool local_ranks_refresh(struct local_ranks *ranks, int ended) {
     bool changed = false;
     ARRAY_EACH (rank, ranks->list) {
+        rank->gone |= local_rank_status(rank).abandoned;
         if (!rank->gone && (rank->pidfd < 0 ? !is_running(rank) : rank->pidfd == ended))
             note_departure(ranks, rank);
         if (rank->gone)
@@ -212,7 +214,8 @@ static struct known_process process_of(const struct local_rank *rank) {
 }
 
 static void kill_rank(const struct local_rank *rank) {
-    process_signal(process_of(rank), SIGKILL);
+    if (!local_rank_status(rank).abandoned)
+        process_signal(process_of(rank), SIGKILL);
 }
 
 static bool may_be_in_fence(const struct local_rank *rank) {

@@ -32,6 +32,7 @@ struct local_rank {
 struct local_ranks {
     ARRAY(struct local_rank) list; // by rank
     struct launch launch;          // of the first to join
+    bool has_refused;              // a second process came for some rank
     nanos started;                 // wall clock
     struct progress_monitor {
         nanos read_at;

@@ -72,7 +72,18 @@ static bool is_visible(struct rank_status status) {
     return status.counted && status.phase != PHASE_ENDED;
 }
 
+// Whether the ranks here may be only a part of their job, or parts of two. Without a launcher,
+// MPI_Init has yet to show that a process is alone.
+static bool is_job_in_doubt(const struct local_ranks *ranks) {
+    const struct launch *launch = &ranks->launch;
+    return launch->tie == TIE_NONE || (launch->tie != TIE_CERTAIN && ranks->has_refused) ||
+           (launch->launcher == LAUNCHER_NONE &&
+            local_rank_status(local_ranks_lowest(ranks)).phase == PHASE_STARTING);
+}
+
 nanos progress_idle(const struct local_ranks *ranks) {
+    if (is_job_in_doubt(ranks))
+        return 0;
     nanos idle = NOT_COUNTED;
     ARRAY_EACH (rank, ranks->list) {
         struct rank_status status = local_rank_status(rank);

@@ -108,6 +108,7 @@ struct rank_status shm_status(struct shm_view *view) {
         .progress = phase + shm->own_progress + recorder_completed(&shm->recorder),
         .failed_polls = recorder_failed_polls(&shm->recorder),
         .held_at_start = shm->held_at_start == 1 && phase == PHASE_LOADED,
+        .abandoned = shm->abandoned == FLAG_SET,
         .failed = has_failed(shm),
         .awaits_release = has_failed(shm) && shm->released != 1,
         .exited = is_set(&shm->exited),

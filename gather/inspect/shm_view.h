@@ -31,6 +31,7 @@ struct rank_status {
     uint64_t progress;     // changes whenever the rank gets something done
     uint64_t failed_polls; // tests and probes that found nothing
     bool held_at_start;
+    bool abandoned;      // the process has left for another job
     bool failed;         // it has announced a failure
     bool awaits_release; // and has not been let go yet
     bool exited;         // by exit() or its relatives

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "common/ancestry.h"
 #include "common/proc.h"
 
 struct candidate {
@@ -37,11 +38,13 @@ static pid_t daemon_above(pid_t pid) {
     return 0;
 }
 
-static bool descends_from(pid_t pid, pid_t ancestor) {
+// /proc may hide a scheduler's daemon, which is root's. Returns the process right under it, or 0.
+static pid_t task_under_hidden_daemon(pid_t pid) {
     struct proc_stat stat;
-    while (pid > 1 && pid != ancestor && proc_stat(pid, &stat))
-        pid = stat.parent;
-    return pid == ancestor;
+    for (; pid > 1 && proc_stat(pid, &stat); pid = stat.parent)
+        if (ancestry_is_hidden(stat.parent))
+            return pid;
+    return 0;
 }
 
 // A daemon has the launcher's HOST:PORT on its command line.
@@ -62,12 +65,14 @@ static const char *search_argument(const char *search, const char *prefix) {
 static bool is_in_family(const char *pid_and_port, pid_t daemon) {
     char *rest;
     pid_t launcher = (pid_t)strtol(pid_and_port, &rest, 10);
-    return (launcher && descends_from(daemon, launcher)) ||
+    return (launcher && ancestry_includes(daemon, launcher)) ||
            (*rest && names_port(daemon, strtoul(rest + 1, NULL, 10)));
 }
 
 static bool is_wanted(const char *search, pid_t pid, const struct launch *launch) {
     pid_t daemon = daemon_above(pid);
+    if (!daemon && launcher_starts_steps(launch->launcher))
+        daemon = task_under_hidden_daemon(pid);
     if (launch->launcher == LAUNCHER_NONE || !daemon || is_on_other_host(daemon))
         return false;
     const char *id = search_argument(search, SEARCH_JOB);

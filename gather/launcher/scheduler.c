@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 
+// Without a driver, a scheduler only gives its jobs their names.
 static const struct scheduler_driver *const drivers[SCHEDULER_COUNT] = {
     [SCHEDULER_SLURM] = &slurm_driver,
 };
@@ -11,13 +12,17 @@ static bool is_installed(const char *program) {
     return path != NULL;
 }
 
+static bool can_be_asked(const struct scheduler_driver *driver) {
+    return driver && is_installed(driver->program);
+}
+
 // A launch that was read from a message may name its job but not whose job that is. It is then
 // taken for a job of this host's scheduler. NULL if there is none.
 static const struct scheduler_driver *driver_of(const struct launch *launch) {
     if (launch->scheduler != SCHEDULER_NONE)
         return drivers[launch->scheduler];
     for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++)
-        if (is_installed(drivers[each]->program))
+        if (can_be_asked(drivers[each]))
             return drivers[each];
     return NULL;
 }
@@ -25,7 +30,7 @@ static const struct scheduler_driver *driver_of(const struct launch *launch) {
 scheduler_entry_list scheduler_list(void) {
     scheduler_entry_list entries = {0};
     for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++)
-        if (is_installed(drivers[each]->program))
+        if (can_be_asked(drivers[each]))
             drivers[each]->list(&entries);
     return entries;
 }
@@ -33,7 +38,7 @@ scheduler_entry_list scheduler_list(void) {
 struct short_string scheduler_step_of(pid_t launcher) {
     struct short_string step = {""};
     for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT && !step.text[0]; each++)
-        if (drivers[each]->step_of)
+        if (drivers[each] && drivers[each]->step_of)
             step = drivers[each]->step_of(launcher);
     return step;
 }
@@ -59,7 +64,7 @@ static bool read_time(const char *seconds_since_1970, nanos *time) {
 
 bool scheduler_stated_end_time(nanos *end) {
     for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++) {
-        const char *variable = drivers[each]->end_time_variable;
+        const char *variable = drivers[each] ? drivers[each]->end_time_variable : NULL;
         if (variable && read_time(getenv(variable), end))
             return true;
     }
@@ -77,7 +82,7 @@ bool scheduler_end_time(const struct launch *launch, nanos deadline, nanos *end)
 const char *scheduler_shell(const char *job) {
     for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++) {
         const struct scheduler_driver *driver = drivers[each];
-        if (driver->shell && driver->shell_can_enter(job) && is_installed(driver->shell))
+        if (driver && driver->shell && driver->shell_can_enter(job) && is_installed(driver->shell))
             return driver->shell;
     }
     return NULL;
@@ -86,7 +91,7 @@ const char *scheduler_shell(const char *job) {
 bool scheduler_add_shell_options(command_line *line, const char *job, const char *host,
                                  bool terminal) {
     for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++)
-        if (text_order(drivers[each]->shell, text_basename(line->items[0])) == 0) {
+        if (drivers[each] && text_order(drivers[each]->shell, text_basename(line->items[0])) == 0) {
             drivers[each]->add_shell_options(line, job, host, terminal);
             return true;
         }

@@ -33,10 +33,15 @@ static char *squeue_own_steps(const char *format) {
                   clock_now() + ANSWER_TIME);
 }
 
-// One field of one job or step.
-static char *squeue_field(const char *field, const char *id, nanos deadline) {
+// One field of one job or step, in a line for each of its components.
+static char *squeue_fields(const char *field, const char *id, nanos deadline) {
     struct short_string option = short_format("--%s=%s", strchr(id, '.') ? "steps" : "jobs", id);
-    char *answer = squeue(field, (const char *[]){option.text, NULL}, deadline);
+    return squeue(field, (const char *[]){option.text, NULL}, deadline);
+}
+
+// That of its first component.
+static char *squeue_field(const char *field, const char *id, nanos deadline) {
+    char *answer = squeue_fields(field, id, deadline);
     answer[strcspn(answer, " \n")] = '\0';
     return answer;
 }
@@ -60,13 +65,20 @@ static bool is_whole_job(const struct scheduler_entry *entry) {
     return strcmp(entry->launch.id, entry->launch.scheduler_job) == 0;
 }
 
+// The components of a heterogeneous step, "17.1+0" and "17.1+1", are one launch, "17.1".
+static void drop_component(char *step) {
+    char *number = step + strcspn(step, ".");
+    number[strcspn(number, "+")] = '\0';
+}
+
 // Reads "JOB.STEP|TASKS|ELAPSED|NAME". A step without ranks stands for its whole job.
 static bool read_step(char *line, struct scheduler_entry *entry) {
-    const char *id = strsep(&line, "|"), *tasks = strsep(&line, "|"), *elapsed = strsep(&line, "|");
-    const char *name = line;
+    char *id = strsep(&line, "|");
+    const char *tasks = strsep(&line, "|"), *elapsed = strsep(&line, "|"), *name = line;
     int job_length = (int)strspn(id, "0123456789_+");
     if (!name || id[job_length] != '.')
         return false;
+    drop_component(id);
     *entry = (struct scheduler_entry){
         .launch = {.launcher = LAUNCHER_SLURM, .scheduler = SCHEDULER_SLURM},
         .name = intern(name),
@@ -88,27 +100,92 @@ static bool has_job(const scheduler_entry_list *entries, const char *job) {
     return false;
 }
 
+// "HOST:PID", or "".
+static struct short_string srun_of(const char *step) {
+    static const char label[] = "SrunHost:Pid=";
+    AUTO_FREE char *details = run((const char *[]){"scontrol", "show", "step", step, NULL});
+    const char *field = strstr(details, label);
+    const char *place = field ? field + strlen(label) : "";
+    return short_format("%.*s", (int)strcspn(place, " \n"), place);
+}
+
+// Each component of a heterogeneous job is a job with a number of its own, but the tasks of a step
+// across them go by the first one's, the leader's.
+struct follower {
+    struct short_string job, leader;
+};
+typedef ARRAY(struct follower) follower_list;
+
+// Reads "LEADER+OFFSET|JOB". The caller frees the items.
+static follower_list find_followers(void) {
+    AUTO_FREE char *table =
+        squeue("%i|%A", (const char *[]){"-u", short_format("%u", getuid()).text, NULL},
+               clock_now() + ANSWER_TIME);
+    follower_list followers = {0};
+    uint64_t number;
+    for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
+        const char *leader = strsep(&line, "+");
+        strsep(&line, "|");
+        if (text_number(line, UINT32_MAX, &number) && strcmp(line, leader) != 0)
+            *ARRAY_ADD(followers) =
+                (struct follower){short_format("%s", line), short_format("%s", leader)};
+    }
+    return followers;
+}
+
+// The step of the same number in another job, if one srun has started both; or "".
+static struct short_string twin_step(const char *step, const char *job) {
+    struct short_string twin = short_format("%s%s", job, step + strcspn(step, "."));
+    struct short_string srun = srun_of(step);
+    return srun.text[0] && strcmp(srun.text, srun_of(twin.text).text) == 0
+               ? twin
+               : (struct short_string){""};
+}
+
+static void rename_after_leader(struct launch *launch, follower_list followers) {
+    ARRAY_EACH (follower, followers) {
+        if (strcmp(follower->job.text, launch->scheduler_job) != 0)
+            continue;
+        struct short_string twin = twin_step(launch->id, follower->leader.text);
+        if (!twin.text[0])
+            return;
+        snprintf(launch->id, sizeof launch->id, "%.*s", (int)sizeof launch->id - 1, twin.text);
+        snprintf(launch->scheduler_job, sizeof launch->scheduler_job, "%.*s",
+                 (int)sizeof launch->scheduler_job - 1, follower->leader.text);
+    }
+}
+
+static void add_component(scheduler_entry_list *entries, const struct scheduler_entry *component) {
+    ARRAY_EACH (entry, *entries)
+        if (strcmp(entry->launch.id, component->launch.id) == 0) {
+            entry->launch.size += component->launch.size;
+            return;
+        }
+    *ARRAY_ADD(*entries) = *component;
+}
+
 static void list(scheduler_entry_list *entries) {
     AUTO_FREE char *table = squeue_own_steps("%i|%A|%M|%j");
     scheduler_entry_list whole_jobs = {0};
+    follower_list followers = *table ? find_followers() : (follower_list){0};
     struct scheduler_entry entry;
     for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
         if (!read_step(line, &entry))
             continue;
-        scheduler_entry_list *into = is_whole_job(&entry) ? &whole_jobs : entries;
-        *ARRAY_ADD(*into) = entry;
+        if (!is_whole_job(&entry))
+            rename_after_leader(&entry.launch, followers);
+        add_component(is_whole_job(&entry) ? &whole_jobs : entries, &entry);
     }
     ARRAY_EACH (job, whole_jobs)
         if (!has_job(entries, job->launch.scheduler_job))
             *ARRAY_ADD(*entries) = *job;
     free(whole_jobs.items);
+    free(followers.items);
 }
 
 static bool was_started_by(const char *step, pid_t srun) {
-    static const char label[] = "SrunHost:Pid=";
-    AUTO_FREE char *details = run((const char *[]){"scontrol", "show", "step", step, NULL});
-    char *field = strstr(details, label);
-    char *pid = field ? field + strlen(label) : NULL;
+    struct short_string place = srun_of(step);
+    char *pid = place.text;
     const char *host = strsep(&pid, ":");
     return pid && strtol(pid, NULL, 10) == srun && remote_is_here(host);
 }
@@ -116,13 +193,38 @@ static bool was_started_by(const char *step, pid_t srun) {
 static struct short_string step_of(pid_t srun) {
     AUTO_FREE char *steps = squeue_own_steps("%i");
     for (char *rest = steps, *step; (step = strsep(&rest, "\n")) && *step;)
-        if (was_started_by(step, srun))
+        if (was_started_by(step, srun)) {
+            drop_component(step);
             return short_format("%s", step);
+        }
     return (struct short_string){""};
 }
 
+static void add_host_ranges(struct buffer *list, const char *id) {
+    AUTO_FREE char *lines = squeue_fields("%N", id, clock_now() + ANSWER_TIME);
+    for (char *rest = lines, *range; (range = strsep(&rest, " \n"));)
+        if (*range)
+            buffer_format(list, "%s%s", list->size ? "," : "", range);
+}
+
+static void add_followers_ranges(struct buffer *list, const char *step) {
+    follower_list followers = find_followers();
+    ARRAY_EACH (follower, followers) {
+        if (strcmp(follower->leader.text, launch_scheduler_job(step).text) != 0)
+            continue;
+        struct short_string twin = twin_step(step, follower->job.text);
+        if (twin.text[0])
+            add_host_ranges(list, twin.text);
+    }
+    free(followers.items);
+}
+
 static char *hosts(const char *id) {
-    AUTO_FREE char *ranges = squeue_field("%N", id, clock_now() + ANSWER_TIME);
+    struct buffer list = {0};
+    add_host_ranges(&list, id);
+    if (strchr(id, '.'))
+        add_followers_ranges(&list, id);
+    AUTO_FREE char *ranges = buffer_take(&list);
     return *ranges ? run((const char *[]){"scontrol", "show", "hostnames", ranges, NULL})
                    : text_copy("");
 }

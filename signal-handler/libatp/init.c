@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#include "common/ancestry.h"
 #include "common/log.h"
 #include "common/proc.h"
 #include "signal-handler/libatp/altstack.h"
@@ -21,6 +22,7 @@
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/sigaction_wrap.h"
 #include "signal-handler/libatp/signals.h"
+#include "signal-handler/libatp/slurm_export.h"
 #include "signal-handler/libatp/state.h"
 
 enum role { ROLE_INERT, ROLE_COMMAND, ROLE_RANK };
@@ -37,7 +39,11 @@ static bool names_this_process(const char *variable) {
 
 static bool is_child_of_launcher(void) {
     struct proc_stat parent;
-    return proc_stat(getppid(), &parent) && launch_is_daemon(parent.name);
+    if (proc_stat(getppid(), &parent))
+        return launch_is_daemon(parent.name);
+    struct launch launch; // a scheduler's daemon is root's
+    launch_identify(environ, getpid(), &launch);
+    return launcher_starts_steps(launch.launcher) && ancestry_is_hidden(getppid());
 }
 
 static struct identity identify(void) {
@@ -205,7 +211,7 @@ void load_hook(void) {
     load_watch_pass_on();
 }
 
-__attribute__((constructor)) static void init_library(void) {
+static void init_library(void) {
     static bool has_run;
     if (has_run)
         return;
@@ -214,5 +220,14 @@ __attribute__((constructor)) static void init_library(void) {
     notice_new_modules();
     if (rank.settings.enabled)
         start_process(read_settings());
+    errno = saved;
+}
+
+// The C library passes constructors the very arguments that main will get.
+__attribute__((constructor)) static void construct(int count, char **arguments) {
+    init_library();
+    int saved = errno;
+    if (rank.settings.enabled)
+        slurm_export_include_atp(program_invocation_short_name, arguments);
     errno = saved;
 }

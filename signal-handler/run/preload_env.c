@@ -33,8 +33,7 @@ bool preload_library(struct error *error) {
         add_to_list("LD_LIBRARY_PATH", private, false);
     }
     add_to_list("LD_PRELOAD", strchr(directory, ' ') ? LIBRARY_NAME : library, true);
-    // AddressSanitizer refuses to start behind a preloaded library unless it is told not to mind.
-    add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", true);
+    add_to_list("ASAN_OPTIONS", ASAN_ALLOWS_PRELOAD, true);
     return true;
 }
 

@@ -26,10 +26,11 @@ struct rank_shm {
     struct launch launch;
     uint64_t entry; // the program's entry point, which tells where it was loaded
     _Atomic uint32_t phase;
-    _Atomic uint32_t refused; // FLAG_SET: the agent takes another process for this rank
-    _Atomic bool exited;      // by exit() or its relatives
-    _Atomic bool counted;     // a standstill of the counters means that the rank makes no progress
-    _Atomic bool repaired;    // the rank found this memory overwritten, and has cleared it
+    _Atomic uint32_t refused;   // FLAG_SET: the agent takes another process for this rank
+    _Atomic uint32_t abandoned; // FLAG_SET: the process has turned out to be of another job
+    _Atomic bool exited;        // by exit() or its relatives
+    _Atomic bool counted;  // a standstill of the counters means that the rank makes no progress
+    _Atomic bool repaired; // the rank found this memory overwritten, and has cleared it
 
     // The rank's first failure.
     _Atomic uint32_t stage;

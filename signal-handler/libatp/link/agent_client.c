@@ -134,6 +134,12 @@ bool agent_client_join(struct obstacle *obstacle) {
     return obstacle->kind == OBSTACLE_CONNECT && agent_pid_exists();
 }
 
+void agent_client_leave(void) {
+    shared_memory_abandon();
+    agent_client_wake();
+    agent_pid = joined_as = started_by = 0;
+}
+
 bool agent_client_has_joined(void) {
     return joined_as && joined_as == rank.pid;
 }

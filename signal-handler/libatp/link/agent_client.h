@@ -6,6 +6,8 @@
 
 // Makes sure that a live agent has this rank's shared memory, starting one if there is none.
 bool agent_client_join(struct obstacle *obstacle);
+// Has the agent forget this rank, which can then join another job's.
+void agent_client_leave(void);
 // Whether this process has ever handed its shared memory to an agent.
 bool agent_client_has_joined(void);
 // Whether this process has started the agent that it joined last.

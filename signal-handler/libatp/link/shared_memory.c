@@ -41,6 +41,13 @@ void shared_memory_after_fork(void) {
     map_private(rank.shm);
 }
 
+void shared_memory_abandon(void) {
+    sigset_t previous = signals_block_all();
+    rank.shm->abandoned = FLAG_SET;
+    map_private(rank.shm);
+    signals_restore(&previous);
+}
+
 static bool move_into(int file) {
     // Pages that are not copied cost no memory.
     ssize_t used = rank.life.has_recorder ? sizeof *rank.shm : offsetof(struct rank_shm, recorder);

@@ -17,3 +17,6 @@ int shared_memory_export(void);
 // it. Call this after changing that state, and before relying on the memory. It does nothing
 // unless the rank is active.
 void shared_memory_update(void);
+
+// Leaves the memory to the agent, marked as abandoned, and goes on with empty memory in its place.
+void shared_memory_abandon(void);

@@ -3,6 +3,7 @@
 
 #include "signal-handler/libatp/mpi/modules.h"
 #include "signal-handler/libatp/mpi/recording.h"
+#include "signal-handler/libatp/mpi/world.h"
 #include "signal-handler/libatp/phase.h"
 #include "signal-handler/libatp/state.h"
 
@@ -15,6 +16,8 @@ static int finish_init(struct mpi_module *module, bool outermost, int result) {
     if (!outermost)
         return result;
     bool succeeded = result == 0 && mpi_started_library();
+    if (succeeded && rank_is_active())
+        world_confirm_rank();
     phase_finish_start(succeeded, succeeded && rank_is_active() && recording_start());
     return result;
 }

@@ -81,13 +81,28 @@ static bool has_standard_abi(void) {
 static const struct mpi_abi {
     bool (*matches)(void);
     const char *recorder; // libatp-NAME.so, or NULL
-} mpi_abis[] = {{has_standard_abi, NULL}, {has_open_mpi_abi, "openmpi"}, {has_mpich_abi, "mpich"}};
+    // MPI_COMM_WORLD is this number, or else the address of this variable.
+    uintptr_t world;
+    const char *world_variable;
+} mpi_abis[] = {{has_standard_abi, NULL, .world = 0x101},
+                {has_open_mpi_abi, "openmpi", .world_variable = "ompi_mpi_comm_world"},
+                {has_mpich_abi, "mpich", .world = 0x44000000}};
 
-static const char *choose_recorder(void) {
+static const struct mpi_abi *find_abi(void) {
     for (size_t i = 0; i < COUNT_OF(mpi_abis); i++)
         if (mpi_abis[i].matches())
-            return mpi_abis[i].recorder;
+            return &mpi_abis[i];
     return NULL;
+}
+
+static const char *choose_recorder(void) {
+    const struct mpi_abi *abi = find_abi();
+    return abi ? abi->recorder : NULL;
+}
+
+uintptr_t recording_world_handle(void) {
+    const struct mpi_abi *abi = find_abi();
+    return !abi ? 0 : abi->world_variable ? (uintptr_t)find(abi->world_variable) : abi->world;
 }
 
 static bool load_recorder(const char *name, const struct recorder_host *host) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "signal-handler/libatp/mpi/trampolines.h"
 
@@ -11,6 +12,9 @@ HIDDEN void recording_first_call(void);
 
 // After MPI_Init: loads the recorder for the started library. False if there is none.
 bool recording_start(void);
+
+// After MPI_Init: the started library's MPI_COMM_WORLD, or 0 if its ABI is unknown.
+uintptr_t recording_world_handle(void);
 
 // Some calls could not be redirected, for this errno. Says so, and starts no recorder afterwards,
 // since it would take the calls that it misses for a hang.

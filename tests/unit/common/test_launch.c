@@ -44,6 +44,103 @@ static void slurm_steps_have_the_ids_that_squeue_shows(void **state) {
     assert_int_not_equal(step.key, task.key);
 }
 
+static void a_step_has_one_key_whichever_port_a_task_was_given(void **state) {
+    uint64_t key = IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_SRUN_COMM_PORT=9").key;
+    assert_int_equal(key, IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_SRUN_COMM_PORT=10").key);
+    assert_int_not_equal(key, IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_RESTART_COUNT=1").key);
+    assert_int_not_equal(key, IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_CLUSTER_NAME=b").key);
+}
+
+static void the_job_that_a_launcher_names_is_the_key(void **state) {
+    static const struct {
+        enum launcher launcher;
+        enum launch_tie tie;
+        char *job, *other_job, *rank, *other_rank, *rest[2];
+    } cases[] = {
+        {LAUNCHER_INTEL_MPI,
+         TIE_CERTAIN,
+         "I_MPI_HYDRA_UUID=a",
+         "I_MPI_HYDRA_UUID=b",
+         "PMI_RANK=1",
+         "PMI_RANK=3",
+         {"PMI_SIZE=4", "MPI_LOCALRANKID=0"}},
+        {LAUNCHER_FLUX,
+         TIE_CERTAIN,
+         "FLUX_JOB_ID=a",
+         "FLUX_JOB_ID=b",
+         "FLUX_TASK_RANK=1",
+         "FLUX_TASK_RANK=3",
+         {"FLUX_JOB_SIZE=4"}},
+        {LAUNCHER_PALS,
+         TIE_CERTAIN,
+         "PALS_APID=a",
+         "PALS_APID=b",
+         "PALS_RANKID=1",
+         "PALS_RANKID=3",
+         {"PMI_SIZE=4"}},
+        {LAUNCHER_OTHER_PMI,
+         TIE_INFERRED,
+         "PMI_JOBID=a",
+         "PMI_JOBID=b",
+         "PMI_RANK=1",
+         "PMI_RANK=3",
+         {"PMI_SIZE=4"}},
+        {LAUNCHER_OTHER_PMI,
+         TIE_INFERRED,
+         "ATP_JOB_KEY=a",
+         "ATP_JOB_KEY=b",
+         "PMI_RANK=1",
+         "PMI_RANK=3",
+         {"PMI_SIZE=4", "PMI_JOBID=a"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        __auto_type row = &cases[i];
+        struct launch launch = IDENTIFY(row->job, row->rank, row->rest[0], row->rest[1]);
+        assert_place(launch, row->launcher, 1, 4);
+        assert_int_equal(launch.tie, row->tie);
+        assert_int_equal(launch.key,
+                         IDENTIFY(row->job, row->other_rank, row->rest[0], row->rest[1]).key);
+        assert_int_not_equal(launch.key,
+                             IDENTIFY(row->other_job, row->rank, row->rest[0], row->rest[1]).key);
+    }
+}
+
+#define IDENTIFY_AS(rank, size, ...) identify_as(rank, size, (char *[]){__VA_ARGS__, NULL})
+
+static struct launch identify_as(uint32_t rank, uint32_t size, char *const *environment) {
+    struct launch launch;
+    launch_identify_as(environment, getpid(), rank, size, &launch);
+    return launch;
+}
+
+static void mpi_gives_the_size_that_a_launcher_lacks(void **state) {
+    struct launch before = IDENTIFY("PALS_APID=a", "PALS_RANKID=1");
+    struct launch after = IDENTIFY_AS(1, 4, "PALS_APID=a", "PALS_RANKID=1");
+    assert_place(before, LAUNCHER_PALS, 1, 2);
+    assert_int_equal(before.tie, TIE_NONE);
+    assert_place(after, LAUNCHER_PALS, 1, 4);
+    assert_int_equal(after.tie, TIE_CERTAIN);
+    assert_int_not_equal(before.key, after.key);
+    assert_int_equal(after.key, IDENTIFY_AS(3, 4, "PALS_APID=a", "PALS_RANKID=3").key);
+}
+
+static void a_launcher_that_mpi_contradicts_is_passed_over(void **state) {
+    assert_place(IDENTIFY_AS(1, 4, STEP, "SLURM_STEP_ID=0", "PMI_RANK=1", "PMI_SIZE=4"),
+                 LAUNCHER_OTHER_PMI, 1, 4);
+    struct launch inside = IDENTIFY_AS(1, 4, STEP, "SLURM_STEP_ID=0", "PMI_JOBID=4711.0");
+    assert_place(inside, LAUNCHER_OTHER, 1, 4);
+    assert_int_equal(inside.key, IDENTIFY_AS(3, 4, "HOME=/").key);
+}
+
+static void pbs_and_grid_engine_name_the_job_but_leave_its_id(void **state) {
+    assert_text(IDENTIFY("PBS_JOBID=4711.server.example").scheduler_job, "4711");
+    assert_text(IDENTIFY("PBS_JOBID=4711[3].server").scheduler_job, "4711[3]");
+    assert_text(IDENTIFY("PBS_JOBID=4/x").scheduler_job, "");
+    assert_text(IDENTIFY("JOB_ID=4711", "SGE_JOB_SPOOL_DIR=/x").scheduler_job, "4711");
+    assert_text(IDENTIFY("JOB_ID=4711").scheduler_job, "");
+    assert_text(IDENTIFY("PBS_JOBID=4711.server").id, IDENTIFY("HOME=/").id);
+}
+
 static void the_innermost_launcher_counts(void **state) {
     struct launch launch = IDENTIFY(STEP, "SLURM_STEP_ID=0", WORLD, "OMPI_COMM_WORLD_RANK=1");
     assert_place(launch, LAUNCHER_OPEN_MPI_5, 1, 4);
@@ -93,8 +190,6 @@ static void ids_are_stable(void **state) {
                          "OMPI_MCA_orte_hnp_uri=b", "ATP_LAUNCH=c", "SLURM_JOB_ID=7")
                     .id,
                 "7.m509654");
-    assert_int_equal(IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_SRUN_COMM_PORT=9").key,
-                     0xc63e09f9235ac3c4);
 }
 
 static void an_id_tells_the_schedulers_job(void **state) {
@@ -127,6 +222,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_of_one_launch_share_a_key),
         cmocka_unit_test(slurm_steps_have_the_ids_that_squeue_shows),
+        cmocka_unit_test(a_step_has_one_key_whichever_port_a_task_was_given),
+        cmocka_unit_test(the_job_that_a_launcher_names_is_the_key),
+        cmocka_unit_test(mpi_gives_the_size_that_a_launcher_lacks),
+        cmocka_unit_test(a_launcher_that_mpi_contradicts_is_passed_over),
+        cmocka_unit_test(pbs_and_grid_engine_name_the_job_but_leave_its_id),
         cmocka_unit_test(the_innermost_launcher_counts),
         cmocka_unit_test(anything_else_is_a_job_of_its_own),
         cmocka_unit_test(tells_the_versions_of_open_mpi_apart),

@@ -60,6 +60,14 @@ static void lists_steps_with_ranks_and_else_whole_jobs(void **state) {
     assert_text(listed(), "1.0 8 a|b;3_4.0 2 task;2 0 batch;");
 }
 
+static void a_heterogeneous_step_is_one_launch(void **state) {
+    install(state, "squeue", "echo '1.0+0|2|0:05|ocean\n1.0+1|3|0:05|air\n1.1|4|0:01|ice'");
+    assert_text(listed(), "1.0 5 ocean;1.1 4 ice;");
+    install(state, "squeue", "echo 'n[1-2]\nn3'");
+    install(state, "scontrol", "echo \"$*\"");
+    assert_text(keep(scheduler_hosts(&in_job, "1.0")), "show hostnames n[1-2],n3\n");
+}
+
 static void the_end_time_in_the_environment_comes_first(void **state) {
     nanos end;
     install(state, "squeue",
@@ -112,6 +120,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(without_a_scheduler_all_answers_are_empty),
         TEST(lists_steps_with_ranks_and_else_whole_jobs),
+        TEST(a_heterogeneous_step_is_one_launch),
         TEST(the_end_time_in_the_environment_comes_first),
         TEST(no_limit_and_no_answer_give_no_end_time),
         TEST(a_job_whose_scheduler_is_not_named_is_this_hosts),

@@ -1,0 +1,181 @@
+"""A job is one job under launchers besides those of test_launchers.py, known to ATP or not.
+
+Flux, PALS and PBS are stand-ins: a real launcher starts the ranks, and a shell replaces its
+variables by theirs."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from jobs import await_stall, line_of, snapshot
+
+REMOTE_CONTROL = "programs/remote_control.c"
+HYDRA = ["mpiexec.mpich", "-hosts", "n1:2,n2:1", "-n", 3]
+OPEN_MPI = ["mpirun", "-H", "n1:2,n2:1", "-np", 3, "-x", "ATP_STATE_DIR", "-x", "ATP_OUTPUT_DIR"]
+NOT_HYDRA = "unset MPI_LOCALRANKID MPI_LOCALNRANKS"
+NOT_OPEN_MPI = "unset OMPI_COMM_WORLD_RANK OMPI_COMM_WORLD_SIZE"
+# Stays between the launcher and a rank, and so hides which launcher that is.
+GO_BETWEEN = ["/usr/bin/python3", "-S", "-c", """
+import os, sys
+status = os.spawnvp(os.P_WAIT, sys.argv[1], sys.argv[1:])
+sys.exit(status) if status >= 0 else os.kill(os.getpid(), -status)"""]
+
+
+def after(script):
+    return ["sh", "-c", f'{script}; exec "$@"', "sh"]
+
+
+# By the name that ATP should give the launcher.
+STAND_INS = {
+    "flux": [*HYDRA, *after(f"{NOT_HYDRA}; export FLUX_JOB_ID=ƒ3ETxsR9H FLUX_JOB_NNODES=2 "
+                            "FLUX_TASK_RANK=$PMI_RANK FLUX_JOB_SIZE=$PMI_SIZE")],
+    "pals": [*OPEN_MPI, *after(f"{NOT_OPEN_MPI}; export PALS_APID=6f1c PALS_RANKID=$PMIX_RANK")],
+    "other-pmi": [*HYDRA, *after(NOT_HYDRA)],
+    "other-pmix": [*OPEN_MPI, *after(NOT_OPEN_MPI)],
+    "other": [*HYDRA, "-pmi-port"],  # only MPI knows the rank
+}
+
+
+def program_for(build, launch, source):
+    return build(source, "-O1", compiler="mpicc" if launch[0] == "mpirun" else "mpicc.mpich")
+
+
+def assert_crash(machine, job, rank):
+    assert job.wait() != 0
+    report = machine.report()
+    assert (report.suspects, report["missing"], report["job"]["size"]) == ({rank}, "", 3)
+    assert report.at(*line_of(REMOTE_CONTROL, "crash")) == {rank}
+    assert job.err.count("ATP:") == 1
+
+
+@pytest.mark.parametrize("name", STAND_INS)
+def test_crash_under_a_stand_in(cluster, build, name):
+    machine, launch = cluster(hosts=2), STAND_INS[name]
+    job = machine.start(*launch, "atp-run", "--log=log", program_for(build, launch, REMOTE_CONTROL),
+                        "order").until(" pid ", 3)
+    (machine.work / "order").write_text("crash 2\n")
+    assert_crash(machine, job, 2)
+    assert f"(launcher: {name})" in "".join(map(Path.read_text, machine.work.glob("log/*")))
+    machine.assert_tidy()
+
+
+@pytest.mark.parametrize("name", ["other-pmi", "other"])
+def test_watchdog_ends_a_hang_under_an_unknown_launcher(cluster, build, name):
+    machine, launch = cluster(hosts=2), STAND_INS[name]
+    job = machine.start(*launch, "atp-run", "--hang-timeout=4",
+                        program_for(build, launch, "programs/waits.c"), "sleeper")
+    assert job.wait() != 0 and "ATP now aborts the job." in job.err
+    assert (machine.report().suspects, machine.report()["missing"]) == ({1}, "")
+
+
+def test_ranks_that_cannot_be_tied_are_spared_and_told_the_remedy(cluster, build):
+    machine, launch = cluster(hosts=2), [*STAND_INS["other-pmi"], *GO_BETWEEN, "atp-run"]
+    job = machine.start(*launch, "--hang-timeout=1", "--max-analysis-time=2",
+                        program_for(build, launch, "programs/waits.c"), "one")
+    job.until("ready", 3).until("The job goes on, since not all hosts answered")
+    machine.go()
+    assert job.wait() == 0 and job.err.count("Give all ranks the same ATP_JOB_KEY") == 1
+
+
+def test_job_key_ties_them(cluster, build):
+    machine, launch = cluster(hosts=2), [*STAND_INS["other-pmi"], *GO_BETWEEN, "atp-run"]
+    (machine.work / "order").write_text("crash 2\n")
+    job = machine.start(*launch, "--job-key=a", program_for(build, launch, REMOTE_CONTROL), "order")
+    assert_crash(machine, job, 2)
+
+
+def test_only_some_ranks_run_under_atp(cluster, build):
+    machine, program = cluster(hosts=2), program_for(build, HYDRA, REMOTE_CONTROL)
+    (machine.work / "order").write_text("finish\n")
+    job = machine.run(*HYDRA[:3], "-pmi-port", "-n", 1, "atp-run", program, "order", ":",
+                      "-n", 2, program, "order")
+    machine.assert_tidy()
+    assert "ATP" not in job.err and not machine.reports()
+
+
+def test_pbs_job_names_the_launch(cluster, build):
+    """Only the first host's ranks have PBS's variables, as when mpirun goes by ssh."""
+    machine = cluster(hosts=2)
+    machine.start("atp-run", *OPEN_MPI, program_for(build, OPEN_MPI, "programs/waits.c"), "one",
+                  PBS_JOBID="4711.server").until("ready", 3)
+    assert snapshot(machine, "4711")["missing"] == ""
+
+
+def test_srun_with_pmi2(cluster, build):
+    machine = cluster(hosts=2, slurm=True)
+    (machine.work / "order").write_text("crash 2\n")
+    job = machine.start("atp-run", "srun", "-K", "--mpi=pmi2", "-N2", "-n3",
+                        program_for(build, HYDRA, REMOTE_CONTROL), "order")
+    assert_crash(machine, job, 2)
+
+
+def test_tasks_with_a_world_each_are_one_step(cluster, build):
+    machine = cluster(hosts=2, slurm=True)
+    job = machine.start("atp-run", "srun", "--mpi=none", "-N2", "-n3",
+                        program_for(build, HYDRA, REMOTE_CONTROL), "order").until("rank 0 pid", 3)
+    report = snapshot(machine)
+    assert (report["job"]["id"], report["job"]["size"], report["missing"]) == ("1.0", 3, "")
+    (machine.work / "order").write_text("finish\n")
+    assert job.wait() == 0 and "ATP" not in job.err
+
+
+class Packaged:
+    """An MPI from conda-forge, which `tests/run --all` installs."""
+
+    WAYS = {  # package, compiler, launcher
+        "intel": ("impi_rt", None, "mpiexec"),
+        "mvapich": ("mvapich", "mpicc", "mpiexec"),
+        "mpich5": ("mpich", "mpicc", "mpiexec"),
+        "mpich5-abi": ("mpich", "mpicc_abi", "mpiexec"),
+        "gforker": ("mpich", "mpicc", "mpiexec.gforker"),
+    }
+
+    def __init__(self, way):
+        package, self.compiler, self.launcher = self.WAYS[way]
+        self.home = Path(os.environ.get("TEST_MPI_PACKAGES", "/none")) / package
+        if not self.home.exists():
+            pytest.skip(f"needs {package}, which tests/run --all installs with micromamba")
+
+    def program(self, build, source):
+        if self.compiler:
+            return build(source, "-O1", "-cc=gcc", compiler=self.home / "bin" / self.compiler)
+        return build(source, "-O1", "-I/usr/include/x86_64-linux-gnu/mpich", f"-L{self.home}/lib",
+                     f"-Wl,-rpath,{self.home}/lib", "-lmpi", compiler="gcc")
+
+    def start(self, machine, *command, wrapper=("atp-run",)):
+        hosts = [] if "gforker" in self.launcher else ["-hosts", "n1,n2", "-ppn", 2]
+        return machine.start(
+            *wrapper, self.home / "bin" / self.launcher, *hosts, "-n", 3, *command,
+            I_MPI_HYDRA_BOOTSTRAP="rsh", I_MPI_HYDRA_BOOTSTRAP_EXEC=machine.env["ATP_RSH"],
+            I_MPI_FABRICS="ofi", FI_PROVIDER="tcp", UCX_TLS="tcp,self",
+            **({} if self.compiler else {"FI_PROVIDER_PATH": self.home / "lib"}))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", Packaged.WAYS)
+def test_two_jobs_on_the_same_hosts_are_two_jobs(cluster, build, way):
+    mpi, machine = Packaged(way), cluster(hosts=2)
+    program = mpi.program(build, REMOTE_CONTROL)
+    healthy = mpi.start(machine, program, "first").until(" pid ", 3)
+    crashing = mpi.start(machine, program, "second").until(" pid ", 3)
+    assert len(re.findall(r"(?m)^\d+ +3 ", machine.run("atp-dump", "--list").out)) == 2
+    (machine.work / "second").write_text("crash 2\n")
+    assert_crash(machine, crashing, 2)
+    (machine.work / "first").write_text("finish\n")
+    assert healthy.wait() == 0 and "ATP" not in healthy.err
+    machine.assert_tidy()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", Packaged.WAYS)
+def test_hang(cluster, build, way):
+    mpi, machine = Packaged(way), cluster(hosts=2)
+    mpi.start(machine, mpi.program(build, "programs/waits.c"), "sleeper").until("ready", 3)
+    has_recorder = way != "mpich5-abi"
+    machine.let_all_run()
+    if has_recorder:
+        await_stall(machine)
+    report = snapshot(machine)
+    assert (report.suspects, report["missing"], report.proven) == ({1}, "", has_recorder)
