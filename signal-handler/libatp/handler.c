@@ -1,6 +1,7 @@
 #include "signal-handler/libatp/handler.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/time.h>
 
@@ -11,6 +12,7 @@
 #include "signal-handler/libatp/crash_report.h"
 #include "signal-handler/libatp/fault_mask.h"
 #include "signal-handler/libatp/link/agent_client.h"
+#include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/pending_fault.h"
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/sigaction_wrap.h"
@@ -186,6 +188,22 @@ static void take_default_action(siginfo_t *info, ucontext_t *context) {
         crash(info, context);
 }
 
+// Once a handler has returned, abort() restores the default action past our wrappers and raises the
+// signal again.
+__attribute__((noinline)) static void report_if_aborting(void *argument) {
+    enum { DEPTH_OF_ABORT = 4 }; // above pthread_kill, its helper and raise
+    const struct delivery *delivery = argument;
+    const struct link_map *libc = loaded_elf_containing(gnu_get_libc_version);
+    const Elf64_Sym *symbol = libc ? loaded_elf_definition(loaded_elf_of(libc), "abort") : NULL;
+    int saved_errno = errno;
+    struct registers registers;
+    registers_from_context(&registers, delivery->context);
+    if (symbol && self_unwind_has_caller(&registers, libc->l_addr + symbol->st_value,
+                                         symbol->st_size, DEPTH_OF_ABORT))
+        report_signal(argument);
+    errno = saved_errno;
+}
+
 static void deliver(int signal, siginfo_t *info, ucontext_t *context) {
     int saved_errno = errno;
     struct sigaction action = sigaction_wrap_deliver(signal);
@@ -193,6 +211,8 @@ static void deliver(int signal, siginfo_t *info, ucontext_t *context) {
         announce_termination(signal, action.sa_handler == SIG_DFL);
     if (action_has_handler(&action)) {
         call_handler(&action, info, context, saved_errno);
+        if (signal == SIGABRT && info->si_code == SI_TKILL && rank_is_active())
+            altstack_call_with_room(report_if_aborting, &(struct delivery){info, context});
         return;
     }
     if (action.sa_handler == SIG_DFL)

@@ -29,12 +29,19 @@ static struct {
     char *stack; // the application's alternate stack may be too small for libunwind
 } library;
 
+// What a walk is for: a trace, a signal's frame, or a caller with its code in a range.
+struct goal {
+    struct trace *trace;
+    const ucontext_t *context;
+    uintptr_t code, code_size;
+    uint64_t depth_limit;
+};
+
 static struct {
     atomic_flag busy;
     ucontext_t context;
     bool interrupted, finished;
-    struct trace *trace;      // or NULL
-    const ucontext_t *sought; // or NULL
+    struct goal goal;
     enum frame_search search;
     uint64_t depth, depth_at_tick;
     int ticks;
@@ -109,25 +116,27 @@ __attribute__((noinline)) static void walk_frames(void) {
     // for the loader's lock. So look at the libraries, and wait for that lock, here first.
     if (dl_iterate_phdr(find_damage, NULL))
         return;
+    const struct goal *goal = &walk.goal;
     unw_cursor_t cursor;
     if (library.init(&cursor, &walk.context, walk.interrupted ? UNW_INIT_SIGNAL_FRAME : 0) != 0)
         return;
     unw_word_t pc = 0, sp = 0;
     int more = 1;
-    for (; more > 0 && walk.depth < TRACE_DEPTH_LIMIT; more = library.step(&cursor)) {
+    for (; more > 0 && walk.depth < goal->depth_limit; more = library.step(&cursor)) {
         unw_word_t last_pc = pc, last_sp = sp;
         library.get(&cursor, UNW_REG_IP, &pc);
         library.get(&cursor, UNW_REG_SP, &sp);
         bool exact = walk.depth++ ? is_signal_return(last_pc, last_sp, pc, sp) : walk.interrupted;
-        if (walk.trace)
-            trace_add(walk.trace, pc, exact, sp);
-        if (walk.sought && signal_frame_context(sp) == walk.sought) {
+        if (goal->trace)
+            trace_add(goal->trace, pc, exact, sp);
+        if ((goal->context && signal_frame_context(sp) == goal->context) ||
+            pc - goal->code < goal->code_size) {
             walk.search = FRAME_FOUND;
             return;
         }
     }
-    if (walk.trace)
-        walk.trace->complete = more == 0;
+    if (goal->trace)
+        goal->trace->complete = more == 0;
     walk.search = more == 0 ? FRAME_ABSENT : FRAME_NOT_REACHED;
     walk.finished = true;
 }
@@ -166,11 +175,10 @@ static bool start_ticks(int *timer) {
     return true;
 }
 
-static bool claim_walk(struct trace *trace, const ucontext_t *sought) {
+static bool claim_walk(struct goal goal) {
     if (!library.stack || atomic_flag_test_and_set(&walk.busy))
         return false;
-    walk.trace = trace;
-    walk.sought = sought;
+    walk.goal = goal;
     walk.search = FRAME_NOT_REACHED;
     walk.finished = false;
     walk.depth = walk.depth_at_tick = walk.ticks = 0;
@@ -191,7 +199,7 @@ static void walk_from(const struct registers *registers, bool interrupted) {
 }
 
 bool self_unwind(const struct registers *registers, bool interrupted, struct trace *trace) {
-    if (!claim_walk(trace, NULL))
+    if (!claim_walk((struct goal){.trace = trace, .depth_limit = TRACE_DEPTH_LIMIT}))
         return false;
     trace->depth = 0;
     walk_from(registers, interrupted);
@@ -200,12 +208,24 @@ bool self_unwind(const struct registers *registers, bool interrupted, struct tra
     return finished;
 }
 
-enum frame_search self_unwind_find(const struct registers *registers, bool interrupted,
-                                   const ucontext_t *context) {
-    if (!claim_walk(NULL, context))
+static enum frame_search search_for(struct goal goal, const struct registers *registers,
+                                    bool interrupted) {
+    if (!claim_walk(goal))
         return FRAME_NOT_REACHED;
     walk_from(registers, interrupted);
     enum frame_search search = walk.search;
     atomic_flag_clear(&walk.busy);
     return search;
+}
+
+enum frame_search self_unwind_find(const struct registers *registers, bool interrupted,
+                                   const ucontext_t *context) {
+    return search_for((struct goal){.context = context, .depth_limit = TRACE_DEPTH_LIMIT},
+                      registers, interrupted);
+}
+
+bool self_unwind_has_caller(const struct registers *registers, uintptr_t code, size_t size,
+                            unsigned depth) {
+    struct goal goal = {.code = code, .code_size = size, .depth_limit = depth};
+    return search_for(goal, registers, true) == FRAME_FOUND;
 }

@@ -15,6 +15,10 @@ enum frame_search { FRAME_FOUND, FRAME_ABSENT, FRAME_NOT_REACHED };
 enum frame_search self_unwind_find(const struct registers *registers, bool interrupted,
                                    const ucontext_t *context);
 
+// Whether one of the `depth` innermost frames under a signal is in the function at `code`.
+bool self_unwind_has_caller(const struct registers *registers, uintptr_t code, size_t size,
+                            unsigned depth);
+
 // For signal handlers: does not return if the signal shows that this thread's walk has gone wrong,
 // and returns true if the signal was only the walk's timer.
 bool self_unwind_intercept(const siginfo_t *info);

@@ -40,14 +40,20 @@ def test_abort_on_a_small_alternate_stack(host, prefix, habits):
     assert host.report().at(*line_of(HABITS, "touch")) == {0}
 
 
+def test_handler_that_returns_into_abort(host, prefix, habits):
+    compare(host, prefix, 134, habits, "returns_into_abort")
+    assert host.report().at(*line_of(HABITS, "assertion")) == {0}
+
+
 def test_handler_without_room_is_not_run(host, prefix, habits):
     compare(host, prefix, 139, habits, "overflows")
     assert host.report()["failures"][0]["cause"].startswith("stack overflow")
 
 
-def test_waiting_handler_is_no_crash(host, habits):
+@pytest.mark.parametrize("seconds", [3, pytest.param(35, marks=pytest.mark.slow)])
+def test_waiting_handler_is_no_crash(host, habits, seconds):
     job = host.start("atp-run", habits, "waits_then_crashes").until("ready")
-    due = time.monotonic() + 3
+    due = time.monotonic() + seconds
     wait_for(lambda: not job.running or time.monotonic() > due, "the agent to look at the handler")
     place = "{}:{}".format(*line_of(HABITS, "touch"))
     assert f"A rank got SIGSEGV (write to protected address) in touch_page at {place}, and its " \

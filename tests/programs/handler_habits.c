@@ -1,6 +1,7 @@
 // What a signal handler may do and see, without MPI. Each way prints what it finds, so that runs
 // with and without ATP can be compared.
 //   handler_habits WAY
+#include <assert.h>
 #include <execinfo.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -193,6 +194,18 @@ static void *aborts_on_small_stack(void *unused) {
     return unused;
 }
 
+static void take_note(int number, siginfo_t *info, void *context) {
+    puts("noted");
+}
+
+// Only abort() makes the signal fatal, and assert() calls it from within glibc.
+static void *returns_into_abort(void *unused) {
+    install(SIGABRT, take_note, 0);
+    raise(SIGABRT);
+    assert(unused); // assertion
+    return unused;
+}
+
 static void *hold_lock_until_go(void *barrier) {
     pthread_mutex_lock(&lock);
     pthread_barrier_wait(barrier);
@@ -280,6 +293,7 @@ int main(int argc, char **argv) {
                 WAY(waits_then_crashes),
                 WAY(reenters_malloc),
                 WAY(aborts_on_small_stack),
+                WAY(returns_into_abort),
                 WAY(many_threads)};
     setvbuf(stdout, NULL, _IOLBF, 0);
     page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
