@@ -12,6 +12,7 @@
 #include "common/memory.h"
 #include "common/proc.h"
 #include "common/settings.h"
+#include "common/subprocess.h"
 #include "signal-handler/run/fork_agent.h"
 #include "signal-handler/run/preload_check.h"
 #include "signal-handler/run/preload_env.h"
@@ -32,23 +33,31 @@ static void print_help(void) {
                             setting->argument ? setting->argument : "")
                    .text,
                setting->help);
-    puts("  --help, --version\n\n"
+    puts("  --check[=MPI_LIBRARY]      try ATP under the launcher COMMAND, and say what works\n"
+         "  --help, --version\n\n"
          "Each option sets a variable: --output-dir sets ATP_OUTPUT_DIR. See atp(7).");
 }
 
-static void read_options(int argc, char **argv) {
+// Returns the MPI library for --check, or NULL without that option.
+static const char *read_options(int argc, char **argv) {
+    const char *checked_library = NULL;
     ARRAY(struct option) options = {0};
     for (int i = 0; setting_table[i].variable; i++)
         *ARRAY_ADD(options) =
             (struct option){setting_table[i].option,
                             setting_table[i].argument ? required_argument : optional_argument, NULL,
                             FIRST_SETTING + i};
+    *ARRAY_ADD(options) = (struct option){"check", optional_argument, NULL, 'c'};
     *ARRAY_ADD(options) = (struct option){"help", no_argument, NULL, 'h'};
     *ARRAY_ADD(options) = (struct option){"version", no_argument, NULL, 'V'};
     *ARRAY_ADD(options) = (struct option){0};
     for (int option; (option = getopt_long(argc, argv, "+h", options.items, NULL)) != -1;) {
         if (option >= FIRST_SETTING) {
             setenv(setting_table[option - FIRST_SETTING].variable, optarg ? optarg : "1", true);
+            continue;
+        }
+        if (option == 'c') {
+            checked_library = optarg && *optarg ? optarg : "auto";
             continue;
         }
         if (option == 'h')
@@ -58,6 +67,7 @@ static void read_options(int argc, char **argv) {
         exit(option == '?' ? error_print(EXIT_OWN_FAILURE, "see atp-run --help") : EXIT_SUCCESS);
     }
     free(options.items);
+    return checked_library;
 }
 
 // Ranks may start in other directories, and with another idea of where home is.
@@ -156,11 +166,25 @@ static int run_as_fork_agent(char **argv) {
     return cannot_run(name, errno);
 }
 
+static int run_check(const char *library, char *const *launcher) {
+    if (!launcher[0])
+        return error_print(EXIT_OWN_FAILURE, "no launcher given; try: atp-run --check srun -N2");
+    AUTO_FREE char *check = path_beside_program(BIN_TO_LIB "/atp/atp-check");
+    AUTO_FREE char *self = path_beside_program("atp-run");
+    AUTO(command_line_release) command_line line = {0};
+    command_line_add_all(&line, (const char *[]){check, self, library, NULL});
+    command_line_add_all(&line, (const char *const *)launcher);
+    execv(check, line.items);
+    return error_print(EXIT_OWN_FAILURE, "cannot run %s: %s", check, strerror(errno));
+}
+
 int main(int argc, char **argv) {
     if (argc > 2 && text_starts(argv[1], RANK_OPTION))
         return run_as_fork_agent(argv);
-    read_options(argc, argv);
+    const char *checked_library = read_options(argc, argv);
     char **words = argv + optind;
+    if (checked_library)
+        return run_check(checked_library, words);
     struct error error;
     if (!words[0])
         return error_print(EXIT_OWN_FAILURE, "no command given; try: atp-run mpirun -np 4 ./app");

@@ -29,7 +29,7 @@ def test_options(prefix, command):
 
 def test_settings(prefix):
     variables = {"ATP_" + option[2:].upper().replace("-", "_")
-                 for option in options(prefix, "atp-run") - {"--help", "--version"}}
+                 for option in options(prefix, "atp-run") - {"--check", "--help", "--version"}}
     assert variables == set(re.findall(r"ATP_\w+", page(prefix, "atp.7")))
 
 

@@ -5,6 +5,7 @@ foreach parser, needs : {
   'duration': common,
   'gdb_mi': gdb_client,
   'mca_parameter': run,
+  'observation': check,
   'rankset': rankset,
   'records': agent,
   'report': ui,
