@@ -17,6 +17,7 @@
 #include "signal-handler/run/preload_check.h"
 #include "signal-handler/run/preload_env.h"
 #include "signal-handler/run/rank_command.h"
+#include "signal-handler/run/stderr_append.h"
 
 // As env(1) has them, so that they are told apart from the command's own.
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -109,6 +110,7 @@ static bool prepare(char **words, struct error *error) {
     if (!start_log(&settings, error))
         return false;
     pin_directories(&settings);
+    stderr_append_if_needed();
     struct launch launch;
     launch_identify(environ, getpid(), &launch);
     // Unless this is one of several ranks, the command may be a launcher, or run some.
