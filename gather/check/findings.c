@@ -71,6 +71,23 @@ static struct short_string ranks_phrase(const rankset *ranks) {
                         rankset_phrase(ranks, RANKS_WIDTH).text);
 }
 
+static bool passes_through_program(const struct tree *tree, node_id id) {
+    for (; id != ROOT; id = tree_node(tree, id)->parent) {
+        const char *module = tree_node(tree, id)->frame.module;
+        if (module && text_ends(module, RANK_PROGRAM))
+            return true;
+    }
+    return false;
+}
+
+static rankset *ranks_short_of_program(const struct tree *tree) {
+    rankset *ranks = NULL;
+    for (node_id id = ROOT; id < tree->nodes.count; id++)
+        if (tree_node(tree, id)->ends[ROLE_LEAD] && !passes_through_program(tree, id))
+            rankset_join(&ranks, tree_node(tree, id)->ends[ROLE_LEAD]);
+    return ranks;
+}
+
 // What is wrong with the report of a job in which the last rank failed, or "".
 static struct short_string flaw_of(const struct site *site, const struct trial *trial) {
     const struct report *report = trial->report;
@@ -86,7 +103,12 @@ static struct short_string flaw_of(const struct site *site, const struct trial *
         return short_format("the report lacks the stack of %s", ranks_phrase(missing).text);
     if (report->trigger != (trial == &site->crash ? TRIGGER_CRASH : TRIGGER_TIMEOUT))
         return short_format("it was reported as \"%s\"", trigger_name(report->trigger));
-    if (!rankset_equal(report->suspects, culprit))
+    AUTO_RANKSET rankset *cut_short = ranks_short_of_program(&report->tree);
+    if (cut_short)
+        return short_format("the stack of %s does not reach the program's own code",
+                            ranks_phrase(cut_short).text);
+    // A rank is suspected of a hang because others wait for it.
+    if (size > 1 && !rankset_equal(report->suspects, culprit))
         return short_format("the report does not single out rank %u, which was at fault", size - 1);
     return short_format("%s", trial_printed_summary(trial)
                                   ? ""
@@ -327,7 +349,7 @@ static struct finding judge_clocks(const struct site *site) {
 static struct finding judge_report(const struct site *site, const struct trial *trial) {
     if (!trial->output)
         return NOT_TRIED(site->crash.output ? "it takes an MPI library and its recorder"
-                                            : "it takes a healthy job with ATP in all ranks");
+                                            : "the fault above must be mended first");
     if (!findings_report_is_whole(site, trial))
         return FINDING(GRADE_FAILED, NULL, "%s", flaw_of(site, trial).text);
     return FINE("the report names rank %u, and has every rank's stack", trial->report->size - 1);

@@ -119,7 +119,7 @@ static void run_job(struct site *site, const struct folders *folders, const char
     nanos start_time = START_FACTOR * site->settings.max_analysis_time;
     nanos limit = start_time + (fails ? time_for_report(site) : 0);
     nanos lifetime = fails ? time_for_report(site) : limit;
-    AUTO_FREE char *program = path_beside_program("atp-check-rank");
+    AUTO_FREE char *program = path_beside_program(RANK_PROGRAM);
     AUTO(command_line_release) command_line line = {0};
     add_atp_run(&line, site, folders, job);
     command_line_add_all(&line, (const char *const *)site->launcher);

@@ -5,6 +5,8 @@
 #include "gather/check/observation.h"
 #include "gather/check/trial.h"
 
+#define RANK_PROGRAM "atp-check-rank"
+
 struct site {
     // Given by the caller.
     const char *atp_run;

@@ -84,6 +84,17 @@ def test_hosts_that_share_nothing_under_mpich(cluster):
     assert found.texts["crash"] == "the report lacks the stack of rank 0"
 
 
+def test_one_rank_shows_nothing_about_other_hosts(host):
+    found = check(host, "--check", "mpiexec.mpich", "-n", 1, status=0)
+    assert found.not_ok == {"hosts": "warning", "PMIx": "not tried", "clocks": "not tried"}
+
+
+def test_output_directory_that_cannot_be_written(host):
+    found = check(host, "--output-dir=/proc/x", "--check", "mpiexec.mpich", "-n", 2, status=1)
+    assert found.graded("FAILED") == {"output directory", "crash", "hang"}
+    assert found.texts["crash"] == "a summary came, but no report was saved"
+
+
 def test_state_directory_that_cannot_be_written(host):
     found = check(host, "--state-dir=/usr/state", "--check", "mpirun", "-np", 2, status=0,
                   before=host.as_user())
