@@ -67,6 +67,14 @@ static bool mix_first(char *const *environment, const char *const *names, struct
 static const char *const users_key[] = {JOB_KEY_VARIABLE, NULL};
 static const char *const common_job_names[] = {"PALS_APID", "PMI_JOBID", "PMIX_NAMESPACE", NULL};
 
+// Intel MPI, and Hydra in MPICH 5, give a spawned job nothing of its own but its size.
+static void mix_spawned_size(char *const *environment, pid_t pid, struct launch *launch) {
+    if (!launch->is_spawned)
+        return;
+    launch->tie = TIE_INFERRED;
+    launch->key = hash_mix(launch->key, launch->size);
+}
+
 static bool names_hydra_job(const char *previous, const char *word) {
     return text_among(previous, "--control-port --pgid");
 }
@@ -74,6 +82,7 @@ static bool names_hydra_job(const char *previous, const char *word) {
 // Hydra tells a rank nothing that names its job, but the proxy above it has mpiexec's address
 // and the process group on its command line.
 static void mix_hydra_proxy(char *const *environment, pid_t pid, struct launch *launch) {
+    mix_spawned_size(environment, pid, launch);
     if (mix_arguments(ancestry_find_named(pid, "hydra_pmi_proxy"), names_hydra_job, launch))
         return;
     // A container hides the proxy, or another launcher imitates Hydra's variables.
@@ -110,14 +119,6 @@ static void infer_key(char *const *environment, pid_t pid, struct launch *launch
         mix_starter(pid, launch);
 }
 
-// The jobs that one spawns have its id, and nothing of their own but their size.
-static void mix_spawned_size(char *const *environment, pid_t pid, struct launch *launch) {
-    if (text_order(environment_get(environment, "PMI_SPAWNED"), "1") != 0)
-        return;
-    launch->tie = TIE_INFERRED;
-    launch->key = hash_mix(launch->key, launch->size);
-}
-
 static const struct launcher_row launchers[LAUNCHER_COUNT] = {
     [LAUNCHER_NONE] =
         {
@@ -138,7 +139,7 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                     .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri", LAUNCH_VARIABLE},
                     .host_count = "OMPI_MCA_orte_num_nodes",
                 },
-            .injection = {"OMPI_MCA_orte_fork_agent", "OMPI_"},
+            .injection = {"OMPI_MCA_orte_fork_agent", "OMPI_", "OMPI_MCA_atp_settings"},
             // Its daemon crashes if a PMIx tool connects.
             .discovery = {RANKS_FROM_MPIR_TABLE, "libopen-rte*"},
             // It does not mind an extra PMIx client, nor one that just goes away.
@@ -157,7 +158,7 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
                     .key = {"PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri", LAUNCH_VARIABLE},
                     .host_count = "OMPI_MCA_num_nodes",
                 },
-            .injection = {"PRTE_MCA_odls_base_exec_agent", "OMPI_"},
+            .injection = {"PRTE_MCA_odls_base_exec_agent", "OMPI_", NULL},
             .discovery = {RANKS_FROM_PMIX_TOOL, "libprrte*"},
             // It may print a warning at the end of a job that had an extra PMIx client, which only
             // a large job is worth.
@@ -479,6 +480,8 @@ static void make_id(char *const *environment, struct launch *launch) {
 static void identify_job(char *const *environment, pid_t pid, struct launch *launch) {
     read_hosts(environment, launch);
     launch->has_pmix = environment_get(environment, "PMIX_NAMESPACE");
+    launch->is_spawned = environment_get(environment, "OMPI_PARENT_PORT") ||
+                         text_order(environment_get(environment, "PMI_SPAWNED"), "1") == 0;
     make_key(environment, pid, launch);
     find_scheduler(environment, launch);
     make_id(environment, launch);

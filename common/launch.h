@@ -53,6 +53,7 @@ const struct launcher_traits *launcher_traits(enum launcher launcher);
 struct launcher_injection {
     const char *wrapper_variable; // names a command through which each rank is started
     const char *forwarded_prefix; // variables with this prefix do reach the ranks
+    const char *daemon_variable;  // reaches spawned ranks too, through a shell; may be NULL
 };
 const struct launcher_injection *launcher_injection(enum launcher launcher);
 
@@ -96,6 +97,7 @@ struct launch {
     uint32_t host_index, host_count; // the count is 0 unless the launcher numbers its hosts
     uint32_t stated_hosts;           // how many hosts there are; 0 if the launcher does not say
     bool has_pmix;                   // the rank was given a PMIx server
+    bool is_spawned;                 // by MPI_Comm_spawn
     enum launch_tie tie;
 };
 

@@ -205,6 +205,35 @@ job_list jobs_find(const char *state_dir) {
     return jobs;
 }
 
+// mpirun's pid is known only to a job whose first host is mpirun's. Otherwise atp-run's must do.
+static bool has_same_launcher(const struct job_info *a, const struct job_info *b) {
+    size_t nearest = a->launchers[1] && b->launchers[1] ? 1 : 0;
+    return a->launchers[nearest] && a->launchers[nearest] == b->launchers[nearest] &&
+           text_order(a->launcher_host, b->launcher_host) == 0;
+}
+
+// The job that a spawned one descends from, or NULL if it is not certain which that is.
+static const struct running_job *parent_of(job_list jobs, const struct running_job *spawned) {
+    const struct running_job *parent = NULL;
+    ARRAY_EACH (job, jobs) {
+        if (job->job_info.launch.is_spawned ||
+            !has_same_launcher(&job->job_info, &spawned->job_info))
+            continue;
+        if (parent)
+            return NULL;
+        parent = job;
+    }
+    return parent;
+}
+
+static struct short_string remark_on(job_list jobs, const struct running_job *job) {
+    if (!job->job_info.launch.is_spawned)
+        return short_format("%s", job->reach == JOB_AGENTLESS ? " (without ATP)" : "");
+    const struct running_job *parent = parent_of(jobs, job);
+    return parent ? short_format(" (spawned from %s)", parent->job_info.launch.id)
+                  : short_format(" (spawned)");
+}
+
 void jobs_print(job_list jobs, FILE *out) {
     fprintf(out, "%-16s %7s %6s %9s  %s\n", "JOBID", "RANKS", "HOSTS", "AGE", "COMMAND");
     ARRAY_EACH (job, jobs) {
@@ -216,7 +245,7 @@ void jobs_print(job_list jobs, FILE *out) {
                     ? short_format("%s%u", job_info->hosts_known ? "" : "~", job_info->hosts).text
                     : "?",
                 duration_format(age).text, job_info->command ? job_info->command : "?",
-                job->reach == JOB_AGENTLESS ? " (without ATP)" : "");
+                remark_on(jobs, job).text);
     }
 }
 

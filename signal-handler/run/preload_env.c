@@ -72,10 +72,57 @@ static void for_each_setting(void (*act)(const char *variable)) {
     act(LAUNCH_VARIABLE);
 }
 
+static bool is_setting(const char *variable) {
+    for (const struct setting *setting = setting_table; setting->variable; setting++)
+        if (strcmp(variable, setting->variable) == 0)
+            return true;
+    return strcmp(variable, LAUNCH_VARIABLE) == 0;
+}
+
+// The settings in one word that needs no quoting: "NAME=HEX,NAME=HEX,". The caller frees it.
+static char *pack_settings(void) {
+    struct buffer packed = {0};
+    for (char **entry = environ; *entry; entry++) {
+        struct short_string name = short_format("%.*s", (int)strcspn(*entry, "="), *entry);
+        const char *value = is_setting(name.text) ? getenv(name.text) : NULL;
+        if (!value)
+            continue;
+        buffer_format(&packed, "%s=", name.text);
+        for (; *value; value++)
+            buffer_format(&packed, "%02x", (unsigned char)*value);
+        buffer_add(&packed, ",");
+    }
+    return buffer_take(&packed);
+}
+
+static void unpack_settings(const char *packed) {
+    AUTO_FREE char *copy = text_copy(packed);
+    for (char *rest = copy, *hex; (hex = strsep(&rest, ","));) {
+        const char *name = strsep(&hex, "=");
+        if (!hex || !is_setting(name))
+            continue;
+        char *value = hex, *end = hex;
+        for (; hex[0] && hex[1]; hex += 2)
+            *end++ = (char)strtoul((char[]){hex[0], hex[1], '\0'}, NULL, 16);
+        *end = '\0';
+        setenv(name, value, false);
+    }
+}
+
 void preload_send(void) {
     for_each_setting(forward);
+    AUTO_FREE char *packed = pack_settings();
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++)
+        if (launcher_injection(each)->daemon_variable)
+            setenv(launcher_injection(each)->daemon_variable, packed, true);
 }
 
 void preload_receive(void) {
     for_each_setting(receive);
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++) {
+        const char *variable = launcher_injection(each)->daemon_variable;
+        const char *packed = variable ? getenv(variable) : NULL;
+        if (packed && !getenv("ATP_ENABLED"))
+            unpack_settings(packed);
+    }
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from jobs import await_stall, line_of, snapshot
+from machines import wait_for
 
 REMOTE_CONTROL = "programs/remote_control.c"
 HYDRA = ["mpiexec.mpich", "-hosts", "n1:2,n2:1", "-n", 3]
@@ -121,33 +122,59 @@ def test_tasks_with_a_world_each_are_one_step(cluster, build):
     assert job.wait() == 0 and "ATP" not in job.err
 
 
+def assert_spawned_job_is_listed(machine, job):
+    def listing():
+        text = machine.run("atp-dump", "--list").out
+        return text.count("\n") == 3 and text
+    job.until("ready", 5)
+    listed = wait_for(listing, "both jobs to be listed")
+    (parent,) = re.findall(r"(?m)^(\d+) +3 .*spawns$", listed)
+    (child,) = re.findall(rf"(?m)^(\d+) +2 .*spawns \(spawned from {parent}\)$", listed)
+    assert snapshot(machine, child)["missing"] == ""
+
+
+def test_spawned_job_is_listed_with_its_parent(cluster, build):
+    machine = cluster(hosts=2)
+    assert_spawned_job_is_listed(machine, machine.start(
+        "atp-run", "mpirun", "-H", "n1:3,n2:2", "-np", 3, build("programs/spawns.c")))
+
+
+def test_oshrun(cluster, build):
+    machine, source = cluster(hosts=2), "programs/shmem.c"
+    job = machine.start("atp-run", "oshrun", *OPEN_MPI[1:], "-x", "UCX_TLS=tcp,self",
+                        build(source, "-O0", compiler="oshcc")).until("ready", 3)
+    machine.let_all_run()
+    assert snapshot(machine).at(*line_of(source, "barrier")) == {0, 1}
+    machine.go()
+    assert job.wait() != 0
+    report = machine.report()
+    assert (report.at(*line_of(source, "crash")), report["missing"]) == ({2}, "")
+
+
 class Packaged:
     """An MPI from conda-forge, which `tests/run --all` installs."""
 
-    WAYS = {  # package, compiler, launcher
-        "intel": ("impi_rt", None, "mpiexec"),
-        "mvapich": ("mvapich", "mpicc", "mpiexec"),
-        "mpich5": ("mpich", "mpicc", "mpiexec"),
-        "mpich5-abi": ("mpich", "mpicc_abi", "mpiexec"),
-        "gforker": ("mpich", "mpicc", "mpiexec.gforker"),
-    }
+    WAYS = {"intel": ("impi_rt", None),  # it has no compiler and no headers
+            "mvapich": ("mvapich", "mpicc"),
+            "mpich5": ("mpich", "mpicc"),
+            "mpich5-abi": ("mpich", "mpicc_abi")}
 
     def __init__(self, way):
-        package, self.compiler, self.launcher = self.WAYS[way]
+        package, self.compiler = self.WAYS[way]
         self.home = Path(os.environ.get("TEST_MPI_PACKAGES", "/none")) / package
         if not self.home.exists():
             pytest.skip(f"needs {package}, which tests/run --all installs with micromamba")
 
     def program(self, build, source):
         if self.compiler:
-            return build(source, "-O1", "-cc=gcc", compiler=self.home / "bin" / self.compiler)
+            return build(source, "-O1", "-cc=gcc", f"-Wl,-rpath,{self.home}/lib",
+                         compiler=self.home / "bin" / self.compiler)
         return build(source, "-O1", "-I/usr/include/x86_64-linux-gnu/mpich", f"-L{self.home}/lib",
                      f"-Wl,-rpath,{self.home}/lib", "-lmpi", compiler="gcc")
 
-    def start(self, machine, *command, wrapper=("atp-run",)):
-        hosts = [] if "gforker" in self.launcher else ["-hosts", "n1,n2", "-ppn", 2]
+    def start(self, machine, *command):
         return machine.start(
-            *wrapper, self.home / "bin" / self.launcher, *hosts, "-n", 3, *command,
+            "atp-run", self.home / "bin/mpiexec", "-hosts", "n1,n2", "-ppn", 2, "-n", 3, *command,
             I_MPI_HYDRA_BOOTSTRAP="rsh", I_MPI_HYDRA_BOOTSTRAP_EXEC=machine.env["ATP_RSH"],
             I_MPI_FABRICS="ofi", FI_PROVIDER="tcp", UCX_TLS="tcp,self",
             **({} if self.compiler else {"FI_PROVIDER_PATH": self.home / "lib"}))
@@ -179,3 +206,11 @@ def test_hang(cluster, build, way):
         await_stall(machine)
     report = snapshot(machine)
     assert (report.suspects, report["missing"], report.proven) == ({1}, "", has_recorder)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["intel", "mpich5"])
+def test_job_spawned_by_hydra(cluster, build, way):
+    mpi, machine = Packaged(way), cluster(hosts=2)
+    program = mpi.program(build, "programs/spawns.c")
+    assert_spawned_job_is_listed(machine, mpi.start(machine, program))
