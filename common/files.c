@@ -85,14 +85,18 @@ bool file_publish(const char *path, const void *bytes, size_t size, enum file_mo
 }
 
 // The client checks a directory with the server whenever it is opened.
+static bool open_and_close(const char *path) {
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return directory >= 0 && close(directory) == 0;
+}
+
 void path_refresh(const char *path) {
     size_t length = text_basename(path) - path;
     AUTO_FREE char *parent = length ? memory_copy(path, MAX(length - 1, 1)) : text_copy(".");
-    AUTO_CLOSE int directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory >= 0 || errno != ENOENT || length <= 1)
+    if (open_and_close(parent) || errno != ENOENT || length <= 1)
         return;
     path_refresh(parent);
-    directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    open_and_close(parent);
 }
 
 bool directory_make(const char *path, struct error *error) {

@@ -164,7 +164,7 @@ static int run_as_fork_agent(char **argv) {
     announce(words);
     AUTO_FREE char *first_word = text_format("%s%s", name, name_suffix(argv));
     words[0] = first_word;
-    execv(path, words);
+    execvp(path, words); // which gives a script without #! to the shell
     return cannot_run(name, errno);
 }
 

@@ -82,9 +82,10 @@ def test_launcher_itself_reports_a_missing_program(cluster, build, launcher, lin
     assert "Executable: " in wrapped.err and "atp-run" not in wrapped.err
 
 
-def test_script_without_interpreter_is_refused_as_by_the_launcher(cluster, build):
-    for job in Site(cluster, build, "openmpi").both_ways(f"{N1} ./no_interpreter", status=None):
-        assert job.wait() != 0 and "Exec format error" in job.err and not job.out
+@pytest.mark.parametrize("name", ["./no_interpreter", "no_interpreter"])
+def test_script_without_interpreter_runs_as_under_the_first_release(cluster, build, name):
+    site = Site(cluster, build, "openmpi")
+    assert site.machine.run("atp-run", site.mpirun, *N1.split(), name).out == "ran\n"
 
 
 @pytest.mark.parametrize("given_by", ["variable", "option", "file"])

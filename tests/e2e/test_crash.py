@@ -107,8 +107,8 @@ def test_job_without_mpi_is_gathered_through_the_directory(cluster, build):
 
 def test_unwritable_output_still_gives_the_summary(host, build):
     (host.work / "order").write_text("crash 1\n")
-    job = host.run("atp-run", "--output-dir=/dev/null/reports", "mpirun", "-np", 2, build(REMOTE_CONTROL),
-                   "order", status=139)
+    job = host.run("atp-run", "--output-dir=/dev/null/reports", "mpirun", "-np", 2,
+                   build(REMOTE_CONTROL), "order", status=139)
     assert "Rank 1 (" in job.err
     assert "The report was not saved: cannot create /dev/null/reports: Not a directory" in job.err
 
@@ -116,6 +116,6 @@ def test_unwritable_output_still_gives_the_summary(host, build):
 def test_unwritable_state_directory_still_gives_a_whole_report(cluster, build):
     machine = cluster()
     (machine.work / "order").write_text("crash 3\n")
-    machine.run("atp-run", "--state-dir=/proc/none", *mpirun(machine), build(REMOTE_CONTROL), "order",
-                status=139)
+    machine.run("atp-run", "--state-dir=/proc/none", *mpirun(machine), build(REMOTE_CONTROL),
+                "order", status=139)
     assert (machine.report()["missing"], machine.report()["transport"]) == ("", "pmix")
