@@ -34,6 +34,14 @@ static const struct command {
     {"sbatch", {"SBATCH_EXPORT"}, "ABCDFGJLMNSabcdeimnopqtwx", "--wait", true},
 };
 
+static char *unquoted(char *word) {
+    size_t length = strlen(word);
+    if (length < 2 || !strchr("\"'", *word) || word[length - 1] != *word)
+        return word;
+    word[length - 1] = '\0';
+    return word + 1;
+}
+
 // A list is like "A,B=1,'C=2,3'". Returns its next item without quotes around it, or NULL.
 static char *next_item(char **rest) {
     char *item = *rest, *end = item, quote = '\0';
@@ -44,10 +52,7 @@ static char *next_item(char **rest) {
             quote = (char)(quote ? '\0' : *end);
     *rest = *end ? end + 1 : end;
     *end = '\0';
-    bool is_quoted = end - item > 1 && strchr("\"'", *item) && end[-1] == *item;
-    if (is_quoted)
-        end[-1] = '\0';
-    return item + is_quoted;
+    return unquoted(item);
 }
 
 static bool has_item(const char *list, const char *wanted) {
@@ -194,8 +199,11 @@ static char *list_in_script(const char *path) {
 
 // The variable comes before a directive, and does not reach the job.
 static void extend_directive(const struct command *command, const char *script) {
-    AUTO_FREE char *list = list_in_script(script);
+    AUTO_FREE char *word = list_in_script(script);
+    const char *list = word ? unquoted(word) : NULL;
     if (list && strpbrk(list, "\"'\\")) {
+        if (text_starts(list + strspn(list, "\"'"), "ALL,"))
+            return;
         warn("ATP: the " OPTION " in ", script,
              " may withhold ATP from the job. Put atp-run before the launcher in that script.",
              NULL);

@@ -87,6 +87,17 @@ def test_job_key_ties_them(cluster, build):
     assert_crash(machine, job, 2)
 
 
+def test_two_jobs_with_one_key_never_count_as_stalled(cluster, build):
+    machine, launch = cluster(hosts=2), STAND_INS["other-pmi"]
+    command = [*launch, "atp-run", "--job-key=a", program_for(build, launch, "programs/waits.c"),
+               "sleeper"]
+    machine.start(*command).until("ready", 3)
+    await_stall(machine)
+    machine.start(*command).until("ready", 3)
+    (name,) = re.findall(r"(?m)^(\d+) +3 .*waits$", machine.run("atp-dump", "--list").out)
+    assert snapshot(machine, "--samples=1", name)["idle_us"] == 0
+
+
 def test_only_some_ranks_run_under_atp(cluster, build):
     machine, program = cluster(hosts=2), program_for(build, HYDRA, REMOTE_CONTROL)
     (machine.work / "order").write_text("finish\n")

@@ -84,7 +84,7 @@ def test_export_lists_of_srun_gain_only_atp(cluster, prefix):
 
 
 @pytest.mark.parametrize("option, directive", [(["--export=NONE"], ""),
-                                               ([], "#SBATCH -J x --export=NONE # as ever")])
+                                               ([], "#SBATCH -J x --export='NONE' # as ever")])
 def test_export_none_in_sbatch(cluster, build, prefix, option, directive):
     machine = cluster(hosts=2, slurm=True)
     (machine.work / "order").write_text("crash 1\n")
@@ -97,6 +97,16 @@ def test_export_none_in_sbatch(cluster, build, prefix, option, directive):
     assert_only_atp_is_added(variables(read(machine.work / "variables")), prefix)
     report = machine.report()
     assert (report.at(*line_of(REMOTE_CONTROL, "crash")), report["missing"]) == ({1}, "")
+
+
+def test_directive_that_exports_all_is_left_alone(cluster):
+    machine = cluster(hosts=1, slurm=True)
+    (machine.work / "script").write_text(
+        '#!/bin/sh\n#SBATCH --export="ALL,SET=a b"\nenv\necho over')
+    assert "ATP" not in machine.run("atp-run", "sbatch", "-o", "out", "script", SECRET=1).err
+    wait_for(lambda: "\nover" in read(machine.work / "out"), "the batch job")
+    found = variables(read(machine.work / "out"))
+    assert (found["SET"], found["SECRET"], found["ATP_ENABLED"]) == ("a b", "1", "1")
 
 
 def test_export_none_with_an_awkward_path(cluster, prefix):
