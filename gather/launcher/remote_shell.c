@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/files.h"
 #include "common/proc.h"
@@ -29,7 +30,8 @@ static void add_users_shell(command_line *line) {
         return;
     AUTO_FREE char *program = path_of_command(setting);
     AUTO_FREE char *words = text_copy(setting);
-    for (char *rest = words, *word; (word = strsep(&rest, program ? "" : BLANKS));)
+    bool is_one_word = program && access(program, X_OK) == 0;
+    for (char *rest = words, *word; (word = strsep(&rest, is_one_word ? "" : BLANKS));)
         if (*word)
             command_line_add(line, word);
 }

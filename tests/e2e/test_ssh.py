@@ -31,7 +31,7 @@ def remote_shell(machine, keys):
     (machine.work / "ssh_config").write_text(
         f"IdentityFile {keys}/user\nIdentitiesOnly yes\nIdentityAgent none\nBatchMode yes\n"
         f"UserKnownHostsFile {keys}/known_hosts\n")
-    return "ssh -F ssh_config"
+    return f"ssh -F {machine.work}/ssh_config"
 
 
 def test_snapshot_through_ssh(cluster, build):
