@@ -20,8 +20,7 @@
 #define FINALIZE_TIME (2 * SECOND)    // once the rank is gone
 #define RANK_POLL (100 * MILLISECOND) // without pidfds
 
-#define PMIX_CALLS(X) \
-    X(Init) X(Finalize) X(Put) X(Commit) X(Get) X(Get_nb) X(Resolve_nodes) X(Resolve_peers)
+#define PMIX_CALLS(X) X(Init) X(Finalize) X(Put) X(Commit) X(Get) X(Get_nb) X(Resolve_nodes)
 #define DECLARE(name) __typeof__(PMIx_##name) *name; // NOLINT(bugprone-macro-parentheses)
 #define LOAD(name) &&(pmix.name = dlsym(library, "PMIx_" #name))
 
@@ -38,7 +37,7 @@ static struct {
     _Atomic bool connected;
     pmix_proc_t self;
     ARRAY(struct peer {
-        const char *name;
+        char *name;
         pmix_rank_t lowest;
     })
     hosts;
@@ -126,15 +125,37 @@ static pmix_proc_t process_of(pmix_rank_t rank) {
     return process;
 }
 
+// Asks only for what this client holds already: PMIx_Resolve_peers blocks on a list that it lacks.
+static pmix_rank_t lowest_listed_for(char *host) {
+    pmix_info_t how[] = {
+        {.key = PMIX_OPTIONAL, .value = {.type = PMIX_BOOL, .data.flag = true}},
+        {.key = PMIX_NODE_INFO, .value = {.type = PMIX_BOOL, .data.flag = true}},
+        {.key = PMIX_HOSTNAME, .value = {.type = PMIX_STRING, .data.string = host}}};
+    pmix_proc_t job = process_of(PMIX_RANK_WILDCARD);
+    AUTO_FREE pmix_value_t *value = NULL;
+    if (!host || pmix.Get(&job, PMIX_LOCAL_PEERS, how, COUNT_OF(how), &value) != PMIX_SUCCESS ||
+        value->type != PMIX_STRING)
+        return PMIX_RANK_UNDEF;
+    AUTO_FREE char *list = value->data.string;
+    uint64_t rank, lowest = PMIX_RANK_UNDEF;
+    for (char *rest = list, *word; (word = strsep(&rest, ","));)
+        if (text_number(word, UINT32_MAX, &rank))
+            lowest = MIN(lowest, rank);
+    return lowest;
+}
+
+// If Open MPI 4's mpirun has no ranks on its own host, a daemon files a later host's list under its
+// own name, and has none under that host's.
 static pmix_rank_t lowest_rank_of(uint32_t host) {
     struct peer *peer = &helper.hosts.items[host];
-    pmix_proc_t *ranks = NULL;
-    size_t count = 0;
-    if (peer->lowest == PMIX_RANK_UNDEF &&
-        pmix.Resolve_peers(peer->name, helper.self.nspace, &ranks, &count) == PMIX_SUCCESS)
-        for (size_t i = 0; i < count; i++)
-            peer->lowest = MIN(peer->lowest, ranks[i].rank);
-    free(ranks);
+    if (peer->lowest != PMIX_RANK_UNDEF)
+        return peer->lowest;
+    char *own_name = getenv("PMIX_HOSTNAME");
+    peer->lowest = lowest_listed_for(peer->name);
+    if (text_order(peer->name, own_name) == 0)
+        peer->lowest = MIN(peer->lowest, helper.self.rank);
+    else if (peer->lowest == PMIX_RANK_UNDEF && lowest_listed_for(own_name) > helper.self.rank)
+        peer->lowest = lowest_listed_for(own_name);
     return peer->lowest;
 }
 

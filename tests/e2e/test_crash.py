@@ -23,6 +23,16 @@ def test_case(cluster, build, name, private):
     machine.assert_tidy()
 
 
+@pytest.mark.parametrize("private", [False, True], ids=["shared", "private"])
+def test_mpirun_on_a_host_without_ranks(cluster, build, private):
+    machine = cluster(hosts=4, private=private)
+    job = machine.run("atp-run", "--output-dir=.", "mpirun", "-H", "n2:2,n3:2,n4:2",
+                      build("cases/crash/segv.c"), status=139)
+    (report,) = map(Report, machine.work.glob("atp.*"))
+    assert (report.suspects, report["missing"], report["transport"]) == ({4}, "", "pmix")
+    assert "6 ranks on 3 hosts" in job.err
+
+
 def test_summary_reads_as_designed(cluster, build):
     machine = cluster()
     program = build("cases/crash/segv.c")
