@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/text.h"
-#include "signal-handler/libatp/handler.h"
+#include "signal-handler/libatp/delivery/handler.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/next_function.h"
 #include "signal-handler/libatp/state.h"

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "signal-handler/libatp/crash_report.h"
-#include "signal-handler/libatp/handler.h"
+#include "signal-handler/libatp/delivery/handler.h"
 #include "signal-handler/libatp/link/agent_client.h"
 #include "signal-handler/libatp/link/shared_memory.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"

@@ -1,6 +1,7 @@
 # libunwind is loaded at run time; self_unwind.c says why.
 unwind_headers = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
 
+subdir('delivery')
 subdir('link')
 subdir('loader')
 subdir('mpi')
@@ -8,24 +9,19 @@ subdir('mpi')
 # Bound at load time, since the lazy resolver is no place to be after a crash. Never unloaded,
 # since the kernel holds its handlers.
 libatp = shared_library('atp',
-  'altstack.c',
   'api.c',
   'crash_report.c',
   'cxx_exception.c',
   'exit_wrap.c',
-  'fault_mask.c',
-  'handler.c',
   'init.c',
   'keep_linked.c',
-  'pending_fault.c',
   'phase.c',
   'self_unwind.c',
-  'sigaction_wrap.c',
-  'signal_frame.c',
   'signals.c',
   'slurm_export.c',
   'state.c',
   arch_assembly,
+  libatp_delivery,
   libatp_link,
   libatp_loader,
   libatp_mpi,

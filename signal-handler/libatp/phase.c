@@ -2,7 +2,7 @@
 
 #include "common/log.h"
 #include "signal-handler/libatp/crash_report.h"
-#include "signal-handler/libatp/handler.h"
+#include "signal-handler/libatp/delivery/handler.h"
 #include "signal-handler/libatp/init.h"
 #include "signal-handler/libatp/link/agent_client.h"
 #include "signal-handler/libatp/link/shared_memory.h"

@@ -1,4 +1,4 @@
-#include "signal-handler/libatp/sigaction_wrap.h"
+#include "signal-handler/libatp/delivery/sigaction_wrap.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "signal-handler/libatp/pending_fault.h"
+#include "signal-handler/libatp/delivery/pending_fault.h"
 
 #include "common/memory.h"
 #include "common/readable.h"

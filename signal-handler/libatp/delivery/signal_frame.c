@@ -1,10 +1,10 @@
-#include "signal-handler/libatp/signal_frame.h"
+#include "signal-handler/libatp/delivery/signal_frame.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "signal-handler/arch/registers.h"
-#include "signal-handler/libatp/altstack.h"
+#include "signal-handler/libatp/delivery/altstack.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/signals.h"
 #include "stack_frames.h"

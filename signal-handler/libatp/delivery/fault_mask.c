@@ -1,4 +1,4 @@
-#include "signal-handler/libatp/fault_mask.h"
+#include "signal-handler/libatp/delivery/fault_mask.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "signal-handler/libatp/handler.h"
+#include "signal-handler/libatp/delivery/handler.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>
@@ -8,15 +8,15 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "signal-handler/arch/signal_entry.h"
-#include "signal-handler/libatp/altstack.h"
 #include "signal-handler/libatp/crash_report.h"
-#include "signal-handler/libatp/fault_mask.h"
+#include "signal-handler/libatp/delivery/altstack.h"
+#include "signal-handler/libatp/delivery/fault_mask.h"
+#include "signal-handler/libatp/delivery/pending_fault.h"
+#include "signal-handler/libatp/delivery/sigaction_wrap.h"
+#include "signal-handler/libatp/delivery/signal_frame.h"
 #include "signal-handler/libatp/link/agent_client.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
-#include "signal-handler/libatp/pending_fault.h"
 #include "signal-handler/libatp/self_unwind.h"
-#include "signal-handler/libatp/sigaction_wrap.h"
-#include "signal-handler/libatp/signal_frame.h"
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
 

@@ -1,4 +1,4 @@
-#include "signal-handler/libatp/altstack.h"
+#include "signal-handler/libatp/delivery/altstack.h"
 
 #include <errno.h>
 #include <pthread.h>
