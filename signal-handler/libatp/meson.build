@@ -32,3 +32,6 @@ libatp = shared_library('atp',
   install: true)
 
 install_symlink(library_name, pointing_to: '..' / library_name, install_dir: private_dir)
+
+# For its fuzz test.
+slurm_export = declare_dependency(sources: files('slurm_export.c'), dependencies: [common, dl])

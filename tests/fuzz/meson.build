@@ -10,6 +10,7 @@ foreach parser, needs : {
   'records': agent,
   'report': ui,
   'request': agent,
+  'slurm_export': slurm_export,
 }
   harness = 'fuzz_' + parser + '.c'
   test('fuzz_' + parser,
