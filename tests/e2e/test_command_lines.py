@@ -24,7 +24,7 @@ class Site:
         for name in COPIES:
             (self.work / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(program, self.work / name)
-        self.script("script", '#!/bin/sh\necho "$0"; exec ./solver\n')
+        self.script("wrapper", '#!/bin/sh\necho "$0"; exec ./solver\n')
         self.script("agent", '#!/bin/sh\necho "agent of $*"; shift; exec ./solver "$@"\n')
         self.script("no_interpreter", "echo ran\n")
         (self.work / "apps").write_text(f"{N1} solver\n{N2} -wdir place resident\n")
@@ -53,7 +53,7 @@ def cases(table):
 
 
 @pytest.mark.parametrize("launcher, line", cases({
-    "bare names": (EITHER, f"{N1} solver : {N2} 'my solver' 'a b' : {N2} script"),
+    "bare names": (EITHER, f"{N1} solver : {N2} 'my solver' 'a b' : {N2} wrapper"),
     "PATH first": (EITHER, f"{N1} twin : {N2} twin"),
     "dot in PATH": (EITHER, f"-x PATH=.:$PATH {N2} twin"),
     "odd PATH": (EITHER, f"-x PATH=::/none:'$PWD/a':$PATH {N2} twin"),
@@ -65,7 +65,8 @@ def cases(table):
     "app file": (EITHER, "--app apps"),
     "index in name": (ONLY_4, f"--index-argv-by-rank {N1} solver : {N2} ./solver"),
     "spawn": (EITHER, "-H n1:1,n2:1 -np 1 solver spawn twin path $PWD/a"),
-    "spawn in wdir": (EITHER, "-H n1:1,n2:1 -np 1 solver spawn resident wdir $PWD/place"),
+    # Given this info, Open MPI 5's mpirun often crashes, without ATP too.
+    "spawn in wdir": (ONLY_4, "-H n1:1,n2:1 -np 1 solver spawn resident wdir $PWD/place"),
     "spawn by path": (ONLY_4, "-H n1:1,n2:1 -np 1 --path $PWD/a first spawn second"),
 }))
 def test_same_program_starts(cluster, build, launcher, line):

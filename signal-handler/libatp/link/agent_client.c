@@ -14,6 +14,8 @@
 #define PMIX_PATIENCE (2 * SECOND)
 #define ANSWER_CHECK_INTERVAL (50 * MILLISECOND)
 
+enum { START_LIMIT = 4 };
+
 static pid_t agent_pid;
 static pid_t joined_as, started_by; // a forked child inherits these, but has done neither
 
@@ -92,29 +94,30 @@ static bool means_no_agent(const struct obstacle *obstacle) {
            (error == ECONNREFUSED || error == ECONNRESET || error == EPIPE);
 }
 
-static bool start_and_join(int listener, struct obstacle *obstacle) {
-    log_pieces("starting this host's agent", NULL);
-    if (!agent_spawn(listener, obstacle))
-        return false;
-    started_by = rank.pid;
-    if (join_running_agent(obstacle))
-        return true;
-    return means_no_agent(obstacle) ? obstacle_set(obstacle, OBSTACLE_AGENT_FAILED) : false;
-}
-
-// The rank that binds the address starts the agent, and the others wait until that listens.
+// The rank that binds the address starts the agent, and the others wait until that listens. An
+// agent ends with its last rank, which may have come and gone before its starter could join.
 static bool join_or_start(struct obstacle *obstacle) {
-    for (nanos deadline = clock_now() + JOIN_PATIENCE; clock_now() < deadline;) {
-        if (join_running_agent(obstacle))
-            return true;
+    int starts = 0;
+    for (nanos deadline = clock_now() + JOIN_PATIENCE; !join_running_agent(obstacle);) {
         if (!means_no_agent(obstacle))
             return false;
+        if (starts == START_LIMIT)
+            return obstacle_set(obstacle, OBSTACLE_AGENT_FAILED);
+        if (clock_now() > deadline)
+            return obstacle_set(obstacle, OBSTACLE_AGENT_SILENT);
         int listener = open_agent_socket(true);
-        if (listener >= 0)
-            return start_and_join(listener, obstacle);
-        clock_pause(JOIN_RETRY_INTERVAL);
+        if (listener < 0) {
+            clock_pause(JOIN_RETRY_INTERVAL);
+            continue;
+        }
+        log_pieces("starting this host's agent", NULL);
+        if (!agent_spawn(listener, obstacle))
+            return false;
+        started_by = rank.pid;
+        starts++;
+        deadline = clock_now() + JOIN_PATIENCE;
     }
-    return obstacle_set(obstacle, OBSTACLE_AGENT_SILENT);
+    return true;
 }
 
 static bool agent_pid_exists(void) {
