@@ -98,11 +98,16 @@ def rank_mean(launcher: int, field: str) -> float:
 def idle(bench: Bench) -> Figures:
     """memory and threads of LAMMPS's ranks, and the agent before any incident"""
     job, span, ready = lammps_job(bench, 10**8), 10, " 100 "
-    with bench.running(job, ready) as launcher:
-        resident, threads = rank_mean(launcher, "VmRSS"), rank_mean(launcher, "Threads")
-    with bench.running(["atp-run", "--ignore-sigterm=1", *job], ready) as launcher:
-        yield Figure("resident memory added to a rank",
-                     megabytes(rank_mean(launcher, "VmRSS") - resident), "MB", at_most=1)
+    watched: Command = ["atp-run", "--ignore-sigterm=1", *job]
+    added = []
+    # Where libraries happen to be mapped changes a rank's resident memory by most of a megabyte.
+    for _ in range(bench.runs(15)):
+        with bench.running(job, ready) as launcher:
+            resident, threads = rank_mean(launcher, "VmRSS"), rank_mean(launcher, "Threads")
+        with bench.running(watched, ready) as launcher:
+            added.append(megabytes(rank_mean(launcher, "VmRSS") - resident))
+    yield median_of("resident memory added to a rank", added, "MB", at_most=1)
+    with bench.running(watched, ready) as launcher:
         yield Figure("threads added to a rank", rank_mean(launcher, "Threads") - threads, "",
                      at_most=0)
         (agent,) = children(os.getpid(), "atp-agent")
