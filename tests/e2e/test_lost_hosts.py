@@ -1,5 +1,4 @@
-"""Slurm kills a host's agent along with its last rank. Here the test does; test_guest.py has real
-cgroups do it."""
+"""A host's agent is lost along with its last rank, while the other hosts' agents live on."""
 
 import pytest
 
