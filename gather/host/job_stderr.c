@@ -52,15 +52,24 @@ void job_stderr_write(int job_stderr, const struct buffer *text) {
     }
 }
 
+// Closes the descriptor.
+static void say_through(int descriptor, const char *message) {
+    AUTO_CLOSE int job_stderr = descriptor;
+    log_line("%s", message);
+    AUTO_FREE char *safe = text_escape(message, "\n");
+    AUTO(buffer_release) struct buffer text = {0};
+    buffer_format(&text, "ATP: %s\n", safe);
+    job_stderr_write(job_stderr, &text);
+}
+
 void job_stderr_say(const struct local_ranks *ranks, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     AUTO_FREE char *message = text_vformat(format, arguments);
     va_end(arguments);
-    log_line("%s", message);
-    AUTO_FREE char *safe = text_escape(message, "\n");
-    AUTO(buffer_release) struct buffer text = {0};
-    buffer_format(&text, "ATP: %s\n", safe);
-    AUTO_CLOSE int job_stderr = job_stderr_borrow(ranks, false);
-    job_stderr_write(job_stderr, &text);
+    say_through(job_stderr_borrow(ranks, false), message);
+}
+
+void job_stderr_say_for_launcher(pid_t launcher, const char *message) {
+    say_through(borrow_from(launcher), message);
 }

@@ -13,3 +13,5 @@ void job_stderr_write(int job_stderr, const struct buffer *text);
 // Borrows it for one message, which starts with "ATP: " and also goes to the log.
 void job_stderr_say(const struct local_ranks *ranks, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+// The same on the launcher's own standard error, for one that forwards nothing any more.
+void job_stderr_say_for_launcher(pid_t launcher, const char *message);

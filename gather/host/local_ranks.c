@@ -203,7 +203,7 @@ static void see_launcher_out(const struct local_ranks *ranks, pid_t rank) {
         return;
     descriptors_close_others(-1, -1);
     if (!process_await_end(launcher, clock_now() + LAUNCHER_PATIENCE)) {
-        job_stderr_say(ranks, LAUNCHER_HANGS);
+        job_stderr_say_for_launcher(launcher.pid, LAUNCHER_HANGS);
         process_signal(launcher, SIGKILL);
     }
     _exit(EXIT_SUCCESS);
