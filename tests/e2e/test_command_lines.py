@@ -64,8 +64,8 @@ def cases(table):
                                            f"{N2} twin : {N2} --path b:a first"),
     "app file": (EITHER, "--app apps"),
     "index in name": (ONLY_4, f"--index-argv-by-rank {N1} solver : {N2} ./solver"),
-    "spawn": (EITHER, "-H n1:1,n2:1 -np 1 solver spawn twin path $PWD/a"),
-    # Given this info, Open MPI 5's mpirun often crashes, without ATP too.
+    # After a spawn with infos, Open MPI 5's mpirun often crashes, without ATP too.
+    "spawn": (ONLY_4, "-H n1:1,n2:1 -np 1 solver spawn twin path $PWD/a"),
     "spawn in wdir": (ONLY_4, "-H n1:1,n2:1 -np 1 solver spawn resident wdir $PWD/place"),
     "spawn by path": (ONLY_4, "-H n1:1,n2:1 -np 1 --path $PWD/a first spawn second"),
 }))
