@@ -34,7 +34,25 @@ static const char full[] =
     "{\"id\":4,\"parent\":2,\"function\":\"MPI_Recv\",\"module\":\"libmpi.so\"},"
     "{\"id\":5,\"parent\":0,\"function\":\"poll\",\"module\":\"libc.so.6\"}]}";
 
-const char *const fuzz_seeds[] = {minimal, full, NULL};
+static const char os_waits[] =
+    "{\"format\":\"atp-report\",\"version\":1,\"job\":{\"size\":4},\"trigger\":\"request\","
+    "\"hosts\":[{\"name\":\"n1\",\"ranks\":\"0-3\"}],"
+    "\"activity\":{\"blocked\":\"0-3\",\"recorded\":\"0-3\",\"settled\":\"0-3\"},"
+    "\"os_waits\":[{\"ranks\":\"0-1\",\"closed\":true,\"steps\":[{\"kind\":\"join\",\"node\":1,"
+    "\"main\":true,\"owner\":\"step\",\"owner_number\":1},{\"kind\":\"file_lock\",\"node\":2,"
+    "\"name\":\"/a\",\"lock\":\"0x7\",\"exclusive\":true,\"last_byte\":9}]},"
+    "{\"ranks\":\"2\",\"steps\":[{\"kind\":\"child\",\"node\":1,\"owner\":\"step\","
+    "\"owner_number\":1,\"link\":\"one_of\"},{\"kind\":\"write\",\"node\":2,\"process\":\"sh\","
+    "\"medium\":\"pipe\",\"stream\":\"standard output\",\"owner\":\"step\"}]},"
+    "{\"ranks\":\"3\",\"steps\":[{\"kind\":\"mutex\",\"node\":2,\"owner\":\"rank\","
+    "\"owner_number\":1}]},{\"ranks\":\"3\",\"origin\":\"spawned\",\"steps\":[{\"kind\":\"read\","
+    "\"node\":2,\"process\":\"w\",\"owner\":\"outsider\",\"outsider\":\"o\"}]}],"
+    "\"held_locks\":[{\"ranks\":\"2\",\"path\":\"/a\",\"lock\":\"0x7\",\"first_byte\":3}],"
+    "\"stacks\":[{\"node\":2,\"lead\":true,\"ranks\":\"0-3\"}],"
+    "\"nodes\":[{\"id\":0},{\"id\":1,\"parent\":0,\"function\":\"main\"},"
+    "{\"id\":2,\"parent\":1,\"function\":\"flock\",\"module\":\"libc.so.6\"}]}";
+
+const char *const fuzz_seeds[] = {minimal, full, os_waits, NULL};
 const unsigned fuzz_rounds = 5000;
 
 static void try_text_writers(const struct report *report) {

@@ -95,6 +95,28 @@ static void add_records(struct report *report, uint32_t rank, struct seed *seed)
     record_builder_add(&builder, &wait, rank);
 }
 
+static void add_os_wait(struct report *report, const struct process *process, struct seed *seed) {
+    struct file_lock lock = {1 + roll(seed, 2), roll(seed, 2), LOCK_TO_END, roll(seed, 2)};
+    struct os_wait *wait = ARRAY_ADD(report->os_waits);
+    wait->ranks = rankset_range(process->rank, process->rank + 1);
+    wait->closed = roll(seed, 2);
+    ARRAY_EACH (thread, process->threads)
+        *ARRAY_ADD(wait->steps) =
+            (struct os_step){.kind = OS_WAIT_JOIN,
+                             .node = thread->node,
+                             .tid = thread->tid,
+                             .owner = OWNER_STEP,
+                             .owner_number = 1 + (thread - process->threads.items)};
+    wait->steps.items[wait->steps.count - 1] =
+        (struct os_step){.kind = OS_WAIT_FILE_LOCK,
+                         .tid = process->pid,
+                         .name = intern_format("/%u.lock", (unsigned)lock.file),
+                         .lock = lock};
+    lock.file = 1 + roll(seed, 2);
+    *ARRAY_ADD(report->held_locks) = (struct held_lock){
+        .ranks = rankset_share(wait->ranks), .lock = lock, .releasable = roll(seed, 2)};
+}
+
 static void add_rank(struct report *report, uint32_t rank, struct seed *seed) {
     *ARRAY_ADD(report->hosts) = (struct host){.name = intern_format("n%u", roll(seed, 5)),
                                               .ranks = rankset_range(rank, rank + 1)};
@@ -114,6 +136,8 @@ static void add_rank(struct report *report, uint32_t rank, struct seed *seed) {
         add_thread(report, process, seed);
     if (roll(seed, 3) == 0)
         add_failure(report, rank, process->threads.items[0].node, seed);
+    if (roll(seed, 2))
+        add_os_wait(report, process, seed);
 }
 
 struct report *sample_part(struct seed *seed, uint64_t job_seed) {

@@ -83,6 +83,7 @@ static void judge_failures(struct report *report) {
 void report_judge(struct report *report) {
     rankset_release(&report->suspects);
     report->evidence = NULL;
+    os_waits_condense(report);
     if (report->failures.count)
         judge_failures(report);
     else if (report_is_profile(report))

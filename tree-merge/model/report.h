@@ -6,6 +6,7 @@
 #include "common/trigger.h"
 #include "tree-merge/model/comm_records.h"
 #include "tree-merge/model/exit_reason.h"
+#include "tree-merge/model/os_waits.h"
 #include "tree-merge/model/profile.h"
 #include "tree-merge/model/tree.h"
 
@@ -101,6 +102,8 @@ struct report {
     ARRAY(struct process) processes;
     ARRAY(struct module) modules;
     record_list records;
+    os_wait_list os_waits;
+    held_lock_list held_locks;
     struct profile profile;
     ARRAY(const char *) notes; // sentences for the end of the summary
     // Set by report_judge, and dropped by a merge.

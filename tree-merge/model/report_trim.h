@@ -14,6 +14,8 @@ enum {
     COUNTER_FLOOR = 8192,
     JOB_RECORD_LIMIT = 400000,
     RECORD_FLOOR = 16384,
+    JOB_OS_ENTRY_LIMIT = 16384, // of waits outside MPI, and of file locks that ranks hold
+    OS_ENTRY_FLOOR = 1024,
 };
 
 // For a tidy report, which it leaves tidy. No rank is dropped, and no rank is made to seem to be
