@@ -36,7 +36,7 @@ void core_request_write(const struct core_plan *plan, const struct target *targe
         else
             report_note(part, "No core of rank %u: %s.", target->rank, error.text);
     }
-    if (plan->dying && proc_is_running(target->pid, target->start))
+    if (plan->dying && target_is_running(target))
         prlimit(target->pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
 }
 

@@ -256,8 +256,7 @@ static bool open_process(struct core *core, struct error *error) {
     if (address_space_open_any(&core->space, &threads, &denied))
         core->live_tid = core->space.source.tid;
     free(threads.items);
-    if (!proc_is_running(core->target->pid, core->target->start) ||
-        (!core->space.mappings.count && !denied))
+    if (!target_is_running(core->target) || (!core->space.mappings.count && !denied))
         return error_set(error, "the process has ended");
     AUTO_CLOSE int memory = open(proc_path(core->live_tid, "mem").text, O_RDONLY | O_CLOEXEC);
     core->pagemap = open(proc_path(core->live_tid, "pagemap").text, O_RDONLY | O_CLOEXEC);

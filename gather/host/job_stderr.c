@@ -34,7 +34,7 @@ int job_stderr_borrow(const struct local_ranks *ranks, bool ending) {
     pid_t launcher = local_launcher();
     int copy = ending && launcher ? borrow_from(launcher) : -1;
     ARRAY_EACH (rank, ranks->list)
-        if (copy < 0 && proc_is_running(rank->target.pid, rank->target.start))
+        if (copy < 0 && target_is_running(&rank->target))
             copy = borrow_from(rank->target.pid);
     return copy < 0 && launcher ? borrow_from(launcher) : copy;
 }

@@ -28,15 +28,11 @@ static struct local_rank *find_rank(const struct local_ranks *ranks, uint32_t nu
     return NULL;
 }
 
-static bool is_running(const struct local_rank *rank) {
-    return proc_is_running(rank->target.pid, rank->target.start);
-}
-
 // Behind a wrapper script several processes carry one rank's number. The latest is taken for the
 // rank until one has called MPI_Init; after that, the others are its children.
 static bool keeps_its_place(const struct local_rank *rank, pid_t newcomer) {
     return rank->target.pid != newcomer && local_rank_status(rank).phase != PHASE_LOADED &&
-           is_running(rank);
+           target_is_running(&rank->target);
 }
 
 static void give_up_place(struct local_rank *rank, pid_t newcomer) {
@@ -82,7 +78,7 @@ bool local_ranks_admit(struct local_ranks *ranks, pid_t pid, int shm_descriptor,
 
 static bool is_being_killed(const struct local_rank *rank) {
     char status[4096];
-    if (!is_running(rank) ||
+    if (!target_is_running(&rank->target) ||
         file_peek(proc_path(rank->target.pid, "status").text, status, sizeof status) <= 0)
         return true;
     return proc_status_field(status, "ShdPnd", 16) >> (SIGKILL - 1) & 1;
@@ -115,7 +111,8 @@ bool local_ranks_refresh(struct local_ranks *ranks, int ended) {
     bool changed = false;
     ARRAY_EACH (rank, ranks->list) {
         rank->gone |= local_rank_status(rank).abandoned;
-        if (!rank->gone && (rank->pidfd < 0 ? !is_running(rank) : rank->pidfd == ended))
+        if (!rank->gone &&
+            (rank->pidfd < 0 ? !target_is_running(&rank->target) : rank->pidfd == ended))
             note_departure(ranks, rank);
         if (rank->gone)
             descriptor_release(&rank->pidfd);
@@ -227,7 +224,7 @@ static bool may_be_in_fence(const struct local_rank *rank) {
 // and mpirun would crash or hang.
 void local_ranks_kill(const struct local_ranks *ranks) {
     ARRAY_EACH (rank, ranks->list)
-        if (is_running(rank)) {
+        if (target_is_running(&rank->target)) {
             see_launcher_out(ranks, rank->target.pid);
             break;
         }

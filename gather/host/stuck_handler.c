@@ -51,7 +51,7 @@ void stuck_handlers_end(struct local_ranks *ranks) {
         if (!rank->deadlocked || !rank->dealt_with || !failure)
             continue;
         rank->deadlocked = false;
-        if (!proc_is_running(target->pid, target->start))
+        if (!target_is_running(target))
             continue;
         if (thread_takes_commands(failure->fault.tid))
             sigqueue(target->pid, COMMAND_SIGNAL, (union sigval){.sival_int = COMMAND_DIE});

@@ -1,6 +1,7 @@
 // Captures and unwinds every thread of a host's ranks, once or several times.
 #pragma once
 
+#include "common/proc.h"
 #include "gather/inspect/frame_builder.h"
 #include "gather/inspect/shm_view.h"
 #include "gather/inspect/stack_signature.h"
@@ -13,6 +14,10 @@ struct target {
     uint64_t start;       // see struct proc_stat
     struct shm_view *shm; // NULL if it runs without ATP
 };
+
+static inline bool target_is_running(const struct target *target) {
+    return proc_is_running(target->pid, target->start);
+}
 
 struct captured_thread {
     struct capture capture;

@@ -113,7 +113,7 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
     struct captured_thread *thread = profiled_thread(rank);
     rank->followed = thread && thread->capture.state ? thread->capture.tid : 0;
     if (has_ended(&rank->target) || !rank->followed)
-        return !has_ended(&rank->target) && proc_is_running(rank->target.pid, rank->target.start);
+        return !has_ended(&rank->target) && target_is_running(&rank->target);
     struct tree *tree = &profiler->seen->tree;
     round_to_function(&rank->space, &thread->trace);
     node_id end =

@@ -152,10 +152,12 @@ static pmix_rank_t lowest_rank_of(uint32_t host) {
         return peer->lowest;
     char *own_name = getenv("PMIX_HOSTNAME");
     peer->lowest = lowest_listed_for(peer->name);
-    if (text_order(peer->name, own_name) == 0)
+    if (text_order(peer->name, own_name) == 0) {
         peer->lowest = MIN(peer->lowest, helper.self.rank);
-    else if (peer->lowest == PMIX_RANK_UNDEF && lowest_listed_for(own_name) > helper.self.rank)
-        peer->lowest = lowest_listed_for(own_name);
+    } else if (peer->lowest == PMIX_RANK_UNDEF) {
+        pmix_rank_t misfiled = lowest_listed_for(own_name);
+        peer->lowest = misfiled > helper.self.rank ? misfiled : PMIX_RANK_UNDEF;
+    }
     return peer->lowest;
 }
 
@@ -264,9 +266,9 @@ static bool serve_one(pid_t pid) {
 
 // PMIx may block for good once the launcher is gone, so a thread of its own ends the process.
 static void *end_after_rank(void *argument) {
-    const uint64_t *rank = argument;
-    int watch = process_watch((pid_t)rank[0]);
-    while (proc_is_running((pid_t)rank[0], rank[1]))
+    const struct target *rank = argument;
+    int watch = process_watch(rank->pid);
+    while (target_is_running(rank))
         socket_is_readable(watch, watch < 0 ? clock_now() + RANK_POLL : INT64_MAX);
     clock_pause(FINALIZE_TIME);
     _exit(EXIT_SUCCESS);
@@ -274,22 +276,20 @@ static void *end_after_rank(void *argument) {
 
 void pmix_helper_serve(int socket, const struct target *target, bool finalizes) {
     pid_t pid = target->pid;
-    uint64_t start = target->start;
     prctl(PR_SET_NAME, "atp-pmix"); // so that whoever kills the agent by name spares the helper
     log_set_role("PMIx helper");
-    uint64_t rank[] = {pid, start};
     pthread_t guard;
-    pthread_create(&guard, NULL, end_after_rank, rank);
+    pthread_create(&guard, NULL, end_after_rank, (void *)target);
     helper.socket = socket;
     helper.rank = target->shm;
     helper.finalizes = finalizes;
     struct pollfd watched[] = {{socket, POLLIN, 0}, {process_watch(pid), POLLIN, 0}};
-    bool running = proc_is_running(pid, start);
+    bool running = target_is_running(target);
     while (running && (watched[0].fd >= 0 || helper.connected)) {
         int ready = poll(watched, COUNT_OF(watched),
                          watched[1].fd < 0 ? (int)(RANK_POLL / MILLISECOND) : -1);
         if (ready == 0 || watched[1].revents)
-            running = proc_is_running(pid, start);
+            running = target_is_running(target);
         if (running && watched[0].revents && !serve_one(pid))
             watched[0].fd = -1;
     }
