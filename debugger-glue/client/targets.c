@@ -59,10 +59,8 @@ static bool find_thread(const struct report *report, uint32_t rank, node_id node
 
 // A failed rank may be in its own signal handler, which is user code too, so the report must lead.
 static node_id failing_site(const struct tree *tree, node_id end) {
-    const struct frame *site = call_site_of(tree, end).user_frame;
-    while (site && &tree_node(tree, end)->frame != site)
-        end = tree_node(tree, end)->parent;
-    return end;
+    node_id site = call_site_of(tree, end).user_node;
+    return site == ROOT ? end : site;
 }
 
 static bool choose_frame(struct debug_target *target, const struct debugged_job *job,

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "tree-merge/model/frame_kind.h"
+#include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
 
 typedef ARRAY(struct mapped_file {
@@ -105,9 +105,14 @@ void backtrace_release(gdb_backtrace *stack) {
 }
 
 const struct gdb_frame *backtrace_user_frame(const gdb_backtrace *stack) {
-    ARRAY_EACH (found, *stack)
-        if (frame_kind(&found->frame) == KIND_USER)
-            return found;
+    AUTO(tree_release) struct tree tree;
+    node_id end = ROOT;
+    tree_init(&tree);
+    for (size_t i = stack->count; i-- > 0;)
+        end = tree_child(&tree, end, &stack->items[i].frame);
+    node_id site = call_site_of(&tree, end).user_node;
+    if (site != ROOT)
+        return &stack->items[stack->count - tree_node(&tree, site)->depth];
     return stack->count ? stack->items : NULL;
 }
 

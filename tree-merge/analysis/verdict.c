@@ -41,8 +41,7 @@ static struct short_string failure_place(const struct report *report,
     struct call_site where = call_site_of(&report->tree, failure->node);
     bool names_call = failure->exit_reason.text &&
                       (!where.in_mpi || failure->exit_reason.kind == REASON_MPI_ABORT);
-    if (names_call && where.user_frame && frame_kind(where.user_frame) == KIND_USER &&
-        text_order(where.user_frame->function, "_start") != 0)
+    if (names_call && where.user_frame)
         where.call = NULL;
     else if (names_call)
         return (struct short_string){""};
@@ -102,10 +101,11 @@ static void explain_failure(const struct report *report, const struct failure *f
         buffer_format(out, " (on rank %u)", rankset_first(failure->ranks));
     buffer_add(out, "\n");
     struct call_site where = call_site_of(&report->tree, failure->node);
-    if (where.user_frame && where.user_frame->line && failure->source)
-        buffer_format(out, "  %s   %s\n", frame_place(where.user_frame).text, failure->source);
-    else if (where.user_frame || where.call)
+    bool has_source = where.user_frame && where.user_frame->line && failure->source;
+    if (has_source ? where.library_frame || where.error_wrapper : where.user_frame || where.call)
         buffer_format(out, "  in %s\n", call_site_phrase(where).text);
+    if (has_source)
+        buffer_format(out, "  %s   %s\n", frame_place(where.user_frame).text, failure->source);
 }
 
 static void explain_failures(const struct report *report, struct buffer *out) {

@@ -11,6 +11,8 @@ static void read_failure(struct json_reader *reader, const struct fields *entry)
         .time = get_time(reader, entry, "time_us"),
         .cause = get_text(reader, entry, "cause"),
         .source = get_text(reader, entry, "source"),
+        .message = get_text(reader, entry, "message"),
+        .message_rank = get_number(reader, entry, "message_rank", RANK_LIMIT),
         .causes_differ = get_flag(entry, "causes_differ"),
     };
     if (!failure.ranks)
@@ -36,6 +38,9 @@ static void write_failures(const struct json_writer *writer) {
         put_text(out, "cause", failure->cause);
         put_flag(out, "causes_differ", failure->causes_differ);
         put_text(out, "source", failure->source);
+        put_text(out, "message", failure->message);
+        if (failure->message)
+            put_number(out, "message_rank", failure->message_rank);
         put_number(out, "time_us", failure->time / 1000);
     }
     close_list(out);

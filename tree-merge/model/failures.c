@@ -18,12 +18,24 @@ static int order_failures(const void *left, const void *right) {
     return order ? order : order_failure_kinds(a, b);
 }
 
+// Often only one of the ranks that fail together says why.
+static bool has_better_message(const struct failure *failure, const struct failure *other) {
+    if (!failure->message || !other->message)
+        return failure->message != NULL;
+    int order = ORDER(other->message_rank, failure->message_rank);
+    return (order ? order : text_order(failure->message, other->message)) > 0;
+}
+
 static void join_failures(void *kept, void *dropped) {
     struct failure *a = kept, *b = dropped;
     a->causes_differ |= b->causes_differ || a->cause != b->cause;
     int order = ORDER(rankset_first(b->ranks), rankset_first(a->ranks));
     if (order < 0 || (order == 0 && text_order(b->cause, a->cause) > 0))
         a->cause = b->cause;
+    if (has_better_message(b, a)) {
+        a->message = b->message;
+        a->message_rank = b->message_rank;
+    }
     if (text_order(b->source, a->source) > 0)
         a->source = b->source;
     a->time = MIN(a->time, b->time);
@@ -34,6 +46,8 @@ static void join_failures(void *kept, void *dropped) {
 static void tidy_failures(struct report *report) {
     SORT_AND_JOIN(report->failures, order_failure_kinds, join_failures);
     ARRAY_SORT(report->failures, order_failures);
+    ARRAY_EACH (failure, report->failures)
+        tree_node(&report->tree, failure->node)->has_failure = true;
 }
 
 static void append_failures(struct report *report, const struct report *other) {

@@ -62,3 +62,16 @@ enum frame_kind frame_kind(const struct frame *frame) {
          strstr(frame->file, "/lib/gcc/") || strstr(frame->file, "/lib/clang/"));
     return in_header ? KIND_HEADER : KIND_USER;
 }
+
+bool module_is_packaged(const char *module) {
+    return module && text_among(module, "/usr/lib* /usr/bin/* /usr/sbin/* /lib/* /lib64/* /bin/*");
+}
+
+// To the user of a packaged program no code is their own, so the innermost says the most.
+bool module_is_foreign(const char *module, const char *program) {
+    if (!module || module == program || module_is_packaged(program))
+        return false;
+    const char *folder = strstr(module, "/lib/") ?: strstr(module, "/lib64/");
+    return module_is_packaged(module) ||
+           (folder && (!program || strncmp(module, program, folder + 1 - module) != 0));
+}

@@ -16,3 +16,9 @@ enum frame_kind frame_kind(const struct frame *frame);
 enum frame_kind frame_module_kind(const char *module);
 // Whether it is named like a function of the MPI standard.
 bool frame_is_mpi_call(const struct frame *frame);
+
+// Whether the binary lies where the system's package manager puts its files.
+bool module_is_packaged(const char *module);
+// Whether a binary is someone else's library to the program that uses it: it is installed under a
+// prefix, as in PREFIX/lib, that does not hold the program. Either may be NULL.
+bool module_is_foreign(const char *module, const char *program);

@@ -23,7 +23,7 @@ const char *measure_name(const struct frame *frame) {
 }
 
 struct measure measure_of_stack(const struct tree *tree, node_id end) {
-    struct call_site where = call_site_of(tree, end);
+    struct call_site where = call_site_innermost(tree, end);
     struct measure line = {.kind = MEASURE_LINE,
                            .name = measure_name(where.call ? where.call : where.user_frame)};
     line.area = where.in_mpi ? AREA_MPI : where.call || !where.user_frame ? AREA_OTHER : AREA_USER;

@@ -43,9 +43,11 @@ struct failure {
     const char *signal; // "SIGSEGV", or NULL
     node_id node;       // the innermost frame; ROOT if there is no stack
     rankset *ranks;
-    nanos time;         // wall clock of the earliest
-    const char *cause;  // of the lowest rank: "write to unmapped address 0x0"
-    const char *source; // the text of the failing line
+    nanos time;            // wall clock of the earliest
+    const char *cause;     // of the lowest rank: "write to unmapped address 0x0"
+    const char *source;    // the text of the failing line
+    const char *message;   // the runtime's own message, or else the last words of a rank
+    uint32_t message_rank; // the lowest that has any
     bool causes_differ;
     struct exit_reason exit_reason; // without a signal, what the rank did
 };

@@ -89,11 +89,11 @@ static stack_list list_stacks(const struct report *report) {
         bool common = rankset_count(ranks) > MAX(rankset_count(covered) / 64, 1);
         *ARRAY_ADD(stacks) =
             (struct ranked_stack){id,
-                                  rankset_meets(lead, unusual)             ? UNUSUAL
-                                  : common                                 ? COMMON
-                                  : !lead                                  ? SIDE_THREAD
-                                  : call_site_of(&report->tree, id).in_mpi ? ORDINARY
-                                                                           : OUTSIDE_MPI,
+                                  rankset_meets(lead, unusual)                    ? UNUSUAL
+                                  : common                                        ? COMMON
+                                  : !lead                                         ? SIDE_THREAD
+                                  : call_site_innermost(&report->tree, id).in_mpi ? ORDINARY
+                                                                                  : OUTSIDE_MPI,
                                   rankset_count(ranks), rankset_first(ranks)};
     }
     ARRAY_SORT(stacks, order_stacks);
@@ -118,7 +118,7 @@ static bool *choose_nodes(const struct report *report, size_t limit) {
 // The call of MPI or libc stays, since verdicts go by it.
 static node_id add_truncated_stack(struct tree *tree, const struct tree *source, node_id end) {
     node_id id = tree_child(tree, ROOT, &(struct frame){.function = intern(FRAME_TRUNCATED)});
-    const struct frame *call = call_site_of(source, end).call;
+    const struct frame *call = call_site_innermost(source, end).call;
     struct frame frame = call ? frame_function(*call) : (struct frame){0};
     return call ? tree_child(tree, id, &frame) : id;
 }

@@ -18,6 +18,7 @@ struct node {
     struct frame frame;
     node_id parent; // always lower than the node's own id, except at the root
     uint32_t depth;
+    bool has_failure;          // a rank has failed in this very frame; set by report_tidy
     rankset *ends[ROLE_COUNT]; // the ranks with a thread whose stack ends here
     struct weight weight;      // in a profile: the samples in this frame and in what it calls
 };

@@ -25,7 +25,7 @@ static void step_into_library(struct tree *tree, struct path_state *path, const 
     if (entering && !is_library(path->kind))
         path->before_call = path->shown;
     if (entering || (!path->named && is_public && kind == path->kind)) {
-        struct frame entry = frame_function(*frame);
+        struct frame entry = frame->function ? frame_function(*frame) : *frame;
         path->shown = tree_child(tree, path->before_call, &entry);
         path->named = is_public;
     }
@@ -67,6 +67,13 @@ static node_id copy_path(struct tree *tree, const struct tree *draft, node_id *c
     return copied[id];
 }
 
+// A frame without a name is shown by its address, which addr2line can turn into the line. But
+// threads that were running are at as many addresses as there are threads, and so are samples.
+static bool stands_for_function(const struct tree *tree, const struct node *node) {
+    return !node->frame.function &&
+           (tree_has_samples(tree) || (node_ends_stack(node) && !node->has_failure));
+}
+
 void tree_view_init(struct tree_view *view, const struct tree *source,
                     struct view_options options) {
     size_t count = source->nodes.count;
@@ -75,7 +82,7 @@ void tree_view_init(struct tree_view *view, const struct tree *source,
     tree_init(&draft);
     for (node_id id = 1; id < count; id++) {
         const struct node *node = tree_node(source, id);
-        bool merged = options.by_function || !node->frame.function;
+        bool merged = options.by_function || stands_for_function(source, node);
         struct frame frame = merged ? frame_function(node->frame) : node->frame;
         paths[id] = paths[node->parent];
         step(&draft, &paths[id], &frame, frame_kind(&node->frame), options.internals);

@@ -32,18 +32,36 @@ struct short_string summary_heading(const struct report *report) {
                         outcomes[report->trigger]);
 }
 
-// The module to rebuild with -g: that of the user code nearest to the trouble, if it has no lines.
-static const char *module_without_lines(const struct report *report) {
-    const struct frame *site = NULL;
+// That of a suspect, or else of any rank.
+static struct call_site site_nearest_trouble(const struct report *report) {
+    struct call_site site = {0};
     for (node_id id = 0; id < report->tree.nodes.count; id++) {
         const rankset *ranks = tree_node(&report->tree, id)->ends[ROLE_LEAD];
         bool suspect = rankset_meets(ranks, report->suspects);
-        if (ranks && (suspect || !site))
-            site = call_site_of(&report->tree, id).user_frame;
+        if (ranks && (suspect || !site.user_frame))
+            site = call_site_of(&report->tree, id);
         if (suspect)
             break;
     }
-    return site && !site->line ? site->module : NULL;
+    return site;
+}
+
+static bool lacks_line(const struct frame *frame) {
+    return frame && !frame->line && frame->module;
+}
+
+// Nobody rebuilds a packaged binary, or a library that the site has installed.
+static void advise_on_lines(const struct report *report, struct buffer *out) {
+    struct call_site site = site_nearest_trouble(report);
+    const struct frame *inner = site.library_frame ? site.library_frame : site.user_frame;
+    if (lacks_line(site.user_frame) && !module_is_packaged(site.user_frame->module))
+        buffer_format(out, "%s has no debug information: build it with -g to see source lines.\n",
+                      text_basename(site.user_frame->module));
+    else if (lacks_line(inner) && module_is_packaged(inner->module))
+        buffer_format(out,
+                      "For source lines in %s, install its debug package (-dbgsym or -debuginfo) "
+                      "or set DEBUGINFOD_URLS, and open this report with atpview.\n",
+                      text_basename(inner->module));
 }
 
 static const struct {
@@ -81,10 +99,8 @@ void summary_write_caveats(const struct report *report, struct buffer *out) {
                           flag_caveats[i].predicate);
     ARRAY_EACH (note, report->notes)
         buffer_format(out, "%s\n", *note);
-    const char *module = module_without_lines(report);
-    if (module && !report->flags[RANK_UNSYMBOLIZED])
-        buffer_format(out, "%s has no debug information: build it with -g to see source lines.\n",
-                      text_basename(module));
+    if (!report->flags[RANK_UNSYMBOLIZED])
+        advise_on_lines(report, out);
 }
 
 // Breaks lines at spaces, except those that quote source, and stops after `limit` of them.

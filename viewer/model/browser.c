@@ -1,6 +1,6 @@
 #include "viewer/model/browser.h"
 
-#include "tree-merge/model/frame_kind.h"
+#include "tree-merge/model/call_site.h"
 #include <string.h>
 
 static struct display_key key_of(const struct browser *browser) {
@@ -112,16 +112,25 @@ static void select_suspect_stack(struct browser *browser) {
             innermost(browser, display->stacks.count ? display->stacks.items[0].end : ROOT));
 }
 
+// The anchor is the innermost frame that is shown, which may not be the one that ended the rank.
+static struct call_site site_to_open(const struct browser *browser) {
+    const struct failure *failure = browser_failure(browser);
+    const struct tree *tree = &browser->report->tree;
+    if (failure)
+        return call_site_of(tree, failure->node);
+    return report_is_profile(browser->report) ? call_site_innermost(tree, browser->anchor)
+                                              : call_site_of(tree, browser->anchor);
+}
+
 // The user's own line is what the verdict quotes, and where gdb has variables to show.
 void browser_select_suspect(struct browser *browser) {
     const struct tree *tree = &browser->report->tree;
     select_suspect_stack(browser);
     if (browser->shows_callers)
         return;
-    node_id id = browser->anchor;
-    while (id != ROOT && frame_kind(&tree_node(tree, id)->frame) != KIND_USER)
-        id = tree_node(tree, id)->parent;
-    if (id != browser->anchor && tree_node(tree, id)->frame.line &&
+    struct call_site site = site_to_open(browser);
+    node_id id = site.user_node;
+    if (id != browser->anchor && (tree_node(tree, id)->frame.line || site.error_wrapper) &&
         browser->display->view.shown_as[id] != ROOT)
         browser_select(browser, browser->display->view.shown_as[id]);
 }

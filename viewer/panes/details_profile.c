@@ -41,7 +41,7 @@ static void put_spread(const struct browser *browser, struct draw_context *canva
 
 // The recorder's totals for the selected MPI call, from the line that the selected rank made it on.
 static void put_calls(const struct browser *browser, struct draw_context *canvas) {
-    struct call_site where = call_site_of(&browser->report->tree, browser->anchor);
+    struct call_site where = call_site_innermost(&browser->report->tree, browser->anchor);
     if (!where.in_mpi || !where.user_frame)
         return;
     struct short_string name = frame_name(where.call);

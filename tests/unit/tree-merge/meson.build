@@ -1,4 +1,5 @@
 foreach topic : [
+  'call_site',
   'dot_read',
   'dot_write',
   'formats',

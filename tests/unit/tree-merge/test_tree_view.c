@@ -1,7 +1,6 @@
 // Which frames, threads and ranks a view shows.
 #include "tests/support/fixtures.h"
 #include "tests/support/support.h"
-#include "tree-merge/model/call_site.h"
 #include "tree-merge/model/tree_view.h"
 
 #define SORT "sort@/usr/include/c++/12/algo.h:1 __sort@/usr/include/c++/12/algo.h:2"
@@ -85,21 +84,6 @@ static void no_view_loses_a_rank(void **state) {
     }
 }
 
-static void a_call_site_names_the_call_and_the_users_line(void **state) {
-    static const struct {
-        const char *stack, *phrase;
-    } cases[] = {{"main@a.c:1 f@/src/a.c:7", "f at a.c:7"},
-                 {"main@a.c:4 MPI_Barrier" LIBMPI " opal_progress" LIBMPI " poll" LIBC,
-                  "MPI_Barrier at a.c:4"},
-                 {"load read" LIBC, "read, called from load"},
-                 {FRAME_TRUNCATED, "unknown code"}};
-    for (ROWS(row, cases)) {
-        AUTO_REPORT struct report *report = report_create();
-        node_id end = add_stack(report, ROLE_LEAD, "0", row->stack);
-        assert_text(call_site_phrase(call_site_of(&report->tree, end)).text, row->phrase);
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(internals_are_hidden),
@@ -108,7 +92,6 @@ int main(void) {
         cmocka_unit_test(options_choose_lines_ranks_and_threads),
         cmocka_unit_test(nameless_frames_merge_by_their_function),
         cmocka_unit_test(no_view_loses_a_rank),
-        cmocka_unit_test(a_call_site_names_the_call_and_the_users_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
