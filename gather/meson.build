@@ -5,6 +5,7 @@ pmix_headers = dependency('pmix', include_type: 'system').partial_dependency(
 # Lowest layer first.
 subdir('arch')
 subdir('symbols')
+subdir('python')
 subdir('inspect')
 subdir('protocol')
 subdir('policy')

@@ -14,6 +14,7 @@ extern const struct arch_traits {
     uint64_t preserved_registers; // those that a call leaves unchanged, as bits
     int return_register;          // the column of the return address in unwind tables
     size_t call_size;             // of a direct call instruction
+    size_t tid_in_pthread;        // where glibc keeps a thread's id, from its pthread_t
 } arch_traits;
 
 // Where the instruction at `address` leads if it is a direct call, else 0. `code` holds its

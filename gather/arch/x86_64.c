@@ -33,6 +33,7 @@ const struct arch_traits arch_traits = {
                            REGISTER_BIT(REGISTER_R14) | REGISTER_BIT(REGISTER_R15),
     .return_register = REGISTER_RIP,
     .call_size = CALL_SIZE,
+    .tid_in_pthread = 0x2d0,
 };
 
 uint64_t arch_call_target(const uint8_t *code, uint64_t address) {

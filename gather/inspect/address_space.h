@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gather/inspect/live_process.h"
+#include "gather/python/reader.h"
 #include "gather/symbols/pc_cache.h"
 
 // {0} is an address space with nothing in it.
@@ -12,6 +13,7 @@ struct address_space {
     char *text;         // holds their paths
     const char *sought; // the last `names` of address_space_file(), and its answer
     const struct mapping *found;
+    struct python_runtime python; // set by python_find_runtime()
 };
 
 // Fails, with errno set, if the mappings cannot be read. Release the space in either case.

@@ -1,4 +1,4 @@
-below = [processor, symbols, threads]
+below = [processor, python, symbols, threads]
 layers += static_library('inspect',
   'address_space.c',
   'frame_builder.c',
@@ -7,6 +7,7 @@ layers += static_library('inspect',
   'lead_thread.c',
   'live_process.c',
   'overwritten_file.c',
+  'python_frames.c',
   'rank_capture.c',
   'shm_view.c',
   'signal_unwind.c',

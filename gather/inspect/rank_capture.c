@@ -8,8 +8,10 @@
 typedef ARRAY(struct stop_request) stop_list;
 
 static void forget_threads(struct rank_capture *rank) {
-    ARRAY_EACH (thread, rank->threads)
+    ARRAY_EACH (thread, rank->threads) {
         capture_release(&thread->capture);
+        python_stack_release(&thread->python);
+    }
     memory_release(&rank->threads.items);
     rank->threads.count = 0;
     descriptor_release(&(int){rank->call_file_plus_1 - 1});
@@ -27,6 +29,7 @@ static bool read_mappings(struct rank_capture *rank, const thread_list *threads)
         return false;
     address_space_release(&rank->space);
     rank->space = space;
+    python_find_runtime(&rank->space);
     return true;
 }
 
@@ -42,6 +45,8 @@ static bool keep_followed(struct rank_capture *rank) {
                                           .top = thread->trace.top};
         first->trace.depth = 0;
         first->trace.complete = false;
+        ARRAY_EACH (other, rank->threads)
+            python_stack_release(&other->python);
         rank->threads.count = 1;
         return true;
     }
@@ -121,6 +126,17 @@ static bool may_stop(const struct rank_capture *rank, const struct capture *capt
     return capture->may_stop && (!rank->gentle || capture->state == 'R');
 }
 
+// A failing thread stands still in its handler.
+static void keep_python_stack(struct rank_capture *rank, struct captured_thread *thread) {
+    struct capture *capture = &thread->capture;
+    if (is_failing(rank, thread))
+        python_take_stack(&rank->space, capture->tid, true, &capture->python);
+    if (thread->trace.depth) {
+        thread->python = capture->python;
+        capture->python = (struct python_stack){0};
+    }
+}
+
 static void finish_rank(struct rank_capture *rank) {
     rank->denied = false;
     ARRAY_EACH (thread, rank->threads) {
@@ -128,8 +144,9 @@ static void finish_rank(struct rank_capture *rank) {
             take_own_trace(rank, thread);
         else if (!thread->trace.complete)
             unwind_thread(rank, thread, true);
+        keep_python_stack(rank, thread);
         if (thread->capture.tid != rank->followed)
-            thread->signature = stack_signature_of(&rank->space, &thread->trace);
+            thread->signature = stack_signature_of(&rank->space, &thread->trace, &thread->python);
         rank->denied |= thread->capture.denied && !thread->trace.depth;
         capture_release(&thread->capture);
     }
@@ -142,7 +159,7 @@ void rank_capture_take(struct rank_capture *ranks, size_t count) {
         if (list_threads(&ranks[i]))
             *ARRAY_ADD(present) = &ranks[i];
         else if (ranks[i].gentle) // a profile must not count the last capture again
-            ranks[i].threads.count = 0;
+            forget_threads(&ranks[i]);
     ARRAY_EACH (rank, present) {
         take_stacks(*rank);
         ARRAY_EACH (thread, (*rank)->threads)

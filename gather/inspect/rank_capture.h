@@ -22,6 +22,7 @@ static inline bool target_is_running(const struct target *target) {
 struct captured_thread {
     struct capture capture;
     struct trace trace; // empty if the thread could not be read
+    struct python_stack python;
     struct stack_signature signature;
 };
 

@@ -33,6 +33,6 @@ void signal_unwind(struct rank_capture *rank, bool urgent) {
             continue;
         if (!shm_command_unwind(shm, capture->pid, capture->tid, &thread->trace))
             return; // it may still answer, and there is one trace to answer in
-        thread->signature = stack_signature_of(&rank->space, &thread->trace);
+        thread->signature = stack_signature_of(&rank->space, &thread->trace, &thread->python);
     }
 }

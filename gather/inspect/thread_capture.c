@@ -18,6 +18,7 @@ enum { COPY_LIMIT = 256 << 10 };
 void capture_release(struct capture *capture) {
     memory_release(&capture->stack.bytes);
     capture->stack.size = 0;
+    python_stack_release(&capture->python);
 }
 
 static void copy_stack(struct capture *capture, const struct address_space *space) {
@@ -87,6 +88,7 @@ static void peek_once(struct capture *capture, const struct address_space *space
         capture->state = 'R';
     } else {
         copy_stack(capture, space);
+        python_take_stack(space, capture->tid, false, &capture->python);
         file_peek(path.text, after, sizeof after);
         capture->denied = !capture->stack.size;
         if (strcmp(before, after) == 0 && !capture->denied)
@@ -166,6 +168,7 @@ static void capture_held(const struct stop_batch *batch, size_t index) {
     const struct stop_request *request = (const struct stop_request *)batch->context + index;
     request->capture->registers = arch_registers_from_kernel(&batch->stops[index].registers);
     copy_stack(request->capture, request->space);
+    python_take_stack(request->space, request->capture->tid, true, &request->capture->python);
     request->capture->result = CAPTURE_STOPPED;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/clock.h"
-#include "gather/inspect/unwind.h"
+#include "gather/inspect/python_frames.h"
 
 struct capture {
     pid_t pid, tid;
@@ -21,6 +21,7 @@ struct capture {
     uint64_t top; // the stack's outermost frame, if an earlier capture has found it
     struct registers registers;
     struct stack_copy stack;
+    struct python_stack python; // of the same moment, if the space has an interpreter
 };
 
 // Reads a blocked thread through /proc, without stopping it.

@@ -118,7 +118,7 @@ static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples
     round_to_function(&rank->space, &thread->trace);
     node_id end =
         tree->nodes.count < NODE_LIMIT
-            ? frames_add_trace(profiler->seen, &rank->space, &thread->trace)
+            ? frames_add_trace(profiler->seen, &rank->space, &thread->trace, &thread->python)
             : tree_child(tree, ROOT, &(struct frame){.function = intern("[too many stacks]")});
     if (end != ROOT && samples)
         rank_profile_count(&profiler->profiles[index], end, samples);

@@ -10,6 +10,7 @@
 #include "gather/inspect/signal_unwind.h"
 #include "gather/snapshot/activity.h"
 #include "gather/snapshot/fault_describe.h"
+#include "gather/snapshot/python_rank.h"
 #include "gather/snapshot/recorder_mpi.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
@@ -48,7 +49,7 @@ static void add_sample(struct activity *activity, const struct rank_capture *ran
 
 static void add_thread(struct report *report, struct process *process, struct rank_capture *rank,
                        const struct captured_thread *thread, enum role role) {
-    node_id end = frames_add_trace(report, &rank->space, &thread->trace);
+    node_id end = frames_add_trace(report, &rank->space, &thread->trace, &thread->python);
     if (end == ROOT)
         return;
     rankset_add(&tree_node(&report->tree, end)->ends[role], process->rank);
@@ -135,6 +136,8 @@ static void add_failure(struct report *report, struct rank_capture *rank,
     ARRAY_EACH (mapping, rank->space.mappings)
         if (frame && mapping->binary && mapping->binary->path == frame->module && !failure.source)
             failure.source = source_line_text(frame->file, frame->line, mapping->binary->modified);
+    if (frame && frame->language == LANGUAGE_PYTHON)
+        failure.source = python_rank_source(rank, frame);
     *ARRAY_ADD(report->failures) = failure;
     report->trigger = MIN(report->trigger, failure.trigger);
 }
@@ -146,6 +149,7 @@ static void add_rank(struct report *report, struct rank_capture *rank,
                               .start = rank->target.start,
                               .cpu_percent = activity_cpu_percent(activity)};
     const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
+    python_rank_prepare(report, rank);
     if (lead) {
         process.state = lead->capture.state;
         read_status(&process, lead->capture.tid);

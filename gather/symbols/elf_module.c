@@ -184,6 +184,17 @@ const char *elf_module_symbol(struct elf_module *binary, uint64_t address) {
     return symtab_find(&parts->symbols, address);
 }
 
+uint64_t elf_module_variable(struct elf_module *binary, const char *name) {
+    struct symtab table;
+    if (ignores_symbols || !elf_module_is_readable(binary))
+        return 0;
+    uint64_t address =
+        symtab_load(&table, binary->elf, SHT_DYNSYM) ? symtab_find_variable(&table, name) : 0;
+    if (!address && symtab_load(&table, binary->elf, SHT_SYMTAB))
+        address = symtab_find_variable(&table, name);
+    return address;
+}
+
 // Searches the table in .eh_frame_hdr, in the one encoding that linkers write.
 uint64_t elf_module_function_start(struct elf_module *binary, uint64_t address) {
     struct {

@@ -89,3 +89,14 @@ const char *symtab_find(struct symtab *table, uint64_t address) {
             consider(table, &table->symbols[i], address, &best);
     return best ? table->names + best->st_name : NULL;
 }
+
+uint64_t symtab_find_variable(const struct symtab *table, const char *name) {
+    for (size_t i = 0; i < table->count; i++) {
+        const Elf64_Sym *symbol = &table->symbols[i];
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_shndx != SHN_UNDEF &&
+            symbol->st_name < table->names_size &&
+            strcmp(table->names + symbol->st_name, name) == 0)
+            return symbol->st_value;
+    }
+    return 0;
+}

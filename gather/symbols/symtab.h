@@ -1,4 +1,4 @@
-// The function symbols of an ELF file.
+// The symbols of an ELF file.
 #pragma once
 
 #include <libelf.h>
@@ -23,3 +23,5 @@ struct symtab {
 bool symtab_load(struct symtab *table, Elf *elf, uint32_t type);
 // Of the symbols that cover the address, the one that users are likeliest to know. Or NULL.
 const char *symtab_find(struct symtab *table, uint64_t address);
+// The address of the variable of that name that the file defines, or 0.
+uint64_t symtab_find_variable(const struct symtab *table, const char *name);

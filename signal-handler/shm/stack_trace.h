@@ -13,6 +13,7 @@ struct trace {
     uint64_t top;   // the outermost stack pointer
     bool complete;  // the walk reached the outermost frame
     uint64_t pcs[2 * TRACE_HALF];
+    uint64_t sps[2 * TRACE_HALF]; // their stack pointers, by which Python's frames are placed
 };
 
 // The place of frame `level`, counted from the innermost. The second half of `pcs` is a ring.
@@ -22,6 +23,7 @@ static inline size_t trace_index(uint64_t level) {
 
 static inline void trace_add(struct trace *trace, uint64_t pc, bool exact, uint64_t sp) {
     trace->pcs[trace_index(trace->depth)] = (pc & ~TRACE_EXACT) | (exact ? TRACE_EXACT : 0);
+    trace->sps[trace_index(trace->depth)] = sp;
     trace->depth++;
     trace->top = sp;
 }

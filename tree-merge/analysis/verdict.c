@@ -6,6 +6,7 @@
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
+#include "tree-merge/model/script_site.h"
 
 static struct short_string failure_verb(const struct failure *failure) {
     if (failure->exit_reason.text)
@@ -105,7 +106,8 @@ static void explain_failure(const struct report *report, const struct failure *f
     if (has_source ? where.library_frame || where.error_wrapper : where.user_frame || where.call)
         buffer_format(out, "  in %s\n", call_site_phrase(where).text);
     if (has_source)
-        buffer_format(out, "  %s   %s\n", frame_place(where.user_frame).text, failure->source);
+        buffer_format(out, "  %s   %s\n", script_site_place(where.user_frame).text,
+                      failure->source);
 }
 
 static void explain_failures(const struct report *report, struct buffer *out) {

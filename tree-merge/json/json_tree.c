@@ -13,6 +13,9 @@ static void read_node(struct json_reader *reader, const struct fields *entry) {
         .start = get_address(reader, entry, "function_offset"),
         .line = get_number(reader, entry, "line", UINT32_MAX),
         .omitted = get_number(reader, entry, "omitted", UINT32_MAX),
+        .callee = get_text(reader, entry, "calls"),
+        .language = text_order(get_text(reader, entry, "language"), "python") ? LANGUAGE_NATIVE
+                                                                              : LANGUAGE_PYTHON,
         .inlined = get_flag(entry, "inlined"),
     };
     node_id id = reader->entry ? tree_child(tree, get_node(reader, entry, "parent"), &frame) : ROOT;
@@ -53,6 +56,8 @@ static void write_frame(struct buffer *out, const struct frame *frame) {
     put_text(out, "file", frame->file);
     if (frame->line)
         put_number(out, "line", frame->line);
+    put_text(out, "language", frame->language == LANGUAGE_PYTHON ? "python" : NULL);
+    put_text(out, "calls", frame->callee);
     put_flag(out, "inlined", frame->inlined);
     if (frame->omitted)
         put_number(out, "omitted", frame->omitted);

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "tree-merge/model/script_site.h"
+
 // The functions by which a program ends itself on purpose.
 #define ENDINGS \
     "exit _exit _Exit quick_exit abort raise gsignal kill __cxa_throw std::terminate* MPI_Abort " \
@@ -23,14 +25,16 @@ static bool is_outer_boundary(enum frame_kind kind) {
 }
 
 struct call_site call_site_innermost(const struct tree *tree, node_id id) {
-    struct call_site where = {0};
+    struct script_site script = script_site_of(tree, id);
+    struct call_site where = {.script_frame = script.line ? frame_at(tree, script.line) : NULL,
+                              .callee = script.callee};
     for (; id != ROOT && !where.user_frame; id = tree_node(tree, id)->parent) {
         const struct frame *frame = frame_at(tree, id);
         enum frame_kind kind = frame_kind(frame);
-        if (kind == KIND_USER) {
+        if (script.line ? id == script.user : kind == KIND_USER || kind == KIND_EXTENSION) {
             where.user_frame = frame;
             where.user_node = id;
-        } else if (is_outer_boundary(kind)) {
+        } else if (is_outer_boundary(kind) && !script.line) {
             where.call = where.call || kind == KIND_STARTUP ? where.call : frame;
             break;
         } else if (kind == KIND_MPI) {
@@ -109,7 +113,7 @@ static void leave_libraries(const struct tree *tree, struct call_site *where) {
 
 struct call_site call_site_of(const struct tree *tree, node_id id) {
     struct call_site where = call_site_innermost(tree, id);
-    if (!where.user_frame)
+    if (!where.user_frame || where.script_frame)
         return where;
     bool is_ending =
         where.call && where.call->function && text_among(where.call->function, ENDINGS);
@@ -142,6 +146,8 @@ static struct short_string phrase_without_wrapper(struct call_site where) {
     const struct frame *inner = where.call ? where.call : where.user_frame;
     if (!inner)
         return short_format("unknown code");
+    if (where.script_frame)
+        return script_site_phrase(where);
     if (where.library_frame)
         return phrase_with_library(where);
     if (where.user_frame && where.user_frame->line)

@@ -14,6 +14,9 @@ struct call_site {
     const struct frame *error_wrapper; // a function that only ends the program, as PetscError
     const struct frame *call;          // the function of MPI or a system library that was called
     bool in_mpi;
+    // In a stack with Python frames: the script's line, which is mostly user_frame, and its call.
+    const struct frame *script_frame;
+    const char *callee;
 };
 // For the stack that ends at `id`.
 struct call_site call_site_of(const struct tree *tree, node_id id);

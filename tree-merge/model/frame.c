@@ -30,13 +30,18 @@ void frame_merge(struct frame *frame, const struct frame *other) {
         frame->offset = 0;
     if (text_order(other->module, frame->module) > 0)
         frame->module = other->module;
+    if (frame->callee != other->callee)
+        frame->callee = NULL;
+    frame->language = MAX(frame->language, other->language);
     frame->start = MAX(frame->start, other->start);
     frame->omitted = MAX(frame->omitted, other->omitted);
     frame->inlined &= other->inlined;
 }
 
 struct frame frame_function(struct frame frame) {
-    frame.file = NULL;
+    if (frame.language != LANGUAGE_PYTHON) // there, names such as __init__ say little without it
+        frame.file = NULL;
+    frame.callee = NULL;
     frame.line = 0;
     if (!frame.function && frame.start)
         frame.offset = frame.start;

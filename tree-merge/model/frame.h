@@ -3,13 +3,17 @@
 
 #include "common/text.h"
 
+enum language { LANGUAGE_NATIVE, LANGUAGE_PYTHON };
+
 // Strings are interned, and NULL where unknown.
 struct frame {
     const char *function, *file, *module;
-    uint64_t offset; // address in the module as it was linked; 0 if unknown or not one address
-    uint64_t start;  // where the function starts; set only if it has no name
+    const char *callee; // in a script: what the line calls, as it is written there
+    uint64_t offset;    // address in the module as it was linked; 0 if unknown or not one address
+    uint64_t start;     // where the function starts; set only if it has no name
     uint32_t line;
     uint32_t omitted; // for FRAME_RECURSION: the most frames that it stands for
+    enum language language;
     bool inlined;
 };
 

@@ -6,6 +6,11 @@
 #include "common/hash_index.h"
 #include "common/memory.h"
 
+static bool is_installed_for_python(const char *path) {
+    return strstr(path, "/site-packages/") || strstr(path, "/dist-packages/") ||
+           strstr(path, "/lib/python3") || strstr(path, "/lib64/python3");
+}
+
 static enum frame_kind classify_module(const char *module) {
     const char *name = text_basename(module);
     if (text_among(name,
@@ -20,7 +25,9 @@ static enum frame_kind classify_module(const char *module) {
                    "libiomp* libasan* libnuma.* libxml2.* libudev.* libnl-* libltdl.* libmunge.* "
                    "libpciaccess.* [vdso]"))
         return KIND_SYSTEM;
-    return text_among(name, "python python2* python3* libpython*") ? KIND_INTERPRETER : KIND_USER;
+    if (text_among(name, "python python2* python3* libpython*") || strstr(module, "/lib-dynload/"))
+        return KIND_INTERPRETER;
+    return is_installed_for_python(module) ? KIND_EXTENSION : KIND_USER;
 }
 
 enum frame_kind frame_module_kind(const char *module) {
@@ -44,8 +51,21 @@ bool frame_is_mpi_call(const struct frame *frame) {
     return text_starts(name, "MPI_") && isupper((unsigned char)name[4]) && !strpbrk(name, ":(");
 }
 
+static enum frame_kind classify_script(const char *file) {
+    bool is_installed = file && (text_starts(file, "<frozen ") || is_installed_for_python(file));
+    return is_installed ? KIND_PACKAGE : KIND_USER;
+}
+
+// For a program that has the interpreter linked into it.
+static bool is_python_api(const char *name) {
+    return text_starts(name, "_Py") ||
+           text_among(name, "Py_* PyEval_* PyObject_* PyRun_* PyVectorcall_* PyImport_*");
+}
+
 enum frame_kind frame_kind(const struct frame *frame) {
     const char *name = frame->function ? frame->function : "";
+    if (frame->language == LANGUAGE_PYTHON)
+        return classify_script(frame->file);
     if (name[0] == '[')
         return KIND_MARKER;
     enum frame_kind kind = frame_module_kind(frame->module);
@@ -54,6 +74,8 @@ enum frame_kind frame_kind(const struct frame *frame) {
         return KIND_STARTUP;
     if (kind != KIND_USER)
         return kind;
+    if (name[name[0] == '_'] == 'P' && is_python_api(name))
+        return KIND_INTERPRETER;
     if (frame_is_mpi_call(frame) && (!frame->module || !frame->file))
         return KIND_MPI;
     bool in_header =

@@ -9,7 +9,9 @@ enum frame_kind {
     KIND_MPI,         // MPI and the libraries under it
     KIND_SYSTEM,      // libc and language runtimes
     KIND_STARTUP,     // what runs before main or a thread's function
-    KIND_INTERPRETER, // Python
+    KIND_INTERPRETER, // Python's own native code
+    KIND_PACKAGE,     // Python code of the standard library or an installed package
+    KIND_EXTENSION,   // native code of such a package
     KIND_MARKER,      // FRAME_RECURSION and its like
 };
 enum frame_kind frame_kind(const struct frame *frame);

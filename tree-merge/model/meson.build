@@ -2,6 +2,7 @@ below = [rankset]
 layers += static_library('model',
   'call_site.c', 'comm_records.c', 'exit_reason.c', 'failures.c', 'frame.c', 'frame_kind.c',
   'hosts.c', 'intern.c', 'processes.c', 'profile.c', 'report.c', 'report_merge.c', 'report_trim.c',
+  'script_site.c',
   'tree.c', 'tree_view.c',
   'os_waits.c',
   dependencies: below)

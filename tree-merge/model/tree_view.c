@@ -10,6 +10,7 @@ struct path_state {
     enum frame_kind kind; // of the last frame, markers aside
     bool named;           // that call has been given a name which users know
     bool has_user_code, started;
+    bool in_script; // it has had a Python frame
 };
 
 static bool is_library(enum frame_kind kind) {
@@ -33,6 +34,26 @@ static void step_into_library(struct tree *tree, struct path_state *path, const 
         path->kind = kind;
 }
 
+// Once a path has Python frames, the interpreter's own say nothing more. Before that, one stands
+// for it, since a process that is starting or ending may never get any.
+static void enter_script(struct tree *tree, struct path_state *path) {
+    if (!path->in_script && path->kind == KIND_INTERPRETER)
+        path->shown = tree_node(tree, path->shown)->parent;
+    path->in_script = true;
+}
+
+// What leads from a script to native code and back, such as ctypes and libffi, has mostly no names.
+static bool is_hidden_by_script(const struct path_state *path, const struct frame *frame,
+                                enum frame_kind kind) {
+    bool is_nameless_sequel = !frame->function && kind == path->kind && !is_library(kind);
+    return path->in_script && (kind == KIND_INTERPRETER || is_nameless_sequel);
+}
+
+static bool is_shown_singly(enum frame_kind kind) {
+    return kind == KIND_USER || kind == KIND_PACKAGE || kind == KIND_EXTENSION ||
+           kind == KIND_MARKER;
+}
+
 static void step(struct tree *tree, struct path_state *path, const struct frame *frame,
                  enum frame_kind kind, bool internals) {
     // Without libc's symbols its start-up code has no names, and neither has _start in a stripped
@@ -40,15 +61,18 @@ static void step(struct tree *tree, struct path_state *path, const struct frame 
     bool starting = kind == KIND_STARTUP || (!path->started && kind == KIND_SYSTEM);
     if (kind == KIND_STARTUP && !internals && !path->started)
         *path = (struct path_state){0};
-    path->has_user_code |= kind == KIND_USER;
+    path->has_user_code |= kind == KIND_USER || kind == KIND_EXTENSION;
+    if (frame->language == LANGUAGE_PYTHON && !internals)
+        enter_script(tree, path);
     path->started |= !starting && (frame->function || path->shown != ROOT);
     if (internals) {
         path->shown = tree_child(tree, path->shown, frame);
-    } else if (starting || (kind == KIND_MARKER && is_library(path->kind) && frame->omitted)) {
+    } else if (starting || is_hidden_by_script(path, frame, kind) ||
+               (kind == KIND_MARKER && is_library(path->kind) && frame->omitted)) {
         return;
     } else if (is_library(kind)) {
         step_into_library(tree, path, frame, kind);
-    } else if (kind != path->kind || kind == KIND_USER || kind == KIND_MARKER) {
+    } else if (kind != path->kind || is_shown_singly(kind)) {
         path->shown = tree_child(tree, path->shown, frame);
         path->kind = kind;
     }

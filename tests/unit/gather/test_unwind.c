@@ -212,7 +212,7 @@ static void a_tree_is_built_from_the_core(void **state) {
         struct trace trace;
         unwind_stack(&core.space, thread->registers, NULL, false, &trace);
         assert_true(trace.complete);
-        node_id end = frames_add_trace(report, &core.space, &trace);
+        node_id end = frames_add_trace(report, &core.space, &trace, NULL);
         assert_text(tree_node(&report->tree, end)->frame.function, "spin");
         rankset_add(&tree_node(&report->tree, end)->ends[ROLE_OTHER], 0);
     }

@@ -1,0 +1,12 @@
+below = [model]
+layers += static_library('python',
+  'code.c',
+  'layout.c',
+  'line_table.c',
+  'objects.c',
+  'reader.c',
+  'source.c',
+  'stack.c',
+  'threads.c',
+  dependencies: below)
+python = declare_dependency(link_with: layers[-1], dependencies: below)
