@@ -1,0 +1,105 @@
+"""Judges ATP's verdicts on many generated programs, and counts."""
+
+import json
+import shutil
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from random import Random
+from typing import NamedTuple, Optional
+
+from hangs.claims import ranks
+from hangs.faults import faulty_program
+from hangs.job import Job, Stall, build_interpreter
+from hangs.judge import Judgement, judge
+from hangs.program import Program
+
+
+class Trial(NamedTuple):
+    number: int
+    program: Program
+    stall: Stall
+    judgement: Judgement
+    discarded: int  # programs that were drawn before it, and ended in spite of their faults
+
+    def describe(self) -> str:
+        faults = "; ".join(f"{fault.kind} in rank {fault.rank} at line {fault.line}"
+                           for fault in self.program.faults)
+        return "\n".join([f"program {self.number}: {faults}",
+                          *(f"  FALSE {text}" for text in self.judgement.falsehoods),
+                          *(f"  MISSED {text}" for text in self.judgement.omissions),
+                          f"  ATP: {self.stall.report['verdict'].get('text')}"])
+
+    def listing(self) -> str:
+        state = self.stall.states[0]
+        return "".join(
+            f"rank {rank}, which waits for {sorted(state.waits_for(rank))}\n"
+            + "".join(f"  {step}\n" for step in state.reached[rank]) for rank in state.ranks)
+
+    def figures(self) -> dict[str, int]:
+        verdict, state = self.stall.report["verdict"], self.stall.states[0]
+        suspects = ranks(verdict.get("suspects", ""))
+        touched = set().union(*(fault.touched for fault in self.program.faults))
+        return {
+            "programs that hang": 1,
+            "  with two faults": len(self.program.faults) == 2,
+            "others, which ended or failed": self.discarded,
+            "claims": sum(len(cause["claims"]) for cause in verdict.get("causes", [])),
+            "verdicts with a falsehood": bool(self.judgement.falsehoods),
+            "verdicts with the right cause": self.judgement.is_right,
+            "  that suspect no bystander": self.judgement.is_right and suspects <= touched,
+            "  that suspect all ranks": self.judgement.is_right and suspects == set(state.ranks),
+            "deadlocks": bool(state.knots),
+            "  called certain": bool(state.knots and verdict.get("certain"))}
+
+
+class Bench(NamedTuple):
+    prefix: Path
+    interpreter: Path
+    seed: int
+
+    def run(self, program: Program) -> Optional[Stall]:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as place:
+            job = Job(program, self.interpreter, self.prefix, Path(place))
+            try:
+                return job.observe()
+            finally:
+                job.end()
+
+    def trial(self, number: int) -> Trial:
+        dice, discarded = Random(f"{self.seed} {number}"), 0
+        try:
+            while not (stall := self.run(program := faulty_program(dice))):
+                discarded += 1
+            return Trial(number, program, stall, judge(*stall), discarded)
+        except Exception as error:
+            raise RuntimeError(f"in program {number} of seed {self.seed}") from error
+
+
+def keep(trial: Trial, directory: Path) -> None:
+    shutil.rmtree(directory, ignore_errors=True)
+    directory.mkdir(parents=True)
+    (directory / "report.json").write_text(json.dumps(trial.stall.report))
+    (directory / "truth.txt").write_text(f"{trial.describe()}\n{trial.listing()}")
+
+
+def measure(prefix: Path, seed: int, numbers: range, jobs: int, kept: Optional[Path]) -> bool:
+    """Returns whether nothing false was said."""
+    totals: Counter[str] = Counter()
+    by_fault: dict[str, list[bool]] = {}
+    with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor(jobs) as pool:
+        bench = Bench(prefix, build_interpreter(Path(directory)), seed)
+        for trial in pool.map(bench.trial, numbers):
+            totals.update({name: int(value) for name, value in trial.figures().items()})
+            for fault in trial.program.faults:
+                by_fault.setdefault(fault.kind, []).append(trial.judgement.is_right)
+            if not trial.judgement.is_right:
+                print(trial.describe(), flush=True)
+                if kept:
+                    keep(trial, kept / f"{seed}-{trial.number}")
+    for kind, results in sorted(by_fault.items()):
+        print(f"{sum(results):6} of {len(results):4} right: {kind}")
+    for name, total in totals.items():
+        print(f"{total:6} {name}")
+    return not totals["verdicts with a falsehood"]
