@@ -1,5 +1,6 @@
 #include "common/launch.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include "common/files.h"
 #include "common/hash_index.h"
 #include "common/proc.h"
+#include "common/python_command.h"
 
 enum { KEY_VARIABLE_LIMIT = 5, COMMAND_LINE_LIMIT = 4096, LOWEST_PORT = 1024 };
 
@@ -17,6 +19,7 @@ struct launcher_row {
     const char *name;
     const char *programs; // what users run, for text_among
     const char *daemons;  // what starts the ranks on a host, for text_among
+    const char *scripts;  // Python scripts and modules that are this launcher; may be NULL
     struct {
         const char *rank, *size;
         bool may_lack_size;                  // MPI then gives it
@@ -119,11 +122,60 @@ static void infer_key(char *const *environment, pid_t pid, struct launch *launch
         mix_starter(pid, launch);
 }
 
+static bool fills_step(char *const *environment, const struct launch *launch);
+
+// Not atp-run's mark, since each host has its own torchrun. Not the count of restarts either, which
+// has only the failures that this host has seen.
+static void mix_rendezvous(char *const *environment, pid_t pid, struct launch *launch) {
+    const char *address = environment_get(environment, "MASTER_ADDR");
+    mix_text(launch, address);
+    mix_text(launch, environment_get(environment, "MASTER_PORT"));
+    if (!address || text_among(address, "localhost* 127.* 0.0.0.0 ::1"))
+        mix_text(launch, proc_host_name());
+    if (fills_step(environment, launch)) {
+        mix_text(launch, environment_get(environment, "SLURM_JOB_ID"));
+        mix_text(launch, environment_get(environment, "SLURM_STEP_ID"));
+    }
+}
+
 static const struct launcher_row launchers[LAUNCHER_COUNT] = {
     [LAUNCHER_NONE] =
         {
             .name = "none",
             .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true},
+        },
+    [LAUNCHER_TORCHRUN] =
+        {
+            .name = "torchrun",
+            .programs = "pt_elastic", // what it calls itself once it runs
+            .daemons = "",
+            .scripts = "torchrun torch.distributed.run torch.distributed.launch accelerate "
+                       "accelerate-launch accelerate.commands.launch",
+            .variables = {.rank = "RANK",
+                          .size = "WORLD_SIZE",
+                          .required = "TORCHELASTIC_RUN_ID",
+                          .key = {"TORCHELASTIC_RUN_ID"},
+                          .host_count = "GROUP_WORLD_SIZE"},
+            .extend_key = mix_rendezvous,
+            .discovery = {.source = RANKS_FROM_STORE_PEERS},
+            // It is mostly a task of Slurm's or a container's first process, whose end is that of
+            // all others.
+            .traits = {.kills_agents = true, .starts_workers = true, .restarts_ranks = true},
+        },
+    [LAUNCHER_DEEPSPEED] =
+        {
+            .name = "deepspeed",
+            .programs = "",
+            .daemons = "",
+            .scripts = "deepspeed ds deepspeed.launcher.launch",
+            .variables = {.rank = "RANK",
+                          .size = "WORLD_SIZE",
+                          .required = "CROSS_RANK",
+                          .required_number = "LOCAL_SIZE",
+                          .host_count = "CROSS_SIZE"},
+            .extend_key = mix_rendezvous,
+            .discovery = {.source = RANKS_FROM_STORE_PEERS},
+            .traits = {.kills_agents = true, .starts_workers = true},
         },
     [LAUNCHER_OPEN_MPI_4] =
         {
@@ -262,6 +314,15 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
             .extend_key = infer_key,
             .traits = {.pmix = USE_PMIX_NEVER, .pmix_needs_finalize = true},
         },
+    [LAUNCHER_OTHER_TORCH] =
+        {
+            .name = "other-torch",
+            .programs = "",
+            .daemons = "",
+            .variables = {.rank = "RANK", .size = "WORLD_SIZE", .required = "MASTER_PORT"},
+            .extend_key = mix_rendezvous,
+            .discovery = {.source = RANKS_FROM_STORE_PEERS},
+        },
     [LAUNCHER_OTHER] =
         {
             .name = "other",
@@ -380,6 +441,18 @@ bool launch_is_wrapper(const char *name) {
                             "valgrind* atp-run atp-agent atp-dump atp-gdb atpview");
 }
 
+bool launch_runs_script(pid_t pid) {
+    char line[COMMAND_LINE_LIMIT];
+    ssize_t length = file_peek(proc_path(pid, "cmdline").text, line, sizeof line);
+    while (length > 0 && line[length - 1]) // a long line is cut off within a word
+        length--;
+    const char *target = length > 0 ? python_command_target(line, length) : NULL;
+    for (enum launcher each = FIRST_LAUNCHER; target && each < LAUNCHER_COUNT; each++)
+        if (launchers[each].scripts && text_among(text_basename(target), launchers[each].scripts))
+            return true;
+    return false;
+}
+
 static bool read_number(char *const *environment, const char *name, uint32_t *number) {
     uint64_t value;
     if (!name || !text_number(environment_get(environment, name), RANK_LIMIT, &value))
@@ -421,6 +494,13 @@ static bool has_known_launcher(char *const *environment) {
     struct launch launch;
     find_launcher(environment, &launch);
     return launch.launcher != LAUNCHER_NONE && launch.launcher < LAUNCHER_OTHER_PMI;
+}
+
+// As in `srun torchrun`: each task of a step is the launcher of one of the job's hosts.
+static bool fills_step(char *const *environment, const struct launch *launch) {
+    struct launch step;
+    return launchers[launch->launcher].traits.starts_workers &&
+           read_place(LAUNCHER_SLURM, environment, &step) && step.size == launch->stated_hosts;
 }
 
 static enum launcher launcher_that_agrees(char *const *environment, uint32_t rank, uint32_t size) {
@@ -465,13 +545,16 @@ static void find_scheduler(char *const *environment, struct launch *launch) {
         }
 }
 
-// "4711.0" for a step, "4711.m123456" for another launch in that job, and else "123456".
+// "4711.0" for a step, "4711.m123456" for another launch in that job, and else "123456". The hosts
+// of a PyTorch job may be in different jobs of the scheduler's, or in none.
 static void make_id(char *const *environment, struct launch *launch) {
     uint32_t step;
     unsigned six_digits = 100000 + launch->key % 900000;
-    if (read_number(environment, launchers[launch->launcher].variables.step, &step))
+    enum launcher owner = fills_step(environment, launch) ? LAUNCHER_SLURM : launch->launcher;
+    if (read_number(environment, launchers[owner].variables.step, &step))
         snprintf(launch->id, sizeof launch->id, "%s.%u", launch->scheduler_job, step);
-    else if (schedulers[launch->scheduler].reaches_all_ranks)
+    else if (schedulers[launch->scheduler].reaches_all_ranks &&
+             launchers[owner].discovery.source != RANKS_FROM_STORE_PEERS)
         snprintf(launch->id, sizeof launch->id, "%s.m%u", launch->scheduler_job, six_digits);
     else
         snprintf(launch->id, sizeof launch->id, "%u", six_digits);
@@ -502,6 +585,11 @@ void launch_identify_as(char *const *environment, pid_t pid, uint32_t rank, uint
 struct short_string launch_scheduler_job(const char *id) {
     const char *dot = id ? strchr(id, '.') : NULL;
     return dot ? short_format("%.*s", (int)(dot - id), id) : (struct short_string){""};
+}
+
+bool launch_is_step(const struct launch *launch) {
+    const char *dot = strchr(launch->id, '.');
+    return dot && isdigit((unsigned char)dot[1]);
 }
 
 struct launch_origin launch_origin(const char *value) {

@@ -13,6 +13,8 @@
 // round.
 enum launcher {
     LAUNCHER_NONE,
+    LAUNCHER_TORCHRUN, // Accelerate runs it too
+    LAUNCHER_DEEPSPEED,
     LAUNCHER_OPEN_MPI_4,
     LAUNCHER_OPEN_MPI_5,
     LAUNCHER_INTEL_MPI,
@@ -23,7 +25,8 @@ enum launcher {
     // Launchers that ATP does not know, by what gives the rank.
     LAUNCHER_OTHER_PMI,
     LAUNCHER_OTHER_PMIX,
-    LAUNCHER_OTHER, // only MPI does
+    LAUNCHER_OTHER_TORCH, // RANK and WORLD_SIZE, which job scripts set too, and not always rightly
+    LAUNCHER_OTHER,       // only MPI does
     LAUNCHER_COUNT
 };
 #define FIRST_LAUNCHER (LAUNCHER_NONE + 1)
@@ -46,6 +49,8 @@ struct launcher_traits {
     bool pmix_needs_finalize; // an extra PMIx client must call PMIx_Finalize before it exits
     bool kills_agents;        // a host's agent may be killed as soon as its last rank has ended
     bool kills_at_once;       // the other ranks are killed within moments of a failure
+    bool starts_workers;      // its ranks do not use MPI, and each must exit with 0
+    bool restarts_ranks;      // it may stop all ranks and start them again, as the same job
 };
 const struct launcher_traits *launcher_traits(enum launcher launcher);
 
@@ -59,10 +64,11 @@ const struct launcher_injection *launcher_injection(enum launcher launcher);
 
 // How the ranks of a job that runs without ATP are found.
 enum rank_source {
-    RANKS_FROM_TCP_PEERS,  // the hosts connected to the launcher; also if a table cannot be read
-    RANKS_FROM_MPIR_TABLE, // the table for debuggers in the launcher's memory
-    RANKS_FROM_PMIX_TOOL,  // the launcher's answer to a PMIx tool
-    RANKS_FROM_SCHEDULER,  // the launch is a step, whose hosts the scheduler knows
+    RANKS_FROM_TCP_PEERS,   // the hosts connected to the launcher; also if a table cannot be read
+    RANKS_FROM_MPIR_TABLE,  // the table for debuggers in the launcher's memory
+    RANKS_FROM_PMIX_TOOL,   // the launcher's answer to a PMIx tool
+    RANKS_FROM_SCHEDULER,   // the launch is a step, whose hosts the scheduler knows
+    RANKS_FROM_STORE_PEERS, // the hosts connected to torch.distributed's store
     RANK_SOURCE_COUNT
 };
 struct launcher_discovery {
@@ -109,12 +115,16 @@ void launch_identify_as(char *const *environment, pid_t pid, uint32_t rank, uint
                         struct launch *launch);
 // The scheduler's job within a launch's id, which may be NULL: "4711" of "4711.0". Else "".
 struct short_string launch_scheduler_job(const char *id);
+// Whether the launch goes by the id of a scheduler's step: it is one, or fills one.
+bool launch_is_step(const struct launch *launch);
 
 // Tests on a program's name, without its directory.
 bool launch_is_launcher(const char *name);      // mpirun and its like
 bool launch_is_step_launcher(const char *name); // among those, a scheduler's own
 bool launch_is_daemon(const char *name);        // what starts ranks on a host; mpirun is both
 bool launch_is_wrapper(const char *name);       // shells, and tools that only run another program
+// Whether the process is Python, and runs a launcher such as torchrun.
+bool launch_runs_script(pid_t pid);
 
 // Set by atp-run to "HOST:PID:NONCE" when it wraps a launcher or script.
 #define LAUNCH_VARIABLE "ATP_LAUNCH"
@@ -132,3 +142,6 @@ struct launch_origin launch_origin(const char *value);
 #define ASAN_ALLOWS_PRELOAD "verify_asan_link_order=0"
 // Set by a rank to its pid, which tells its children that they are not ranks.
 #define RANK_VARIABLE "ATP_RANK_PID"
+// Set by the ranks of a launcher of workers. Without it, a rank above a worker is really a
+// launcher.
+#define WORKER_VARIABLE "ATP_IN_WORKER"

@@ -2,7 +2,8 @@ common = declare_dependency(
   include_directories: root,
   link_with: static_library('common',
     'ancestry.c', 'duration.c', 'error.c', 'files.c', 'hash_index.c', 'launch.c', 'log.c',
-    'memory.c', 'proc.c', 'settings.c', 'subprocess.c', 'text.c', 'trigger.c',
+    'memory.c', 'proc.c', 'python_command.c', 'settings.c', 'subprocess.c',
+    'text.c', 'trigger.c',
     include_directories: root,
     gnu_symbol_visibility: 'hidden',
     pic: true))

@@ -207,7 +207,9 @@ static nanos poll_interval(const struct agent *agent) {
         return ONE_HOST_POLL;
     bool is_finding_sharing = agent->notifier.sharing == SHARING_UNKNOWN &&
                               local_ranks_lowest(&agent->ranks)->phase == PHASE_RUNNING;
-    return are_ranks_joining(agent) || is_finding_sharing || agent->deserted_at
+    bool is_leaving = agent->deserted_at && (!local_ranks_may_return(&agent->ranks) ||
+                                             clock_now() < agent->deserted_at + EXPLANATION_TIME);
+    return are_ranks_joining(agent) || is_finding_sharing || is_leaving
                ? QUICK_POLL
                : request_poll_interval(local_ranks_job_hosts(&agent->ranks));
 }
@@ -230,11 +232,22 @@ static void watch_ranks(struct agent *agent) {
     stuck_handlers_check(ranks);
 }
 
+static void begin_attempt(struct agent *agent) {
+    profiling_act(&agent->profiling, &agent->ranks, PROFILER_STOP, NULL);
+    notify_restart(&agent->notifier);
+    agent->policy = (struct policy){.settings = &agent->settings};
+    agent->ranks.is_restarted = agent->binaries_held = false;
+    agent->started = clock_now();
+    agent->next_poll = 0;
+}
+
 static void take_turn(struct agent *agent) {
     struct local_ranks *ranks = &agent->ranks;
     if (!agent->notifier.ranks)
         notify_open(&agent->notifier, &agent->settings, agent->state_dir, ranks);
     reap_children(agent);
+    if (ranks->is_restarted && !agent->worker.pid)
+        begin_attempt(agent);
     watch_ranks(agent);
     bool poll = clock_now() >= agent->next_poll;
     uint32_t finished = agent->requests_finished;
@@ -289,7 +302,7 @@ static bool has_work(const struct agent *agent) {
     if (!ranks->list.count)
         return clock_now() < agent->started + FIRST_RANK_TIME;
     return agent->worker.pid || local_ranks_alive(ranks) || local_ranks_failing(ranks) ||
-           awaits_explanation(agent);
+           awaits_explanation(agent) || local_ranks_may_return(ranks);
 }
 
 // The other hosts must not take what their ranks die of from now on for the job's first failure.

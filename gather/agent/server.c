@@ -58,7 +58,7 @@ static bool read_message(struct server *server, struct local_ranks *ranks,
         return length == 0 || errno != EAGAIN;
     if (message[0] == MESSAGE_SHM && descriptor >= 0)
         admit(ranks, connection->pid, descriptor);
-    else if (message[0] == MESSAGE_DESCRIBE && notifier->ranks)
+    else if (message[0] == MESSAGE_DESCRIBE && notifier->ranks && !local_ranks_may_return(ranks))
         describe_job(notifier, connection->socket);
     else if (message[0] == MESSAGE_REQUEST && descriptor >= 0)
         add_client(server, &(struct buffer){message + 1, length - 1, 0}, descriptor);

@@ -123,6 +123,10 @@ pid_t job_launcher(const struct running_job *job) {
     return !remote_is_here(job->job_info.launcher_host) ? 0 : pids[1] ? pids[1] : pids[0];
 }
 
+static bool is_launcher(pid_t pid, const struct proc_stat *stat) {
+    return launch_is_launcher(stat->name) || launch_runs_script(pid);
+}
+
 // A job without ATP that goes by the pid: a launcher's, of unknown size, or a single process.
 static struct running_job job_of_process(pid_t pid, const struct proc_stat *stat) {
     struct running_job job = {
@@ -131,7 +135,7 @@ static struct running_job job_of_process(pid_t pid, const struct proc_stat *stat
     AUTO_FREE char **environment = proc_strings(pid, "environ");
     launch_identify(environment, pid, &job_info->launch);
     snprintf(job_info->launch.id, sizeof job_info->launch.id, "%d", pid);
-    job_info->launch.size = !launch_is_launcher(stat->name);
+    job_info->launch.size = !is_launcher(pid, stat);
     job_info->command = snapshot_command(pid);
     job_info->started = proc_start_time(stat->start);
     return job;
@@ -144,20 +148,24 @@ static bool is_known_launcher(job_list jobs, pid_t pid) {
     return false;
 }
 
-// A scheduler's own launcher is left out, since the scheduler lists its step.
+// A scheduler's own launcher is left out, since the scheduler lists its step. DeepSpeed's launcher
+// is two scripts, of which the outer stands for both.
 static bool stands_for_a_job(pid_t pid, const struct proc_stat *stat) {
-    return launch_is_launcher(stat->name) && !launch_is_step_launcher(stat->name) &&
-           stat->state != 'Z' && find_ranks_is_ours(pid);
+    return stat->state != 'Z' && find_ranks_is_ours(pid) && is_launcher(pid, stat) &&
+           !launch_is_step_launcher(stat->name) && !launch_runs_script(stat->parent);
 }
 
-static struct running_job job_of_launcher(pid_t pid, const struct proc_stat *stat) {
+// Each host of a PyTorch job has a launcher, so its job may be known already, or be a step.
+static void add_launcher(job_list *jobs, pid_t pid, const struct proc_stat *stat) {
     struct running_job job = job_of_process(pid, stat);
-    target_list ranks =
-        find_ranks(short_format(SEARCH_FAMILY "%d:0", pid).text, &job.job_info.launch.size);
-    if (ranks.count)
-        job.job_info.command = snapshot_command(ranks.items[0].pid);
-    free(ranks.items);
-    return job;
+    struct launch of_ranks = {0};
+    pid_t rank = find_first_rank(pid, &of_ranks);
+    if (rank) {
+        job.job_info.command = snapshot_command(rank);
+        job.job_info.launch.size = of_ranks.size;
+    }
+    if (!rank || !(job_with_key(*jobs, of_ranks.key) || launch_is_step(&of_ranks)))
+        *ARRAY_ADD(*jobs) = job;
 }
 
 static void add_launchers(job_list *jobs) {
@@ -166,7 +174,7 @@ static void add_launchers(job_list *jobs) {
     for (pid_t *pid = pids; *pid; pid++)
         if (proc_stat(*pid, &stat) && stands_for_a_job(*pid, &stat) &&
             !is_known_launcher(*jobs, *pid))
-            *ARRAY_ADD(*jobs) = job_of_launcher(*pid, &stat);
+            add_launcher(jobs, *pid, &stat);
 }
 
 // Whether one of the jobs is the step `id`, or runs in the scheduler's job `id`.
@@ -276,6 +284,15 @@ static bool choose_process(const char *state_dir, const char *name, struct runni
         return step.text[0] && jobs_choose(state_dir, step.text, job);
     }
     *job = job_of_process((pid_t)pid, &stat);
+    struct launch of_ranks;
+    if (!is_launcher((pid_t)pid, &stat) || !find_first_rank((pid_t)pid, &of_ranks))
+        return true;
+    if (launch_is_step(&of_ranks))
+        return jobs_choose(state_dir, of_ranks.id, job);
+    job_list with_atp = find_with_atp(state_dir);
+    const struct running_job *known = job_with_key(with_atp, of_ranks.key);
+    *job = known ? *known : *job;
+    free(with_atp.items);
     return true;
 }
 
@@ -283,7 +300,7 @@ static bool is_local_launcher(const char *name) {
     uint64_t pid;
     struct proc_stat stat;
     return text_number(name, INT32_MAX, &pid) && proc_stat((pid_t)pid, &stat) &&
-           launch_is_launcher(stat.name);
+           is_launcher((pid_t)pid, &stat);
 }
 
 static void print_choice_error(const char *name, job_list found, job_list all) {

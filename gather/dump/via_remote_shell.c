@@ -1,4 +1,6 @@
 // Snapshots through a remote shell, for jobs or hosts that have no agent.
+#include <inttypes.h>
+
 #include "common/proc.h"
 #include "gather/dump/ask.h"
 #include "gather/launcher/find_ranks.h"
@@ -53,7 +55,24 @@ static void plan_table(struct plan *plan, char *lines) {
     }
 }
 
+// The store is in the launcher of one host, or in rank 0. Returns false for another kind of job.
+static bool plan_store_peers(struct plan *plan, pid_t launcher) {
+    struct launch launch;
+    pid_t rank = find_first_rank(launcher, &launch);
+    if (!rank || launcher_discovery(launch.launcher)->source != RANKS_FROM_STORE_PEERS)
+        return false;
+    AUTO(buffer_release) struct buffer hosts = {0};
+    buffer_format(&hosts, "%s\n", proc_host_name());
+    if (!tcp_peers_find(launcher, &hosts) && launch.stated_hosts != 1)
+        tcp_peers_find(rank, &hosts);
+    plan_hosts(plan, hosts.data, short_format(SEARCH_KEY "%" PRIx64, launch.key).text);
+    plan->size = launch.size;
+    return true;
+}
+
 static void plan_launcher(struct plan *plan, pid_t launcher) {
+    if (plan_store_peers(plan, launcher))
+        return;
     AUTO_FREE char *table = rank_locations_table(launcher);
     plan_table(plan, table);
     if (plan->visits.count)
@@ -70,7 +89,8 @@ static struct plan plan_job(const struct running_job *job) {
     pid_t launcher = job_launcher(job);
     // One process of a step that the user has named by its pid is a job of its own.
     bool is_named_process = job->reach == JOB_AGENTLESS && launcher;
-    bool is_step = launcher_starts_steps(launch->launcher) && !is_named_process;
+    bool is_step =
+        (launcher_starts_steps(launch->launcher) || launch_is_step(launch)) && !is_named_process;
     if (is_step || (!launcher && launch->scheduler_job[0])) {
         const char *id = is_step ? launch->id : launch->scheduler_job;
         AUTO_FREE char *hosts = scheduler_hosts(launch, id);

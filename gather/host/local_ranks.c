@@ -29,10 +29,13 @@ static struct local_rank *find_rank(const struct local_ranks *ranks, uint32_t nu
 }
 
 // Behind a wrapper script several processes carry one rank's number. The latest is taken for the
-// rank until one has called MPI_Init; after that, the others are its children.
-static bool keeps_its_place(const struct local_rank *rank, pid_t newcomer) {
-    return rank->target.pid != newcomer && local_rank_status(rank).phase != PHASE_LOADED &&
-           target_is_running(&rank->target);
+// rank until one has called MPI_Init; after that, the others are its children. A worker gives way
+// only to another, which has made sure that it is the program.
+static bool keeps_its_place(const struct local_rank *rank, pid_t newcomer, struct shm_view *shm) {
+    struct rank_status status = local_rank_status(rank);
+    bool outranks =
+        status.phase != PHASE_LOADED || (status.is_worker && !shm_status(shm).is_worker);
+    return rank->target.pid != newcomer && outranks && target_is_running(&rank->target);
 }
 
 static void give_up_place(struct local_rank *rank, pid_t newcomer) {
@@ -42,19 +45,38 @@ static void give_up_place(struct local_rank *rank, pid_t newcomer) {
     descriptor_release(&rank->pidfd);
 }
 
+// The agent may not have noticed yet that they are gone.
+static bool are_of_earlier_attempt(const struct local_ranks *ranks) {
+    ARRAY_EACH (rank, ranks->list)
+        if (target_is_running(&rank->target))
+            return false;
+    return ranks->list.count && launcher_traits(ranks->launch.launcher)->restarts_ranks;
+}
+
+static void forget_attempt(struct local_ranks *ranks) {
+    log_line("the launcher has started the job again");
+    ARRAY_EACH (rank, ranks->list)
+        give_up_place(rank, rank->target.pid);
+    free(ranks->list.items);
+    *ranks = (struct local_ranks){.is_restarted = true};
+}
+
 bool local_ranks_admit(struct local_ranks *ranks, pid_t pid, int shm_descriptor,
                        struct error *error) {
     struct shm_view *shm = shm_view_open(shm_descriptor, error);
     if (!shm)
         return false;
+    if (are_of_earlier_attempt(ranks))
+        forget_attempt(ranks);
     if (!ranks->list.count) {
         ranks->launch = *shm_launch(shm);
+        ranks->starter = ancestry_find_starter(pid);
         ranks->started = clock_wall();
         log_set_job(ranks->launch.id);
     }
     uint32_t number = shm_launch(shm)->rank;
     struct local_rank *rank = find_rank(ranks, number);
-    if (number >= ranks->launch.size || (rank && keeps_its_place(rank, pid))) {
+    if (number >= ranks->launch.size || (rank && keeps_its_place(rank, pid, shm))) {
         log_line("pid %d is not taken for rank %u, which another process is", pid, number);
         ranks->has_refused = true;
         shm_refuse(shm);
@@ -86,8 +108,9 @@ static bool is_being_killed(const struct local_rank *rank) {
 
 static bool has_left_without_a_word(struct rank_status status) {
     bool was_terminated = status.terminated_at && clock_now() < status.terminated_at + WINDING_DOWN;
-    return (status.phase == PHASE_STARTING || status.phase == PHASE_RUNNING) && !status.exited &&
-           !status.failed && !was_terminated;
+    bool is_needed =
+        status.phase == PHASE_STARTING || status.phase == PHASE_RUNNING || status.is_worker;
+    return is_needed && !status.exited && !status.failed && !was_terminated;
 }
 
 static void note_departure(const struct local_ranks *ranks, struct local_rank *rank) {
@@ -145,6 +168,12 @@ uint32_t local_ranks_job_hosts(const struct local_ranks *ranks) {
     if (ranks->launch.host_count)
         return ranks->launch.host_count;
     return ranks->launch.size / MAX(ranks->list.count, 1);
+}
+
+bool local_ranks_may_return(const struct local_ranks *ranks) {
+    return launcher_traits(ranks->launch.launcher)->restarts_ranks && !local_ranks_alive(ranks) &&
+           !local_ranks_is_whole_job(ranks) &&
+           proc_is_running(ranks->starter.pid, ranks->starter.start);
 }
 
 static bool is_failing(const struct local_rank *rank) {

@@ -1,6 +1,7 @@
 // The ranks of this host that have joined the agent.
 #pragma once
 
+#include "common/ancestry.h"
 #include "common/proc.h"
 #include "gather/inspect/rank_capture.h"
 #include "tree-merge/rankset/rankset.h"
@@ -32,6 +33,8 @@ struct local_rank {
 struct local_ranks {
     ARRAY(struct local_rank) list; // by rank
     struct launch launch;          // of the first to join
+    struct starter starter;        // of that one
+    bool is_restarted;             // these ranks have replaced others; the owner clears it
     bool has_refused;              // a second process came for some rank
     nanos started;                 // wall clock
     struct progress_monitor {
@@ -69,6 +72,11 @@ bool local_ranks_has(const struct local_ranks *ranks, uint32_t rank);
 bool local_ranks_is_whole_job(const struct local_ranks *ranks);
 // Unless the launcher numbers the hosts, an estimate from how many ranks are here.
 uint32_t local_ranks_job_hosts(const struct local_ranks *ranks);
+
+// Whether all ranks here have ended, but their launcher may yet start the job again. Nothing in
+// the ranks' environment tells one attempt from the next on all hosts alike. So the attempts are
+// one job with one directory, and its agents stay from one to the next.
+bool local_ranks_may_return(const struct local_ranks *ranks);
 
 // A rank that waits for its failure to be reported, or NULL.
 const struct local_rank *local_ranks_failing(const struct local_ranks *ranks);

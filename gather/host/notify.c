@@ -44,6 +44,11 @@ void notify_close(struct notifier *notifier) {
     job_dir_release(&notifier->dir);
 }
 
+void notify_restart(struct notifier *notifier) {
+    notifier->has_caught_up = false;
+    notifier->listed_at = 0;
+}
+
 static uint32_t lowest_elsewhere(const struct local_ranks *ranks) {
     uint32_t rank = 0;
     while (rank < ranks->list.count && ranks->list.items[rank].target.rank == rank)
@@ -64,6 +69,7 @@ struct connectivity notify_connectivity(const struct notifier *notifier) {
         .is_deserted = !local_ranks_alive(ranks),
         .phase = lowest->gone ? PHASE_ENDED : local_rank_status(lowest).phase,
         .failing_phase = failing ? local_rank_status(failing).phase : PHASE_LOADED,
+        .failing_is_worker = failing && local_rank_status(failing).is_worker,
         .sharing = job_dir_is_stalled() ? SHARING_NO : notifier->sharing,
         .listens_on_pmix = notifier->listening != NULL,
         .first_host_is_gone = notifier->job_is_over};
@@ -74,7 +80,7 @@ static pid_t launcher_above(const struct local_ranks *ranks) {
     struct proc_stat stat;
     pid_t rank = local_ranks_lowest(ranks)->target.pid;
     for (pid_t pid = rank; pid > 1 && proc_stat(pid, &stat); pid = stat.parent)
-        if (launch_is_launcher(stat.name))
+        if (launch_is_launcher(stat.name) || launch_runs_script(pid))
             return pid;
     return ranks->launch.size == 1 ? rank : 0;
 }
@@ -151,6 +157,13 @@ static void list_job(struct notifier *notifier) {
         log_line("cannot list the job in %s: %s", notifier->dir.path, strerror(errno));
 }
 
+// The next attempt may have another first host, or another key.
+static void unlist_job(struct notifier *notifier) {
+    if (notifier->listed && notifier->listed_at)
+        job_dir_delete(&notifier->dir, JOB_INFO_FILE);
+    notifier->listed_at = 0;
+}
+
 // With ranks placed in blocks or round robin, one of these is not on the first host. It may join
 // only after the host has seen the job's file.
 static bool should_acknowledge(const struct notifier *notifier) {
@@ -181,7 +194,9 @@ static bool should_listen_on_pmix(const struct notifier *notifier) {
 }
 
 void notify_tend(struct notifier *notifier) {
-    if (local_ranks_has(notifier->ranks, 0))
+    if (local_ranks_may_return(notifier->ranks))
+        unlist_job(notifier);
+    else if (local_ranks_has(notifier->ranks, 0))
         list_job(notifier);
     if (notifier->sharing != SHARING_YES && !local_ranks_is_whole_job(notifier->ranks))
         find_sharing(notifier);
@@ -231,11 +246,13 @@ static bool receive_through_pmix(struct notifier *notifier, bool poll, struct re
     return false;
 }
 
-static bool is_older_than_its_budget(const struct notifier *notifier,
-                                     const struct request *request) {
+// Where ranks are restarted, anything from before their start is about earlier ones.
+static bool is_too_old(const struct notifier *notifier, const struct request *request) {
+    const struct local_ranks *ranks = notifier->ranks;
+    bool restarts = launcher_traits(ranks->launch.launcher)->restarts_ranks;
     nanos age;
     return job_dir_age(&notifier->dir, request_key(REQUEST_KEY, request->number).text, &age) &&
-           age > request->budget;
+           age > (restarts ? clock_wall() - ranks->started : request->budget);
 }
 
 // An agent that starts late, or was stopped, finds requests that are over. Those that change the
@@ -244,7 +261,7 @@ static bool is_over(const struct notifier *notifier, const struct request *reque
     if (request_type(request)->effect == EFFECT_NONE && !request->kill &&
         job_dir_get(&notifier->dir, request_key(RESULT_KEY, request->number).text, NULL))
         return true;
-    return !notifier->has_caught_up && is_older_than_its_budget(notifier, request);
+    return !notifier->has_caught_up && is_too_old(notifier, request);
 }
 
 static bool receive_through_directory(struct notifier *notifier, struct request *request) {

@@ -37,6 +37,9 @@ void notify_open(struct notifier *notifier, const struct settings *settings, con
 // Removes the job's directory if that falls to this host, once the others have had time to read it.
 void notify_close(struct notifier *notifier);
 
+// The job has been started again. The requests that were sent before are not about these ranks.
+void notify_restart(struct notifier *notifier);
+
 // Keeps the job listed, and finds out whether the directory is shared.
 void notify_tend(struct notifier *notifier);
 

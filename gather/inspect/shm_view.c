@@ -32,7 +32,8 @@ struct shm_view *shm_view_open(int descriptor, struct error *error) {
     }
     struct shm_view *view = NEW(struct shm_view, 1);
     *view = (struct shm_view){.shm = shm, .launch = shm->launch, .entry = shm->entry};
-    if (!rank_shm_is_intact(shm) || view->launch.rank >= view->launch.size) {
+    if (!rank_shm_is_intact(shm) || view->launch.rank >= view->launch.size ||
+        (unsigned)view->launch.launcher >= LAUNCHER_COUNT) {
         error_set(error, "its shared memory is overwritten, or of another version of ATP");
         shm_view_close(&view);
     }
@@ -103,6 +104,7 @@ struct rank_status shm_status(struct shm_view *view) {
     nanos terminated_at = shm->terminated_at;
     struct rank_status status = {
         .phase = phase,
+        .is_worker = is_set(&shm->is_worker) && phase_is_workers(phase, view->launch.launcher),
         .counted = is_set(&shm->counted) && !has_lost_counters(shm, phase),
         .calls_progress = shm->own_progress != 0,
         .progress = phase + shm->own_progress + recorder_completed(&shm->recorder),

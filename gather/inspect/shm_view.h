@@ -26,6 +26,7 @@ uint64_t shm_entry_point(const struct shm_view *view);
 
 struct rank_status {
     enum phase phase;
+    bool is_worker;        // it is at work without MPI, so it must not end but by exit(0)
     bool counted;          // a standstill of `progress` means that the rank makes none
     bool calls_progress;   // it has called atp_progress()
     uint64_t progress;     // changes whenever the rank gets something done

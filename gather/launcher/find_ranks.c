@@ -70,7 +70,11 @@ static bool is_in_family(const char *pid_and_port, pid_t daemon) {
 }
 
 static bool is_wanted(const char *search, pid_t pid, const struct launch *launch) {
-    pid_t daemon = daemon_above(pid);
+    const char *key = search_argument(search, SEARCH_KEY);
+    if (key)
+        return launch->key == strtoull(key, NULL, 16) && !is_on_other_host(pid);
+    bool is_worker = launcher_discovery(launch->launcher)->source == RANKS_FROM_STORE_PEERS;
+    pid_t daemon = is_worker ? ancestry_find_starter(pid).pid : daemon_above(pid);
     if (!daemon && launcher_starts_steps(launch->launcher))
         daemon = task_under_hidden_daemon(pid);
     if (launch->launcher == LAUNCHER_NONE || !daemon || is_on_other_host(daemon))
@@ -98,15 +102,15 @@ static uint32_t listed_rank(const char *list, pid_t pid) {
     return RANK_LIMIT;
 }
 
-static bool can_be_rank(const char *name) {
+static bool can_be_rank(pid_t pid, const char *name) {
     return !launch_is_daemon(name) && !launch_is_launcher(name) &&
-           !text_among(name, "atp-agent atp-dump atp-keeper");
+           !text_among(name, "atp-agent atp-dump atp-keeper") && !launch_runs_script(pid);
 }
 
 static void consider(candidate_list *found, const char *search, pid_t pid) {
     struct proc_stat stat;
     struct launch launch = {0};
-    if (!belongs_to_user(pid) || !proc_stat(pid, &stat) || !can_be_rank(stat.name))
+    if (!belongs_to_user(pid) || !proc_stat(pid, &stat) || !can_be_rank(pid, stat.name))
         return;
     const char *pids = search_argument(search, SEARCH_PIDS);
     if (pids) {
@@ -164,4 +168,15 @@ target_list find_ranks(const char *search, uint32_t *size) {
     }
     free(found.items);
     return targets;
+}
+
+pid_t find_first_rank(pid_t launcher, struct launch *launch) {
+    uint32_t size = 0;
+    target_list ranks = find_ranks(short_format(SEARCH_FAMILY "%d:0", launcher).text, &size);
+    pid_t pid = ranks.count ? ranks.items[0].pid : 0;
+    free(ranks.items);
+    AUTO_FREE char **environment = pid ? proc_strings(pid, "environ") : NULL;
+    if (environment)
+        launch_identify(environment, pid, launch);
+    return environment ? pid : 0;
 }

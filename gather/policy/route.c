@@ -51,11 +51,20 @@ static bool forms_tree(const struct request_type *type, const struct connectivit
            connectivity->launch->host_count > settings->fanout;
 }
 
+// The other hosts' ranks may have finished, unless MPI holds them or their agents stay anyway.
+static bool are_others_there(const struct connectivity *connectivity) {
+    if (!connectivity->failing_is_worker)
+        return connectivity->failing_phase == PHASE_RUNNING;
+    return connectivity->is_whole_job ||
+           (connectivity->sharing == SHARING_YES &&
+            launcher_traits(connectivity->launch->launcher)->restarts_ranks);
+}
+
 static bool may_lack_hosts(const struct request *request, const struct connectivity *connectivity) {
     bool is_cut_off = connectivity->sharing == SHARING_NO &&
                       (request->route != ROUTE_PMIX || !connectivity->listens_on_pmix);
-    bool is_outside_mpi = request_type(request)->setting == WHILE_RANK_WAITS &&
-                          connectivity->failing_phase != PHASE_RUNNING;
+    bool is_outside_mpi =
+        request_type(request)->setting == WHILE_RANK_WAITS && !are_others_there(connectivity);
     return is_cut_off || is_outside_mpi || connectivity->first_host_is_gone ||
            request->kind == REQUEST_PING || request->kind == REQUEST_SIGTERM_PROBE ||
            request->kind == REQUEST_HOST_LOST;

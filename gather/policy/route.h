@@ -19,6 +19,7 @@ struct connectivity {
     bool is_deserted;          // no rank is left here
     enum phase phase;          // of that rank, as which PMIx is spoken; PHASE_ENDED if it is gone
     enum phase failing_phase;  // of a rank that waits for its failure to be reported
+    bool failing_is_worker;    // that rank does without MPI
     enum sharing sharing;
     bool listens_on_pmix; // since requests cannot come through the directory
     bool first_host_is_gone;

@@ -28,6 +28,8 @@ struct exit_reason fault_exit_reason(const struct fault *fault) {
     case BY_EXIT:
     case BY_BARE_EXIT:
         return exit_reason_make(REASON_EARLY_EXIT, fault->code);
+    case BY_WORKER_EXIT:
+        return exit_reason_make(REASON_WORKER_EXIT, fault->code);
     case BY_MPI_ABORT:
         return exit_reason_make(REASON_MPI_ABORT, fault->code);
     case BY_MPI_ERROR:

@@ -281,7 +281,7 @@ void recorder_read(struct report *report, struct record_builder *builder, struct
     struct rank_status status = shm_status(shm);
     enum phase phase = status.phase;
     const struct recorder_shm *recorder = shm_recorder(shm);
-    if (!shm || status.overwritten || (phase >= PHASE_RUNNING && !recorder))
+    if (!shm || status.overwritten || status.is_worker || (phase >= PHASE_RUNNING && !recorder))
         return;
     struct recorder_reader reader = {builder, rank, recorder, .job_size = shm_launch(shm)->size};
     rankset_add(&report->flags[RANK_RECORDED], rank->target.rank);

@@ -5,6 +5,7 @@
 
 #include "common/files.h"
 #include "common/proc.h"
+#include "common/python_command.h"
 #include "gather/inspect/lead_thread.h"
 #include "gather/inspect/overwritten_file.h"
 #include "gather/inspect/signal_unwind.h"
@@ -19,9 +20,11 @@ const char *snapshot_command(pid_t pid) {
     AUTO_FREE char **words = proc_strings(pid, "cmdline");
     if (!words || !words[0])
         return NULL;
-    if (frame_module_kind(intern(words[0])) == KIND_INTERPRETER && words[1] && words[1][0] != '-')
-        return intern_format("%s %s", text_basename(words[0]), words[1]);
-    return intern(words[0]);
+    size_t length = 0; // the words lie one after another
+    for (char **word = words; *word; word++)
+        length += strlen(*word) + 1;
+    const char *target = python_command_target(words[0], length);
+    return target ? intern_format("%s %s", text_basename(words[0]), target) : intern(words[0]);
 }
 
 static bool has_failed(const struct rank_capture *rank) {

@@ -11,13 +11,15 @@
 #include "signal-handler/libatp/link/shared_memory.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/state.h"
+#include "signal-handler/libatp/worker/worker.h"
 
 // A rank that exits with status 0 this long after SIGTERM has been writing a checkpoint.
 #define LONGEST_CHECKPOINT (3600 * SECOND)
 
 // A rank that leaves because it was told to has not failed, however long its checkpoint took.
 static bool is_leaving_early(int status) {
-    return rank_is_active() && rank.life.phase == PHASE_RUNNING &&
+    bool is_expected_to_stay = worker_is_at_work() ? status != 0 : rank.life.phase == PHASE_RUNNING;
+    return rank_is_active() && is_expected_to_stay &&
            !rank_was_terminated(status ? WINDING_DOWN : LONGEST_CHECKPOINT);
 }
 
@@ -37,7 +39,8 @@ static void mark_exited(void) {
 static void report_exit(int exit_kind, int status) {
     before_exit();
     if (is_leaving_early(status))
-        crash_report_exit(TRIGGER_EXIT, exit_kind, status, NULL);
+        crash_report_exit(TRIGGER_EXIT, worker_is_at_work() ? BY_WORKER_EXIT : exit_kind, status,
+                          NULL);
     mark_exited();
 }
 

@@ -24,6 +24,7 @@
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/slurm_export.h"
 #include "signal-handler/libatp/state.h"
+#include "signal-handler/libatp/worker/worker.h"
 
 enum role { ROLE_INERT, ROLE_COMMAND, ROLE_RANK };
 
@@ -52,7 +53,7 @@ static struct identity identify(void) {
     if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
         return (struct identity){ROLE_INERT, "/proc/self/exe cannot be read"};
     const char *name = text_basename(path);
-    if (launch_is_launcher(name) || launch_is_daemon(name))
+    if (launch_is_launcher(name) || launch_is_daemon(name) || launch_runs_script(getpid()))
         return (struct identity){ROLE_INERT, "it is part of a launcher"};
     if (launch_is_wrapper(name))
         return (struct identity){ROLE_INERT, "it is a shell or wrapper"};
@@ -62,9 +63,9 @@ static struct identity identify(void) {
         return (struct identity){ROLE_RANK, "atp-run started it"};
     if (names_this_process(RANK_VARIABLE))
         return (struct identity){ROLE_RANK, "a rank has become it by exec"};
-    if (is_child_of_launcher())
+    if (is_child_of_launcher() || worker_is_child_of_launcher())
         return (struct identity){ROLE_RANK, "a launcher started it"};
-    if (getenv(RANK_VARIABLE))
+    if (getenv(RANK_VARIABLE) && !worker_is_under_launcher())
         return (struct identity){ROLE_INERT, "it is a rank's child"};
     return (struct identity){ROLE_COMMAND, "it is not known to be a rank"};
 }
@@ -146,6 +147,7 @@ void init_become_rank(void) {
 
 static void start_rank(void) {
     struct obstacle obstacle;
+    worker_start_rank();
     bool has_mpi = mpi_library_count() > 0;
     rank.life.counted = has_mpi;
     if (rank.settings.profile && !has_mpi)
@@ -195,10 +197,22 @@ static const struct error *read_settings(void) {
     return are_valid ? NULL : &error;
 }
 
+static void take_modules(const struct link_map *first, const struct link_map *recent) {
+    mpi_interpose(first, recent);
+    worker_notice_modules(first, recent);
+}
+
+static bool is_started;
+
+static void follow_modules(void) {
+    if (is_started && worker_follow_modules())
+        init_become_rank();
+}
+
 static void notice_new_modules(void) {
     read_settings();
     if (rank.settings.enabled)
-        load_watch_poll(mpi_interpose);
+        load_watch_poll(take_modules);
 }
 
 // Every module calls this before its constructors; load_watch.h says why. One that does not need
@@ -207,6 +221,7 @@ void load_hook(void) {
     int saved = errno;
     if (environ)
         notice_new_modules();
+    follow_modules();
     errno = saved;
     load_watch_pass_on();
 }
@@ -220,6 +235,8 @@ static void init_library(void) {
     notice_new_modules();
     if (rank.settings.enabled)
         start_process(read_settings());
+    is_started = rank.settings.enabled;
+    follow_modules();
     errno = saved;
 }
 

@@ -5,6 +5,7 @@ subdir('delivery')
 subdir('link')
 subdir('loader')
 subdir('mpi')
+subdir('worker')
 
 # Bound at load time, since the lazy resolver is no place to be after a crash. Never unloaded,
 # since the kernel holds its handlers.
@@ -25,6 +26,7 @@ libatp = shared_library('atp',
   libatp_link,
   libatp_loader,
   libatp_mpi,
+  libatp_worker,
   dependencies: [common, dl, threads, unwind_headers],
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],

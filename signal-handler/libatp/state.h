@@ -25,6 +25,7 @@ struct rank {
         _Atomic uint32_t phase;
         _Atomic nanos terminated_at; // the last SIGTERM or SIGINT, by the monotonic clock
         _Atomic bool counted;        // its progress counters show all the progress that it makes
+        _Atomic bool is_worker;      // see worker/worker.h
         _Atomic bool has_recorder, held_at_start, failed, exited, profile_ended;
     } life;
 };

@@ -113,8 +113,9 @@ static bool prepare(char **words, struct error *error) {
     stderr_append_if_needed();
     struct launch launch;
     launch_identify(environ, getpid(), &launch);
-    // Unless this is one of several ranks, the command may be a launcher, or run some.
-    if (launch.size == 1) {
+    // Unless this is one of several ranks, the command may be a launcher, or run some. A job
+    // script may have set RANK for any purpose.
+    if (launch.size == 1 || launch.launcher == LAUNCHER_OTHER_TORCH) {
         struct short_string mark =
             short_format("%s:%d:%" PRIx64, proc_host_name(), getpid(), clock_wall());
         setenv(LAUNCH_VARIABLE, mark.text, true);

@@ -12,7 +12,7 @@ struct fault {
     pid_t tid;
     int signal;
     int code; // si_code, or without a signal the exit or error code
-    enum { BY_SIGNAL, BY_EXIT, BY_BARE_EXIT, BY_MPI_ABORT, BY_MPI_ERROR } exit_kind;
+    enum { BY_SIGNAL, BY_EXIT, BY_BARE_EXIT, BY_WORKER_EXIT, BY_MPI_ABORT, BY_MPI_ERROR } exit_kind;
     pid_t sender;
     uint64_t address;
     uint64_t trap, trap_error; // the processor's vector and error code

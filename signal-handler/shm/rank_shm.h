@@ -13,7 +13,7 @@
 #include "signal-handler/shm/stack_trace.h"
 
 // "ATP", then the version of this layout.
-#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 4)
+#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 5)
 
 // The values that make either side act are far from the numbers that programs store, and any other
 // value means nothing. So a stray write announces no failure, raises no event and sets no flag.
@@ -28,6 +28,7 @@ struct rank_shm {
     _Atomic uint32_t phase;
     _Atomic uint32_t refused;   // FLAG_SET: the agent takes another process for this rank
     _Atomic uint32_t abandoned; // FLAG_SET: the process has turned out to be of another job
+    _Atomic bool is_worker;     // it communicates without MPI, unless it starts that
     _Atomic bool exited;        // by exit() or its relatives
     _Atomic bool counted;  // a standstill of the counters means that the rank makes no progress
     _Atomic bool repaired; // the rank found this memory overwritten, and has cleared it

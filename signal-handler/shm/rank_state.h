@@ -8,6 +8,12 @@
 // end of MPI_Init and of MPI_Finalize.
 enum phase { PHASE_LOADED, PHASE_STARTING, PHASE_RUNNING, PHASE_ENDING, PHASE_ENDED };
 
+// Whether a worker's life cycle is still its own, and not MPI's. Under torchrun, MPI is at most a
+// library's sideline, with a world of one. Async-signal-safe.
+static inline bool phase_is_workers(enum phase phase, enum launcher launcher) {
+    return phase == PHASE_LOADED || launcher_traits(launcher)->starts_workers;
+}
+
 // After raising one of these, the rank may wait for the agent's answer.
 enum rank_event_kind {
     EVENT_SIGTERM,     // or SIGINT

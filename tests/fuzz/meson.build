@@ -6,6 +6,7 @@ foreach parser, needs : {
   'gdb_mi': gdb_client,
   'mca_parameter': run,
   'observation': check,
+  'python_command': common,
   'rankset': rankset,
   'records': agent,
   'report': ui,

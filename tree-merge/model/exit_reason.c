@@ -9,6 +9,7 @@ static const struct {
     const char *after_code; // NULL if there is no code
 } forms[REASON_UNKNOWN] = {
     [REASON_EARLY_EXIT] = {"exited with status ", " before MPI_Finalize"},
+    [REASON_WORKER_EXIT] = {"ended with status ", ""},
     [REASON_MPI_ABORT] = {"called MPI_Abort with code ", ""},
     [REASON_MPI_ERROR] = {"hit a fatal MPI error", NULL},
     [REASON_VANISHED] = {"vanished, as by SIGKILL", NULL},

@@ -3,8 +3,9 @@
 
 enum exit_reason_kind {
     REASON_NONE,
-    REASON_EARLY_EXIT, // before MPI_Finalize, with a status
-    REASON_MPI_ABORT,  // with a code
+    REASON_EARLY_EXIT,  // before MPI_Finalize, with a status
+    REASON_WORKER_EXIT, // of a rank without MPI, with a status other than 0
+    REASON_MPI_ABORT,   // with a code
     REASON_MPI_ERROR,
     REASON_VANISHED,
     REASON_SILENT,  // its host no longer answered, which is all that is known

@@ -81,6 +81,7 @@ static void copy_state(struct rank_shm *shm) {
     shm->entry = rank.entry;
     shm->counted = rank.life.counted; // first, since the agent checks it against the phase
     shm->phase = rank.life.phase;
+    shm->is_worker = rank.life.is_worker;
     shm->exited = rank.life.exited;
     shm->terminated_at = rank.life.terminated_at;
     if (!rank.life.held_at_start)

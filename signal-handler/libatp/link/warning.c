@@ -133,6 +133,7 @@ static void append_rank(struct message *message) {
 static void append_fault(struct message *message, const struct fault *fault) {
     static const char *const exits[] = {[BY_EXIT] = "exited early with status ",
                                         [BY_BARE_EXIT] = "exited early with status ",
+                                        [BY_WORKER_EXIT] = "ended with status ",
                                         [BY_MPI_ABORT] = "called MPI_Abort with code ",
                                         [BY_MPI_ERROR] = "met fatal MPI error "};
     if (fault->exit_kind == BY_SIGNAL)

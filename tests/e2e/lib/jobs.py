@@ -78,9 +78,9 @@ def await_stall(machine, *words, seconds=1):
 
 
 def line_of(source, mark):
-    """The file name and number of the line that ends in `// MARK` or `! MARK`."""
+    """The file name and number of the line that ends in a comment that is MARK."""
     lines = (TESTS / source).read_text().splitlines()
-    (number,) = [n for n, line in enumerate(lines, 1) if re.search(rf"(//|!) {mark}$", line)]
+    (number,) = [n for n, line in enumerate(lines, 1) if re.search(rf"(//|!|#) {mark}$", line)]
     return Path(source).name, number
 
 

@@ -1,6 +1,7 @@
 foreach topic : [
   'duration',
   'launch',
+  'python_command',
   'settings',
   'subprocess',
   'text',

@@ -44,6 +44,44 @@ static void slurm_steps_have_the_ids_that_squeue_shows(void **state) {
     assert_int_not_equal(step.key, task.key);
 }
 
+#define TORCH "WORLD_SIZE=6", "MASTER_ADDR=n1", "MASTER_PORT=29500"
+#define TORCHRUN TORCH, "TORCHELASTIC_RUN_ID=none"
+
+static void torchruns_hosts_and_attempts_share_a_key(void **state) {
+    struct launch first = IDENTIFY(TORCHRUN, "RANK=0", "TORCHELASTIC_RESTART_COUNT=1",
+                                   "ATP_LAUNCH=n1:5:1", "SLURM_JOB_ID=4711");
+    struct launch last =
+        IDENTIFY(TORCHRUN, "RANK=5", "TORCHELASTIC_RESTART_COUNT=0", "ATP_LAUNCH=n2:7:2");
+    assert_place(last, LAUNCHER_TORCHRUN, 5, 6);
+    assert_int_equal(first.key, last.key);
+    assert_text(first.id, last.id);
+    assert_int_not_equal(last.key, IDENTIFY("MASTER_PORT=1", TORCHRUN, "RANK=5").key);
+    assert_int_not_equal(last.key, IDENTIFY("MASTER_ADDR=n2", TORCHRUN, "RANK=5").key);
+    assert_int_not_equal(last.key, IDENTIFY("TORCHELASTIC_RUN_ID=a", TORCHRUN, "RANK=5").key);
+}
+
+static void workers_go_by_the_step_that_their_launchers_fill(void **state) {
+    struct launch whole =
+        IDENTIFY(STEP, "SLURM_STEP_ID=2", TORCHRUN, "RANK=3", "GROUP_WORLD_SIZE=8");
+    struct launch part =
+        IDENTIFY(STEP, "SLURM_STEP_ID=2", TORCHRUN, "RANK=3", "GROUP_WORLD_SIZE=1");
+    struct launch deepspeed = IDENTIFY(STEP, "SLURM_STEP_ID=2", TORCH, "RANK=3", "CROSS_RANK=5",
+                                       "CROSS_SIZE=8", "LOCAL_SIZE=1");
+    assert_place(whole, LAUNCHER_TORCHRUN, 3, 6);
+    assert_place(deepspeed, LAUNCHER_DEEPSPEED, 3, 6);
+    assert_text(whole.id, "4711.2");
+    assert_text(deepspeed.id, "4711.2");
+    assert_true(launch_is_step(&whole));
+    assert_false(launch_is_step(&part));
+    assert_text(part.scheduler_job, "4711");
+}
+
+static void a_job_scripts_rank_counts_only_without_a_launcher(void **state) {
+    assert_place(IDENTIFY(STEP, "SLURM_STEP_ID=2", TORCH, "RANK=0"), LAUNCHER_SLURM, 5, 8);
+    assert_place(IDENTIFY(TORCH, "RANK=2"), LAUNCHER_OTHER_TORCH, 2, 6);
+    assert_place(IDENTIFY("RANK=2", "WORLD_SIZE=6"), LAUNCHER_NONE, 0, 1);
+}
+
 static void a_step_has_one_key_whichever_port_a_task_was_given(void **state) {
     uint64_t key = IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_SRUN_COMM_PORT=9").key;
     assert_int_equal(key, IDENTIFY(STEP, "SLURM_STEP_ID=2", "SLURM_SRUN_COMM_PORT=10").key);
@@ -222,6 +260,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_of_one_launch_share_a_key),
         cmocka_unit_test(slurm_steps_have_the_ids_that_squeue_shows),
+        cmocka_unit_test(torchruns_hosts_and_attempts_share_a_key),
+        cmocka_unit_test(workers_go_by_the_step_that_their_launchers_fill),
+        cmocka_unit_test(a_job_scripts_rank_counts_only_without_a_launcher),
         cmocka_unit_test(a_step_has_one_key_whichever_port_a_task_was_given),
         cmocka_unit_test(the_job_that_a_launcher_names_is_the_key),
         cmocka_unit_test(mpi_gives_the_size_that_a_launcher_lacks),

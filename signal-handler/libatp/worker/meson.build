@@ -1,0 +1,1 @@
+libatp_worker = files('python_exit.c', 'worker.c')
