@@ -136,6 +136,8 @@ struct launch_origin {
 struct launch_origin launch_origin(const char *value);
 // Set by atp-run to its pid: the command that it runs is a rank even if it never uses MPI.
 #define COMMAND_VARIABLE "ATP_COMMAND_PID"
+// Set by atp-run in a stand-in for a rank's program, to why that cannot be loaded.
+#define LOAD_ERROR_VARIABLE "ATP_LOAD_ERROR"
 // Set by the user to tie the ranks of a launcher that ATP does not know into one job.
 #define JOB_KEY_VARIABLE "ATP_JOB_KEY"
 // For ASAN_OPTIONS. AddressSanitizer otherwise refuses to start behind a preloaded library.

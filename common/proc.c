@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -48,6 +49,29 @@ bool proc_is_running(pid_t pid, uint64_t start) {
     struct proc_stat stat;
     return proc_stat(pid, &stat) && stat.start == start &&
            (!strchr("ZX", stat.state) || stat.threads > 1);
+}
+
+// PIDFD_GET_INFO, which the headers of most systems still lack.
+static bool ask_exit_status(int pidfd, int *status) {
+    enum { PIDFS_IOCTLS = 0xff, GET_INFO = 11, INFO_EXIT = 1 << 3 };
+    struct {
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t exit_status;
+    } info = {.mask = INFO_EXIT};
+    if (ioctl(pidfd, _IOWR(PIDFS_IOCTLS, GET_INFO, info), &info) != 0 || !(info.mask & INFO_EXIT))
+        return false;
+    *status = info.exit_status;
+    return true;
+}
+
+// /proc shows a status of 0 also to those who may not see it.
+bool proc_exit_status(pid_t pid, uint64_t start, int pidfd, int *status) {
+    struct proc_stat zombie;
+    if (!proc_stat(pid, &zombie) || zombie.start != start || !zombie.exit_status)
+        return ask_exit_status(pidfd, status);
+    *status = zombie.exit_status;
+    return true;
 }
 
 nanos proc_start_time(uint64_t start) {

@@ -24,6 +24,10 @@ bool proc_thread_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 // Whether the process that started at `start` still runs under this pid.
 bool proc_is_running(pid_t pid, uint64_t start);
 
+// How a process that has ended did so, as from wait(). False if that can no longer be seen: once
+// its parent has reaped it, only a pidfd of Linux 6.15 or later tells. `pidfd` may be -1.
+bool proc_exit_status(pid_t pid, uint64_t start, int pidfd, int *status);
+
 // The wall clock at a process's `start`.
 nanos proc_start_time(uint64_t start);
 

@@ -123,6 +123,8 @@ const struct setting setting_table[] = {
      parse_triggers, FIELD(ignored)},
     {"ATP_IGNORE_SIGTERM", "ignore-sigterm", "0|1",
      "on SIGTERM report always or never (if stalled)", parse_sigterm, FIELD(on_sigterm)},
+    {"ATP_REPORT_STATUS", "report-status", NULL, "also report a non-zero status after MPI_Finalize",
+     parse_switch, FIELD(report_status)},
     {"ATP_HANG_TIMEOUT", "hang-timeout", "TIME", "report after this long without progress (off)",
      parse_timeout, FIELD(hang_timeout)},
     {"ATP_HANG_ACTION", "hang-action", "ACTION", "then abort, continue or hold the job (abort)",

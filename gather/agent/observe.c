@@ -23,6 +23,7 @@ struct host_status observe_host(const struct local_ranks *ranks, const struct no
         .alive = local_ranks_alive(ranks),
         .has_failure = failure != NULL,
         .failure = failure ? failure->fault.trigger : TRIGGER_CRASH,
+        .failed_after_end = failing && local_rank_status(failing).phase == PHASE_ENDED,
         .idle = progress_idle(ranks),
         .has_stalled = progress_has_stalled(ranks),
         .is_held_at_start = local_rank_status(local_ranks_lowest(ranks)).held_at_start,

@@ -1,6 +1,6 @@
 #include "gather/host/local_ranks.h"
 
-#include <sys/wait.h>
+#include <signal.h>
 
 #include "common/files.h"
 #include "common/log.h"
@@ -120,10 +120,8 @@ static void note_departure(const struct local_ranks *ranks, struct local_rank *r
     if (!vanished)
         return;
     rank->vanished = clock_wall();
-    struct proc_stat zombie;
-    if (proc_stat(rank->target.pid, &zombie) && zombie.start == rank->target.start &&
-        WIFSIGNALED(zombie.exit_status))
-        rank->fatal_signal = WTERMSIG(zombie.exit_status);
+    rank->has_status =
+        proc_exit_status(rank->target.pid, rank->target.start, rank->pidfd, &rank->status);
     rank->vanished_alone = ranks->list.count == 1;
     ARRAY_EACH (other, ranks->list)
         if (!other->gone && !rank->vanished_alone)

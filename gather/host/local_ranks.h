@@ -16,7 +16,8 @@ struct local_rank {
     nanos phase_since;
     nanos vanished;      // the wall clock when it was found gone from MPI without a word, or 0
     bool vanished_alone; // another rank here was not being killed at the time, or there is none
-    int fatal_signal;    // if that could be seen
+    bool has_status;     // how it ended could be seen
+    int status;          // as from wait()
 
     // Kept by progress.h.
     uint64_t progress, failed_polls;

@@ -156,6 +156,31 @@ void shm_release(struct shm_view *view) {
         futex_post(&view->shm->released, 1);
 }
 
+// What was printed after `end` has overwritten the oldest of the text.
+static void copy_tail(const struct output_tail *tail, uint64_t end, char *text) {
+    uint64_t size = tail->size, start = size - MIN(size, OUTPUT_TAIL_SIZE);
+    bool is_in_cut_line = start > 0;
+    for (uint64_t at = start; at < MIN(end, size); at++) {
+        char byte = tail->text[at % OUTPUT_TAIL_SIZE];
+        if (byte && !is_in_cut_line)
+            *text++ = byte;
+        is_in_cut_line &= byte != '\n';
+    }
+    *text = '\0';
+}
+
+void shm_output(const struct shm_view *view, const struct output_mark *mark,
+                struct rank_output *output) {
+    *output = (struct rank_output){0};
+    if (!is_intact(view) || view->overwritten)
+        return;
+    struct output_mark end = mark ? *mark : output_mark_of(view->shm->output);
+    for (enum output_stream stream = 0; stream < OUTPUT_STREAM_COUNT; stream++) {
+        copy_tail(&view->shm->output[stream], end.sizes[stream], output->text[stream]);
+        output->times[stream] = MAX(end.times[stream], 0);
+    }
+}
+
 bool shm_next_handled_fault(const struct shm_view *view, size_t *slot,
                             struct handled_fault *handled) {
     while (view && *slot < HANDLING_SLOTS) {

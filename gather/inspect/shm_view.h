@@ -54,6 +54,15 @@ bool shm_failure_trace(struct shm_view *view, struct trace *trace);
 // Lets a failing rank die.
 void shm_release(struct shm_view *view);
 
+// The end of what the rank has printed, in whole lines.
+struct rank_output {
+    char text[OUTPUT_STREAM_COUNT][OUTPUT_TAIL_SIZE + 1];
+    nanos times[OUTPUT_STREAM_COUNT]; // of the last writes, by the monotonic clock
+};
+// Up to `mark`, or with NULL up to now.
+void shm_output(const struct shm_view *view, const struct output_mark *mark,
+                struct rank_output *output);
+
 // Gives in turn each fault that the application's handlers work on, if `*slot` starts at 0.
 bool shm_next_handled_fault(const struct shm_view *view, size_t *slot,
                             struct handled_fault *handled);

@@ -17,13 +17,14 @@ static bool is_ignored(const struct policy *policy, enum trigger trigger) {
 }
 
 // Even an ignored failure is made known, so that what the launcher does next is no news.
-static bool send_failure(const struct policy *policy, enum trigger trigger,
+static bool send_failure(const struct policy *policy, enum trigger trigger, bool is_after_end,
                          struct actions *actions) {
     static const enum request_kind kinds[TRIGGER_COUNT] = {[TRIGGER_CRASH] = REQUEST_CRASH,
                                                            [TRIGGER_ABORT] = REQUEST_ABORT,
                                                            [TRIGGER_EXIT] = REQUEST_EXIT,
                                                            [TRIGGER_KILLED] = REQUEST_KILLED};
-    if (job_state_should_report(&policy->job, trigger))
+    // Like a crash, a failure after MPI_Finalize is not the doing of ranks that have ended.
+    if (job_state_should_report(&policy->job, is_after_end ? TRIGGER_CRASH : trigger))
         return send(actions,
                     is_ignored(policy, trigger) ? REQUEST_SUPPRESS_FAILURE : kinds[trigger]);
     return false;
@@ -36,7 +37,7 @@ static bool may_ranks_die(const struct policy *policy, nanos now) {
 static bool on_failure(struct rule_input in, struct actions *actions) {
     if (!in.host->has_failure)
         return false;
-    if (send_failure(in.policy, in.host->failure, actions))
+    if (send_failure(in.policy, in.host->failure, in.host->failed_after_end, actions))
         return true;
     if (may_ranks_die(in.policy, in.now))
         actions->release = RELEASE_ALL;
@@ -46,7 +47,7 @@ static bool on_failure(struct rule_input in, struct actions *actions) {
 static bool on_lost_rank(struct rule_input in, struct actions *actions) {
     if (!in.host->has_lost_rank)
         return false;
-    actions->forgets_lost_ranks = !send_failure(in.policy, TRIGGER_KILLED, actions);
+    actions->forgets_lost_ranks = !send_failure(in.policy, TRIGGER_KILLED, false, actions);
     return !actions->forgets_lost_ranks;
 }
 

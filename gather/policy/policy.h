@@ -28,6 +28,7 @@ struct host_status {
     enum sharing sharing;
     enum trigger failure;    // crash, abort or exit:
     bool has_failure;        // a rank waits for that to be reported
+    bool failed_after_end;   // that rank is through MPI_Finalize
     bool has_lost_rank;      // one has vanished, and not by the launcher's doing
     bool may_miss_lost_host; // all is well here, and a rank that died elsewhere would take its
                              // agent along

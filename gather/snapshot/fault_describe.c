@@ -8,6 +8,7 @@
 
 #include "common/proc.h"
 #include "gather/arch/arch.h"
+#include "gather/snapshot/last_words.h"
 #include "gather/symbols/demangle.h"
 #include "tree-merge/model/intern.h"
 
@@ -30,6 +31,12 @@ struct exit_reason fault_exit_reason(const struct fault *fault) {
         return exit_reason_make(REASON_EARLY_EXIT, fault->code);
     case BY_WORKER_EXIT:
         return exit_reason_make(REASON_WORKER_EXIT, fault->code);
+    case BY_LATE_EXIT:
+        return exit_reason_make(REASON_LATE_EXIT, fault->code);
+    case BY_LOADER:
+        return exit_reason_make(REASON_LOADER, 0);
+    case BY_FAILED_LOAD:
+        return exit_reason_make(REASON_NOT_LOADED, 0);
     case BY_MPI_ABORT:
         return exit_reason_make(REASON_MPI_ABORT, fault->code);
     case BY_MPI_ERROR:
@@ -159,9 +166,13 @@ static const char *describe_sender(const struct fault *fault, pid_t pid) {
                          : intern("sent by another process");
 }
 
+static bool is_from_outside(const struct fault *fault, pid_t pid) {
+    return fault->signal && fault->code <= 0 && fault->sender != pid;
+}
+
 const char *fault_describe(const struct fault *fault, const char *message, pid_t pid,
                            const struct address_space *space, uint64_t stack_top) {
-    bool from_outside = fault->signal && fault->code <= 0 && fault->sender != pid;
+    bool from_outside = is_from_outside(fault, pid);
     if (message[0] && !from_outside)
         return describe_message(message);
     if (!fault->signal)
@@ -189,6 +200,52 @@ const char *fault_describe(const struct fault *fault, const char *message, pid_t
     default:
         return NULL;
     }
+}
+
+// What the program has printed without flushing is lost with it, and is often its error message.
+static void add_unflushed(const struct rank_capture *rank, const struct output_mark *mark,
+                          struct rank_output *output) {
+    char *text = output->text[OUTPUT_STANDARD];
+    size_t size = MIN(mark->unflushed_size, OUTPUT_TAIL_SIZE / 2), length = strlen(text);
+    if (!size || !rank->threads.count)
+        return;
+    size_t kept = MIN(length, OUTPUT_TAIL_SIZE - size);
+    memmove(text, text + length - kept, kept);
+    size = address_space_read(&rank->space, mark->unflushed + mark->unflushed_size - size,
+                              text + kept, size);
+    text[kept + size] = '\0';
+}
+
+static void add_words_of_ending(const struct rank_capture *rank, struct last_words words,
+                                struct failure *failure) {
+    failure->message = words.text;
+    if (words.is_outside_mpi)
+        failure->exit_reason = exit_reason_make(shm_status(rank->target.shm).phase < PHASE_RUNNING
+                                                    ? REASON_BEFORE_INIT
+                                                    : REASON_AFTER_FINALIZE,
+                                                0);
+    else if (words.is_reason)
+        failure->cause = words.text;
+}
+
+void fault_add_message(const struct report *report, const struct rank_capture *rank,
+                       const struct rank_failure *own, struct failure *failure) {
+    const struct fault *fault = &own->fault;
+    bool has_ended_itself =
+        !fault->signal || (fault->signal == SIGABRT && !is_from_outside(fault, rank->target.pid));
+    AUTO_FREE struct rank_output *output = NEW(struct rank_output, 1);
+    shm_output(rank->target.shm, &fault->printed, output);
+    add_unflushed(rank, &fault->printed, output);
+    failure->message_rank = rank->target.rank;
+    if (!has_ended_itself)
+        failure->message = last_words_last_line(output);
+    else if (text_starts(own->message, UNCAUGHT_MARK))
+        failure->message = failure->cause;
+    else if (own->message[0])
+        failure->message = intern_format("%.*s", (int)strcspn(own->message, "\n"), own->message);
+    else
+        add_words_of_ending(rank, last_words_of_ending(output, &report->tree, failure->node),
+                            failure);
 }
 
 uint64_t fault_level(const struct fault *fault, const struct trace *trace) {

@@ -2,6 +2,7 @@ below = [inspect]
 layers += static_library('snapshot',
   'activity.c',
   'fault_describe.c',
+  'last_words.c',
   'python_rank.c',
   'recorder_mpi.c',
   'snapshot.c',

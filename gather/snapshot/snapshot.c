@@ -31,6 +31,12 @@ static bool has_failed(const struct rank_capture *rank) {
     return shm_failure(rank->target.shm) != NULL;
 }
 
+// For a program that could not be loaded. Its stack is not the program's.
+static bool is_stand_in(const struct rank_capture *rank) {
+    const struct rank_failure *failure = shm_failure(rank->target.shm);
+    return failure && failure->fault.exit_kind == BY_FAILED_LOAD;
+}
+
 static void add_sample(struct activity *activity, const struct rank_capture *rank) {
     clockid_t cpu_clock;
     if (clock_getcpuclockid(rank->target.pid, &cpu_clock) != 0)
@@ -52,6 +58,8 @@ static void add_sample(struct activity *activity, const struct rank_capture *ran
 
 static void add_thread(struct report *report, struct process *process, struct rank_capture *rank,
                        const struct captured_thread *thread, enum role role) {
+    if (is_stand_in(rank))
+        return;
     node_id end = frames_add_trace(report, &rank->space, &thread->trace, &thread->python);
     if (end == ROOT)
         return;
@@ -135,6 +143,7 @@ static void add_failure(struct report *report, struct rank_capture *rank,
     if (overwritten_file && is_memory_fault(&own.fault))
         failure.cause = blame_file(overwritten_file, failure.cause);
     failure.exit_reason = fault_exit_reason(&own.fault);
+    fault_add_message(report, rank, &own, &failure);
     const struct frame *frame = call_site_of(&report->tree, failure.node).user_frame;
     ARRAY_EACH (mapping, rank->space.mappings)
         if (frame && mapping->binary && mapping->binary->path == frame->module && !failure.source)

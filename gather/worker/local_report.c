@@ -2,11 +2,9 @@
 
 #include "gather/core/core_request.h"
 #include "gather/host/common_clock.h"
-#include "gather/host/memory_monitor.h"
 #include "gather/host/progress.h"
-#include "gather/snapshot/fault_describe.h"
-#include "gather/snapshot/recorder_mpi.h"
 #include "gather/snapshot/snapshot.h"
+#include "gather/worker/vanished_rank.h"
 #include "tree-merge/model/intern.h"
 
 // A launcher may kill a rank this soon after the failure that led to the request.
@@ -37,32 +35,6 @@ static bool is_making_progress(const struct local_ranks *ranks, const struct req
     return progress_idle(ranks) < settings->hang_timeout;
 }
 
-static const struct target *find_twin(const struct local_ranks *ranks,
-                                      const struct local_rank *rank) {
-    ARRAY_EACH (other, ranks->list)
-        if (!other->gone && other->command == rank->command)
-            return &other->target;
-    return NULL;
-}
-
-static const char *explain_vanishing(const struct local_ranks *ranks,
-                                     const struct local_rank *rank) {
-    AUTO(buffer_release) struct buffer text = {0};
-    if (rank->rss)
-        buffer_format(&text, "it last used %s", size_phrase(rank->rss << 10).text);
-    if (!rank->fatal_signal || rank->fatal_signal == SIGKILL)
-        buffer_format(&text, "%sthe kernel's out-of-memory killer %s", text.size ? ", and " : "",
-                      memory_monitor_saw_oom_kill(ranks)
-                          ? "struck on its host just then: the likely cause"
-                          : "was not the cause");
-    bool unfinished;
-    const char *call = recorder_last_call(rank->target.shm, find_twin(ranks, rank), &unfinished);
-    if (call)
-        buffer_format(&text, "%s%s %s", text.size ? "; " : "",
-                      unfinished ? "it was in" : "its last MPI call was", call);
-    return intern(text.data);
-}
-
 // Ranks that vanish well after the request are the launcher's doing.
 static void add_vanished(struct report *part, const struct local_ranks *ranks,
                          const struct local_rank *rank, const struct common_clock *clock) {
@@ -75,14 +47,7 @@ static void add_vanished(struct report *part, const struct local_ranks *ranks,
         common_clock_convert(clock, rank->vanished) > clock->request_time + LAUNCHER_REACTION)
         return;
 
-    *ARRAY_ADD(part->failures) =
-        (struct failure){.trigger = TRIGGER_KILLED,
-                         .signal = fault_signal_name(rank->fatal_signal),
-                         .exit_reason = rank->fatal_signal ? (struct exit_reason){0}
-                                                           : exit_reason_make(REASON_VANISHED, 0),
-                         .cause = explain_vanishing(ranks, rank),
-                         .ranks = rankset_range(rank->target.rank, rank->target.rank + 1),
-                         .time = rank->vanished};
+    *ARRAY_ADD(part->failures) = vanished_rank_describe(ranks, rank);
     part->trigger = MIN(part->trigger, TRIGGER_KILLED);
 }
 

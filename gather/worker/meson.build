@@ -4,6 +4,7 @@ layers += static_library('worker',
   'local_report.c',
   'lost_hosts.c',
   'publish.c',
+  'vanished_rank.c',
   'worker.c',
   dependencies: below)
 worker = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -13,6 +13,7 @@
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
+#include "signal-handler/libatp/words/output_watch.h"
 #include "stack_frames.h"
 
 // How long a failing thread gets to end the process once it has been released.
@@ -51,6 +52,7 @@ void fault_from_signal(struct fault *fault, const siginfo_t *info, const ucontex
         .trap = context_trap(context),
         .trap_error = context_trap_error(context),
         .time = clock_wall(),
+        .printed = output_watch_mark(),
     };
     registers_from_context(&fault->registers, context);
 }
@@ -148,6 +150,8 @@ void crash_report(const struct fault *fault, const char *message) {
 }
 
 void crash_report_exit(enum trigger trigger, int exit_kind, int code, const char *message) {
+    if (!rank_is_active())
+        return;
     int saved = errno;
     ucontext_t context;
     getcontext(&context);
@@ -155,7 +159,8 @@ void crash_report_exit(enum trigger trigger, int exit_kind, int code, const char
                           .tid = (pid_t)syscall(SYS_gettid),
                           .code = code,
                           .exit_kind = exit_kind,
-                          .time = clock_wall()};
+                          .time = clock_wall(),
+                          .printed = output_watch_mark()};
     registers_from_context(&fault.registers, &context);
     crash_report(&fault, message);
     errno = saved;

@@ -10,6 +10,8 @@
 #include "signal-handler/libatp/link/agent_client.h"
 #include "signal-handler/libatp/link/shared_memory.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
+#include "signal-handler/libatp/mpi/modules.h"
+#include "signal-handler/libatp/phase.h"
 #include "signal-handler/libatp/state.h"
 #include "signal-handler/libatp/worker/worker.h"
 
@@ -21,6 +23,21 @@ static bool is_leaving_early(int status) {
     bool is_expected_to_stay = worker_is_at_work() ? status != 0 : rank.life.phase == PHASE_RUNNING;
     return rank_is_active() && is_expected_to_stay &&
            !rank_was_terminated(status ? WINDING_DOWN : LONGEST_CHECKPOINT);
+}
+
+static bool is_failing_late(int status) {
+    return rank_is_active() && rank.settings.report_status && rank.life.phase == PHASE_ENDED &&
+           status % 256 != 0 && !rank_was_terminated(WINDING_DOWN);
+}
+
+// While MPI is not running it has no way to abort the job, so a fatal error ends in an exit.
+static void report_if_mpi_gives_up(void *caller, int status) {
+    uint32_t phase = rank.life.phase;
+    bool is_outside_mpi = rank_is_active() && (phase == PHASE_LOADED || phase == PHASE_ENDED);
+    const struct link_map *map = is_outside_mpi && status ? loaded_elf_containing(caller) : NULL;
+    const struct mpi_module *module = map ? mpi_module_find(loaded_elf_of(map)) : NULL;
+    if (module && module->role == MPI_ROLE_LIBRARY)
+        phase_abort(BY_MPI_ERROR, status, NULL);
 }
 
 // A fault that came first, in this thread or another, is what ends the rank.
@@ -41,6 +58,8 @@ static void report_exit(int exit_kind, int status) {
     if (is_leaving_early(status))
         crash_report_exit(TRIGGER_EXIT, worker_is_at_work() ? BY_WORKER_EXIT : exit_kind, status,
                           NULL);
+    else if (is_failing_late(status))
+        crash_report_exit(TRIGGER_EXIT, BY_LATE_EXIT, status, NULL);
     mark_exited();
 }
 
@@ -77,7 +96,7 @@ static void restore_stderr(void) {
 
 // This runs after the application's exit handlers and destructors, which may call MPI_Finalize.
 static void during_exit(int status, void *unused) {
-    if (is_leaving_early(status))
+    if (is_leaving_early(status) || is_failing_late(status))
         fcloseall(); // only flushes, as exit is about to: the launcher may not let it get there
     report_exit(BY_EXIT, status);
     if (rank.life.phase == PHASE_LOADED) {
@@ -106,11 +125,13 @@ __attribute__((noreturn)) static void call_next(const char *name, int status) {
 }
 
 EXPORTED void exit(int status) {
+    report_if_mpi_gives_up(__builtin_return_address(0), status);
     before_exit();
     call_next("exit", status);
 }
 
 EXPORTED void _exit(int status) {
+    report_if_mpi_gives_up(__builtin_return_address(0), status);
     report_exit(BY_BARE_EXIT, status);
     call_next("_exit", status);
 }

@@ -24,6 +24,8 @@
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/slurm_export.h"
 #include "signal-handler/libatp/state.h"
+#include "signal-handler/libatp/words/loader_errors.h"
+#include "signal-handler/libatp/words/output_watch.h"
 #include "signal-handler/libatp/worker/worker.h"
 
 enum role { ROLE_INERT, ROLE_COMMAND, ROLE_RANK };
@@ -53,6 +55,8 @@ static struct identity identify(void) {
     if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
         return (struct identity){ROLE_INERT, "/proc/self/exe cannot be read"};
     const char *name = text_basename(path);
+    if (loader_errors_is_stand_in())
+        return (struct identity){ROLE_RANK, "it stands in for a program that cannot be loaded"};
     if (launch_is_launcher(name) || launch_is_daemon(name) || launch_runs_script(getpid()))
         return (struct identity){ROLE_INERT, "it is part of a launcher"};
     if (launch_is_wrapper(name))
@@ -99,6 +103,8 @@ static bool install_handlers(struct obstacle *obstacle) {
     self_unwind_prepare();
     crash_prepare();
     exit_wrap_prepare();
+    output_watch_start();
+    loader_errors_watch();
     altstack_prepare();
     sigaction_wrap_take_over();
     pthread_atfork(NULL, NULL, after_fork);
@@ -179,7 +185,9 @@ static void start_process(const struct error *bad_setting) {
     // Every rank has the same settings, so rank 0 speaks for all.
     if (bad_setting && rank.launch.rank == 0 && !text_among(bad_setting->text, "ATP_ENABLED*"))
         warn("ATP: ", bad_setting->text, ". The default is used.", NULL);
-    if (active)
+    if (active && loader_errors_is_stand_in())
+        loader_errors_report_stand_in();
+    else if (active)
         start_rank();
     else
         warn_of_obstacle(&obstacle);
@@ -200,6 +208,8 @@ static const struct error *read_settings(void) {
 static void take_modules(const struct link_map *first, const struct link_map *recent) {
     mpi_interpose(first, recent);
     worker_notice_modules(first, recent);
+    if (rank.shm)
+        output_watch_modules(recent);
 }
 
 static bool is_started;

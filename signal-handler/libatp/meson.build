@@ -5,6 +5,7 @@ subdir('delivery')
 subdir('link')
 subdir('loader')
 subdir('mpi')
+subdir('words')
 subdir('worker')
 
 # Bound at load time, since the lazy resolver is no place to be after a crash. Never unloaded,
@@ -26,6 +27,7 @@ libatp = shared_library('atp',
   libatp_link,
   libatp_loader,
   libatp_mpi,
+  libatp_words,
   libatp_worker,
   dependencies: [common, dl, threads, unwind_headers],
   gnu_symbol_visibility: 'hidden',

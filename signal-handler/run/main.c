@@ -14,6 +14,7 @@
 #include "common/settings.h"
 #include "common/subprocess.h"
 #include "signal-handler/run/fork_agent.h"
+#include "signal-handler/run/load_check.h"
 #include "signal-handler/run/preload_check.h"
 #include "signal-handler/run/preload_env.h"
 #include "signal-handler/run/rank_command.h"
@@ -127,8 +128,18 @@ static bool prepare(char **words, struct error *error) {
     return preload_library(error);
 }
 
+static bool is_enabled(void) {
+    return text_order(getenv("ATP_ENABLED"), "1") == 0;
+}
+
+static void check_loading(const char *command, char *const *words) {
+    AUTO_FREE char *path = is_enabled() ? path_of_command(command) : NULL;
+    if (path)
+        load_check(path, words);
+}
+
 static void announce(char *const *words) {
-    if (text_order(getenv("ATP_ENABLED"), "1") == 0)
+    if (is_enabled())
         preload_check(words);
     log_command(words[0]);
 }
@@ -165,6 +176,7 @@ static int run_as_fork_agent(char **argv) {
     announce(words);
     AUTO_FREE char *first_word = text_format("%s%s", name, name_suffix(argv));
     words[0] = first_word;
+    check_loading(path, words);
     execvp(path, words); // which gives a script without #! to the shell
     return cannot_run(name, errno);
 }
@@ -182,6 +194,7 @@ static int run_check(const char *library, char *const *launcher) {
 }
 
 int main(int argc, char **argv) {
+    load_check_resume(argv);
     if (argc > 2 && text_starts(argv[1], RANK_OPTION))
         return run_as_fork_agent(argv);
     const char *checked_library = read_options(argc, argv);
@@ -194,6 +207,7 @@ int main(int argc, char **argv) {
     if (!prepare(words, &error))
         return error_print(EXIT_OWN_FAILURE, "%s", error.text);
     announce(words);
+    check_loading(words[0], words);
     execvp(words[0], words);
     return cannot_run(words[0], errno);
 }

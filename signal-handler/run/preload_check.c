@@ -1,6 +1,5 @@
 #include "signal-handler/run/preload_check.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,24 +9,15 @@
 #include "common/launch.h"
 #include "common/memory.h"
 #include "signal-handler/run/preload_env.h"
+#include "signal-handler/run/program_file.h"
 
 // Forwarded to the ranks, so that they do not warn again.
 #define WARNED "ATP_WARNED"
 #define STILL_WORKS "atp-dump --hang still works on it"
 
 static bool is_static(int file) {
-    Elf64_Ehdr header;
-    Elf64_Phdr segment;
-    if (pread(file, &header, sizeof header, 0) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        !header.e_entry)
-        return false;
-    for (unsigned i = 0; i < header.e_phnum; i++)
-        if (pread(file, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) !=
-                sizeof segment ||
-            segment.p_type == PT_INTERP)
-            return false;
-    return true;
+    AUTO_FREE char *loader = NULL;
+    return program_file_read(file, &loader) && !loader;
 }
 
 // The loader and libraries lack an interpreter just as a static program does.

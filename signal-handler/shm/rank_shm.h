@@ -65,6 +65,8 @@ struct rank_shm {
         struct trace trace;
     } commanded;
 
+    struct output_tail output[OUTPUT_STREAM_COUNT];
+
     _Atomic uint64_t own_progress; // atp_progress()
     volatile uint64_t end_magic;
     struct recorder_shm recorder; // last, since its pages stay untouched until they are needed

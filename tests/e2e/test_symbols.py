@@ -72,7 +72,8 @@ def test_without_symbols_a_frame_is_a_module_and_offset(host, program):
     frame = failing_frames(host)[-1]
     assert "function" not in frame and frame["module"] == str(program)
     assert int(frame["function_offset"], 16) == start <= int(frame["offset"], 16)
-    assert f"app+{start:#x}   <- SIGSEGV" in job.err
+    place = f"app+{frame['offset']}"
+    assert f"  in {place}\n" in job.err and f"{place}   <- SIGSEGV" in job.err
     assert any(module["path"] == str(program) and module["build_id"]
                for module in host.report()["modules"])
 

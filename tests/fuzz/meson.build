@@ -4,6 +4,8 @@ foreach parser, needs : {
   'dot': ui,
   'duration': common,
   'gdb_mi': gdb_client,
+  'last_words': agent,
+  'load_check': run,
   'mca_parameter': run,
   'observation': check,
   'python_command': common,

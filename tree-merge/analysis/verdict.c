@@ -8,9 +8,32 @@
 #include "tree-merge/model/intern.h"
 #include "tree-merge/model/script_site.h"
 
-static struct short_string failure_verb(const struct failure *failure) {
-    if (failure->exit_reason.text)
-        return short_format("%s", failure->exit_reason.text);
+static bool is_outside_mpi(const struct failure *failure) {
+    return failure->exit_reason.kind == REASON_BEFORE_INIT ||
+           failure->exit_reason.kind == REASON_AFTER_FINALIZE;
+}
+
+// "n2, n3", or "n2, n3, n4 and 7 more".
+static struct short_string host_names(const struct report *report, const rankset *ranks) {
+    enum { NAMED = 3 };
+    struct short_string names = {""};
+    size_t count = 0;
+    ARRAY_EACH (host, report->hosts)
+        if (rankset_meets(host->ranks, ranks) && count++ < NAMED)
+            names = short_format("%s%s%s", names.text, *names.text ? ", " : "", host->name);
+    return count > NAMED ? short_format("%s and %zu more", names.text, count - NAMED) : names;
+}
+
+static struct short_string failure_verb(const struct report *report,
+                                        const struct failure *failure) {
+    const char *phrase = exit_reason_phrase(failure->exit_reason);
+    const struct frame *call = call_site_of(&report->tree, failure->node).call;
+    if (is_outside_mpi(failure) && call && frame_is_mpi_call(call))
+        return short_format("called %s%s", call->function, phrase + strlen("called MPI"));
+    if (failure->exit_reason.kind == REASON_NOT_LOADED)
+        return short_format("%s on %s", phrase, host_names(report, failure->ranks).text);
+    if (phrase)
+        return short_format("%s", phrase);
     return short_format("died of %s", failure->signal ? failure->signal : "a signal");
 }
 
@@ -40,8 +63,9 @@ static void drop_consequences(struct report *report) {
 static struct short_string failure_place(const struct report *report,
                                          const struct failure *failure) {
     struct call_site where = call_site_of(&report->tree, failure->node);
-    bool names_call = failure->exit_reason.text &&
-                      (!where.in_mpi || failure->exit_reason.kind == REASON_MPI_ABORT);
+    bool names_call =
+        failure->exit_reason.text &&
+        (!where.in_mpi || failure->exit_reason.kind == REASON_MPI_ABORT || is_outside_mpi(failure));
     if (names_call && where.user_frame)
         where.call = NULL;
     else if (names_call)
@@ -60,10 +84,13 @@ static void judge_failures(struct report *report) {
     ARRAY_EACH (failure, report->failures)
         rankset_join(&report->suspects, failure->ranks);
     AUTO(buffer_release) struct buffer text = {0};
-    buffer_format(&text, "%s %s", ranks_subject(first->ranks).text, failure_verb(first).text);
+    buffer_format(&text, "%s %s", ranks_subject(first->ranks).text,
+                  failure_verb(report, first).text);
     buffer_add(&text, failure_place(report, first).text);
     if (first->exit_reason.text && first->cause)
         buffer_format(&text, ": %s", first->cause);
+    if (first->exit_reason.text && first->causes_differ)
+        buffer_format(&text, " (on rank %u)", rankset_first(first->ranks));
     buffer_add(&text, ".");
     AUTO_RANKSET rankset *others = rankset_difference(report->suspects, first->ranks);
     if (others)
@@ -92,10 +119,18 @@ void report_judge(struct report *report) {
         hang_judge(report);
 }
 
+// What a rank printed before it was struck by a signal is seldom the reason.
+static bool has_telling_message(const struct failure *failure) {
+    bool repeats_cause =
+        failure->message && failure->cause && strstr(failure->message, failure->cause);
+    return failure->message && !repeats_cause && !is_outside_mpi(failure) &&
+           (!failure->signal || text_order(failure->signal, "SIGABRT") == 0);
+}
+
 static void explain_failure(const struct report *report, const struct failure *failure,
                             struct buffer *out) {
     buffer_format(out, "%s %s", ranks_introduced(report, failure->ranks).text,
-                  failure_verb(failure).text);
+                  failure_verb(report, failure).text);
     if (failure->cause)
         buffer_format(out, ": %s", failure->cause);
     if (failure->causes_differ)
@@ -103,11 +138,16 @@ static void explain_failure(const struct report *report, const struct failure *f
     buffer_add(out, "\n");
     struct call_site where = call_site_of(&report->tree, failure->node);
     bool has_source = where.user_frame && where.user_frame->line && failure->source;
-    if (has_source ? where.library_frame || where.error_wrapper : where.user_frame || where.call)
+    bool is_indirect = where.library_frame || where.error_wrapper || is_outside_mpi(failure);
+    if (is_outside_mpi(failure) && where.user_frame)
+        where.call = NULL;
+    if (has_source ? is_indirect : where.user_frame || where.call)
         buffer_format(out, "  in %s\n", call_site_phrase(where).text);
     if (has_source)
         buffer_format(out, "  %s   %s\n", script_site_place(where.user_frame).text,
                       failure->source);
+    if (has_telling_message(failure))
+        buffer_format(out, "Rank %u had printed: %s\n", failure->message_rank, failure->message);
 }
 
 static void explain_failures(const struct report *report, struct buffer *out) {

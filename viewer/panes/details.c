@@ -45,10 +45,12 @@ static void put_hosts(const struct report *report, const rankset *ranks,
 }
 
 static void put_failure(const struct failure *failure, struct draw_context *canvas) {
-    AUTO_FREE char *text = text_format(
-        "%s%s%s", failure->exit_reason.text ? failure->exit_reason.text : failure_mark(failure),
-        failure->cause ? ": " : "", failure->cause ? failure->cause : "");
+    AUTO_FREE char *text =
+        text_format("%s%s%s", exit_reason_phrase(failure->exit_reason) ?: failure_mark(failure),
+                    failure->cause ? ": " : "", failure->cause ? failure->cause : "");
     details_put_field(canvas, failure->signal ? "Signal" : "Failure", STYLE_SUSPECTS, text);
+    if (failure->message != failure->cause)
+        details_put_field(canvas, "Printed", STYLE_PLAIN, failure->message);
 }
 
 // The other flags are evidence for the verdict, or say what the report holds.

@@ -7,6 +7,7 @@ foreach topic : [
   'job_dir',
   'job_info',
   'kvs',
+  'last_words',
   'policy',
   'request',
   'route',

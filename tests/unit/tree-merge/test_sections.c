@@ -54,7 +54,10 @@ static void stored_exit_reasons_keep_their_kind_and_verdict(void **state) {
         require(report && report->failures.count == 1);
         assert_int_equal(report->failures.items[0].exit_reason.kind, row->kind);
         report_judge(report);
-        assert_text(report->verdict, intern_format("Rank 0 %s in %s.", row->text, row->place));
+        assert_text(report->verdict,
+                    intern_format("Rank 0 %s in %s.",
+                                  row->kind == REASON_VANISHED ? "vanished" : row->text,
+                                  row->place));
         if (row->kind != REASON_UNKNOWN)
             assert_text(exit_reason_make(row->kind, 3).text, row->text);
     }

@@ -1,0 +1,1 @@
+libatp_words = files('loader_errors.c', 'output_watch.c')
