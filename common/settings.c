@@ -143,6 +143,8 @@ const struct setting setting_table[] = {
      FIELD(profile)},
     {"ATP_RECORD", "record", "0|1", "0 turns the record of MPI calls off", parse_switch,
      FIELD(record)},
+    {"ATP_VALUES", "values", "0|1", "0 keeps the values of variables out of reports", parse_switch,
+     FIELD(values)},
     {"ATP_LOG", "log", "DIR", "have ATP say what it does, in a file for each host (off)",
      parse_text, FIELD(log_dir)},
     {"ATP_RSH", "rsh", "COMMAND", "how atp-dump and atp-gdb reach a host (ssh)", parse_text,
@@ -157,6 +159,7 @@ const struct setting setting_table[] = {
 bool settings_read(struct settings *settings, struct error *error) {
     *settings = (struct settings){.max_analysis_time = 30 * SECOND,
                                   .record = true,
+                                  .values = true,
                                   .max_cores = 20,
                                   .max_core_size = 16ULL << 30,
                                   .fanout = 32};

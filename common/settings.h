@@ -10,7 +10,7 @@ enum hang_action { HANG_ABORT, HANG_CONTINUE, HANG_HOLD };
 enum on_sigterm { SIGTERM_IF_STALLED, SIGTERM_ALWAYS, SIGTERM_NEVER }; // when to report
 
 struct settings {
-    bool enabled, record, hold_at_start, profile, report_status;
+    bool enabled, record, values, hold_at_start, profile, report_status;
     nanos max_analysis_time, hold_time;
     nanos hang_timeout; // 0 if off
     enum hang_action hang_action;

@@ -58,9 +58,11 @@ int agentless_snapshot(const char *job_id, const char *search, char *encoded_req
         if (request_type(&request)->part == PART_PROFILE)
             profile(part, ranks, &request);
         else
-            snapshot_take(
-                part, ranks.items, ranks.count,
-                (struct snapshot_plan){.samples = request.samples, .interval = request.interval});
+            snapshot_take(part, ranks.items, ranks.count,
+                          (struct snapshot_plan){
+                              .samples = request.samples,
+                              .interval = request.interval,
+                              .values_time = settings.values ? request_values_time(&request) : 0});
     }
     ARRAY_EACH (target, ranks)
         core_request_write_live(&request, &settings, target, deadline, part);

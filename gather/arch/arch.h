@@ -56,6 +56,15 @@ struct vector_registers {
 // For the tracer of a stopped thread.
 struct vector_registers arch_get_vector_registers(pid_t tid);
 
+// Where among those bytes the register with this number in DWARF is. False if that is not known.
+enum { REGISTER_SIZE_LIMIT = 16 };
+bool arch_vector_register_offset(uint64_t number, size_t *offset);
+
+// The address of the ucontext_t in a signal's frame, from that frame's stack pointer.
+uint64_t arch_signal_context(uint64_t sp);
+// The address at which the kernel has saved the vector registers of that context.
+uint64_t arch_context_vectors(const ucontext_t *context);
+
 // The notes that hold them in a core file. Returns how many of `notes` it has filled in.
 struct register_note {
     const char *owner;

@@ -98,6 +98,23 @@ struct vector_registers arch_get_vector_registers(pid_t tid) {
     return (struct vector_registers){area.iov_base, area.iov_len};
 }
 
+bool arch_vector_register_offset(uint64_t number, size_t *offset) {
+    enum { XMM0 = 17, ST0 = 33, ST_END = 41 };
+    *offset =
+        number < ST0
+            ? offsetof(struct user_fpregs_struct, xmm_space) + (number - XMM0) * REGISTER_SIZE_LIMIT
+            : offsetof(struct user_fpregs_struct, st_space) + (number - ST0) * REGISTER_SIZE_LIMIT;
+    return number >= XMM0 && number < ST_END;
+}
+
+uint64_t arch_signal_context(uint64_t sp) {
+    return sp;
+}
+
+uint64_t arch_context_vectors(const ucontext_t *context) {
+    return (uintptr_t)context->uc_mcontext.fpregs;
+}
+
 size_t arch_vector_notes(const struct vector_registers *vector,
                          struct register_note notes[VECTOR_NOTE_LIMIT]) {
     size_t count = 0;

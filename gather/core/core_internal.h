@@ -49,7 +49,3 @@ void core_settle_registers(struct core *core, struct core_thread *thread);
 
 // The contents of the PT_NOTE segment.
 void core_add_notes(struct core *core, struct buffer *notes);
-
-static inline bool is_device(const char *path) {
-    return text_starts(path, "/dev/") && !text_among(path, "/dev/zero* /dev/shm/* /dev/hugepages*");
-}

@@ -71,7 +71,7 @@ static void add_file_note(const struct core *core, struct buffer *notes) {
     buffer_append(&note, header, sizeof header);
     ARRAY_EACH (segment, core->segments) {
         const struct mapping *mapping = segment->mapping;
-        if (mapping->path[0] != '/' || segment->shared || is_device(mapping->path))
+        if (mapping->path[0] != '/' || segment->shared || mapping_is_device(mapping))
             continue;
         uint64_t entry[3] = {mapping->start, mapping->end, mapping->offset / core->page_size};
         buffer_append(&note, entry, sizeof entry);

@@ -55,7 +55,7 @@ static uint64_t wanted_size(const struct core *core, const struct segment *segme
     if (strcmp(mapping->path, "[vdso]") == 0)
         return whole;
     if (!mapping->readable || !flags || strstr(flags, " dd") || strstr(flags, " io") ||
-        strstr(flags, " pf") || is_device(mapping->path))
+        strstr(flags, " pf") || mapping_is_device(mapping))
         return 0;
     if (strstr(flags, " ht"))
         return filter & (segment->shared ? DUMP_HUGE_SHARED : DUMP_HUGE_PRIVATE) ? whole : 0;

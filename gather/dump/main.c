@@ -116,6 +116,7 @@ static void set_budget(struct options *options, const struct running_job *job) {
     nanos patience = getenv("ATP_MAX_ANALYSIS_TIME")
                          ? options->settings.max_analysis_time
                          : PATIENCE + 2 * request_poll_interval(job->job_info.hosts);
+    options->request.without_values = !options->settings.values;
     options->request.budget = options->request.samples * options->request.interval + patience +
                               (options->cores ? CORE_TIME : 0);
     options->request.time = clock_wall();

@@ -16,6 +16,11 @@ struct mapping {
 };
 typedef ARRAY(struct mapping) mapping_list;
 
+static inline bool mapping_is_device(const struct mapping *mapping) {
+    return text_starts(mapping->path, "/dev/") &&
+           !text_among(mapping->path, "/dev/zero* /dev/shm/* /dev/hugepages*");
+}
+
 struct source_thread {
     pid_t tid;
     struct registers registers; // none is known in a live process: thread_capture.h takes them

@@ -68,7 +68,8 @@ static bool list_threads(struct rank_capture *rank) {
         rank->mapped_size = stat.size;
         forget_threads(rank);
         ARRAY_EACH (thread, threads)
-            ARRAY_ADD(rank->threads)->capture = (struct capture){.pid = pid, .tid = thread->tid};
+            ARRAY_ADD(rank->threads)->capture =
+                (struct capture){.pid = pid, .tid = thread->tid, .wants_vector = rank->for_values};
     }
     free(threads.items);
     return present;
@@ -148,7 +149,8 @@ static void finish_rank(struct rank_capture *rank) {
         if (thread->capture.tid != rank->followed)
             thread->signature = stack_signature_of(&rank->space, &thread->trace, &thread->python);
         rank->denied |= thread->capture.denied && !thread->trace.depth;
-        capture_release(&thread->capture);
+        if (!rank->for_values)
+            capture_release(&thread->capture);
     }
 }
 

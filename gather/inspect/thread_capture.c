@@ -19,6 +19,8 @@ void capture_release(struct capture *capture) {
     memory_release(&capture->stack.bytes);
     capture->stack.size = 0;
     python_stack_release(&capture->python);
+    memory_release(&capture->vector.bytes);
+    capture->vector.size = 0;
 }
 
 static void copy_stack(struct capture *capture, const struct address_space *space) {
@@ -52,6 +54,7 @@ static bool resumes_unnoticed(const struct capture *capture) {
     case SYS_wait4:
     case SYS_waitid:
     case SYS_flock:
+    case SYS_restart_syscall: // one of these, after an earlier stop
         return true;
     case SYS_read:
         return is_pipe(capture->tid, (int)capture->arguments[0]);
@@ -169,6 +172,10 @@ static void capture_held(const struct stop_batch *batch, size_t index) {
     request->capture->registers = arch_registers_from_kernel(&batch->stops[index].registers);
     copy_stack(request->capture, request->space);
     python_take_stack(request->space, request->capture->tid, true, &request->capture->python);
+    if (request->capture->wants_vector) {
+        free(request->capture->vector.bytes);
+        request->capture->vector = arch_get_vector_registers(request->capture->tid);
+    }
     request->capture->result = CAPTURE_STOPPED;
 }
 

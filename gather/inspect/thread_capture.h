@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/clock.h"
+#include "gather/arch/arch.h"
 #include "gather/inspect/python_frames.h"
 
 struct capture {
@@ -22,6 +23,8 @@ struct capture {
     struct registers registers;
     struct stack_copy stack;
     struct python_stack python; // of the same moment, if the space has an interpreter
+    bool wants_vector;          // a stop also takes the vector registers
+    struct vector_registers vector;
 };
 
 // Reads a blocked thread through /proc, without stopping it.

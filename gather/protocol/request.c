@@ -86,6 +86,10 @@ nanos request_own_work(const struct request *request) {
     return request->cores ? MAX(sampling, request->budget * 8 / 10) : sampling;
 }
 
+nanos request_values_time(const struct request *request) {
+    return request->without_values ? 0 : (request->budget - request_own_work(request)) / 15;
+}
+
 rankset *request_lost_ranks(const struct request *request) {
     rankset *ranks = NULL;
     if (request->lost)
@@ -101,15 +105,16 @@ bool request_is_interrupted_by(const struct request *current, const struct reque
 }
 
 void request_encode(const struct request *request, struct buffer *out) {
-    message_write(json_pack("{ss si sI sI sI ss si si sI sI sb sb ss* ss* ss*}", "kind",
+    message_write(json_pack("{ss si sI sI sI ss si si sI sI sb sb sb ss* ss* ss*}", "kind",
                             request_type(request)->name, "number", request->number, "nonce",
                             (json_int_t)request->nonce, "time", (json_int_t)request->time, "budget",
                             (json_int_t)request->budget, "route", route_names[request->route],
                             "collector", request->collector, "samples", request->samples,
                             "interval", (json_int_t)request->interval, "duration",
                             (json_int_t)request->duration, "kill", request->kill, "relayed",
-                            request->relayed, "cores", request->cores, "core_directory",
-                            request->core_directory, "lost", request->lost),
+                            request->relayed, "without_values", request->without_values, "cores",
+                            request->cores, "core_directory", request->core_directory, "lost",
+                            request->lost),
                   out);
 }
 
@@ -139,6 +144,7 @@ bool request_decode(const struct buffer *text, struct request *request) {
                                 .lost = intern(message_text(object, "lost")),
                                 .kill = message_flag(object, "kill"),
                                 .relayed = message_flag(object, "relayed"),
+                                .without_values = message_flag(object, "without_values"),
                                 .cores = intern(message_text(object, "cores")),
                                 .core_directory = intern(message_text(object, "core_directory"))};
     return true;

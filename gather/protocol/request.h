@@ -100,8 +100,9 @@ struct request {
                       // interned or NULL
 
     // These come from atp-dump.
-    bool kill;         // the job ends afterwards
-    bool relayed;      // it waits at the sending agent's socket, rather than watch the directory
+    bool kill;    // the job ends afterwards
+    bool relayed; // it waits at the sending agent's socket, rather than watch the directory
+    bool without_values;
     const char *cores; // the ranks that write one, and where; interned or NULL
     const char *core_directory;
 };
@@ -116,6 +117,8 @@ struct request request_make(enum request_kind kind, nanos budget);
 struct request request_cancelling(const struct request *request);
 // How long a host may be busy with its own part: sampling, and writing cores.
 nanos request_own_work(const struct request *request);
+// How much longer it may take to read variables; 0 if the request wants none.
+nanos request_values_time(const struct request *request);
 
 // `lost` as a set, which the caller releases.
 rankset *request_lost_ranks(const struct request *request);

@@ -1,4 +1,4 @@
-below = [inspect]
+below = [values]
 layers += static_library('snapshot',
   'activity.c',
   'fault_describe.c',
@@ -6,5 +6,6 @@ layers += static_library('snapshot',
   'python_rank.c',
   'recorder_mpi.c',
   'snapshot.c',
+  'snapshot_values.c',
   dependencies: below)
 snapshot = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -13,6 +13,7 @@
 #include "gather/snapshot/fault_describe.h"
 #include "gather/snapshot/python_rank.h"
 #include "gather/snapshot/recorder_mpi.h"
+#include "gather/snapshot/snapshot_values.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
 
@@ -217,6 +218,7 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
     struct host host = {.name = intern(proc_host_name())};
     for (size_t i = 0; i < count; i++) {
         ranks[i].target = targets[i];
+        ranks[i].for_values = plan.values_time > 0;
         rankset_add(&host.ranks, targets[i].rank);
     }
     *ARRAY_ADD(report->hosts) = host;
@@ -238,8 +240,11 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
         add_rank(report, &ranks[i], &activities[i]);
         recorder_read(report, &records, &ranks[i],
                       activities[i].polled || rankset_has(plan.polling, targets[i].rank));
-        rank_capture_release(&ranks[i]);
     }
     note_missing_records(report, targets, count);
     report_tidy(report);
+    if (plan.values_time)
+        snapshot_values_add(report, ranks, count, plan.values_time);
+    for (size_t i = 0; i < count; i++)
+        rank_capture_release(&ranks[i]);
 }

@@ -11,6 +11,7 @@ struct snapshot_plan {
     // Waits until a sample is due, and returns false if no more are wanted. May be NULL.
     bool (*wait)(const void *context, nanos due);
     const void *context;
+    nanos values_time; // the longest that reading variables may take; 0 reads none
 };
 
 // Adds this host, and the stacks, states and failures of the targets, to the report.

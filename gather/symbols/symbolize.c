@@ -161,6 +161,16 @@ void symbolize(struct elf_module *binary, uint64_t address, frame_list *frames) 
     *ARRAY_ADD(*frames) = (struct frame){.module = binary->path, .offset = address};
 }
 
+void symbolize_scopes(struct elf_module *binary, uint64_t address, die_list *scopes) {
+    Dwarf *dwarf = elf_module_dwarf(binary);
+    Dwarf_Die unit, scope;
+    if (!dwarf || !find_unit(dwarf, address, &unit) || !find_function(&unit, address, &scope))
+        return;
+    *ARRAY_ADD(*scopes) = scope;
+    for (int depth = 0; depth < NESTING_LIMIT && enter_inlined(&scope, address); depth++)
+        *ARRAY_ADD(*scopes) = scope;
+}
+
 const char *source_line_text(const char *file, uint32_t line, time_t built) {
     enum { FILE_LIMIT = 16 << 20, SHOWN = 76 };
     AUTO(buffer_release) struct buffer source = {0};

@@ -118,9 +118,13 @@ struct report *local_report_stacks(const struct work *work) {
         if (rank->polled_at > MAX(rank->progress_at, clock_now() - POLLED_LATELY))
             rankset_add(&polling, rank->target.rank);
     }
-    struct snapshot_plan plan = {request->samples, request->interval,
-                                 polling,          request_type(request)->setting != WHILE_JOB_RUNS,
-                                 wait_for_sample,  work};
+    struct snapshot_plan plan = {request->samples,
+                                 request->interval,
+                                 polling,
+                                 request_type(request)->setting != WHILE_JOB_RUNS,
+                                 wait_for_sample,
+                                 work,
+                                 settings->values ? request_values_time(request) : 0};
     snapshot_take(part, targets.items, targets.count, plan);
     free(targets.items);
     nanos usual_gap =

@@ -53,6 +53,7 @@ void fault_from_signal(struct fault *fault, const siginfo_t *info, const ucontex
         .trap_error = context_trap_error(context),
         .time = clock_wall(),
         .printed = output_watch_mark(),
+        .context = (uintptr_t)context,
     };
     registers_from_context(&fault->registers, context);
 }

@@ -30,6 +30,7 @@ struct fault {
     nanos time;                // wall clock
     struct registers registers;
     struct output_mark printed;
+    uint64_t context; // where the kernel has saved them and the vector registers, or 0
 };
 
 // A fault that the application's own handler is working on, unless it has left by a jump.

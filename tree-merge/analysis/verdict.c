@@ -3,6 +3,7 @@
 #include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/hang.h"
 #include "tree-merge/analysis/imbalance.h"
+#include "tree-merge/analysis/line_values.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
@@ -117,6 +118,7 @@ void report_judge(struct report *report) {
         imbalance_judge(report);
     else
         hang_judge(report);
+    values_keep_relevant(report);
 }
 
 // What a rank printed before it was struck by a signal is seldom the reason.
@@ -146,6 +148,7 @@ static void explain_failure(const struct report *report, const struct failure *f
     if (has_source)
         buffer_format(out, "  %s   %s\n", script_site_place(where.user_frame).text,
                       failure->source);
+    line_values_of_failure(report, failure, out);
     if (has_telling_message(failure))
         buffer_format(out, "Rank %u had printed: %s\n", failure->message_rank, failure->message);
 }
@@ -172,8 +175,10 @@ static void explain_failures(const struct report *report, struct buffer *out) {
 }
 
 void verdict_explain(const struct report *report, struct buffer *out) {
-    if (report->failures.count)
+    if (report->failures.count) {
         explain_failures(report, out);
-    else
+    } else {
         hang_explain(report, out);
+        line_values_of_suspect(report, out);
+    }
 }

@@ -17,6 +17,7 @@ static void read_failure(struct json_reader *reader, const struct fields *entry)
     };
     if (!failure.ranks)
         reader_fail(reader, "ranks", "missing or empty");
+    get_variables(reader, entry, rankset_first(failure.ranks));
     *ARRAY_ADD(reader->report->failures) = failure;
 }
 
@@ -42,6 +43,7 @@ static void write_failures(const struct json_writer *writer) {
         if (failure->message)
             put_number(out, "message_rank", failure->message_rank);
         put_number(out, "time_us", failure->time / 1000);
+        put_variables(writer, rankset_first(failure->ranks));
     }
     close_list(out);
 }

@@ -29,6 +29,10 @@ extern const struct json_section heading_json, tree_json;
 #include "tree-merge/model/sections.def"
 #undef SECTION
 
+// A rank's "variables" are a field of its failure, or of its entry in "values".
+void put_variables(const struct json_writer *writer, uint32_t rank);
+void get_variables(struct json_reader *reader, const struct fields *entry, uint32_t rank);
+
 // A weight is several fields of a node or a measure.
 void put_weight(struct buffer *out, const char *sum_key, const struct weight *weight);
 struct weight get_weight(struct json_reader *reader, const struct fields *entry,

@@ -1,7 +1,8 @@
 below = [model, dependency('libzstd')]
 layers += static_library('json',
   'emitter.c', 'getters.c', 'json.c', 'json_failures.c', 'json_heading.c', 'json_hosts.c',
-  'json_processes.c', 'json_profile.c', 'json_records.c', 'json_tree.c', 'tokenizer.c',
+  'json_processes.c', 'json_profile.c', 'json_records.c', 'json_tree.c', 'json_values.c',
+  'tokenizer.c',
   'json_os_waits.c',
   dependencies: below)
 json = declare_dependency(link_with: layers[-1], dependencies: below)

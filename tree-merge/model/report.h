@@ -9,6 +9,7 @@
 #include "tree-merge/model/os_waits.h"
 #include "tree-merge/model/profile.h"
 #include "tree-merge/model/tree.h"
+#include "tree-merge/model/values.h"
 
 // How the parts were collected. Of two that differ, a merge keeps the later in this list.
 enum transport { TRANSPORT_LOCAL, TRANSPORT_PMIX, TRANSPORT_DIRECTORY, TRANSPORT_REMOTE_SHELL };
@@ -107,6 +108,7 @@ struct report {
     os_wait_list os_waits;
     held_lock_list held_locks;
     struct profile profile;
+    values_list values;
     ARRAY(const char *) notes; // sentences for the end of the summary
     // Set by report_judge, and dropped by a merge.
     rankset *suspects;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tree-merge/analysis/line_values.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
@@ -135,6 +136,8 @@ void summary_write(const struct report *report, enum summary_length length, stru
     buffer_format(out, "ATP: %s\n", summary_heading(report).text);
     if (!whole && is_brief(report)) {
         add_wrapped(out, report->verdict ? report->verdict : "", 3);
+        if (report->failures.count == 1)
+            line_values_of_failure(report, report->failures.items, out);
         return;
     }
     verdict_explain(report, &verdict);

@@ -13,11 +13,15 @@ static struct short_string title(const struct viewer *viewer) {
     return short_format("Details");
 }
 
+void details_put_label(struct draw_context *canvas, const char *label) {
+    draw_format(canvas, STYLE_FAINT, " %-*s", LABEL_WIDTH, label);
+}
+
 void details_put_field(struct draw_context *canvas, const char *label, enum style style,
                        const char *value) {
     if (!value || !*value)
         return;
-    draw_format(canvas, STYLE_FAINT, " %-*s", LABEL_WIDTH, label);
+    details_put_label(canvas, label);
     draw_wrap(canvas, style, value);
 }
 
@@ -197,6 +201,7 @@ static void draw_text(const struct viewer *viewer, struct draw_context *canvas) 
         put_hosts(report, ranks, canvas);
     }
     put_rank(report, browser->rank, canvas);
+    details_put_values(browser, canvas);
     put_frame(report, frame, canvas);
     details_put_recent(report, browser->rank, canvas);
     if (rankset_count(ranks) > 1 && report->hosts.count)

@@ -4,6 +4,7 @@
 #include "viewer/model/browser.h"
 #include "viewer/panes/draw.h"
 
+void details_put_label(struct draw_context *canvas, const char *label);
 // A label and a value that wraps; nothing if the value is NULL or empty.
 void details_put_field(struct draw_context *canvas, const char *label, enum style style,
                        const char *value);
@@ -11,6 +12,9 @@ void details_put_field(struct draw_context *canvas, const char *label, enum styl
 // details_records.c: what a rank waits for, and its last MPI calls.
 void details_put_waits(const struct report *report, uint32_t rank, struct draw_context *canvas);
 void details_put_recent(const struct report *report, uint32_t rank, struct draw_context *canvas);
+
+// values.c: the variables of the selected frame, first those that its line names.
+void details_put_values(const struct browser *browser, struct draw_context *canvas);
 
 // details_profile.c: the samples of the selected node, and how a rank spent its time.
 void details_put_share(const struct browser *browser, struct draw_context *canvas);

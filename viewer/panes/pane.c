@@ -7,9 +7,9 @@
 #include "viewer/panes/viewer_state.h"
 
 const struct pane *const panes[PANE_COUNT] = {
-    [PANE_TREE] = &tree_pane,      [PANE_STACKS] = &stacks_pane,   [PANE_MOVES] = &moves_pane,
-    [PANE_SOURCE] = &source_pane,  [PANE_DETAILS] = &details_pane, [PANE_HELP] = &help_pane,
-    [PANE_VERDICT] = &verdict_pane};
+    [PANE_TREE] = &tree_pane,       [PANE_STACKS] = &stacks_pane,   [PANE_MOVES] = &moves_pane,
+    [PANE_SOURCE] = &source_pane,   [PANE_DETAILS] = &details_pane, [PANE_HELP] = &help_pane,
+    [PANE_VERDICT] = &verdict_pane, [PANE_VALUES] = &values_pane};
 
 static size_t step_within(size_t row, long step, size_t last) {
     return step < 0 ? row - MIN(row, (size_t)-step) : MIN(row + step, last);

@@ -14,11 +14,12 @@ enum pane_id {
     PANE_DETAILS,
     PANE_HELP,
     PANE_VERDICT,
+    PANE_VALUES,
     PANE_COUNT
 };
 
 static inline bool pane_fills_screen(enum pane_id id) {
-    return id == PANE_HELP || id == PANE_VERDICT;
+    return id == PANE_HELP || id == PANE_VERDICT || id == PANE_VALUES;
 }
 
 // A pane is a list, with a cursor that selects something, or else a text that scrolls.
@@ -37,7 +38,7 @@ struct pane {
 };
 
 extern const struct pane tree_pane, stacks_pane, moves_pane, source_pane, details_pane, help_pane,
-    verdict_pane;
+    verdict_pane, values_pane;
 extern const struct pane *const panes[PANE_COUNT];
 
 // Where a pane is, and how far it is scrolled.

@@ -44,6 +44,7 @@ const struct key_binding key_table[] = {
     {"s", act_toggle_pane, PANE_STACKS, "list the distinct stacks, rarest or heaviest first"},
     {"d", act_toggle_pane, PANE_MOVES, "list the ranks that moved, after r or --diff"},
     {"v", act_toggle_pane, PANE_VERDICT, "show the whole verdict, and the tables of a profile"},
+    {"p", act_toggle_pane, PANE_VALUES, "show the values of all frames of this rank"},
     {"z", act_toggle_zoom, 0, "let this pane fill the screen"},
 
     {.help = "Profiles"},
@@ -60,7 +61,7 @@ const struct key_binding key_table[] = {
     {"? F1", act_toggle_pane, PANE_HELP, "show the keys"},
     {"Ctrl-L", act_repaint, 0, "paint the screen again"},
     {"Ctrl-Z", act_suspend, 0, "suspend"},
-    {"q", act_quit, false, "close the help or the verdict, else quit"},
+    {"q", act_quit, false, "close the help, the verdict or the values, else quit"},
     {"Q Ctrl-C", act_quit, true, "quit"},
     {0},
 };
@@ -108,29 +109,24 @@ static bool hides_stacks(const struct viewer *viewer) {
     return is_browsing(viewer) && viewer->list != PANE_STACKS;
 }
 
+static bool has_values(const struct viewer *viewer) {
+    return is_browsing(viewer) && viewer->browser.report->values.count;
+}
+
 static bool is_filtered(const struct viewer *viewer) {
     return is_browsing(viewer) && viewer->list == PANE_TREE && !viewer->zoomed &&
            !viewer->pattern.text[0] && viewer->browser.options.only;
 }
 
-const struct hint hint_table[] = {{"?", "help", is_browsing},
-                                  {"q", "quit", is_browsing},
-                                  {"q", "close", is_reading},
-                                  {"PgDn", "more", is_reading},
-                                  {"Esc", "tree", hides_tree},
-                                  {"Esc", "all ranks", is_filtered},
-                                  {"c", "callers", is_profile},
-                                  {"w", "sort", is_profile},
-                                  {"g", "gdb", is_browsing},
-                                  {"r", "snapshot", is_live},
-                                  {"d", "moves", hides_moves},
-                                  {"/", "search", is_browsing},
-                                  {"f", "filter", is_browsing},
-                                  {"s", "stacks", hides_stacks},
-                                  {"i", "internals", is_browsing},
-                                  {"t", "threads", is_browsing},
-                                  {"L", "lines", is_browsing},
-                                  {"Tab", "pane", is_browsing},
-                                  {"z", "zoom", is_browsing},
-                                  {"]", "next rank", is_browsing},
-                                  {0}};
+const struct hint hint_table[] = {
+    {"?", "help", is_browsing},      {"q", "quit", is_browsing},
+    {"q", "close", is_reading},      {"PgDn", "more", is_reading},
+    {"Esc", "tree", hides_tree},     {"Esc", "all ranks", is_filtered},
+    {"c", "callers", is_profile},    {"w", "sort", is_profile},
+    {"g", "gdb", is_browsing},       {"p", "values", has_values},
+    {"r", "snapshot", is_live},      {"d", "moves", hides_moves},
+    {"/", "search", is_browsing},    {"f", "filter", is_browsing},
+    {"s", "stacks", hides_stacks},   {"i", "internals", is_browsing},
+    {"t", "threads", is_browsing},   {"L", "lines", is_browsing},
+    {"Tab", "pane", is_browsing},    {"z", "zoom", is_browsing},
+    {"]", "next rank", is_browsing}, {0}};

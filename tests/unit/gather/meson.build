@@ -15,6 +15,7 @@ foreach topic : [
   'scribbled_recorder',
   'scheduler',
   'shm_view',
+  'statement',
   'tree_reduce',
 ]
   test(topic,

@@ -14,6 +14,7 @@ foreach topic : [
   'self_samples',
   'summary',
   'tree_view',
+  'values',
 ]
   test(topic,
     executable('test_' + topic, 'test_' + topic + '.c',
