@@ -519,6 +519,17 @@ static void read_hosts(char *const *environment, struct launch *launch) {
         launch->host_count = launch->stated_hosts;
 }
 
+// srun is not told its step's number in a way that libatp can see, so it knows the step by the
+// upper half of the key.
+static uint64_t key_of_srun(uint64_t key, const char *value) {
+    uint64_t half = UINT32_MAX;
+    return (hash_mix(0, text_hash(value, strlen(value))) & ~half) | (key & half);
+}
+
+bool launch_is_of_srun(uint64_t key, const char *value) {
+    return value && key_of_srun(key, value) == key;
+}
+
 static void make_key(char *const *environment, pid_t pid, struct launch *launch) {
     const struct launcher_row *row = &launchers[launch->launcher];
     for (size_t i = 0; i < KEY_VARIABLE_LIMIT && row->variables.key[i]; i++)
@@ -534,6 +545,9 @@ static void make_key(char *const *environment, pid_t pid, struct launch *launch)
     }
     if (launch->tie == TIE_NONE) // not the key that it will have once its size is known to be 1
         launch->key = hash_mix(launch->key, TIE_NONE);
+    const char *srun = environment_get(environment, SRUN_VARIABLE);
+    if (srun && launcher_starts_steps(launch->launcher))
+        launch->key = key_of_srun(launch->key, srun);
 }
 
 static void find_scheduler(char *const *environment, struct launch *launch) {

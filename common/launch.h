@@ -134,6 +134,9 @@ struct launch_origin {
     pid_t pid;
 };
 struct launch_origin launch_origin(const char *value);
+// Set by libatp in srun, to a value that no other srun has. The key of its step shows that value.
+#define SRUN_VARIABLE "ATP_SRUN"
+bool launch_is_of_srun(uint64_t key, const char *value);
 // Set by atp-run to its pid: the command that it runs is a rank even if it never uses MPI.
 #define COMMAND_VARIABLE "ATP_COMMAND_PID"
 // Set by atp-run in a stand-in for a rank's program, to why that cannot be loaded.

@@ -34,6 +34,7 @@ struct agent {
     struct server server;
     struct local_ranks ranks;
     struct notifier notifier; // is opened when the first rank has joined
+    struct lifeline lifeline;
     struct policy policy;
     struct worker_process worker;
     struct profiling profiling;
@@ -72,6 +73,8 @@ static struct actions step(struct agent *agent, const struct policy_event *event
     agent->notifier.job_is_ending = job_state_is_ending(&agent->policy.job);
     agent->notifier.job_is_over = agent->policy.job.is_over;
 
+    if (actions.forgets_lost_host)
+        lifeline_forget_lost_host(&agent->lifeline);
     if (actions.kills)
         local_ranks_kill(ranks);
     if (actions.release != RELEASE_NONE) {
@@ -95,6 +98,7 @@ static void finish_request(struct agent *agent) {
     step(agent, &(struct policy_event){.kind = REQUEST_FINISHED,
                                        .request = &work->request,
                                        .sent_here = work->sent_here,
+                                       .is_first_host = local_ranks_has(&agent->ranks, 0),
                                        .began = work->began,
                                        .summary = work->status->summary});
     agent->requests_finished++;
@@ -125,8 +129,11 @@ static const char *name_lost_ranks(const struct local_ranks *ranks) {
 // If another host's request comes first, that is served instead, and this returns false.
 static bool send_request(struct agent *agent, struct request request, int client) {
     struct connectivity connectivity = notify_connectivity(&agent->notifier);
+    connectivity.first_host_is_gone |=
+        request_type(&request)->trigger == TRIGGER_TIMEOUT && !local_ranks_has(&agent->ranks, 0);
     route_choose(&request, &connectivity, &agent->settings);
-    if (request.kind == REQUEST_KILLED && route_is_doomed(&connectivity))
+    if (request.kind == REQUEST_KILLED &&
+        launcher_traits(connectivity.launch->launcher)->kills_agents)
         request.lost = name_lost_ranks(&agent->ranks);
     bool is_ours = notify_send(&agent->notifier, &request);
     begin_request(agent, &request, is_ours, is_ours ? client : -1);
@@ -152,17 +159,28 @@ static bool are_ranks_joining(const struct agent *agent) {
            local_ranks_lowest(&agent->ranks)->phase < PHASE_RUNNING;
 }
 
+static struct host_status observe(const struct agent *agent) {
+    return observe_host(&agent->ranks, &agent->notifier, &agent->lifeline, &agent->profiling);
+}
+
+static struct request make_request(const struct agent *agent, const struct actions *actions) {
+    struct request request = request_make(actions->request, agent->settings.max_analysis_time);
+    if (actions->forgets_lost_host && request.kind == REQUEST_HOST_LOST)
+        request.lost = lifeline_lost_ranks(&agent->notifier);
+    return request;
+}
+
 static void look_for_work(struct agent *agent, bool poll) {
     if (poll || local_ranks_failing(&agent->ranks))
         notify_tend(&agent->notifier);
     if (are_ranks_joining(agent))
         return;
-    struct host_status host = observe_host(&agent->ranks, &agent->notifier, &agent->profiling);
+    struct host_status host = observe(agent);
     struct actions actions =
         step(agent, &(struct policy_event){.kind = HOST_OBSERVED, .host = host});
     struct request request;
     if (actions.sends)
-        send_request(agent, request_make(actions.request, agent->settings.max_analysis_time), -1);
+        send_request(agent, make_request(agent, &actions), -1);
     else if (agent->server.clients.count)
         serve_client(agent);
     else if (notify_receive(&agent->notifier, poll, &request))
@@ -179,10 +197,7 @@ static void watch_request(struct agent *agent, bool poll) {
     if (socket_is_closed(work->client) && !work->status->published)
         server_cancel(&agent->server, request);
     struct policy_event event = {
-        .kind = REQUEST_GOES_ON,
-        .host = observe_host(&agent->ranks, &agent->notifier, &agent->profiling),
-        .request = request,
-        .began = work->began};
+        .kind = REQUEST_GOES_ON, .host = observe(agent), .request = request, .began = work->began};
     if (step(agent, &event).interrupts || server_interrupts(&agent->server, request) ||
         (poll && notify_directory_interrupts(&agent->notifier, request)))
         worker_process_interrupt(&agent->worker);
@@ -245,6 +260,7 @@ static void take_turn(struct agent *agent) {
     struct local_ranks *ranks = &agent->ranks;
     if (!agent->notifier.ranks)
         notify_open(&agent->notifier, &agent->settings, agent->state_dir, ranks);
+    lifeline_tend(&agent->lifeline, &agent->notifier, false);
     reap_children(agent);
     if (ranks->is_restarted && !agent->worker.pid)
         begin_attempt(agent);
@@ -255,6 +271,8 @@ static void take_turn(struct agent *agent) {
         watch_request(agent, poll);
     else
         look_for_work(agent, poll);
+    if (poll)
+        lifeline_tend(&agent->lifeline, &agent->notifier, true);
     if (poll && agent->requests_finished == finished)
         agent->next_poll = clock_now() + poll_interval(agent);
     if (local_ranks_has(ranks, 0))
@@ -270,12 +288,14 @@ static void wait_for_news(struct agent *agent) {
     *ARRAY_ADD(watched) = (struct pollfd){agent->signals, POLLIN, 0};
     if (agent->notifier.listening && !agent->worker.pid)
         *ARRAY_ADD(watched) = (struct pollfd){kvs_pmix_descriptor(agent->notifier.pmix), POLLIN, 0};
+    *ARRAY_ADD(watched) = lifeline_descriptor(&agent->lifeline);
     size_t first_rank = watched.count;
     ARRAY_EACH (rank, ranks->list)
         *ARRAY_ADD(watched) = (struct pollfd){rank->pidfd, POLLIN, 0};
     nanos until = ranks->list.count ? MIN(agent->next_poll, agent->next_reading)
                                     : agent->started + FIRST_RANK_TIME;
-    poll(watched.items, watched.count, clock_timeout(until));
+    poll(watched.items, watched.count,
+         clock_timeout(MIN(until, lifeline_deadline(&agent->lifeline))));
 
     struct signalfd_siginfo signals[8];
     while (read(agent->signals, signals, sizeof signals) > 0)
@@ -307,8 +327,9 @@ static bool has_work(const struct agent *agent) {
 
 // The other hosts must not take what their ranks die of from now on for the job's first failure.
 static bool must_say_over(const struct agent *agent) {
-    return agent->notifier.listed && agent->notifier.sharing != SHARING_NO &&
-           !local_ranks_is_whole_job(&agent->ranks) && !agent->policy.job.is_over;
+    return agent->notifier.listed && local_ranks_has(&agent->ranks, 0) &&
+           agent->notifier.sharing != SHARING_NO && !local_ranks_is_whole_job(&agent->ranks) &&
+           !agent->policy.job.is_over;
 }
 
 static bool agent_init(struct agent *agent, int listener) {
@@ -354,6 +375,7 @@ void agent_serve(int listener) {
     log_line("no rank is left");
     close(listener);
     profiling_act(&agent.profiling, &agent.ranks, PROFILER_STOP, NULL);
+    lifeline_close(&agent.lifeline, &agent.notifier);
     if (agent.notifier.ranks)
         notify_close(&agent.notifier);
 }

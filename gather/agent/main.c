@@ -13,6 +13,7 @@
 #include "common/subprocess.h"
 #include "gather/agent/agentless.h"
 #include "gather/agent/event_loop.h"
+#include "gather/agent/step_end.h"
 #include "signal-handler/shm/agent_protocol.h"
 
 // The agent has inherited a rank's surroundings, and must neither hold nor suffer from them.
@@ -68,6 +69,11 @@ static void serve_with_enough_stack(void) {
 int main(int argc, char **argv) {
     if (argc == 5 && strcmp(argv[1], AGENTLESS_SNAPSHOT_OPTION) == 0)
         return agentless_snapshot(argv[2], argv[3], argv[4]);
+    if (argc == 2 && text_among(argv[1], STEP_ENDED_OPTION " " STEP_FAILED_OPTION)) {
+        umask(077);
+        step_end_serve(strcmp(argv[1], STEP_FAILED_OPTION) == 0);
+        return EXIT_SUCCESS;
+    }
     int listening = 0;
     getsockopt(AGENT_SOCKET, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof listening});
     if (argc > 1 || !listening)

@@ -6,6 +6,7 @@ layers += static_library('agent',
   'profiling.c',
   'server.c',
   'shelter.c',
+  'step_end.c',
   'worker_process.c',
   dependencies: below)
 agent = declare_dependency(link_with: layers[-1], dependencies: below)

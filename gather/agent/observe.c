@@ -11,16 +11,26 @@ static bool may_miss_lost_host(const struct local_ranks *ranks,
            local_ranks_alive(ranks) == ranks->list.count;
 }
 
+// With ATP in srun, the report can wait until the step's end shows that it is due.
+static bool is_last_chance_to_report(const struct local_ranks *ranks,
+                                     const struct connectivity *connectivity) {
+    return !getenv(SRUN_VARIABLE) && local_ranks_lowest(ranks)->cgroup.is_in_step &&
+           may_miss_lost_host(ranks, connectivity);
+}
+
 struct host_status observe_host(const struct local_ranks *ranks, const struct notifier *notifier,
+                                const struct lifeline *lifeline,
                                 const struct profiling *profiling) {
     const struct local_rank *failing = local_ranks_failing(ranks);
     const struct rank_failure *failure = failing ? shm_failure(failing->target.shm) : NULL;
     struct connectivity connectivity = notify_connectivity(notifier);
     struct host_status host = {
         .is_first = local_ranks_has(ranks, 0),
+        .is_deputy = notify_is_deputy(notifier),
         .sharing = connectivity.sharing,
         .may_miss_lost_host = may_miss_lost_host(ranks, &connectivity),
         .alive = local_ranks_alive(ranks),
+        .has_lost_rank = local_ranks_has_lost(ranks),
         .has_failure = failure != NULL,
         .failure = failure ? failure->fault.trigger : TRIGGER_CRASH,
         .failed_after_end = failing && local_rank_status(failing).phase == PHASE_ENDED,
@@ -33,8 +43,9 @@ struct host_status observe_host(const struct local_ranks *ranks, const struct no
         struct rank_status status = local_rank_status(rank);
         for (int event = 0; event < EVENT_COUNT; event++)
             host.waiting[event] += status.awaits_answer[event];
-        host.has_lost_rank |= !rank->dealt_with && local_rank_is_lost(ranks, rank);
     }
+    if (lifeline_has_lost_host(lifeline))
+        host.lost_host = is_last_chance_to_report(ranks, &connectivity) ? LOST_HOST : LOST_AGENT;
     host.is_at_time_limit = host.waiting[EVENT_SIGTERM] && time_limit_is_reached(&notifier->dir);
     return host;
 }

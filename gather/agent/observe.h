@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gather/agent/profiling.h"
-#include "gather/host/notify.h"
+#include "gather/host/lifeline.h"
 
 struct host_status observe_host(const struct local_ranks *ranks, const struct notifier *notifier,
-                                const struct profiling *profiling);
+                                const struct lifeline *lifeline, const struct profiling *profiling);

@@ -16,11 +16,12 @@
 
 // Allows for clocks that differ, and for a file server's cache.
 #define STALE_AFTER (10 * JOB_INFO_REFRESH)
+#define RELIST_POLL (50 * MILLISECOND)
 #define DESCRIBE_TIME (5 * SECOND)
 // How /proc/net/unix shows an agent's address, before the job's key.
 #define AGENT_SOCKET_PREFIX " @atp."
 
-enum { SOCKET_TABLE_BYTE_LIMIT = 256 << 20, KEY_DIGITS = 16 };
+enum { SOCKET_TABLE_BYTE_LIMIT = 256 << 20, POLLS_TO_RELIST = 6 };
 
 int job_connect(uint64_t key) {
     struct sockaddr_un address;
@@ -33,11 +34,22 @@ int job_connect(uint64_t key) {
     return link;
 }
 
+// If someone has removed it, the agents soon make it again.
+static bool has_directory(const struct job_dir *dir, uint32_t hosts) {
+    nanos deadline = clock_now() + POLLS_TO_RELIST * request_poll_interval(hosts);
+    while (!job_dir_exists(dir))
+        if (clock_now() < deadline)
+            clock_pause(RELIST_POLL);
+        else
+            return false;
+    return true;
+}
+
 bool job_is_running(const struct running_job *job, const char *state_dir) {
     AUTO(job_dir_release) struct job_dir dir;
     job_dir_init(&dir, state_dir, &job->job_info.launch);
     AUTO_CLOSE int link = job_connect(job->job_info.launch.key);
-    return job->reach == JOB_LOCAL ? link >= 0 : job_dir_exists(&dir);
+    return job->reach == JOB_LOCAL ? link >= 0 : has_directory(&dir, job->job_info.hosts);
 }
 
 static struct running_job *job_with_key(job_list jobs, uint64_t key) {
@@ -66,16 +78,11 @@ static void find_local(job_list *jobs) {
         add_local(jobs, strtoull(at + strlen(AGENT_SOCKET_PREFIX), &at, 16));
 }
 
-static bool is_job_dir_name(const char *name) {
-    const char *dash = strrchr(name, '-');
-    return dash && strlen(dash + 1) == KEY_DIGITS &&
-           strspn(dash + 1, "0123456789abcdef") == KEY_DIGITS;
-}
-
-// Whether the agent that wrote this ran on this host, and no longer does.
-static bool has_lost_its_agent(const struct job_info *job_info) {
+// Whether the agent that wrote this ran on this host, and has gone along with its rank.
+static bool has_ended_here(const struct job_info *job_info) {
     AUTO_CLOSE int agent = job_connect(job_info->launch.key);
-    return agent < 0 && remote_is_here(job_info->host);
+    return agent < 0 && remote_is_here(job_info->host) &&
+           !(job_info->hosts > 1 && proc_is_running(job_info->rank_pid, job_info->rank_start));
 }
 
 // This host's clock may be wrong, so it only says whether the file server's is worth reading.
@@ -93,7 +100,7 @@ static void add_listed(job_list *jobs, const struct job_dir *dir) {
     if (known)
         known->job_info = job.job_info; // it is from the first host, which knows the launcher best
     else if (is_stale(dir, listed ? JOB_INFO_FILE : ".") ||
-             (listed && has_lost_its_agent(&job.job_info)))
+             (listed && has_ended_here(&job.job_info)))
         directory_remove(dir->path);
     else if (listed)
         *ARRAY_ADD(*jobs) = job;
@@ -105,7 +112,8 @@ static job_list find_with_atp(const char *state_dir) {
     DIR *entries = opendir(state_dir);
     for (struct dirent *entry; entries && (entry = readdir(entries));) {
         AUTO(job_dir_release) struct job_dir dir = {text_format("%s/%s", state_dir, entry->d_name)};
-        if (is_job_dir_name(entry->d_name))
+        uint64_t key;
+        if (job_dir_parse_name(entry->d_name, &key))
             add_listed(&jobs, &dir);
     }
     if (entries)

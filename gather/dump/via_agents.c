@@ -39,12 +39,8 @@ static int send_request(const struct running_job *job, const struct request *req
 
 // Takes the first number that is free.
 static bool broadcast(const struct job_dir *dir, struct request *request) {
-    number_list numbers = job_dir_numbers(dir, REQUEST_KEY ".");
-    request->number = 1;
-    ARRAY_EACH (number, numbers)
-        request->number = MAX(request->number, *number + 1);
-    free(numbers.items);
-    for (; !request_broadcast(dir, request); request->number++)
+    for (request->number = request_next_number(dir); !request_broadcast(dir, request);
+         request->number++)
         if (errno != EEXIST)
             return false;
     return true;

@@ -93,6 +93,7 @@ bool local_ranks_admit(struct local_ranks *ranks, pid_t pid, int shm_descriptor,
     rank->gone = !proc_stat(pid, &stat);
     rank->target = (struct target){number, pid, stat.start, shm};
     rank->command = snapshot_command(pid);
+    memory_monitor_admit(rank);
     log_line("pid %d joins as rank %u of %u", pid, number, ranks->launch.size);
     ARRAY_SORT(ranks->list, order_by_rank);
     return true;
@@ -120,6 +121,7 @@ static void note_departure(const struct local_ranks *ranks, struct local_rank *r
     if (!vanished)
         return;
     rank->vanished = clock_wall();
+    rank->out_of_memory = memory_monitor_saw_oom_kill(rank);
     rank->has_status =
         proc_exit_status(rank->target.pid, rank->target.start, rank->pidfd, &rank->status);
     rank->vanished_alone = ranks->list.count == 1;
@@ -199,7 +201,14 @@ void local_ranks_release_failing(struct local_ranks *ranks, uint32_t only) {
 bool local_rank_is_lost(const struct local_ranks *ranks, const struct local_rank *rank) {
     return rank->vanished &&
            (rank->vanished_alone || launcher_traits(ranks->launch.launcher)->kills_at_once ||
-            memory_monitor_saw_oom_kill(ranks));
+            rank->out_of_memory);
+}
+
+bool local_ranks_has_lost(const struct local_ranks *ranks) {
+    ARRAY_EACH (rank, ranks->list)
+        if (!rank->dealt_with && local_rank_is_lost(ranks, rank))
+            return true;
+    return false;
 }
 
 static void hold_binaries(pid_t pid) {

@@ -3,6 +3,7 @@
 
 #include "common/ancestry.h"
 #include "common/proc.h"
+#include "gather/host/cgroup.h"
 #include "gather/inspect/rank_capture.h"
 #include "tree-merge/rankset/rankset.h"
 
@@ -16,6 +17,7 @@ struct local_rank {
     nanos phase_since;
     nanos vanished;      // the wall clock when it was found gone from MPI without a word, or 0
     bool vanished_alone; // another rank here was not being killed at the time, or there is none
+    bool out_of_memory;  // the kernel had just killed in its cgroup for that
     bool has_status;     // how it ended could be seen
     int status;          // as from wait()
 
@@ -23,8 +25,10 @@ struct local_rank {
     uint64_t progress, failed_polls;
     nanos progress_at, polled_at;
 
-    // Kept by memory_monitor.h, in KiB.
-    uint64_t rss, size;
+    // Kept by memory_monitor.h.
+    uint64_t rss, size; // in KiB
+    struct cgroup cgroup;
+    uint64_t oom_kills[2]; // its count, at the last two readings
 
     // Kept by stuck_handler.h.
     nanos handlers_checked_at;
@@ -45,7 +49,6 @@ struct local_ranks {
     } progress;
     struct memory_monitor {
         size_t next_rank;
-        uint64_t oom_kills[2]; // the kernel's count, at the last two readings
         nanos oom_read_at;
     } memory;
 };
@@ -87,6 +90,9 @@ void local_ranks_release_failing(struct local_ranks *ranks, uint32_t only);
 
 // Whether the rank has vanished, other than by the launcher's doing.
 bool local_rank_is_lost(const struct local_ranks *ranks, const struct local_rank *rank);
+
+// Whether there is one whose loss has not had its request.
+bool local_ranks_has_lost(const struct local_ranks *ranks);
 
 // Opens the users' own programs and libraries, so that they can still be read if they are rebuilt
 // or deleted. Returns false while the job is too young to be worth it.

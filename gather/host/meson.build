@@ -1,7 +1,9 @@
 below = [launcher, policy, profile, transport]
 layers += static_library('host',
+  'cgroup.c',
   'common_clock.c',
   'job_stderr.c',
+  'lifeline.c',
   'local_ranks.c',
   'memory_monitor.c',
   'notify.c',

@@ -104,6 +104,8 @@ void notify_describe_job(const struct notifier *notifier, struct buffer *out) {
                             .hosts_known = stated > 0,
                             .route = route_for_clients(notifier),
                             .started = ranks->started,
+                            .rank_pid = local_ranks_lowest(ranks)->target.pid,
+                            .rank_start = local_ranks_lowest(ranks)->target.start,
                             .host = intern(proc_host_name())};
     info.launcher_host = origin.pid ? intern(origin.host) : info.host;
     info.launchers[0] = origin.pid;
@@ -140,17 +142,29 @@ static bool is_settled_in_mpi(const struct notifier *notifier, nanos time) {
             (lowest->phase == PHASE_ENDING && age >= SETTLED_IN_FINALIZE) || waits_for_profile);
 }
 
+// Requests are served in order, and a sender takes the first free number. So those that someone has
+// removed are replaced by empty files, which every reader skips.
+static void restore_numbers(const struct notifier *notifier) {
+    uint32_t number = notifier->next - 1;
+    while (number > 0 &&
+           !job_dir_get(&notifier->dir, request_key(REQUEST_KEY, number).text, NULL) &&
+           job_dir_put(&notifier->dir, request_key(REQUEST_KEY, number).text, &(struct buffer){0},
+                       FILE_ONCE))
+        number--;
+}
+
+static bool create_directory(const struct notifier *notifier) {
+    if (!job_dir_create(&notifier->dir))
+        return false;
+    restore_numbers(notifier);
+    return true;
+}
+
 static void list_job(struct notifier *notifier) {
-    enum phase phase = local_ranks_lowest(notifier->ranks)->phase;
-    bool is_fresh = notifier->listed_at && clock_now() - notifier->listed_at < JOB_INFO_REFRESH;
-    bool has_begun_to_run = phase == PHASE_RUNNING && phase != notifier->listed_phase;
-    if (is_fresh && !has_begun_to_run)
-        return;
-    notifier->listed_phase = phase;
     notifier->listed_at = clock_now();
     AUTO(buffer_release) struct buffer text = {0};
     notify_describe_job(notifier, &text);
-    if (job_dir_create(&notifier->dir) &&
+    if (create_directory(notifier) &&
         job_dir_put(&notifier->dir, JOB_INFO_FILE, &text, FILE_REPLACE))
         notifier->listed = true;
     else
@@ -164,13 +178,52 @@ static void unlist_job(struct notifier *notifier) {
     notifier->listed_at = 0;
 }
 
+static bool is_listing_removed(const struct notifier *notifier) {
+    return !notifier->job_is_ending && local_ranks_alive(notifier->ranks) &&
+           local_ranks_lowest(notifier->ranks)->phase != PHASE_ENDED &&
+           !job_dir_get(&notifier->dir, JOB_INFO_FILE, NULL) && errno == ENOENT;
+}
+
+static void keep_listed(struct notifier *notifier) {
+    enum phase phase = local_ranks_lowest(notifier->ranks)->phase;
+    bool is_fresh = notifier->listed_at && clock_now() - notifier->listed_at < JOB_INFO_REFRESH;
+    bool has_begun_to_run = phase == PHASE_RUNNING && phase != notifier->listed_phase;
+    if (is_fresh && !has_begun_to_run && !(notifier->listed && is_listing_removed(notifier)))
+        return;
+    notifier->listed_phase = phase;
+    list_job(notifier);
+}
+
+static bool is_listing_overdue(struct notifier *notifier) {
+    nanos age;
+    if (clock_now() < notifier->listed_at + JOB_INFO_REFRESH)
+        return false;
+    notifier->listed_at = clock_now();
+    return job_dir_age(&notifier->dir, JOB_INFO_FILE, &age) && age > 2 * JOB_INFO_REFRESH;
+}
+
+// The first host also removes the file when its ranks have ended, but says so first.
+static void keep_listed_as_deputy(struct notifier *notifier) {
+    nanos patience =
+        POLLS_BEFORE_REMOVAL * request_poll_interval(local_ranks_job_hosts(notifier->ranks));
+    if (!is_listing_removed(notifier))
+        notifier->unlisted_since = 0;
+    else if (!notifier->unlisted_since)
+        notifier->unlisted_since = clock_now();
+    if (notifier->unlisted_since ? clock_now() < notifier->unlisted_since + patience
+                                 : notifier->job_is_ending || !is_listing_overdue(notifier))
+        return;
+    log_line("listing the job in the first host's place");
+    notifier->unlisted_since = 0;
+    list_job(notifier);
+}
+
 // With ranks placed in blocks or round robin, one of these is not on the first host. It may join
 // only after the host has seen the job's file.
-static bool should_acknowledge(const struct notifier *notifier) {
+bool notify_is_deputy(const struct notifier *notifier) {
     const struct local_ranks *ranks = notifier->ranks;
     uint32_t size = ranks->launch.size;
-    return notifier->sharing == SHARING_YES && !notifier->acknowledged &&
-           !local_ranks_has(ranks, 0) &&
+    return notifier->sharing == SHARING_YES && !local_ranks_has(ranks, 0) &&
            (local_ranks_has(ranks, 1) || local_ranks_has(ranks, size / 2) ||
             local_ranks_has(ranks, size - 1));
 }
@@ -197,12 +250,15 @@ void notify_tend(struct notifier *notifier) {
     if (local_ranks_may_return(notifier->ranks))
         unlist_job(notifier);
     else if (local_ranks_has(notifier->ranks, 0))
-        list_job(notifier);
+        keep_listed(notifier);
+    else if (notifier->acknowledged)
+        keep_listed_as_deputy(notifier);
     if (notifier->sharing != SHARING_YES && !local_ranks_is_whole_job(notifier->ranks))
         find_sharing(notifier);
-    if (should_acknowledge(notifier)) {
+    if (notify_is_deputy(notifier) && !notifier->acknowledged) {
         job_dir_put(&notifier->dir, ACK_FILE, &(struct buffer){0}, FILE_ONCE);
         notifier->acknowledged = true;
+        notifier->listed_at = clock_now();
     }
     if (notifier->listening || !should_listen_on_pmix(notifier) || !is_settled_in_mpi(notifier, 0))
         return;
@@ -312,7 +368,7 @@ bool notify_send(struct notifier *notifier, struct request *request) {
             return false;
         }
         request->number = notifier->next;
-        if (job_dir_create(&notifier->dir) && request_broadcast(&notifier->dir, request))
+        if (create_directory(notifier) && request_broadcast(&notifier->dir, request))
             break;
         log_line("cannot write request %u in %s: %s", request->number, notifier->dir.path,
                  strerror(errno));

@@ -3,7 +3,8 @@
 //
 // The first host lists the job in its directory. Another host that sees that file shares the
 // directory, and a few of them acknowledge it there. A host that has no such sign soon after
-// MPI_Init listens through PMIx as well.
+// MPI_Init listens through PMIx as well. Those few are the first host's deputies, and list the job
+// if it no longer does.
 #pragma once
 
 #include "gather/host/local_ranks.h"
@@ -19,9 +20,10 @@ struct notifier {
 
     struct job_dir dir;
     enum sharing sharing;
-    bool listed; // this agent is the first host's, and has listed the job
+    bool listed; // this agent has listed the job
     bool acknowledged;
-    nanos listed_at;
+    nanos listed_at;      // or, on a deputy, when it last found that done
+    nanos unlisted_since; // a deputy has not found the job's file since then; or 0
     enum phase listed_phase;
 
     struct kvs_pmix *pmix; // NULL until it is needed
@@ -43,6 +45,7 @@ void notify_restart(struct notifier *notifier);
 // Keeps the job listed, and finds out whether the directory is shared.
 void notify_tend(struct notifier *notifier);
 
+bool notify_is_deputy(const struct notifier *notifier);
 struct connectivity notify_connectivity(const struct notifier *notifier);
 // The job as atp-dump is told of it.
 void notify_describe_job(const struct notifier *notifier, struct buffer *out);

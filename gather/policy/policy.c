@@ -51,6 +51,15 @@ static bool on_lost_rank(struct rule_input in, struct actions *actions) {
     return !actions->forgets_lost_ranks;
 }
 
+static bool on_lost_host(struct rule_input in, struct actions *actions) {
+    if (in.host->lost_host == LOST_NO_HOST)
+        return false;
+    actions->forgets_lost_host = true;
+    return job_state_should_report(&in.policy->job, TRIGGER_KILLED) &&
+           !is_ignored(in.policy, TRIGGER_KILLED) &&
+           send(actions, in.host->lost_host == LOST_HOST ? REQUEST_HOST_LOST : REQUEST_LAST_STACKS);
+}
+
 static enum request_kind request_for_cancellation(struct rule_input in) {
     enum on_sigterm setting = in.policy->settings->on_sigterm;
     if (setting == SIGTERM_NEVER || is_ignored(in.policy, TRIGGER_TERMINATED))
@@ -99,10 +108,13 @@ static bool on_dump(struct rule_input in, struct actions *actions) {
 static bool on_standstill(struct rule_input in, struct actions *actions) {
     const struct policy *policy = in.policy;
     nanos timeout = policy->settings->hang_timeout;
-    if (!timeout || !in.host->is_first || is_ignored(policy, TRIGGER_TIMEOUT) ||
+    if (!timeout || !(in.host->is_first || in.host->is_deputy) ||
+        is_ignored(policy, TRIGGER_TIMEOUT) ||
         !job_state_should_report(&policy->job, TRIGGER_TIMEOUT))
         return false;
-    enum watchdog_step step = watchdog_check(&policy->watchdog, in.host->idle, timeout, in.now);
+    nanos delay = in.host->is_first ? 0 : DEPUTY_PATIENCE;
+    enum watchdog_step step =
+        watchdog_check(&policy->watchdog, in.host->idle, timeout + delay, in.now - delay);
     return step != WATCHDOG_WAITS &&
            send(actions, step == WATCHDOG_PROBES ? REQUEST_HANG_PROBE : REQUEST_HANG);
 }
@@ -129,7 +141,8 @@ static bool on_profile(struct rule_input in, struct actions *actions) {
 
 // In order of precedence.
 static bool (*const rules[])(struct rule_input, struct actions *) = {
-    on_failure, on_lost_rank, on_sigterm, on_dump, on_standstill, on_start_hold, on_profile};
+    on_failure, on_lost_rank,  on_sigterm,    on_lost_host,
+    on_dump,    on_standstill, on_start_hold, on_profile};
 
 static void observe(struct rule_input in, struct actions *actions) {
     if (in.policy->kill_pending && may_ranks_die(in.policy, in.now)) {
@@ -224,9 +237,10 @@ static void finish_watchdog(struct finish_input in, struct actions *actions) {
     struct watchdog_answer answer = {event->request->kind == REQUEST_HANG_PROBE ? WATCHDOG_PROBES
                                                                                 : WATCHDOG_REPORTS,
                                      event->began, event->summary.idle, event->summary.reported};
-    if (event->sent_here)
-        watchdog_take_answer(&in.policy->watchdog, answer, in.policy->settings->hang_timeout,
-                             in.now);
+    watchdog_take_answer(&in.policy->watchdog, answer, in.policy->settings->hang_timeout, in.now);
+    // The report is the first host's to ask for, unless that may be the one that has not answered.
+    in.policy->watchdog.confirmed &=
+        event->is_first_host || (event->sent_here && !event->summary.complete);
 }
 
 // One report serves all ranks that asked for it at about the same time.

@@ -32,8 +32,15 @@ struct host_status {
     bool has_lost_rank;      // one has vanished, and not by the launcher's doing
     bool may_miss_lost_host; // all is well here, and a rank that died elsewhere would take its
                              // agent along
+    enum {
+        LOST_NO_HOST,
+        LOST_AGENT,
+        LOST_HOST
+    } lost_host;             // another has gone: all that is sure is
+                             // that its agent has; or it is time to say that its ranks have too
     bool has_stalled;        // `idle` is much longer than the job's usual pauses
     bool is_first;           // it has rank 0
+    bool is_deputy;          // of that host
     bool is_at_time_limit;   // of its scheduler
     bool is_held_at_start;   // before main
     bool has_profile;        // one is being taken, or kept
@@ -56,6 +63,7 @@ struct policy_event {
 
     const struct request *request;
     bool sent_here;
+    bool is_first_host;
     nanos began;
     struct request_summary summary; // once it has finished
 };
@@ -77,6 +85,7 @@ struct actions {
     bool kills;                                                // all ranks of this host
     bool interrupts;         // the request that goes on, so that a more urgent one can be sent
     bool forgets_lost_ranks; // they are no news
+    bool forgets_lost_host;
     bool answers[EVENT_COUNT];
     enum {
         START_HOLD_UNCHANGED,
@@ -94,5 +103,7 @@ struct actions policy_step(struct policy *policy, const struct policy_event *eve
 #define HEAD_START (500 * MILLISECOND)
 // How long a host that cannot send its own request for a SIGTERM waits for the first host's.
 #define SIGTERM_PATIENCE (500 * MILLISECOND)
+// A deputy leaves the first host this much longer to look for a hang.
+#define DEPUTY_PATIENCE (5 * SECOND)
 // Hosts start one after another, so a job that is held before main is pinged up to this often.
 enum { PING_LIMIT = 10 };

@@ -1,5 +1,6 @@
 // The watchdog, which runs on the first host. When its own ranks have made no progress for the
-// timeout it probes the other hosts, and only if none of them has does it ask for a report. Pure.
+// timeout it probes the other hosts, and only if none of them has does it ask for a report. Its
+// deputies hear the same answers, and do the same a little later if it has not. Pure.
 #pragma once
 
 #include <stdbool.h>

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,6 +26,8 @@ struct access {
     struct buffer value;
     number_list numbers;
     nanos time;
+    int descriptor; // or -1
+    enum lock_state lock;
     bool succeeded;
     int cause; // errno
 };
@@ -44,6 +47,7 @@ static void access_release(struct access **access) {
     free((*access)->name);
     free((*access)->numbers.items);
     buffer_release(&(*access)->value);
+    descriptor_release(&(*access)->descriptor);
     memory_release(access);
 }
 #define AUTO_ACCESS AUTO(access_release) struct access
@@ -51,7 +55,8 @@ static void access_release(struct access **access) {
 static struct access *access_create(bool (*act)(struct access *), const struct job_dir *dir,
                                     const char *name) {
     struct access *access = NEW(struct access, 1);
-    *access = (struct access){.act = act, .folder = text_copy(dir->path), .name = text_copy(name)};
+    *access = (struct access){
+        .act = act, .folder = text_copy(dir->path), .name = text_copy(name), .descriptor = -1};
     return access;
 }
 
@@ -130,6 +135,16 @@ void job_dir_init(struct job_dir *dir, const char *state_dir, const struct launc
 
 void job_dir_release(struct job_dir *dir) {
     memory_release(&dir->path);
+}
+
+bool job_dir_parse_name(const char *name, uint64_t *key) {
+    enum { KEY_DIGITS = 16 };
+    const char *dash = strrchr(name, '-');
+    if (!dash || strlen(dash + 1) != KEY_DIGITS ||
+        strspn(dash + 1, "0123456789abcdef") != KEY_DIGITS)
+        return false;
+    *key = strtoull(dash + 1, NULL, 16);
+    return true;
 }
 
 // Opening the folder also makes an NFS client forget which names it has found absent in it.
@@ -215,6 +230,65 @@ static bool delete_file(struct access *access) {
 
 void job_dir_delete(const struct job_dir *dir, const char *name) {
     run_simply(delete_file, dir, name);
+}
+
+static bool touch_file(struct access *access) {
+    AUTO_CLOSE int folder = open_folder(access);
+    AUTO_CLOSE int file =
+        openat(folder, access->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    return file >= 0;
+}
+
+void job_dir_touch(const struct job_dir *dir, const char *name) {
+    run_simply(touch_file, dir, name);
+}
+
+static int take_descriptor(struct access *access) {
+    int descriptor = access->descriptor;
+    access->descriptor = -1;
+    return descriptor;
+}
+
+// The lock is the open file's, not the process's: for those, the kernel would take hosts that wait
+// for one another in a ring for a deadlock. Taking it also sends the contents to an NFS server.
+static bool write_locked_file(struct access *access) {
+    AUTO_FREE char *draft = text_format("%s/.%s.XXXXXX", access->folder, access->name);
+    AUTO_FREE char *path = text_format("%s/%s", access->folder, access->name);
+    if (!find_folder(access) || (access->descriptor = mkostemp(draft, O_CLOEXEC)) < 0)
+        return false;
+    if (file_write_all(access->descriptor, access->value.data, access->value.size) &&
+        fcntl(access->descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 &&
+        rename(draft, path) == 0)
+        return true;
+    descriptor_release(&access->descriptor);
+    unlink(draft);
+    return false;
+}
+
+int job_dir_put_locked(const struct job_dir *dir, const char *name, const struct buffer *value) {
+    AUTO_ACCESS *access = access_create(write_locked_file, dir, name);
+    buffer_append(&access->value, value->data, value->size);
+    return access_run(&access) ? take_descriptor(access) : -1;
+}
+
+static bool test_lock(struct access *access) {
+    AUTO_CLOSE int folder = open_folder(access);
+    struct flock lock = {.l_type = F_RDLCK};
+    access->descriptor = openat(folder, access->name, O_RDONLY | O_CLOEXEC);
+    if (fcntl(access->descriptor, F_OFD_GETLK, &lock) == 0)
+        access->lock = lock.l_type == F_UNLCK ? LOCK_FREE : LOCK_HELD;
+    if (access->lock != LOCK_HELD)
+        descriptor_release(&access->descriptor);
+    return true;
+}
+
+enum lock_state job_dir_find_lock(const struct job_dir *dir, const char *name, int *descriptor) {
+    AUTO_ACCESS *access = access_create(test_lock, dir, name);
+    if (!access_run(&access))
+        return LOCK_UNKNOWN;
+    if (descriptor)
+        *descriptor = take_descriptor(access);
+    return access->lock;
 }
 
 static nanos time_written(const struct stat *status) {

@@ -19,6 +19,9 @@ struct job_dir {
 void job_dir_init(struct job_dir *dir, const char *state_dir, const struct launch *launch);
 void job_dir_release(struct job_dir *dir);
 
+// Whether a name in the state directory is a job's, and with which key.
+bool job_dir_parse_name(const char *name, uint64_t *key);
+
 // Whether a call that was given up on has still not come back.
 bool job_dir_is_stalled(void);
 
@@ -33,6 +36,16 @@ bool job_dir_put(const struct job_dir *dir, const char *name, const struct buffe
 // `value` may be NULL, to ask only whether the file is there.
 bool job_dir_get(const struct job_dir *dir, const char *name, struct buffer *value);
 void job_dir_delete(const struct job_dir *dir, const char *name);
+
+// Makes an empty file, or renews its time, in as few steps as can be.
+void job_dir_touch(const struct job_dir *dir, const char *name);
+
+// Puts a file that stays locked until the descriptor is closed, also by the caller's death. Returns
+// that descriptor, or -1.
+int job_dir_put_locked(const struct job_dir *dir, const char *name, const struct buffer *value);
+// If the file is locked in this way and `descriptor` is not NULL, that is set to one for reading.
+enum lock_state { LOCK_UNKNOWN, LOCK_HELD, LOCK_FREE };
+enum lock_state job_dir_find_lock(const struct job_dir *dir, const char *name, int *descriptor);
 
 // When a file, or with "." the folder, was last written, by the clock of its file server.
 bool job_dir_written_at(const struct job_dir *dir, const char *name, nanos *time);

@@ -18,7 +18,7 @@ static int launcher_number(enum launcher launcher) {
 
 void job_info_encode(const struct job_info *info, struct buffer *out) {
     const struct launch *launch = &info->launch;
-    message_write(json_pack("{ss sI ss ss si si ss? si sb ss sI ss? ss? s[ii] sb}", "id",
+    message_write(json_pack("{ss sI ss ss si si ss? si sb ss sI ss? ss? s[ii] sb si sI}", "id",
                             launch->id, "key", (json_int_t)launch->key, "slurm_id",
                             launch->scheduler_job, "launcher_name", launcher_name(launch->launcher),
                             "launcher", launcher_number(launch->launcher), "size", launch->size,
@@ -26,7 +26,8 @@ void job_info_encode(const struct job_info *info, struct buffer *out) {
                             info->hosts_known, "route", route_names[info->route], "started",
                             (json_int_t)info->started, "host", info->host, "launcher_host",
                             info->launcher_host, "launchers", info->launchers[0],
-                            info->launchers[1], "spawned", launch->is_spawned),
+                            info->launchers[1], "spawned", launch->is_spawned, "rank_pid",
+                            info->rank_pid, "rank_start", (json_int_t)info->rank_start),
                   out);
 }
 
@@ -58,6 +59,8 @@ bool job_info_decode(const struct buffer *text, struct job_info *info) {
                               .other_version = !message_is_ours(object),
                               .route = route == ROUTE_COUNT ? ROUTE_DIRECTORY : route,
                               .started = message_number(object, "started", INT64_MAX),
+                              .rank_pid = (pid_t)message_number(object, "rank_pid", INT32_MAX),
+                              .rank_start = message_number(object, "rank_start", INT64_MAX),
                               .host = text_in(object, "host"),
                               .launcher_host = text_in(object, "launcher_host")};
     for (size_t i = 0; i < ANCESTOR_LIMIT; i++)

@@ -1,6 +1,7 @@
 below = [json, dependency('jansson')]
 layers += static_library('protocol',
   'client_reply.c',
+  'host_file.c',
   'job_dir.c',
   'job_info.c',
   'json_message.c',

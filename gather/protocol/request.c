@@ -25,6 +25,9 @@ const struct request_type request_types[REQUEST_KIND_COUNT] = {
         PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_ENDS,   EFFECT_FAILED,      .samples = 1},
     [REQUEST_HOST_LOST] = {"host-lost", TRIGGER_KILLED,
         PART_STACKS,  DELIVER_REPORT,    WHILE_JOB_ENDS,   EFFECT_FAILED,      .samples = 1},
+    [REQUEST_LAST_STACKS] = {"last-stacks", TRIGGER_KILLED,
+        PART_STACKS,  DELIVER_IF_KILLED, WHILE_JOB_RUNS,   EFFECT_NONE,        .samples = 1,
+        .avoids_pmix = true},
     [REQUEST_SIGTERM_PROBE] = {"sigterm-probe", TRIGGER_TERMINATED,
         PART_RANKS,   DELIVER_NOTHING,   WHILE_JOB_ENDS,   EFFECT_NONE,        .samples = 0},
     [REQUEST_SIGTERM] = {"sigterm", TRIGGER_TERMINATED,
@@ -158,6 +161,15 @@ bool request_broadcast(const struct job_dir *dir, const struct request *request)
     AUTO(buffer_release) struct buffer text = {0};
     request_encode(request, &text);
     return job_dir_put(dir, request_key(REQUEST_KEY, request->number).text, &text, FILE_ONCE);
+}
+
+uint32_t request_next_number(const struct job_dir *dir) {
+    number_list numbers = job_dir_numbers(dir, REQUEST_KEY ".");
+    uint32_t next = 1;
+    ARRAY_EACH (number, numbers)
+        next = MAX(next, *number + 1);
+    free(numbers.items);
+    return next;
 }
 
 enum request_poll request_poll(const struct job_dir *dir, uint32_t number,

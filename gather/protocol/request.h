@@ -13,6 +13,7 @@ enum request_kind {
     REQUEST_EXIT,
     REQUEST_KILLED,
     REQUEST_HOST_LOST,
+    REQUEST_LAST_STACKS,
     REQUEST_SIGTERM_PROBE,
     REQUEST_SIGTERM,
     REQUEST_SIGTERM_IF_STALLED,
@@ -45,6 +46,7 @@ enum request_delivery {
     DELIVER_NOTHING,   // the hosts only learn the result
     DELIVER_REPORT,    // it is stored, and its summary is printed in the job
     DELIVER_TO_CLIENT, // atp-dump gets it
+    DELIVER_IF_KILLED, // they stay in the directory, for a report if the job is killed at once
 };
 
 // What is happening to the job meanwhile.
@@ -136,6 +138,8 @@ struct short_string request_key(const char *name, uint32_t number);
 
 // Writes it into the directory. Fails if that cannot be done, or if its number is taken.
 bool request_broadcast(const struct job_dir *dir, const struct request *request);
+// The number after the highest in the directory.
+uint32_t request_next_number(const struct job_dir *dir);
 enum request_poll { POLL_NOTHING, POLL_FOUND, POLL_UNKNOWN };
 enum request_poll request_poll(const struct job_dir *dir, uint32_t number, struct request *request);
 

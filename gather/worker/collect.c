@@ -284,6 +284,15 @@ void collection_wait_for_acks(const struct collection *collection) {
         clock_pause(ACK_PICKUP_TIME);
 }
 
+// The collector's part is then needed by whoever takes over.
+static bool may_be_killed_first(const struct collection *collection) {
+    const struct local_ranks *ranks = collection->work->ranks;
+    const struct request_type *type = request_type(collection->request);
+    return launcher_traits(ranks->launch.launcher)->kills_agents &&
+           local_ranks_has(ranks, collection->request->collector) &&
+           type->setting == WHILE_JOB_ENDS && type->delivery == DELIVER_REPORT;
+}
+
 enum collection_end collection_run(struct collection *collection, struct report *part,
                                    struct result *result) {
     const struct local_ranks *ranks = collection->work->ranks;
@@ -292,8 +301,14 @@ enum collection_end collection_run(struct collection *collection, struct report 
     collection->own_ranks = own_ranks;
     if (!worker_wait(collection->work, 0))
         return COLLECTION_INTERRUPTED;
+    if (request_type(collection->request)->delivery == DELIVER_IF_KILLED) {
+        leave_fallback_part(collection);
+        return COLLECTION_DONE;
+    }
     if (!local_ranks_is_whole_job(ranks))
         join_tree(collection);
+    if (may_be_killed_first(collection))
+        leave_fallback_part(collection);
     if (local_ranks_has(ranks, collection->request->collector))
         return collect(collection, COLLECTOR_DUE, result);
     return deliver(collection) ? await_result(collection, result) : COLLECTION_INTERRUPTED;

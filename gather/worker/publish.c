@@ -142,11 +142,18 @@ static void reply(struct collection *collection, const struct report *report) {
     ((struct publisher *)collection->context)->replied = true;
 }
 
+// A launcher that ends the job while its failed rank still waits has seen another one die.
+static enum silence meaning_of_silence(const struct collection *collection) {
+    bool has_other_death = collection->request->kind == REQUEST_HOST_LOST || collection->is_hurried;
+    return has_other_death ? SILENCE_IS_DEATH : SILENCE_IS_NO_DEATH;
+}
+
 void publish_parts(struct collection *collection, struct result *result) {
     enum request_delivery delivery = request_type(collection->request)->delivery;
     result->kill = collection->request->kill;
     if (delivery == DELIVER_REPORT)
-        lost_hosts_explain(collection, result->uncollected, collection->part);
+        lost_hosts_explain(collection->dir, collection->request, meaning_of_silence(collection),
+                           result->uncollected, collection->part);
     result->reported =
         delivery == DELIVER_REPORT && is_worth_reporting(collection->work, collection->part);
     if (result->reported)

@@ -30,16 +30,17 @@ static void add_clause(struct buffer *text, const char *clause) {
     buffer_format(text, "%s%s", text->size ? "; " : "", clause);
 }
 
-static void explain_memory(const struct local_ranks *ranks, const struct local_rank *rank,
-                           struct buffer *text) {
+static void explain_memory(const struct local_rank *rank, struct buffer *text) {
     bool may_be_oom_kill = !rank->has_status || fatal_signal(rank) == SIGKILL;
     if (rank->rss && !has_exited(rank))
         add_clause(text, short_format("it last used %s", size_phrase(rank->rss << 10).text).text);
-    if (may_be_oom_kill)
-        add_clause(text, memory_monitor_saw_oom_kill(ranks)
-                             ? "the kernel's out-of-memory killer struck on its host just then: "
-                               "the likely cause"
-                             : "its host has counted no kill by the out-of-memory killer");
+    bool has_cgroup = rank->cgroup.version != CGROUP_NONE;
+    if (may_be_oom_kill && rank->out_of_memory)
+        add_clause(text, memory_monitor_blame(has_cgroup, cgroup_memory_limit(&rank->cgroup)).text);
+    else if (may_be_oom_kill)
+        add_clause(text, short_format("its %s has counted no kill by the out-of-memory killer",
+                                      has_cgroup ? "cgroup" : "host")
+                             .text);
 }
 
 static const char *explain(const struct local_ranks *ranks, const struct local_rank *rank) {
@@ -48,7 +49,7 @@ static const char *explain(const struct local_ranks *ranks, const struct local_r
         add_clause(&text, "ATP could not see its exit status");
     else if (has_exited(rank) && WEXITSTATUS(rank->status) == LOADER_STATUS)
         add_clause(&text, "the dynamic loader gives that status when a function is missing");
-    explain_memory(ranks, rank, &text);
+    explain_memory(rank, &text);
     bool unfinished;
     const char *call = recorder_last_call(rank->target.shm, find_twin(ranks, rank), &unfinished);
     if (call)

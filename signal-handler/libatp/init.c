@@ -23,6 +23,7 @@
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/slurm_export.h"
+#include "signal-handler/libatp/srun_exit.h"
 #include "signal-handler/libatp/state.h"
 #include "signal-handler/libatp/words/loader_errors.h"
 #include "signal-handler/libatp/words/output_watch.h"
@@ -254,6 +255,9 @@ static void init_library(void) {
 __attribute__((constructor)) static void construct(int count, char **arguments) {
     init_library();
     int saved = errno;
+    if (rank.settings.enabled && launch_is_step_launcher(program_invocation_short_name) &&
+        find_private_dir())
+        srun_exit_prepare();
     if (rank.settings.enabled)
         slurm_export_include_atp(program_invocation_short_name, arguments);
     errno = saved;

@@ -48,6 +48,8 @@ void phase_finish_start(bool succeeded, bool has_recorder) {
 bool phase_begin_end(void) {
     if (!advance(PHASE_RUNNING, PHASE_ENDING))
         return false;
+    if (rank_is_active() && launcher_traits(rank.launch.launcher)->kills_agents)
+        agent_client_wake(); // to tell the other hosts that it may go from now on
     agent_client_await_pmix(
         false); // the hosts that are to answer cannot end before this rank goes on
     return true;

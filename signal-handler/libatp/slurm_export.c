@@ -96,6 +96,7 @@ static void add_atp(struct buffer *out, const char *list, const char *library) {
     for (const struct setting *setting = setting_table; setting->variable; setting++)
         add_setting(out, list, setting->variable);
     add_setting(out, list, LAUNCH_VARIABLE);
+    add_setting(out, list, SRUN_VARIABLE);
     bool is_found_by_search = strchr(library, ' '); // LD_PRELOAD splits at spaces
     if (is_found_by_search) {
         AUTO_FREE char *directory =

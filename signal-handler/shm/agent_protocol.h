@@ -19,6 +19,10 @@ enum agent_command { COMMAND_DIE = 0x41545001, COMMAND_UNWIND };
 enum { MESSAGE_SHM = 'S', MESSAGE_REQUEST = 'R', MESSAGE_DESCRIBE = 'D' };
 enum { AGENT_SOCKET = 3 }; // the agent starts with its listening socket here
 
+// srun runs the agent's program with one of these as it exits.
+#define STEP_ENDED_OPTION "--step-ended"
+#define STEP_FAILED_OPTION "--step-failed"
+
 // The agent starts with a pipe as its standard error, from which the rank that starts it reads why
 // it could not be loaded. The agent calls this before it closes that pipe, and the rank goes on.
 static inline void agent_confirm_start(void) {

@@ -12,6 +12,7 @@ struct agent {
     struct settings settings;
     struct policy policy;
     nanos now;
+    bool is_deputy;
 };
 
 static struct actions step(struct agent *agent, struct policy_event event) {
@@ -24,6 +25,7 @@ static struct actions finish(struct agent *agent, enum request_kind kind,
     return step(agent, (struct policy_event){.kind = REQUEST_FINISHED,
                                              .request = &(struct request){.kind = kind},
                                              .sent_here = true,
+                                             .is_first_host = !agent->is_deputy,
                                              .began = START + agent->now,
                                              .summary = summary});
 }
@@ -312,6 +314,33 @@ static void the_watchdog_reports_each_standstill_once(void **state) {
     assert_string_equal(reaction(&agent, stalled), "hang");
 }
 
+static void a_deputy_reports_a_hang_only_if_a_host_is_silent(void **state) {
+    struct agent agent = {.settings.hang_timeout = TIMEOUT, .is_deputy = true};
+    struct host_status host = {.is_deputy = true, .idle = TIMEOUT};
+    assert_string_equal(reaction(&agent, host), "-");
+    host.idle += DEPUTY_PATIENCE;
+    assert_string_equal(reaction(&agent, host), "hang-probe");
+    finish(&agent, REQUEST_HANG_PROBE, (struct request_summary){.idle = TIMEOUT, .complete = true});
+    agent.now = TIMEOUT;
+    assert_string_equal(reaction(&agent, host), "-");
+    agent.now += DEPUTY_PATIENCE;
+    assert_string_equal(reaction(&agent, host), "hang-probe");
+    finish(&agent, REQUEST_HANG_PROBE, (struct request_summary){.idle = TIMEOUT});
+    assert_string_equal(reaction(&agent, host), "hang");
+    host.is_deputy = false;
+    assert_string_equal(reaction(&agent, host), "-");
+}
+
+static void a_lost_agent_is_reported_at_once_only_as_a_last_chance(void **state) {
+    struct agent agent = {0}, ignoring = {.settings = {IGNORING(TRIGGER_KILLED)}};
+    struct host_status lost_agent = {.lost_host = LOST_AGENT}, lost_host = {.lost_host = LOST_HOST};
+    assert_string_equal(reaction(&agent, lost_agent), "last-stacks");
+    assert_string_equal(reaction(&agent, lost_host), "host-lost");
+    assert_string_equal(reaction(&ignoring, lost_host), "-");
+    bring_to(&agent, JOB_TERMINATING);
+    assert_string_equal(reaction(&agent, lost_host), "-");
+}
+
 static void a_held_hang_is_killed_on_release(void **state) {
     struct agent agent = {.settings = {.hang_timeout = TIMEOUT, .hang_action = HANG_HOLD}};
     finish(&agent, REQUEST_HANG, (struct request_summary){.reported = true, .kill = true});
@@ -362,6 +391,8 @@ int main(void) {
         cmocka_unit_test(sigterm_is_taken_for_a_failure_only_if_a_host_is_silent),
         cmocka_unit_test(the_watchdog_reports_only_if_all_hosts_are_idle),
         cmocka_unit_test(the_watchdog_reports_each_standstill_once),
+        cmocka_unit_test(a_deputy_reports_a_hang_only_if_a_host_is_silent),
+        cmocka_unit_test(a_lost_agent_is_reported_at_once_only_as_a_last_chance),
         cmocka_unit_test(a_held_hang_is_killed_on_release),
         cmocka_unit_test(a_start_hold_is_announced_once_even_if_hosts_are_silent),
         cmocka_unit_test(the_profiler_gives_way_to_requests_that_take_stacks),

@@ -35,6 +35,7 @@ static void pmix_is_used_where_the_launcher_allows(void **state) {
         [REQUEST_EXIT] = {"PPPD", "PPPD"},
         [REQUEST_KILLED] = {"DDDD", "PPPD"},
         [REQUEST_HOST_LOST] = {"DDDD", "PPPD"},
+        [REQUEST_LAST_STACKS] = {"DDDD", "PPPD"},
         [REQUEST_SIGTERM_PROBE] = {"DDDD", "PPPD"},
         [REQUEST_SIGTERM] = {"DDDD", "PPPD"},
         [REQUEST_SIGTERM_IF_STALLED] = {"DDDD", "PPPD"},
