@@ -616,3 +616,11 @@ struct launch_origin launch_origin(const char *value) {
     }
     return origin;
 }
+
+pid_t launch_daemon_above(pid_t pid) {
+    struct proc_stat stat;
+    for (; pid > 1 && proc_stat(pid, &stat); pid = stat.parent)
+        if (launch_is_daemon(stat.name))
+            return pid;
+    return 0;
+}

@@ -126,6 +126,9 @@ bool launch_is_wrapper(const char *name);       // shells, and tools that only r
 // Whether the process is Python, and runs a launcher such as torchrun.
 bool launch_runs_script(pid_t pid);
 
+// The launcher's daemon above a process, or 0.
+pid_t launch_daemon_above(pid_t pid);
+
 // Set by atp-run to "HOST:PID:NONCE" when it wraps a launcher or script.
 #define LAUNCH_VARIABLE "ATP_LAUNCH"
 // What such a value, which may be NULL, says. The pid is 0 if it says nothing.

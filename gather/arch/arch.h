@@ -14,12 +14,22 @@ extern const struct arch_traits {
     uint64_t preserved_registers; // those that a call leaves unchanged, as bits
     int return_register;          // the column of the return address in unwind tables
     size_t call_size;             // of a direct call instruction
+    size_t slot_call_size;        // of one that calls through a slot of the global offset table
     size_t tid_in_pthread;        // where glibc keeps a thread's id, from its pthread_t
 } arch_traits;
 
 // Where the instruction at `address` leads if it is a direct call, else 0. `code` holds its
 // `call_size` bytes.
 uint64_t arch_call_target(const uint8_t *code, uint64_t address);
+
+// The slot of the global offset table that the instruction at `address` calls through, or that the
+// linker's stub there jumps through; else 0. `code` holds SLOT_BRANCH_LIMIT bytes.
+enum { SLOT_BRANCH_LIMIT = 16 };
+uint64_t arch_call_slot(const uint8_t *code, uint64_t address);
+uint64_t arch_stub_slot(const uint8_t *code, uint64_t address);
+
+// Whether the code has the instruction that marks a busy-wait.
+bool arch_has_spin_hint(const uint8_t *code, size_t size);
 
 // Turns the registers at a function's first instruction into its caller's. `top` is the word at the
 // stack pointer.

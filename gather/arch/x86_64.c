@@ -11,6 +11,9 @@
 #include "common/memory.h"
 
 enum { CALL_OPCODE = 0xe8, CALL_SIZE = 1 + sizeof(int32_t) };
+// `call *slot(%rip)` and `jmp *slot(%rip)`, and the prefix that the latter may have.
+enum { INDIRECT_OPCODE = 0xff, CALL_BY_RIP = 0x15, JUMP_BY_RIP = 0x25, BND_PREFIX = 0xf2 };
+enum { SLOT_BRANCH_SIZE = 2 + sizeof(int32_t) };
 // The page fault vector, and the bits of its error code.
 enum { PAGE_FAULT = 14, FAULT_WRITE = 2, FAULT_FETCH = 16 };
 // The segment selectors of a 64-bit process.
@@ -33,6 +36,7 @@ const struct arch_traits arch_traits = {
                            REGISTER_BIT(REGISTER_R14) | REGISTER_BIT(REGISTER_R15),
     .return_register = REGISTER_RIP,
     .call_size = CALL_SIZE,
+    .slot_call_size = SLOT_BRANCH_SIZE,
     .tid_in_pthread = 0x2d0,
 };
 
@@ -40,6 +44,29 @@ uint64_t arch_call_target(const uint8_t *code, uint64_t address) {
     int32_t distance;
     memcpy(&distance, code + 1, sizeof distance);
     return code[0] == CALL_OPCODE ? address + CALL_SIZE + distance : 0;
+}
+
+static uint64_t branch_slot(const uint8_t *code, uint64_t address, uint8_t form) {
+    int32_t distance;
+    memcpy(&distance, code + 2, sizeof distance);
+    return code[0] == INDIRECT_OPCODE && code[1] == form ? address + SLOT_BRANCH_SIZE + distance
+                                                         : 0;
+}
+
+uint64_t arch_call_slot(const uint8_t *code, uint64_t address) {
+    return branch_slot(code, address, CALL_BY_RIP);
+}
+
+uint64_t arch_stub_slot(const uint8_t *code, uint64_t address) {
+    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
+    size_t at = memcmp(code, endbr64, sizeof endbr64) == 0 ? sizeof endbr64 : 0;
+    at += code[at] == BND_PREFIX;
+    return branch_slot(code + at, address + at, JUMP_BY_RIP);
+}
+
+bool arch_has_spin_hint(const uint8_t *code, size_t size) {
+    static const uint8_t pause[] = {0xf3, 0x90};
+    return memmem(code, size, pause, sizeof pause);
 }
 
 void arch_return_from_entry(struct registers *registers, uint64_t top) {

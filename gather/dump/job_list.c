@@ -272,10 +272,14 @@ static bool goes_by(const struct running_job *job, const char *name) {
            (text_number(name, INT32_MAX, &pid) && pid && has_launcher(job, (pid_t)pid));
 }
 
+// A name that a job shares with those that it has spawned means that job.
 static job_list matching(job_list jobs, const char *name) {
     job_list found = {0};
+    bool names_parent = false;
     ARRAY_EACH (job, jobs)
-        if (!name || goes_by(job, name))
+        names_parent |= name && goes_by(job, name) && !job->job_info.launch.is_spawned;
+    ARRAY_EACH (job, jobs)
+        if (!name || (goes_by(job, name) && !(names_parent && job->job_info.launch.is_spawned)))
             *ARRAY_ADD(found) = *job;
     return found;
 }

@@ -92,3 +92,38 @@ struct pc_info *address_space_pc(struct address_space *space, uint64_t address) 
     uint64_t file_offset = address - mapping->start + mapping->offset;
     return pc_cache_find(binary, elf_module_address_of(binary, file_offset));
 }
+
+// The address of a variable that the file which is mapped at `start` exports, or 0.
+static uint64_t find_in_file(struct address_space *space, const struct mapping *start,
+                             const char *name) {
+    struct elf_module *binary = address_space_binary(space, start);
+    uint64_t address = binary ? elf_module_variable(binary, name) : 0;
+    return address ? start->start + address - elf_module_address_of(binary, 0) : 0;
+}
+
+// The program is mapped first, and its copy of a library's variable is the one in use.
+bool address_space_read_variable(struct address_space *space, const char *library, const char *name,
+                                 void *value, size_t size) {
+    const struct mapping *mapped = address_space_file(space, library);
+    uint64_t address = space->mappings.count ? find_in_file(space, space->mappings.items, name) : 0;
+    if (!address && mapped)
+        address = find_in_file(space, mapped, name);
+    return address && address_space_read(space, address, value, size) == size;
+}
+
+// Variables that start as zeros lie in anonymous memory, right after their binary.
+const char *address_space_variable_name(struct address_space *space, uint64_t address) {
+    const struct mapping *mapping = address_space_mapping(space, address);
+    const struct mapping *first = space->mappings.items;
+    if (mapping && !mapping->inode && mapping > first && mapping[-1].end == mapping->start)
+        mapping--;
+    if (!mapping || !mapping->inode)
+        return NULL;
+    bool has_code = mapping->executable;
+    while (mapping > first && mapping[-1].inode == mapping->inode)
+        has_code |= (--mapping)->executable;
+    struct elf_module *binary = has_code ? address_space_binary(space, mapping) : NULL;
+    return binary ? elf_module_variable_at(binary, address - mapping->start +
+                                                       elf_module_address_of(binary, 0))
+                  : NULL;
+}

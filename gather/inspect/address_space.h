@@ -37,3 +37,9 @@ const struct mapping *address_space_file(struct address_space *space, const char
 struct elf_module *address_space_binary(struct address_space *space, const struct mapping *mapping);
 // NULL if the address is in no binary's code.
 struct pc_info *address_space_pc(struct address_space *space, uint64_t address);
+
+// Reads a variable that `library` (as for address_space_file) exports.
+bool address_space_read_variable(struct address_space *space, const char *library, const char *name,
+                                 void *value, size_t size);
+// The raw name of the global or static variable that starts at an address, or NULL.
+const char *address_space_variable_name(struct address_space *space, uint64_t address);

@@ -27,9 +27,10 @@ static int score_of(const struct captured_thread *thread, pid_t failing,
 struct captured_thread *lead_thread(const struct rank_capture *rank, enum lead_purpose purpose) {
     const struct rank_failure *failure = shm_failure(rank->target.shm);
     struct captured_thread *lead = NULL;
+    pid_t chosen = rank->followed ? rank->followed : rank->stuck_thread;
     int best = -1;
     ARRAY_EACH (thread, rank->threads) {
-        bool is_eligible = !rank->followed || thread->capture.tid == rank->followed;
+        bool is_eligible = !chosen || thread->capture.tid == chosen;
         int score = score_of(thread, failure ? failure->fault.tid : 0, &weights_for[purpose]);
         if (is_eligible && score > best) {
             best = score;

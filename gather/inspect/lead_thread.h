@@ -8,6 +8,6 @@ enum lead_purpose {
     LEAD_FOR_PROFILE,  // the thread that says where its time goes
 };
 
-// One of the last capture's threads, which has a stack if any has. If the rank has a followed
-// thread, it is that one. NULL if there is none.
+// One of the last capture's threads, which has a stack if any has. If the rank has a followed or
+// a stuck thread, it is that one. NULL if there is none.
 struct captured_thread *lead_thread(const struct rank_capture *rank, enum lead_purpose purpose);

@@ -36,6 +36,7 @@ struct rank_capture {
     bool gentle;          // never stop a thread that is blocked
     bool for_values;      // threads keep their copied stacks, and their vector registers
     pid_t followed; // if set, only this thread is captured, with the mappings that were read last
+    pid_t stuck_thread;   // if set, the thread that the others are found to wait for
     int call_file_plus_1; // the descriptor of capture_peek_again(), such that 0 is none
 };
 

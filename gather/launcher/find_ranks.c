@@ -29,15 +29,6 @@ bool find_ranks_is_ours(pid_t pid) {
     return belongs_to_user(pid) && !is_on_other_host(pid);
 }
 
-// The launcher's daemon above a process, or 0.
-static pid_t daemon_above(pid_t pid) {
-    struct proc_stat stat;
-    for (; pid > 1 && proc_stat(pid, &stat); pid = stat.parent)
-        if (launch_is_daemon(stat.name))
-            return pid;
-    return 0;
-}
-
 // /proc may hide a scheduler's daemon, which is root's. Returns the process right under it, or 0.
 static pid_t task_under_hidden_daemon(pid_t pid) {
     struct proc_stat stat;
@@ -74,7 +65,7 @@ static bool is_wanted(const char *search, pid_t pid, const struct launch *launch
     if (key)
         return launch->key == strtoull(key, NULL, 16) && !is_on_other_host(pid);
     bool is_worker = launcher_discovery(launch->launcher)->source == RANKS_FROM_STORE_PEERS;
-    pid_t daemon = is_worker ? ancestry_find_starter(pid).pid : daemon_above(pid);
+    pid_t daemon = is_worker ? ancestry_find_starter(pid).pid : launch_daemon_above(pid);
     if (!daemon && launcher_starts_steps(launch->launcher))
         daemon = task_under_hidden_daemon(pid);
     if (launch->launcher == LAUNCHER_NONE || !daemon || is_on_other_host(daemon))

@@ -1,4 +1,4 @@
-below = [inspect, protocol, dl, pmix_headers]
+below = [descriptors, inspect, protocol, dl, pmix_headers]
 layers += static_library('launcher',
   'find_ranks.c',
   'launcher_end.c',

@@ -1,4 +1,4 @@
-below = [values]
+below = [values, waits]
 layers += static_library('snapshot',
   'activity.c',
   'fault_describe.c',

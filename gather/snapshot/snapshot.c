@@ -14,6 +14,7 @@
 #include "gather/snapshot/python_rank.h"
 #include "gather/snapshot/recorder_mpi.h"
 #include "gather/snapshot/snapshot_values.h"
+#include "gather/waits/waits.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
 
@@ -211,6 +212,20 @@ static void capture_until_settled(struct rank_capture *ranks, size_t count) {
     }
 }
 
+// The report of a failure has no use for them, and must be quick.
+static void add_os_waits(struct report *report, struct rank_capture *ranks,
+                         const struct activity *activities, size_t count) {
+    AUTO_RANKSET rankset *progressing = NULL;
+    bool is_failure = trigger_is_failure(report->trigger);
+    for (size_t i = 0; i < count; i++) {
+        is_failure |= has_failed(&ranks[i]);
+        if (activities[i].progressed)
+            rankset_add(&progressing, ranks[i].target.rank);
+    }
+    if (!is_failure)
+        waits_read(report, ranks, count, progressing);
+}
+
 void snapshot_take(struct report *report, const struct target *targets, size_t count,
                    struct snapshot_plan plan) {
     AUTO_FREE struct rank_capture *ranks = NEW(struct rank_capture, count);
@@ -235,6 +250,7 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
         for (size_t i = 0; i < count; i++)
             add_sample(&activities[i], &ranks[i]);
     }
+    add_os_waits(report, ranks, activities, count);
     AUTO(record_builder_release) struct record_builder records = {.records = &report->records};
     for (size_t i = 0; i < count; i++) {
         add_rank(report, &ranks[i], &activities[i]);

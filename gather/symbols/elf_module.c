@@ -171,7 +171,8 @@ const uint8_t *elf_module_bytes(const struct elf_module *binary, uint64_t addres
     return NULL;
 }
 
-const char *elf_module_symbol(struct elf_module *binary, uint64_t address) {
+// NULL if the binary has changed.
+static struct symtab *symbols_of(struct elf_module *binary) {
     struct elf_module_parts *parts = binary->parts;
     if (!elf_module_is_readable(binary))
         return NULL;
@@ -181,7 +182,17 @@ const char *elf_module_symbol(struct elf_module *binary, uint64_t address) {
             !symtab_load(&parts->symbols, debug_file(binary), SHT_SYMTAB))
             symtab_load(&parts->symbols, binary->elf, SHT_DYNSYM);
     }
-    return symtab_find(&parts->symbols, address);
+    return &parts->symbols;
+}
+
+const char *elf_module_symbol(struct elf_module *binary, uint64_t address) {
+    struct symtab *symbols = symbols_of(binary);
+    return symbols ? symtab_find(symbols, address) : NULL;
+}
+
+const char *elf_module_variable_at(struct elf_module *binary, uint64_t address) {
+    const struct symtab *symbols = symbols_of(binary);
+    return symbols ? symtab_variable_at(symbols, address) : NULL;
 }
 
 uint64_t elf_module_variable(struct elf_module *binary, const char *name) {

@@ -49,6 +49,8 @@ const uint8_t *elf_module_bytes(const struct elf_module *binary, uint64_t addres
 
 // The raw name of the function symbol that covers an address, or NULL.
 const char *elf_module_symbol(struct elf_module *binary, uint64_t address);
+// The same for the variable that starts there.
+const char *elf_module_variable_at(struct elf_module *binary, uint64_t address);
 // The address of a variable that the binary itself defines and names, or 0.
 uint64_t elf_module_variable(struct elf_module *binary, const char *name);
 // Where the function around an address starts, by .eh_frame. 0 if unknown.

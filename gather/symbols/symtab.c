@@ -100,3 +100,13 @@ uint64_t symtab_find_variable(const struct symtab *table, const char *name) {
     }
     return 0;
 }
+
+const char *symtab_variable_at(const struct symtab *table, uint64_t address) {
+    for (size_t i = 0; i < table->count; i++) {
+        const Elf64_Sym *symbol = &table->symbols[i];
+        if (symbol->st_value == address && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+            symbol->st_size && symbol->st_name < table->names_size)
+            return table->names + symbol->st_name;
+    }
+    return NULL;
+}

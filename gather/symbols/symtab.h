@@ -25,3 +25,5 @@ bool symtab_load(struct symtab *table, Elf *elf, uint32_t type);
 const char *symtab_find(struct symtab *table, uint64_t address);
 // The address of the variable of that name that the file defines, or 0.
 uint64_t symtab_find_variable(const struct symtab *table, const char *name);
+// The variable that starts at the address, or NULL.
+const char *symtab_variable_at(const struct symtab *table, uint64_t address);

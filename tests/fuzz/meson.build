@@ -1,6 +1,7 @@
 fuzz_driver = static_library('fuzz_driver', 'driver.c', dependencies: common)
 
 foreach parser, needs : {
+  'descriptors': descriptors,
   'dot': ui,
   'duration': common,
   'gdb_mi': gdb_client,

@@ -165,3 +165,8 @@ struct short_string call_site_phrase(struct call_site where) {
     return short_format("%s, through %s", phrase_without_wrapper(where).text,
                         name_and_place(where.error_wrapper).text);
 }
+
+bool call_site_sleeps(struct call_site where) {
+    return where.call && where.call->function &&
+           text_among(where.call->function, "sleep usleep nanosleep clock_nanosleep pause");
+}

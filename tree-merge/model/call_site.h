@@ -24,6 +24,9 @@ struct call_site call_site_of(const struct tree *tree, node_id id);
 // outside MPI and the system's libraries.
 struct call_site call_site_innermost(const struct tree *tree, node_id id);
 
+// Whether the call is one that only lets time pass.
+bool call_site_sleeps(struct call_site where);
+
 // "MPI_Barrier at solver.c:41", "store_cell at solver.c:12", "read, called from load",
 // "MPI_Allreduce, within KSPSolve, called from main at ex.c:9".
 struct short_string call_site_phrase(struct call_site where);

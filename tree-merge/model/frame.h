@@ -22,6 +22,16 @@ struct frame {
 #define FRAME_TRUNCATED "[truncated]" // the callers could not be found
 #define FRAME_UNKNOWN "[unknown]"     // an address in no file
 #define FRAME_SIGNAL "[signal handler]"
+// These begin the name of a frame under which another process's stack is, as in "[child process
+// sh]".
+#define FRAME_CHILD "[child process "
+#define FRAME_SPAWNED "[spawned process "
+
+static inline bool frame_is_process(const struct frame *frame) {
+    const char *name = frame->function;
+    return name && name[0] == '[' &&
+           (text_starts(name, FRAME_CHILD) || text_starts(name, FRAME_SPAWNED));
+}
 
 // Orders frames by identity: function, file and line or, without a name, module and offset.
 int frame_order(const struct frame *a, const struct frame *b);

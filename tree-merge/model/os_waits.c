@@ -69,6 +69,17 @@ static int order_shapes(const struct os_wait *a, const struct os_wait *b) {
     return order ? order : order_steps(a, b, order_step_shapes);
 }
 
+bool os_waits_are_alike(const struct os_wait *a, const struct os_wait *b) {
+    return order_shapes(a, b) == 0;
+}
+
+bool os_wait_is_deadlock(const struct os_wait *wait) {
+    const struct os_step *last = os_wait_last(wait);
+    bool needs_thread = last->kind >= OS_WAIT_MUTEX && last->kind <= OS_WAIT_FUTEX;
+    return wait->closed && (last->owner == OWNER_STEP || last->owner == OWNER_ENDED ||
+                            (last->owner == OWNER_UNKNOWN && needs_thread));
+}
+
 static int order_chains(const void *left, const void *right) {
     const struct os_wait *a = left, *b = right;
     int order = order_shapes(a, b);

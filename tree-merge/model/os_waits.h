@@ -62,7 +62,7 @@ enum os_owner {
 enum os_link {
     LINK_KNOWN,    // the kernel or the lock says so, and the wait cannot end without it
     LINK_ONE_OF,   // the same, but another could end the wait too
-    LINK_INFERRED, // the lock keeps no owner, and no other thread is where it could hold it
+    LINK_INFERRED, // the lock keeps no owner, but this thread's code seems to have taken it
     LINK_BESIDE,   // nothing says that it is the owner: it is only the likeliest to look at
     LINK_COUNT
 };
@@ -135,6 +135,11 @@ typedef ARRAY(struct os_wait) os_wait_list;
 static inline const struct os_step *os_wait_last(const struct os_wait *wait) {
     return &wait->steps.items[wait->steps.count - 1];
 }
+
+// Whether the chain is closed and needs nobody outside itself, so that it can never go on.
+bool os_wait_is_deadlock(const struct os_wait *wait);
+// Whether two chains differ at most in their names.
+bool os_waits_are_alike(const struct os_wait *a, const struct os_wait *b);
 
 struct held_lock {
     rankset *ranks;

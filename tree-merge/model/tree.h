@@ -8,7 +8,7 @@
 #include "tree-merge/rankset/rankset.h"
 
 // Each rank has one lead thread: the one that failed, else the main thread or, if that only waits
-// for other threads, the one in MPI.
+// for other threads, the one in MPI or the one that it waits for.
 enum role { ROLE_LEAD, ROLE_OTHER, ROLE_COUNT };
 
 typedef uint32_t node_id;

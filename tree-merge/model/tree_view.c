@@ -6,6 +6,7 @@
 // What is known of a path from the root, carried from parent to child.
 struct path_state {
     node_id shown;        // the last frame that was kept
+    node_id process;      // the frame of the child or spawned process that it is in, or ROOT
     node_id before_call;  // what was last kept before the library call that the path is in
     enum frame_kind kind; // of the last frame, markers aside
     bool named;           // that call has been given a name which users know
@@ -56,15 +57,19 @@ static bool is_shown_singly(enum frame_kind kind) {
 
 static void step(struct tree *tree, struct path_state *path, const struct frame *frame,
                  enum frame_kind kind, bool internals) {
+    if (frame_is_process(frame)) {
+        path->shown = path->process = tree_child(tree, ROOT, frame);
+        return;
+    }
     // Without libc's symbols its start-up code has no names, and neither has _start in a stripped
     // program, so those are known by their place.
     bool starting = kind == KIND_STARTUP || (!path->started && kind == KIND_SYSTEM);
     if (kind == KIND_STARTUP && !internals && !path->started)
-        *path = (struct path_state){0};
+        *path = (struct path_state){.shown = path->process, .process = path->process};
     path->has_user_code |= kind == KIND_USER || kind == KIND_EXTENSION;
     if (frame->language == LANGUAGE_PYTHON && !internals)
         enter_script(tree, path);
-    path->started |= !starting && (frame->function || path->shown != ROOT);
+    path->started |= !starting && (frame->function || path->shown != path->process);
     if (internals) {
         path->shown = tree_child(tree, path->shown, frame);
     } else if (starting || is_hidden_by_script(path, frame, kind) ||

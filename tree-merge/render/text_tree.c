@@ -107,6 +107,12 @@ static void draw_branches(const struct tree *tree, const struct layout *layout, 
         buffer_add(out, own_line ? (more ? "├─ " : "└─ ") : (more ? "│  " : "   "));
 }
 
+static bool is_of_other_process(const struct tree *tree, node_id id) {
+    while (tree_node(tree, id)->depth > 1)
+        id = tree_node(tree, id)->parent;
+    return frame_is_process(&tree_node(tree, id)->frame);
+}
+
 static void draw(const struct drawing *drawing, const rankset *suspects, struct buffer *out) {
     const struct tree *tree = &drawing->tree;
     AUTO(layout_release) struct layout layout;
@@ -128,7 +134,7 @@ static void draw(const struct drawing *drawing, const rankset *suspects, struct 
         buffer_add(out, frame_label(&node->frame).text);
         if (marks[id])
             buffer_format(out, "   <- %s", marks[id]);
-        else if (node_ends_only_others(node))
+        else if (node_ends_only_others(node) && !is_of_other_process(tree, id))
             buffer_add(out, "   (thread)");
         buffer_add(out, "\n");
     }

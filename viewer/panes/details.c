@@ -96,6 +96,7 @@ static void put_rank(const struct report *report, uint32_t rank, struct draw_con
     details_put_field(canvas, "Rank", STYLE_STRONG, who.text);
     if (!has_failed)
         details_put_waits(report, rank, canvas);
+    details_put_os_waits(report, rank, canvas);
     details_put_areas(report, rank, canvas);
     details_put_field(canvas, "State", STYLE_PLAIN, state.text);
     if (process && process->rss)

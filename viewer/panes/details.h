@@ -13,6 +13,9 @@ void details_put_field(struct draw_context *canvas, const char *label, enum styl
 void details_put_waits(const struct report *report, uint32_t rank, struct draw_context *canvas);
 void details_put_recent(const struct report *report, uint32_t rank, struct draw_context *canvas);
 
+// details_os_waits.c: what a rank waits for outside MPI, and the file locks that it holds.
+void details_put_os_waits(const struct report *report, uint32_t rank, struct draw_context *canvas);
+
 // values.c: the variables of the selected frame, first those that its line names.
 void details_put_values(const struct browser *browser, struct draw_context *canvas);
 

@@ -3,6 +3,7 @@ foreach topic : [
   'core_select',
   'core_write',
   'demangle',
+  'descriptors',
   'fault_describe',
   'job_dir',
   'job_info',
