@@ -15,6 +15,14 @@ pid_t ancestry_find_named(pid_t pid, const char *name) {
     return 0;
 }
 
+pid_t ancestry_find_launcher(pid_t pid) {
+    struct proc_stat stat;
+    for (; pid > 1 && proc_stat(pid, &stat); pid = stat.parent)
+        if (launch_is_launcher(stat.name) || launch_runs_script(pid))
+            return pid;
+    return 0;
+}
+
 bool ancestry_includes(pid_t pid, pid_t ancestor) {
     struct proc_stat stat;
     while (pid > 1 && pid != ancestor && proc_stat(pid, &stat))

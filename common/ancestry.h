@@ -8,6 +8,9 @@
 // The nearest one of this name, which may be the process itself; or 0.
 pid_t ancestry_find_named(pid_t pid, const char *name);
 
+// The same for mpirun and its like.
+pid_t ancestry_find_launcher(pid_t pid);
+
 // Whether `pid` is `ancestor`, or is below it.
 bool ancestry_includes(pid_t pid, pid_t ancestor);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/ancestry.h"
+#include "common/container.h"
 #include "common/files.h"
 #include "common/hash_index.h"
 #include "common/proc.h"
@@ -38,6 +39,12 @@ struct launcher_row {
 
 static void mix_text(struct launch *launch, const char *text) {
     launch->key = hash_mix(launch->key, text ? text_hash(text, strlen(text)) : 0);
+}
+
+// Containers that start together have the same pids and start times.
+static void mix_process(struct launch *launch, pid_t pid, uint64_t start) {
+    mix_text(launch, proc_host_name());
+    launch->key = hash_mix(hash_mix(hash_mix(launch->key, container_mark()), pid), start);
 }
 
 // Mixes in the words of a process's command line that pass the test. Returns whether any did.
@@ -82,6 +89,8 @@ static bool names_hydra_job(const char *previous, const char *word) {
     return text_among(previous, "--control-port --pgid");
 }
 
+static void mix_starter(pid_t pid, struct launch *launch);
+
 // Hydra tells a rank nothing that names its job, but the proxy above it has mpiexec's address
 // and the process group on its command line.
 static void mix_hydra_proxy(char *const *environment, pid_t pid, struct launch *launch) {
@@ -90,8 +99,9 @@ static void mix_hydra_proxy(char *const *environment, pid_t pid, struct launch *
         return;
     // A container hides the proxy, or another launcher imitates Hydra's variables.
     launch->tie = TIE_INFERRED;
-    if (!mix_first(environment, users_key, launch))
-        mix_first(environment, common_job_names, launch);
+    if (!mix_first(environment, users_key, launch) &&
+        !mix_first(environment, common_job_names, launch))
+        mix_starter(pid, launch);
 }
 
 static bool is_host_and_port(const char *previous, const char *word) {
@@ -109,8 +119,7 @@ static void mix_starter(pid_t pid, struct launch *launch) {
     if (starter.is_new && mix_arguments(starter.pid, is_host_and_port, launch))
         return;
     launch->tie = TIE_HOST_ONLY;
-    mix_text(launch, proc_host_name());
-    launch->key = hash_mix(hash_mix(launch->key, starter.pid), starter.start);
+    mix_process(launch, starter.pid, starter.start);
 }
 
 // Inside a known launcher's job, the common names are that job's.
@@ -365,10 +374,13 @@ static bool name_pbs_job(char *const *environment, char *name, size_t size) {
 
 // Other programs have a JOB_ID too.
 static bool name_grid_engine_job(char *const *environment, char *name, size_t size) {
-    uint64_t job;
-    return environment_get(environment, "SGE_JOB_SPOOL_DIR") &&
-           text_number(environment_get(environment, "JOB_ID"), UINT32_MAX, &job) &&
-           snprintf(name, size, "%u", (unsigned)job) > 0;
+    uint64_t job, task;
+    if (!environment_get(environment, "SGE_JOB_SPOOL_DIR") ||
+        !text_number(environment_get(environment, "JOB_ID"), UINT32_MAX, &job))
+        return false;
+    if (text_number(environment_get(environment, "SGE_TASK_ID"), UINT32_MAX, &task))
+        return snprintf(name, size, "%u_%u", (unsigned)job, (unsigned)task) > 0;
+    return snprintf(name, size, "%u", (unsigned)job) > 0;
 }
 
 static const struct scheduler_row schedulers[SCHEDULER_COUNT] = {
@@ -435,10 +447,11 @@ bool launch_is_wrapper(const char *name) {
     for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++)
         if (text_among(name, schedulers[each].submitters))
             return true;
-    return text_among(name, "sh bash dash zsh ksh csh tcsh fish env time timeout nice nohup stdbuf "
+    return container_is_runtime(name) ||
+           text_among(name, "sh bash dash zsh ksh csh tcsh fish env time timeout nice nohup stdbuf "
                             "setsid xargs make taskset numactl chrt ionice setarch hwloc-bind "
                             "nsenter unshare setpriv ssh rsh strace ltrace perf gdb "
-                            "valgrind* atp-run atp-agent atp-dump atp-gdb atpview");
+                            "valgrind* atp-run atp-apptainer atp-agent atp-dump atp-gdb atpview");
 }
 
 bool launch_runs_script(pid_t pid) {
@@ -539,10 +552,8 @@ static void make_key(char *const *environment, pid_t pid, struct launch *launch)
     if (row->extend_key && !is_alone)
         row->extend_key(environment, pid, launch);
     struct proc_stat stat;
-    if (is_alone && proc_stat(pid, &stat)) {
-        mix_text(launch, proc_host_name());
-        launch->key = hash_mix(hash_mix(launch->key, pid), stat.start);
-    }
+    if (is_alone && proc_stat(pid, &stat))
+        mix_process(launch, pid, stat.start);
     if (launch->tie == TIE_NONE) // not the key that it will have once its size is known to be 1
         launch->key = hash_mix(launch->key, TIE_NONE);
     const char *srun = environment_get(environment, SRUN_VARIABLE);

@@ -104,8 +104,14 @@ struct launch {
     uint32_t stated_hosts;           // how many hosts there are; 0 if the launcher does not say
     bool has_pmix;                   // the rank was given a PMIx server
     bool is_spawned;                 // by MPI_Comm_spawn
+    bool is_contained;               // see container.h; only the rank and its agent know this
     enum launch_tie tie;
 };
+
+// Whether an agent may be killed as soon as its last rank has ended. Async-signal-safe.
+static inline bool launch_kills_agents(const struct launch *launch) {
+    return launch->is_contained || launcher_traits(launch->launcher)->kills_agents;
+}
 
 // A process without a launcher is rank 0 of a job of its own.
 void launch_identify(char *const *environment, pid_t pid, struct launch *launch);

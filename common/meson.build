@@ -1,7 +1,8 @@
 common = declare_dependency(
   include_directories: root,
   link_with: static_library('common',
-    'ancestry.c', 'duration.c', 'error.c', 'files.c', 'hash_index.c', 'launch.c', 'log.c',
+    'ancestry.c', 'container.c',
+    'duration.c', 'error.c', 'files.c', 'hash_index.c', 'launch.c', 'log.c',
     'memory.c', 'proc.c', 'python_command.c', 'settings.c', 'subprocess.c',
     'text.c', 'trigger.c',
     include_directories: root,

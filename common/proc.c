@@ -135,6 +135,12 @@ bool proc_memory(pid_t pid, uint64_t *resident, uint64_t *size) {
     return true;
 }
 
+unsigned proc_yama_scope(void) {
+    char scope[8] = "";
+    file_peek("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
+    return strtoul(scope, NULL, 10);
+}
+
 size_t proc_usable_cpus(void) {
     cpu_set_t cpus;
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : get_nprocs();

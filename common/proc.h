@@ -49,6 +49,9 @@ const char *proc_host_name(void);
 // A process's VmRSS and VmSize in bytes; with pid 0, the caller's. Allocates nothing.
 bool proc_memory(pid_t pid, uint64_t *resident, uint64_t *size);
 
+// kernel.yama.ptrace_scope, or 0 without Yama. From 2 on, only root can trace anything.
+unsigned proc_yama_scope(void);
+
 // How many CPUs the caller may run on.
 size_t proc_usable_cpus(void);
 

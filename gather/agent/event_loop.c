@@ -132,8 +132,7 @@ static bool send_request(struct agent *agent, struct request request, int client
     connectivity.first_host_is_gone |=
         request_type(&request)->trigger == TRIGGER_TIMEOUT && !local_ranks_has(&agent->ranks, 0);
     route_choose(&request, &connectivity, &agent->settings);
-    if (request.kind == REQUEST_KILLED &&
-        launcher_traits(connectivity.launch->launcher)->kills_agents)
+    if (request.kind == REQUEST_KILLED && launch_kills_agents(connectivity.launch))
         request.lost = name_lost_ranks(&agent->ranks);
     bool is_ours = notify_send(&agent->notifier, &request);
     begin_request(agent, &request, is_ours, is_ours ? client : -1);

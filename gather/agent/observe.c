@@ -6,7 +6,7 @@
 // Outside MPI, other hosts' ranks may simply have finished.
 static bool may_miss_lost_host(const struct local_ranks *ranks,
                                const struct connectivity *connectivity) {
-    return launcher_traits(ranks->launch.launcher)->kills_agents && !connectivity->is_whole_job &&
+    return launch_kills_agents(&ranks->launch) && !connectivity->is_whole_job &&
            connectivity->sharing == SHARING_YES && connectivity->phase == PHASE_RUNNING &&
            local_ranks_alive(ranks) == ranks->list.count;
 }

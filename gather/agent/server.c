@@ -56,7 +56,7 @@ static bool read_message(struct server *server, struct local_ranks *ranks,
         socket_receive_descriptor(connection->socket, message, sizeof message, &descriptor);
     if (length <= 0)
         return length == 0 || errno != EAGAIN;
-    if (message[0] == MESSAGE_SHM && descriptor >= 0)
+    if (message[0] == MESSAGE_SHM && descriptor >= 0 && connection->pid != PEER_OUTSIDE)
         admit(ranks, connection->pid, descriptor);
     else if (message[0] == MESSAGE_DESCRIBE && notifier->ranks && !local_ranks_may_return(ranks))
         describe_job(notifier, connection->socket);

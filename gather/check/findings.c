@@ -3,6 +3,7 @@
 #include "common/duration.h"
 #include "common/files.h"
 #include "common/proc.h"
+#include "common/proc.h"
 
 #define NOTABLE_SKEW SECOND
 #define USE_SHARED_DIRECTORY "Set ATP_STATE_DIR to a directory that all hosts share and can write."
@@ -268,9 +269,7 @@ static struct finding judge_pmix(const struct site *site) {
 }
 
 static const char *ptrace_remedy(void) {
-    char scope[8] = "";
-    file_peek("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
-    return scope[0] >= '2' ? "Ask your administrator for kernel.yama.ptrace_scope=1 or 0."
+    return proc_yama_scope() > 1 ? "Ask your administrator for kernel.yama.ptrace_scope=1 or 0."
                            : "Allow ptrace in the container's or job's seccomp filter, and have "
                              "kernel.yama.ptrace_scope at 1 or 0 on those hosts.";
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "common/ancestry.h"
 #include "common/duration.h"
 #include "common/proc.h"
 #include "gather/launcher/find_ranks.h"
@@ -23,13 +24,22 @@
 
 enum { SOCKET_TABLE_BYTE_LIMIT = 256 << 20, POLLS_TO_RELIST = 6 };
 
-int job_connect(uint64_t key) {
-    struct sockaddr_un address;
-    socklen_t size = agent_address(key, &address);
+static char *read_socket_table(void) {
+    struct buffer table = {0};
+    file_read("/proc/net/unix", SOCKET_TABLE_BYTE_LIMIT, &table, NULL);
+    return buffer_take(&table);
+}
+
+// `name` is as the table shows it after the @, and ends with its line.
+static int connect_to_name(const char *name) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = MIN(strcspn(name, "\n"), sizeof address.sun_path - 1);
+    memcpy(address.sun_path + 1, name, length);
+    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + length;
     int link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (connect(link, (struct sockaddr *)&address, size) != 0 || !trusted_peer(link))
         descriptor_release(&link);
-    else
+    else if (trusted_peer(link) != PEER_OUTSIDE)
         kill(trusted_peer(link), SIGCONT); // a stopped agent could not answer
     return link;
 }
@@ -43,6 +53,16 @@ static bool has_directory(const struct job_dir *dir, uint32_t hosts) {
         else
             return false;
     return true;
+}
+
+// A job in containers has several agents here, and any will do.
+int job_connect(uint64_t key) {
+    AUTO_FREE char *table = read_socket_table();
+    struct short_string start = short_format(AGENT_SOCKET_PREFIX "%016" PRIx64, key);
+    int link = -1;
+    for (char *at = table; link < 0 && (at = strstr(at, start.text)); at++)
+        link = connect_to_name(strchr(at, '@') + 1);
+    return link;
 }
 
 bool job_is_running(const struct running_job *job, const char *state_dir) {
@@ -72,16 +92,16 @@ static void add_local(job_list *jobs, uint64_t key) {
 }
 
 static void find_local(job_list *jobs) {
-    AUTO(buffer_release) struct buffer table = {0};
-    file_read("/proc/net/unix", SOCKET_TABLE_BYTE_LIMIT, &table, NULL);
-    for (char *at = table.data; at && (at = strstr(at, AGENT_SOCKET_PREFIX));)
+    AUTO_FREE char *table = read_socket_table();
+    for (char *at = table; (at = strstr(at, AGENT_SOCKET_PREFIX));)
         add_local(jobs, strtoull(at + strlen(AGENT_SOCKET_PREFIX), &at, 16));
 }
 
-// Whether the agent that wrote this ran on this host, and has gone along with its rank.
+// Whether the agent that wrote this ran on this host, and has gone along with its rank. A container
+// may have a network and pids of its own, in which neither can be seen.
 static bool has_ended_here(const struct job_info *job_info) {
     AUTO_CLOSE int agent = job_connect(job_info->launch.key);
-    return agent < 0 && remote_is_here(job_info->host) &&
+    return agent < 0 && remote_is_here(job_info->host) && !job_info->launch.is_contained &&
            !(job_info->hosts > 1 && proc_is_running(job_info->rank_pid, job_info->rank_start));
 }
 
@@ -106,6 +126,16 @@ static void add_listed(job_list *jobs, const struct job_dir *dir) {
         *ARRAY_ADD(*jobs) = job;
 }
 
+// An agent cannot see out of its pid namespace, but from here it is seen below the launcher.
+static void find_hidden_launcher(struct job_info *job_info) {
+    AUTO_CLOSE int agent = job_connect(job_info->launch.key);
+    pid_t launcher = agent < 0 ? 0 : ancestry_find_launcher(trusted_peer(agent));
+    if (launcher) {
+        job_info->launchers[1] = launcher;
+        job_info->launcher_host = intern(proc_host_name());
+    }
+}
+
 static job_list find_with_atp(const char *state_dir) {
     job_list jobs = {0};
     find_local(&jobs);
@@ -118,6 +148,9 @@ static job_list find_with_atp(const char *state_dir) {
     }
     if (entries)
         closedir(entries);
+    ARRAY_EACH (job, jobs)
+        if (job->job_info.launch.is_contained && !job->job_info.launchers[1])
+            find_hidden_launcher(&job->job_info);
     return jobs;
 }
 

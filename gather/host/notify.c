@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "common/ancestry.h"
 #include "common/log.h"
 #include "gather/protocol/job_info.h"
 #include "gather/protocol/result.h"
@@ -36,7 +37,10 @@ void notify_close(struct notifier *notifier) {
     const struct local_ranks *ranks = notifier->ranks;
     if (notifier->listed)
         job_dir_delete(&notifier->dir, JOB_INFO_FILE);
-    bool others_poll = !local_ranks_is_whole_job(ranks) && notifier->sharing != SHARING_NO;
+    // In a container the rank waits for this, and after MPI_Finalize the others need no news.
+    bool is_awaited = ranks->launch.is_contained && local_ranks_lowest(ranks)->phase == PHASE_ENDED;
+    bool others_poll =
+        !local_ranks_is_whole_job(ranks) && notifier->sharing != SHARING_NO && !is_awaited;
     if (others_poll && is_directory_ours(notifier))
         clock_pause(POLLS_BEFORE_REMOVAL * request_poll_interval(local_ranks_job_hosts(ranks)));
     if (others_poll ? is_directory_ours(notifier) : notifier->listed || notifier->has_sent)
@@ -77,12 +81,8 @@ struct connectivity notify_connectivity(const struct notifier *notifier) {
 
 // The nearest launcher above a rank, or else the rank itself if it is the whole job.
 static pid_t launcher_above(const struct local_ranks *ranks) {
-    struct proc_stat stat;
-    pid_t rank = local_ranks_lowest(ranks)->target.pid;
-    for (pid_t pid = rank; pid > 1 && proc_stat(pid, &stat); pid = stat.parent)
-        if (launch_is_launcher(stat.name) || launch_runs_script(pid))
-            return pid;
-    return ranks->launch.size == 1 ? rank : 0;
+    pid_t rank = local_ranks_lowest(ranks)->target.pid, launcher = ancestry_find_launcher(rank);
+    return !launcher && ranks->launch.size == 1 ? rank : launcher;
 }
 
 // A client that reads the directory shows by that that it is shared.
@@ -228,12 +228,23 @@ bool notify_is_deputy(const struct notifier *notifier) {
             local_ranks_has(ranks, size - 1));
 }
 
+// A container beside rank 0's sees the job's file whether or not other hosts do.
+static bool is_on_first_of_several_hosts(const struct notifier *notifier) {
+    const struct launch *launch = &notifier->ranks->launch;
+    AUTO(buffer_release) struct buffer text = {0};
+    struct job_info info;
+    return launch->is_contained && launch->stated_hosts > 1 &&
+           job_dir_get(&notifier->dir, JOB_INFO_FILE, &text) && job_info_decode(&text, &info) &&
+           strcmp(info.host, proc_host_name()) == 0;
+}
+
 static void find_sharing(struct notifier *notifier) {
-    bool first = local_ranks_has(notifier->ranks, 0);
+    bool first = local_ranks_has(notifier->ranks, 0) || is_on_first_of_several_hosts(notifier);
+    bool is_listed = notifier->listed || !local_ranks_has(notifier->ranks, 0);
     enum sharing before = notifier->sharing;
     if (job_dir_get(&notifier->dir, first ? ACK_FILE : JOB_INFO_FILE, NULL))
         notifier->sharing = SHARING_YES;
-    else if (is_settled_in_mpi(notifier, first && notifier->listed ? ACK_TIME : LOOK_TIME))
+    else if (is_settled_in_mpi(notifier, first && is_listed ? ACK_TIME : LOOK_TIME))
         notifier->sharing = SHARING_NO;
     if (notifier->sharing != before)
         log_line("%s is %sshared with the other hosts", notifier->dir.path,

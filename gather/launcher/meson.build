@@ -1,6 +1,7 @@
 below = [descriptors, inspect, protocol, dl, pmix_headers]
 layers += static_library('launcher',
   'find_ranks.c',
+  'grid_engine.c',
   'launcher_end.c',
   'mpir.c',
   'pmix_tool.c',

@@ -5,6 +5,7 @@
 // Without a driver, a scheduler only gives its jobs their names.
 static const struct scheduler_driver *const drivers[SCHEDULER_COUNT] = {
     [SCHEDULER_SLURM] = &slurm_driver,
+    [SCHEDULER_GRID_ENGINE] = &grid_engine_driver,
 };
 
 static bool is_installed(const char *program) {
@@ -79,10 +80,11 @@ bool scheduler_end_time(const struct launch *launch, nanos deadline, nanos *end)
     return read_time(answer, end);
 }
 
+// Slurm comes last, since it takes any number for one of its jobs.
 const char *scheduler_shell(const char *job) {
-    for (enum scheduler each = FIRST_SCHEDULER; each < SCHEDULER_COUNT; each++) {
+    for (enum scheduler each = SCHEDULER_COUNT - 1; each >= FIRST_SCHEDULER; each--) {
         const struct scheduler_driver *driver = drivers[each];
-        if (driver && driver->shell && driver->shell_can_enter(job) && is_installed(driver->shell))
+        if (driver && driver->shell && is_installed(driver->shell) && driver->shell_can_enter(job))
             return driver->shell;
     }
     return NULL;

@@ -53,4 +53,4 @@ struct scheduler_driver {
     bool (*shell_can_enter)(const char *job);
     void (*add_shell_options)(command_line *line, const char *job, const char *host, bool terminal);
 };
-extern const struct scheduler_driver slurm_driver;
+extern const struct scheduler_driver slurm_driver, grid_engine_driver;

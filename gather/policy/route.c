@@ -16,9 +16,8 @@ bool route_can_connect(const struct connectivity *connectivity) {
 }
 
 bool route_is_doomed(const struct connectivity *connectivity) {
-    return launcher_traits(connectivity->launch->launcher)->kills_agents &&
-           connectivity->is_deserted && !connectivity->is_whole_job &&
-           connectivity->sharing == SHARING_YES;
+    return launch_kills_agents(connectivity->launch) && connectivity->is_deserted &&
+           !connectivity->is_whole_job && connectivity->sharing == SHARING_YES;
 }
 
 static bool launcher_welcomes_pmix(const struct connectivity *connectivity) {

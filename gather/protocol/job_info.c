@@ -18,17 +18,17 @@ static int launcher_number(enum launcher launcher) {
 
 void job_info_encode(const struct job_info *info, struct buffer *out) {
     const struct launch *launch = &info->launch;
-    message_write(json_pack("{ss sI ss ss si si ss? si sb ss sI ss? ss? s[ii] sb si sI}", "id",
-                            launch->id, "key", (json_int_t)launch->key, "slurm_id",
-                            launch->scheduler_job, "launcher_name", launcher_name(launch->launcher),
-                            "launcher", launcher_number(launch->launcher), "size", launch->size,
-                            "command", info->command, "hosts", info->hosts, "hosts_known",
-                            info->hosts_known, "route", route_names[info->route], "started",
-                            (json_int_t)info->started, "host", info->host, "launcher_host",
-                            info->launcher_host, "launchers", info->launchers[0],
-                            info->launchers[1], "spawned", launch->is_spawned, "rank_pid",
-                            info->rank_pid, "rank_start", (json_int_t)info->rank_start),
-                  out);
+    message_write(
+        json_pack("{ss sI ss ss si si ss? si sb ss sI ss? ss? s[ii] sb si sI sb}", "id", launch->id,
+                  "key", (json_int_t)launch->key, "slurm_id", launch->scheduler_job,
+                  "launcher_name", launcher_name(launch->launcher), "launcher",
+                  launcher_number(launch->launcher), "size", launch->size, "command", info->command,
+                  "hosts", info->hosts, "hosts_known", info->hosts_known, "route",
+                  route_names[info->route], "started", (json_int_t)info->started, "host",
+                  info->host, "launcher_host", info->launcher_host, "launchers", info->launchers[0],
+                  info->launchers[1], "spawned", launch->is_spawned, "rank_pid", info->rank_pid,
+                  "rank_start", (json_int_t)info->rank_start, "contained", launch->is_contained),
+        out);
 }
 
 static const char *text_in(json_t *object, const char *key) {
@@ -40,7 +40,8 @@ static struct launch launch_in(json_t *object) {
     // The key has all 64 bits, and so may be written as a negative number.
     struct launch launch = {.key = json_integer_value(json_object_get(object, "key")),
                             .size = message_number(object, "size", INT32_MAX),
-                            .is_spawned = message_flag(object, "spawned")};
+                            .is_spawned = message_flag(object, "spawned"),
+                            .is_contained = message_flag(object, "contained")};
     if (!launcher_parse(text_in(object, "launcher_name"), &launch.launcher))
         launch.launcher = numbered_launchers[message_number(object, "launcher",
                                                             COUNT_OF(numbered_launchers) - 1)];

@@ -200,6 +200,16 @@ static void note_missing_records(struct report *report, const struct target *tar
                             "watchdog (--hang-timeout) cannot see whether MPI makes progress.");
 }
 
+static void note_yama(struct report *report) {
+    unsigned scope = report->flags[RANK_DENIED] ? proc_yama_scope() : 0;
+    if (scope > 1)
+        report_note(report,
+                    "kernel.yama.ptrace_scope is %u, so ATP cannot read the ranks' memory. Threads "
+                    "that sleep in a running job or block signals have no stack, and there are no "
+                    "variables or core files. Ask your administrator for 1.",
+                    scope);
+}
+
 // Ranks often fail together, and one may do so while it is being captured.
 static void capture_until_settled(struct rank_capture *ranks, size_t count) {
     for (size_t before = 0, after = 1; before != after;) {
@@ -258,6 +268,7 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
                       activities[i].polled || rankset_has(plan.polling, targets[i].rank));
     }
     note_missing_records(report, targets, count);
+    note_yama(report);
     report_tidy(report);
     if (plan.values_time)
         snapshot_values_add(report, ranks, count, plan.values_time);

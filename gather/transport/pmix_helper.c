@@ -187,13 +187,26 @@ static bool number_hosts(uint32_t *own) {
     return find_host(helper.self.rank, getenv("PMIX_HOSTNAME"), own);
 }
 
+// Each rank has an agent, which takes a host's place in the tree.
+static bool number_containers(uint32_t *own) {
+    for (uint32_t rank = 0; rank < shm_launch(helper.rank)->size; rank++)
+        *ARRAY_ADD(helper.hosts) = (struct peer){.lowest = rank};
+    *own = helper.self.rank;
+    return *own < helper.hosts.count;
+}
+
+static bool number_agents(uint32_t *own) {
+    bool is_contained = helper.rank && shm_launch(helper.rank)->is_contained;
+    return is_contained ? number_containers(own) : number_hosts(own);
+}
+
 static void connect_as(pid_t pid) {
     static struct helper_message result;
     static bool tried;
     bool can_connect = !tried && take_identity(pid) && load_library(pid);
     if (open_question() && can_connect)
         helper.connected = pmix.Init(&helper.self, NULL, 0) == PMIX_SUCCESS;
-    if (!tried && helper.connected && number_hosts(&result.host))
+    if (!tried && helper.connected && number_agents(&result.host))
         result.hosts = helper.hosts.count;
     if (!tried && helper.connected)
         plan_finalize();

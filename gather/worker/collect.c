@@ -35,11 +35,11 @@ static bool is_past(const struct collection *collection, int percent) {
 static void hurry_if_terminated(struct collection *collection) {
     const struct local_ranks *ranks = collection->work->ranks;
     if (collection->is_hurried || request_type(collection->request)->setting != WHILE_RANK_WAITS ||
-        !launcher_traits(ranks->launch.launcher)->kills_agents)
+        !launch_kills_agents(&ranks->launch))
         return;
     ARRAY_EACH (rank, ranks->list)
         collection->is_hurried |= local_rank_status(rank).awaits_answer[EVENT_SIGTERM];
-    nanos left = sigterm_patience(ranks->launch.launcher) / 2;
+    nanos left = sigterm_patience(&ranks->launch) / 2;
     if (collection->is_hurried)
         collection->budget = MIN(collection->budget, clock_now() - collection->start + left);
 }
@@ -288,7 +288,7 @@ void collection_wait_for_acks(const struct collection *collection) {
 static bool may_be_killed_first(const struct collection *collection) {
     const struct local_ranks *ranks = collection->work->ranks;
     const struct request_type *type = request_type(collection->request);
-    return launcher_traits(ranks->launch.launcher)->kills_agents &&
+    return launch_kills_agents(&ranks->launch) &&
            local_ranks_has(ranks, collection->request->collector) &&
            type->setting == WHILE_JOB_ENDS && type->delivery == DELIVER_REPORT;
 }

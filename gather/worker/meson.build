@@ -5,6 +5,7 @@ layers += static_library('worker',
   'lost_hosts.c',
   'publish.c',
   'vanished_rank.c',
+  'saving.c',
   'worker.c',
   dependencies: below)
 worker = declare_dependency(link_with: layers[-1], dependencies: below)

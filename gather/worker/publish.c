@@ -7,16 +7,21 @@
 #include "gather/host/job_stderr.h"
 #include "gather/protocol/client_reply.h"
 #include "gather/worker/lost_hosts.h"
+#include "gather/worker/saving.h"
 #include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/model/intern.h"
+#include "tree-merge/render/summary.h"
 
 #define PROGRESS_INTERVAL (500 * MILLISECOND)
 #define RELAY_TIME (5 * SECOND)
 #define RELAY_POLL (5 * MILLISECOND)
-enum { RELAY_DUE = 97 }; // percent of the round's time
+#define QUICK_SAVING SECOND
+#define SAVING_PATIENCE (10 * SECOND)
+// In percent of the round's time. Soon after the first, another host would collect and print too.
+enum { SAVING_DUE = 75, RELAY_DUE = 97 };
 
 void publisher_init(struct publisher *publisher, const struct work *work) {
     const struct request *request = &work->request;
@@ -104,7 +109,22 @@ static void plan_cores(const struct work *work, struct report *report, struct re
         report_note(report, "No core files: ulimit -c is 0.");
 }
 
-static void store_and_print(struct publisher *publisher, struct report *report,
+// The launcher may be about to end, so a slow directory holds back only the summary's last line.
+static void save_report(const struct publisher *publisher, const struct report *report, nanos due,
+                        struct buffer *summary) {
+    nanos longest = clock_now() + SAVING_PATIENCE;
+    struct saving saving = saving_start(&publisher->dir, report);
+    summary_write(report, SUMMARY_SCREEN, summary);
+    if (!saving_await(&saving, clock_now() + QUICK_SAVING)) {
+        job_stderr_write(publisher->job_stderr, summary);
+        buffer_release(summary);
+        publisher->work->status->published = true;
+        saving_await(&saving, MIN(due, longest));
+    }
+    saving_finish(&saving, summary);
+}
+
+static void store_and_print(struct publisher *publisher, struct report *report, nanos saving_due,
                             struct result *result) {
     AUTO(buffer_release) struct buffer summary = {0};
     report_judge(report);
@@ -113,8 +133,7 @@ static void store_and_print(struct publisher *publisher, struct report *report,
         first = failure->time < first->time ? failure : first;
     result->first = report->failures.count ? rankset_share(first->ranks) : NULL;
     plan_cores(publisher->work, report, result);
-    AUTO_FREE char *directory = report_dir_write(&publisher->dir, report, &summary);
-    log_line("the report is %s%s", directory ? "in " : "not saved", directory ? directory : "");
+    save_report(publisher, report, saving_due, &summary);
     announce_action(publisher->work, report, result, &summary);
     job_stderr_write(publisher->job_stderr, &summary);
     publisher->work->status->published = true;
@@ -157,7 +176,8 @@ void publish_parts(struct collection *collection, struct result *result) {
     result->reported =
         delivery == DELIVER_REPORT && is_worth_reporting(collection->work, collection->part);
     if (result->reported)
-        store_and_print(collection->context, collection->part, result);
+        store_and_print(collection->context, collection->part,
+ collection_time_at(collection, SAVING_DUE), result);
     else if (delivery == DELIVER_TO_CLIENT)
         reply(collection, collection->part);
     else if (delivery == DELIVER_REPORT)

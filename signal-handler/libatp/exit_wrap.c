@@ -94,6 +94,13 @@ static void restore_stderr(void) {
         dup2(kept_stderr.copy, STDERR_FILENO);
 }
 
+// Rank 0's agent removes the job's directory, and a pid namespace would end it before it has.
+static bool must_outlast_agent(void) {
+    return rank_is_active() && rank.launch.is_contained && rank.launch.rank == 0 &&
+           !crash_has_happened() &&
+           (rank.life.phase == PHASE_ENDED || rank.life.phase == PHASE_LOADED);
+}
+
 // This runs after the application's exit handlers and destructors, which may call MPI_Finalize.
 static void during_exit(int status, void *unused) {
     if (is_leaving_early(status) || is_failing_late(status))
@@ -102,6 +109,10 @@ static void during_exit(int status, void *unused) {
     if (rank.life.phase == PHASE_LOADED) {
         restore_stderr();
         agent_client_end_profile();
+    }
+    if (must_outlast_agent()) {
+        fcloseall();
+        agent_client_see_out();
     }
 }
 

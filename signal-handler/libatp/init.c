@@ -7,8 +7,10 @@
 #include <sys/auxv.h>
 
 #include "common/ancestry.h"
+#include "common/container.h"
 #include "common/log.h"
 #include "common/proc.h"
+#include "signal-handler/libatp/container_entry.h"
 #include "signal-handler/libatp/crash_report.h"
 #include "signal-handler/libatp/delivery/altstack.h"
 #include "signal-handler/libatp/delivery/sigaction_wrap.h"
@@ -117,6 +119,8 @@ static bool activate(struct obstacle *obstacle) {
     rank.host = proc_host_name();
     rank.entry = getauxval(AT_ENTRY);
     launch_identify(environ, getpid(), &rank.launch);
+    container_identify(&rank.launch);
+    rank.container = container_mark();
     log_set_job(rank.launch.id);
     if (!rank.shm && !install_handlers(obstacle))
         return false;
@@ -260,5 +264,8 @@ __attribute__((constructor)) static void construct(int count, char **arguments) 
         srun_exit_prepare();
     if (rank.settings.enabled)
         slurm_export_include_atp(program_invocation_short_name, arguments);
+    if (rank.settings.enabled && container_is_runtime(program_invocation_short_name) &&
+        find_private_dir())
+        container_entry_prepare(program_invocation_short_name, arguments);
     errno = saved;
 }

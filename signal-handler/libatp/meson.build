@@ -12,6 +12,7 @@ subdir('worker')
 # since the kernel holds its handlers.
 libatp = shared_library('atp',
   'api.c',
+  'container_entry.c',
   'crash_report.c',
   'cxx_exception.c',
   'exit_wrap.c',

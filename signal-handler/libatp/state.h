@@ -17,6 +17,7 @@ struct rank {
     struct settings settings;
     struct launch launch;
     const char *host;
+    uint32_t container;              // its container_mark()
     uint64_t entry;                  // the program's entry point
     char private_dir[PATH_MAX - 64]; // holds the agent and the recorders
 

@@ -7,6 +7,7 @@
 #include "signal-handler/run/preload_env.h"
 
 #define AGENT_DIRECTIVE "exec-agent="
+#define START_SCRIPT "start-rank.sh"
 
 // A launcher may split the wrapper's command at spaces, and put it through a remote shell in double
 // quotes. So a path that would need quoting goes as a pattern, with * for each awkward character,
@@ -17,7 +18,7 @@ static char *rank_wrapper(void) {
     if (strcmp(word, program) == 0)
         return text_format("%s " RANK_OPTION, program);
     preload_forward("ATP_RUN", program);
-    AUTO_FREE char *pattern = path_beside_program(BIN_TO_LIB "/atp/start-rank.sh");
+    AUTO_FREE char *pattern = path_beside_program(BIN_TO_LIB "/atp/" START_SCRIPT);
     for (char *at = pattern; *at; at++) {
         AUTO_FREE char *letter = text_quote((char[]){*at, '\0'});
         if (letter[1])
@@ -73,4 +74,16 @@ void fork_agent_install(char **words) {
         wrap_parameter_option(launcher, mca_parameter_name(variable), wrapper);
     }
     wrap_runtime_option(launcher, wrapper);
+}
+
+void fork_agent_uninstall(void) {
+    for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++) {
+        const char *variable = launcher_injection(each)->wrapper_variable;
+        const char *agent = variable ? getenv(variable) : NULL;
+        const char *own = agent ? strstr(agent, " " OWN_AGENT_OPTION " ") : NULL;
+        if (own)
+            setenv(variable, own + strlen(" " OWN_AGENT_OPTION " "), true);
+        else if (agent && (text_ends(agent, RANK_OPTION) || strstr(agent, START_SCRIPT)))
+            unsetenv(variable);
+    }
 }

@@ -9,3 +9,5 @@
 // Sets the variables that name the fork agent. If `words`, the command that atp-run is to run,
 // gives a launcher one, that word is replaced by one that is never freed.
 void fork_agent_install(char **words);
+// Leaves only the user's own fork agent in those variables.
+void fork_agent_uninstall(void);

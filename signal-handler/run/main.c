@@ -14,6 +14,7 @@
 #include "common/settings.h"
 #include "common/subprocess.h"
 #include "signal-handler/run/fork_agent.h"
+#include "signal-handler/run/hydra_key.h"
 #include "signal-handler/run/load_check.h"
 #include "signal-handler/run/preload_check.h"
 #include "signal-handler/run/preload_env.h"
@@ -114,6 +115,7 @@ static bool prepare(char **words, struct error *error) {
     stderr_append_if_needed();
     struct launch launch;
     launch_identify(environ, getpid(), &launch);
+    hydra_key_find(&launch);
     // Unless this is one of several ranks, the command may be a launcher, or run some. A job
     // script may have set RANK for any purpose.
     if (launch.size == 1 || launch.launcher == LAUNCHER_OTHER_TORCH) {

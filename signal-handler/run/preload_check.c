@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/container.h"
 #include "common/files.h"
 #include "common/launch.h"
 #include "common/memory.h"
@@ -31,13 +32,19 @@ static bool runs_as_another_user(int file) {
     return fstat(file, &status) == 0 && status.st_mode & S_ISUID && status.st_uid != getuid();
 }
 
+// ATP follows a command into Apptainer, and bubblewrap shows the host's files.
+static bool hides_library(const char *name) {
+    return container_is_runtime(name) && !container_is_apptainer(name) &&
+           strcmp(name, "bwrap") != 0;
+}
+
 // Why the library cannot get into the program that `word` names, or NULL.
 static const char *obstacle(const char *word) {
     const char *name = text_basename(word);
     AUTO_FREE char *path = may_name_program(word) ? path_of_command(word) : NULL;
     if (!path || launch_is_launcher(name))
         return NULL;
-    if (text_among(name, "apptainer singularity docker podman shifter enroot ch-run sarus"))
+    if (hides_library(name))
         return "a container hides the library. Run atp-run inside the container";
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file >= 0 && runs_as_another_user(file))

@@ -37,6 +37,23 @@ bool preload_library(struct error *error) {
     return true;
 }
 
+bool preload_remove_library(void) {
+    const char *list = getenv("LD_PRELOAD");
+    AUTO_FREE char *items = text_copy(list ? list : "");
+    AUTO(buffer_release) struct buffer others = {0};
+    bool found = false;
+    for (char *rest = items, *item; (item = strsep(&rest, ": "));)
+        if (text_starts(text_basename(item), "libatp.so"))
+            found = true;
+        else if (*item)
+            buffer_format(&others, "%s%s", others.size ? ":" : "", item);
+    if (others.size)
+        setenv("LD_PRELOAD", others.data, true);
+    else
+        unsetenv("LD_PRELOAD");
+    return found;
+}
+
 void preload_forward(const char *variable, const char *value) {
     for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++) {
         const char *prefix = launcher_injection(each)->forwarded_prefix;
@@ -79,8 +96,8 @@ static bool is_setting(const char *variable) {
     return strcmp(variable, LAUNCH_VARIABLE) == 0;
 }
 
-// The settings in one word that needs no quoting: "NAME=HEX,NAME=HEX,". The caller frees it.
-static char *pack_settings(void) {
+// "NAME=HEX,NAME=HEX,"
+char *preload_pack_settings(void) {
     struct buffer packed = {0};
     for (char **entry = environ; *entry; entry++) {
         struct short_string name = short_format("%.*s", (int)strcspn(*entry, "="), *entry);
@@ -95,7 +112,7 @@ static char *pack_settings(void) {
     return buffer_take(&packed);
 }
 
-static void unpack_settings(const char *packed) {
+void preload_unpack_settings(const char *packed) {
     AUTO_FREE char *copy = text_copy(packed);
     for (char *rest = copy, *hex; (hex = strsep(&rest, ","));) {
         const char *name = strsep(&hex, "=");
@@ -111,7 +128,7 @@ static void unpack_settings(const char *packed) {
 
 void preload_send(void) {
     for_each_setting(forward);
-    AUTO_FREE char *packed = pack_settings();
+    AUTO_FREE char *packed = preload_pack_settings();
     for (enum launcher each = FIRST_LAUNCHER; each < LAUNCHER_COUNT; each++)
         if (launcher_injection(each)->daemon_variable)
             setenv(launcher_injection(each)->daemon_variable, packed, true);
@@ -123,6 +140,6 @@ void preload_receive(void) {
         const char *variable = launcher_injection(each)->daemon_variable;
         const char *packed = variable ? getenv(variable) : NULL;
         if (packed && !getenv("ATP_ENABLED"))
-            unpack_settings(packed);
+            preload_unpack_settings(packed);
     }
 }

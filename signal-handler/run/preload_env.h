@@ -5,6 +5,13 @@
 
 // Adds libatp to LD_PRELOAD, beside what is there.
 bool preload_library(struct error *error);
+// Takes it out again. Returns whether it was there.
+bool preload_remove_library(void);
+
+// The settings in one word that needs no quoting. The caller frees it.
+char *preload_pack_settings(void);
+// Sets those of them that are not set.
+void preload_unpack_settings(const char *packed);
 
 // Has the launchers that do not pass their environment to other hosts take the settings there.
 void preload_send(void);

@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/files.h"
 #include "common/memory.h"
+#include "common/proc.h"
 
 // It came with Linux 5.6, and seccomp filters of containers refuse it.
 static bool has_pidfd_getfd(void) {
@@ -17,9 +17,7 @@ static bool has_pidfd_getfd(void) {
 
 // pidfd_getfd takes the right to trace, and only ranks grant that to the agent.
 static bool yama_guards_launcher(void) {
-    char scope[8];
-    return file_peek("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope) > 0 &&
-           scope[0] != '0';
+    return proc_yama_scope() > 0;
 }
 
 static bool is_at_end_of_plain_file(void) {

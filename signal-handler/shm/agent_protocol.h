@@ -29,20 +29,29 @@ static inline void agent_confirm_start(void) {
     TEMP_FAILURE_RETRY(write(STDERR_FILENO, "", 1));
 }
 
-// The agent's socket is abstract, so it needs no directory and goes away with the agent. Whoever
-// binds the name starts the agent. Both ends check the other's uid.
-static inline socklen_t agent_address(uint64_t job_key, struct sockaddr_un *address) {
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX, .sun_path = "\0atp."};
-    char *end = address->sun_path + sizeof "atp.";
-    for (int shift = 60; shift >= 0; shift -= 4)
-        *end++ = "0123456789abcdef"[job_key >> shift & 15];
-    return end - (char *)address;
+static inline char *agent_address_add(char *end, uint64_t number, int bits) {
+    for (int shift = bits - 4; shift >= 0; shift -= 4)
+        *end++ = "0123456789abcdef"[number >> shift & 15];
+    return end;
 }
 
-// The pid at the other end of a socket, or 0 if it belongs to another user.
+// The agent's socket is abstract, so it needs no directory and goes away with the agent. Whoever
+// binds the name starts the agent. Both ends check the other's uid. `container` is the caller's
+// container_mark().
+static inline socklen_t agent_address(uint64_t job_key, uint32_t container,
+                                      struct sockaddr_un *address) {
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX, .sun_path = "\0atp."};
+    char *end = agent_address_add(address->sun_path + sizeof "atp.", job_key, 64);
+    *end++ = '.';
+    return agent_address_add(end, container, 32) - (char *)address;
+}
+
+// The pid at the other end of a socket; PEER_OUTSIDE if that is outside the caller's pid namespace;
+// or 0 if it belongs to another user.
+enum { PEER_OUTSIDE = -1 };
 static inline pid_t trusted_peer(int socket) {
     struct ucred peer;
     socklen_t size = sizeof peer;
     bool known = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
-    return known && peer.uid == geteuid() ? peer.pid : 0;
+    return !known || peer.uid != geteuid() ? 0 : peer.pid ? peer.pid : PEER_OUTSIDE;
 }

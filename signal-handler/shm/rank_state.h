@@ -27,6 +27,6 @@ enum rank_event_kind {
 
 // The longest that a rank which SIGTERM is about to end waits for its agent. If the agent will not
 // outlive it, that includes the time to find out that another host is silent. Async-signal-safe.
-static inline nanos sigterm_patience(enum launcher launcher) {
-    return launcher_traits(launcher)->kills_agents ? 10 * SECOND : 2 * SECOND;
+static inline nanos sigterm_patience(const struct launch *launch) {
+    return launch_kills_agents(launch) ? 10 * SECOND : 2 * SECOND;
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -86,8 +87,10 @@ def test_another_user_can_neither_trigger_nor_read(cluster, build):
     (entry,) = machine.state.iterdir()
     machine.run(*other, "touch", entry / "request.2", status=1)
     key = json.loads(read(entry / "job"))["key"] % 2**64
+    sockets = machine.run("cat", "/proc/net/unix").out
+    (address,) = set(re.findall(rf"@(atp\.{key:016x}\S*)", sockets))
     ask = ("import socket; s = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
-           f"s.connect('\\0atp.{key:016x}')\n"
+           f"s.connect('\\0{address}')\n"
            "try: s.send(b'D'); print(len(s.recv(9999)))\nexcept OSError: print(0)")
     sizes = [int(machine.run(*user, "/usr/bin/python3", "-c", ask).out) for user in (owner, other)]
     assert sizes[0] > 0 == sizes[1]

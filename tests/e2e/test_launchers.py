@@ -124,6 +124,6 @@ def test_static_program_gets_one_warning(host, build, around_launcher):
 
 
 def test_container_gets_one_warning(host):
-    runtime = shutil.copy("/bin/true", host.work / "apptainer")
+    runtime = shutil.copy("/bin/true", host.work / "podman")
     job = host.run("atp-run", "mpirun", "-np", 2, runtime, "exec", "image.sif", "./app")
     assert job.err.count("Run atp-run inside the container") == 1

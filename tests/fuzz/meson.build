@@ -2,6 +2,7 @@ fuzz_driver = static_library('fuzz_driver', 'driver.c', dependencies: common)
 
 foreach parser, needs : {
   'descriptors': descriptors,
+  'apptainer_options': run,
   'dot': ui,
   'duration': common,
   'gdb_mi': gdb_client,

@@ -25,12 +25,11 @@ static bool claim(const struct report_dir *store, const char *path, const char *
     if (!usable)
         error_system(error, "cannot create %s", path);
     directory_remove(draft);
+    path_refresh(path); // it has just been found absent
     return usable;
 }
 
-// Another host may have made it just now.
 static bool exists(const char *path) {
-    path_refresh(path);
     return access(path, F_OK) == 0;
 }
 
@@ -39,6 +38,8 @@ char *report_dir_find(const struct report_dir *store, bool create, struct error 
     for (unsigned number = 1;; number++) {
         AUTO_FREE char *path = text_format("%s/atp.%s-%u", store->parent, store->job_id, number);
         AUTO_FREE char *file = text_format("%s/%s", path, marker.text);
+        if (number == 1) // another host may have made one just now
+            path_refresh(path);
         if (!exists(path) && !(create && claim(store, path, marker.text, error)))
             return NULL;
         if (exists(file))
@@ -68,10 +69,9 @@ static bool put_files(const char *directory, const struct report *report, struct
     return put_file(directory, "report.json", &contents, error) && whole;
 }
 
-char *report_dir_write(const struct report_dir *store, const struct report *report,
-                       struct buffer *summary) {
+char *report_dir_save(const struct report_dir *store, const struct report *report,
+                      struct buffer *summary) {
     struct error error;
-    summary_write(report, SUMMARY_SCREEN, summary);
     AUTO_FREE char *directory = report_dir_find(store, true, &error);
     bool stored = directory && put_files(directory, report, &error);
     AUTO_FREE char *word = stored ? text_quote(directory) : text_copy(error.text);
@@ -79,6 +79,12 @@ char *report_dir_write(const struct report_dir *store, const struct report *repo
     buffer_format(
         summary, stored ? "Explore it with: atpview %s\n" : "The report was not saved: %s\n", safe);
     return stored ? TAKE(directory) : NULL;
+}
+
+char *report_dir_write(const struct report_dir *store, const struct report *report,
+                       struct buffer *summary) {
+    summary_write(report, SUMMARY_SCREEN, summary);
+    return report_dir_save(store, report, summary);
 }
 
 bool report_dir_write_part(const struct report_dir *store, const struct report *part,

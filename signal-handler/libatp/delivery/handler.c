@@ -176,9 +176,9 @@ static void announce_termination(int signal, bool fatal) {
         return;
     log_pieces("got ", signal_name(signal), fatal ? "" : ", which the program handles", NULL);
     rank.life.terminated_at = clock_now();
-    agent_client_notify(
-        EVENT_SIGTERM,
-        fatal ? MIN(sigterm_patience(rank.launch.launcher), rank.settings.max_analysis_time) : 0);
+    agent_client_notify(EVENT_SIGTERM,
+                        fatal ? MIN(sigterm_patience(&rank.launch), rank.settings.max_analysis_time)
+                              : 0);
 }
 
 static void take_default_action(siginfo_t *info, ucontext_t *context) {

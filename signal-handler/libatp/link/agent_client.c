@@ -1,16 +1,18 @@
 #include "signal-handler/libatp/link/agent_client.h"
 
 #include <string.h>
-#include <sys/prctl.h>
 
+#include "common/container.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "signal-handler/libatp/link/agent_spawn.h"
 #include "signal-handler/libatp/link/shared_memory.h"
+#include "signal-handler/libatp/link/tracer.h"
 #include "signal-handler/libatp/state.h"
 
 #define JOIN_PATIENCE SECOND
 #define JOIN_RETRY_INTERVAL (MILLISECOND / 2)
+#define TIDYING_PATIENCE SECOND
 #define PMIX_PATIENCE (2 * SECOND)
 #define ANSWER_CHECK_INTERVAL (50 * MILLISECOND)
 
@@ -26,7 +28,7 @@ static int open_socket(void) {
 // Returns a socket that is connected or bound to the agent's address, or -1 with errno set.
 static int open_agent_socket(bool as_listener) {
     struct sockaddr_un address;
-    socklen_t size = agent_address(rank.launch.key, &address);
+    socklen_t size = agent_address(rank.launch.key, rank.container, &address);
     int opened = open_socket();
     if (opened < 0)
         return -1;
@@ -58,7 +60,7 @@ static bool send_descriptor(int connection, int descriptor) {
 
 static bool hand_over_memory(int connection, struct obstacle *obstacle) {
     pid_t listener = trusted_peer(connection);
-    if (!listener)
+    if (listener <= 0)
         return obstacle_set(obstacle, OBSTACLE_FOREIGN_SOCKET);
     if (listener == agent_pid && agent_client_has_joined())
         return true;
@@ -71,9 +73,7 @@ static bool hand_over_memory(int connection, struct obstacle *obstacle) {
         return false;
     agent_pid = listener;
     joined_as = rank.pid;
-    // Yama keeps one allowed tracer, and MPI_Init may need that to be "any".
-    if (rank.life.phase == PHASE_LOADED)
-        prctl(PR_SET_PTRACER, agent_pid);
+    tracer_admit(agent_pid);
     log_pieces("joined the agent, pid ", log_number(agent_pid).text, NULL);
     return true;
 }
@@ -101,6 +101,8 @@ static bool join_or_start(struct obstacle *obstacle) {
     for (nanos deadline = clock_now() + JOIN_PATIENCE; !join_running_agent(obstacle);) {
         if (!means_no_agent(obstacle))
             return false;
+        if (!container_has_own_proc())
+            return obstacle_set(obstacle, OBSTACLE_FOREIGN_PROC);
         if (starts == START_LIMIT)
             return obstacle_set(obstacle, OBSTACLE_AGENT_FAILED);
         if (clock_now() > deadline)
@@ -141,6 +143,14 @@ void agent_client_leave(void) {
     shared_memory_abandon();
     agent_client_wake();
     agent_pid = joined_as = started_by = 0;
+}
+
+void agent_client_see_out(void) {
+    pid_t agent = agent_client_has_joined() ? agent_pid : 0;
+    agent_client_leave();
+    for (nanos deadline = clock_now() + TIDYING_PATIENCE;
+         agent && kill(agent, 0) == 0 && clock_now() < deadline;)
+        clock_pause(JOIN_RETRY_INTERVAL);
 }
 
 bool agent_client_has_joined(void) {

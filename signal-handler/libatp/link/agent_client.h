@@ -8,6 +8,8 @@
 bool agent_client_join(struct obstacle *obstacle);
 // Has the agent forget this rank, which can then join another job's.
 void agent_client_leave(void);
+// The same, and gives an agent that has no other rank a moment to tidy up and end.
+void agent_client_see_out(void);
 // Whether this process has ever handed its shared memory to an agent.
 bool agent_client_has_joined(void);
 // Whether this process has started the agent that it joined last.

@@ -4,4 +4,5 @@ libatp_link = files(
   'agent_spawn.c',
   'hold.c',
   'shared_memory.c',
+  'tracer.c',
   'warning.c')

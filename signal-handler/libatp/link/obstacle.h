@@ -14,6 +14,7 @@ enum obstacle_kind {
     OBSTACLE_AGENT_DIED,   // later
     OBSTACLE_AGENT_SILENT,
     OBSTACLE_FOREIGN_SOCKET, // another user has the agent's address
+    OBSTACLE_FOREIGN_PROC,   // /proc is not that of the rank's pid namespace
 };
 
 struct obstacle {

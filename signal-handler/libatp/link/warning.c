@@ -84,6 +84,8 @@ static const struct {
     [OBSTACLE_AGENT_SILENT] = {"atp-agent did not answer in time", SEE_LOG},
     [OBSTACLE_FOREIGN_SOCKET] = {"another user holds the address of atp-agent",
                                  "Start the job again"},
+    [OBSTACLE_FOREIGN_PROC] = {"/proc does not show its pid namespace",
+                               "Mount a new one in the container, as with bwrap --proc /proc"},
 };
 
 // strerror is not async-signal-safe, and does not name the limit.

@@ -1,6 +1,7 @@
 #include "signal-handler/libatp/mpi/world.h"
 
 #include "common/ancestry.h"
+#include "common/container.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/proc.h"
@@ -38,6 +39,7 @@ static bool launch_holds(struct place place) {
 static void move_to(struct place place) {
     agent_client_leave();
     launch_identify_as(environ, getpid(), place.rank, place.size, &rank.launch);
+    container_identify(&rank.launch);
     log_line("MPI says that this is rank %d of %d, so the job is %s (launcher: %s)", place.rank,
              place.size, rank.launch.id, launcher_name(rank.launch.launcher));
     log_set_job(rank.launch.id);

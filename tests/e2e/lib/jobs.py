@@ -51,11 +51,11 @@ def waiting(machine, build, way, launcher=Launcher("openmpi"), wrapper=("atp-run
     return job
 
 
-def snapshot(machine, *words, host="n1"):
+def snapshot(machine, *words, host="n1", user=()):
     """Takes one snapshot, which must succeed. A test first waits with await_stall or
     Machine.let_all_run, and never takes snapshots until it likes one: that would pass a verdict
     that is mostly wrong."""
-    dump = machine.run("atp-dump", "--hang", "--json", *words, host=host)
+    dump = machine.run(*user, "atp-dump", "--hang", "--json", *words, host=host)
     report = Report(None, dump.out)
     machine.last_seen = report.text
     machine.jobs.remove(dump)
