@@ -73,6 +73,8 @@ static struct actions step(struct agent *agent, const struct policy_event *event
     agent->notifier.job_is_ending = job_state_is_ending(&agent->policy.job);
     agent->notifier.job_is_over = agent->policy.job.is_over;
 
+    if (actions.answers[EVENT_SIGTERM])
+        server_answer_sigterm(&agent->server);
     if (actions.forgets_lost_host)
         lifeline_forget_lost_host(&agent->lifeline);
     if (actions.kills)
@@ -128,6 +130,7 @@ static const char *name_lost_ranks(const struct local_ranks *ranks) {
 
 // If another host's request comes first, that is served instead, and this returns false.
 static bool send_request(struct agent *agent, struct request request, int client) {
+    notify_prepare_to_send(&agent->notifier, &request);
     struct connectivity connectivity = notify_connectivity(&agent->notifier);
     connectivity.first_host_is_gone |=
         request_type(&request)->trigger == TRIGGER_TIMEOUT && !local_ranks_has(&agent->ranks, 0);
@@ -159,7 +162,8 @@ static bool are_ranks_joining(const struct agent *agent) {
 }
 
 static struct host_status observe(const struct agent *agent) {
-    return observe_host(&agent->ranks, &agent->notifier, &agent->lifeline, &agent->profiling);
+    return observe_host(&agent->ranks, &agent->notifier, &agent->lifeline, &agent->profiling,
+                        agent->server.terminated.count);
 }
 
 static struct request make_request(const struct agent *agent, const struct actions *actions) {
@@ -169,12 +173,23 @@ static struct request make_request(const struct agent *agent, const struct actio
     return request;
 }
 
+// The first host's request about something that all hosts see comes without a summons.
+static void expect_request(struct agent *agent, const struct host_status *host) {
+    struct notifier *notifier = &agent->notifier;
+    bool is_due = host->waiting[EVENT_SIGTERM] || host->waiting[EVENT_PROFILE_END];
+    if (is_due && host->sharing == SHARING_NO && !host->is_first && !notifier->job_is_ending)
+        notify_take_summons(notifier, notifier->next);
+    notify_take_summons(notifier, agent->server.summoned_for);
+    agent->server.summoned_for = 0;
+}
+
 static void look_for_work(struct agent *agent, bool poll) {
     if (poll || local_ranks_failing(&agent->ranks))
         notify_tend(&agent->notifier);
     if (are_ranks_joining(agent))
         return;
     struct host_status host = observe(agent);
+    expect_request(agent, &host);
     struct actions actions =
         step(agent, &(struct policy_event){.kind = HOST_OBSERVED, .host = host});
     struct request request;
@@ -184,6 +199,8 @@ static void look_for_work(struct agent *agent, bool poll) {
         serve_client(agent);
     else if (notify_receive(&agent->notifier, poll, &request))
         begin_request(agent, &request, false, -1);
+    else
+        notify_hang_up(&agent->notifier);
 }
 
 // A failure comes before whatever is being done for a running job, and so does a client's leaving.
@@ -223,7 +240,8 @@ static nanos poll_interval(const struct agent *agent) {
                               local_ranks_lowest(&agent->ranks)->phase == PHASE_RUNNING;
     bool is_leaving = agent->deserted_at && (!local_ranks_may_return(&agent->ranks) ||
                                              clock_now() < agent->deserted_at + EXPLANATION_TIME);
-    return are_ranks_joining(agent) || is_finding_sharing || is_leaving
+    return are_ranks_joining(agent) || is_finding_sharing || is_leaving ||
+                   notify_is_summoned(&agent->notifier)
                ? QUICK_POLL
                : request_poll_interval(local_ranks_job_hosts(&agent->ranks));
 }
@@ -304,6 +322,8 @@ static void wait_for_news(struct agent *agent) {
             local_ranks_refresh(ranks, watched.items[i].fd);
     free(watched.items);
     server_serve(&agent->server, ranks, &agent->notifier);
+    if (agent->server.summoned_for)
+        agent->next_poll = 0;
     if (local_ranks_refresh(ranks, -1) && local_ranks_lowest(ranks)->phase == PHASE_RUNNING)
         agent->next_poll = 0;
 }

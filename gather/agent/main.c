@@ -14,6 +14,7 @@
 #include "gather/agent/agentless.h"
 #include "gather/agent/event_loop.h"
 #include "gather/agent/step_end.h"
+#include "gather/host/summons.h"
 #include "signal-handler/shm/agent_protocol.h"
 
 // The agent has inherited a rank's surroundings, and must neither hold nor suffer from them.
@@ -69,6 +70,8 @@ static void serve_with_enough_stack(void) {
 int main(int argc, char **argv) {
     if (argc == 5 && strcmp(argv[1], AGENTLESS_SNAPSHOT_OPTION) == 0)
         return agentless_snapshot(argv[2], argv[3], argv[4]);
+    if (argc == 4 && strcmp(argv[1], SUMMONS_OPTION) == 0)
+        return summons_deliver(argv[2], argv[3]);
     if (argc == 2 && text_among(argv[1], STEP_ENDED_OPTION " " STEP_FAILED_OPTION)) {
         umask(077);
         step_end_serve(strcmp(argv[1], STEP_FAILED_OPTION) == 0);

@@ -19,8 +19,8 @@ static bool is_last_chance_to_report(const struct local_ranks *ranks,
 }
 
 struct host_status observe_host(const struct local_ranks *ranks, const struct notifier *notifier,
-                                const struct lifeline *lifeline,
-                                const struct profiling *profiling) {
+                                const struct lifeline *lifeline, const struct profiling *profiling,
+                                size_t terminated_wrappers) {
     const struct local_rank *failing = local_ranks_failing(ranks);
     const struct rank_failure *failure = failing ? shm_failure(failing->target.shm) : NULL;
     struct connectivity connectivity = notify_connectivity(notifier);
@@ -30,6 +30,7 @@ struct host_status observe_host(const struct local_ranks *ranks, const struct no
         .sharing = connectivity.sharing,
         .may_miss_lost_host = may_miss_lost_host(ranks, &connectivity),
         .alive = local_ranks_alive(ranks),
+        .waiting = {[EVENT_SIGTERM] = terminated_wrappers},
         .has_lost_rank = local_ranks_has_lost(ranks),
         .has_failure = failure != NULL,
         .failure = failure ? failure->fault.trigger : TRIGGER_CRASH,

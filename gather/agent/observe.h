@@ -5,4 +5,5 @@
 #include "gather/host/lifeline.h"
 
 struct host_status observe_host(const struct local_ranks *ranks, const struct notifier *notifier,
-                                const struct lifeline *lifeline, const struct profiling *profiling);
+                                const struct lifeline *lifeline, const struct profiling *profiling,
+                                size_t terminated_wrappers);

@@ -1,8 +1,10 @@
 #include "gather/agent/server.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "common/log.h"
+#include "gather/host/summons.h"
 #include "gather/protocol/unix_socket.h"
 #include "signal-handler/shm/agent_protocol.h"
 
@@ -62,7 +64,20 @@ static bool read_message(struct server *server, struct local_ranks *ranks,
         describe_job(notifier, connection->socket);
     else if (message[0] == MESSAGE_REQUEST && descriptor >= 0)
         add_client(server, &(struct buffer){message + 1, length - 1, 0}, descriptor);
+    else if (message[0] == MESSAGE_SIGTERM)
+        *ARRAY_ADD(server->terminated) = fcntl(connection->socket, F_DUPFD_CLOEXEC, 0);
+    else if (message[0] == MESSAGE_SUMMONS)
+        server->summoned_for = MAX(server->summoned_for, summons_read(message + 1, length - 1));
     return true;
+}
+
+// Closing would not do, since a child of the agent may still have the socket too.
+void server_answer_sigterm(struct server *server) {
+    ARRAY_EACH (socket, server->terminated) {
+        shutdown(*socket, SHUT_RDWR);
+        descriptor_release(socket);
+    }
+    server->terminated.count = 0;
 }
 
 void server_take_client(struct server *server) {

@@ -18,7 +18,9 @@ struct server {
         struct request request;
         int socket; // a stream for the reply, or -1
     })
-    clients; // oldest first
+    clients;               // oldest first
+    ARRAY(int) terminated; // the sockets of ranks' wrappers that have got SIGTERM
+    uint32_t summoned_for; // the highest request that is said to come through PMIx
 };
 
 void server_add_descriptors(const struct server *server, pollfd_list *watched);
@@ -26,6 +28,9 @@ void server_add_descriptors(const struct server *server, pollfd_list *watched);
 // a rank had joined before.
 void server_serve(struct server *server, struct local_ranks *ranks,
                   const struct notifier *notifier);
+
+// Lets the wrappers that have got SIGTERM die of it.
+void server_answer_sigterm(struct server *server);
 
 // Queues a request that cancels this one, whose client has gone.
 void server_cancel(struct server *server, const struct request *request);

@@ -11,6 +11,7 @@ layers += static_library('host',
   'progress.c',
   'self_deadlock.c',
   'stuck_handler.c',
+  'summons.c',
   'time_limit.c',
   dependencies: below)
 host = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -4,6 +4,7 @@
 
 #include "common/ancestry.h"
 #include "common/log.h"
+#include "gather/host/summons.h"
 #include "gather/protocol/job_info.h"
 #include "gather/protocol/result.h"
 #include "tree-merge/model/intern.h"
@@ -71,6 +72,8 @@ struct connectivity notify_connectivity(const struct notifier *notifier) {
         .lowest_rank = lowest->target.rank,
         .lowest_elsewhere = lowest_elsewhere(ranks),
         .is_deserted = !local_ranks_alive(ranks),
+        .awaits_profile =
+            !lowest->gone && local_rank_status(lowest).awaits_answer[EVENT_PROFILE_END],
         .phase = lowest->gone ? PHASE_ENDED : local_rank_status(lowest).phase,
         .failing_phase = failing ? local_rank_status(failing).phase : PHASE_LOADED,
         .failing_is_worker = failing && local_rank_status(failing).is_worker,
@@ -130,13 +133,21 @@ struct kvs *notify_connect_pmix(struct notifier *notifier, nanos deadline) {
     return may_connect ? kvs_pmix_connect(notifier->pmix, deadline) : NULL;
 }
 
+static bool connects_on_demand(const struct notifier *notifier) {
+    return route_connects_on_demand(&notifier->ranks->launch);
+}
+
+bool notify_is_summoned(const struct notifier *notifier) {
+    return notifier->next <= notifier->summoned_for && clock_now() < notifier->summoned_until;
+}
+
 // A rank that has just entered MPI_Finalize is probably about to leave, and a question to a host
 // whose ranks have left makes a Slurm step end half a minute late.
 static bool is_settled_in_mpi(const struct notifier *notifier, nanos time) {
     const struct local_rank *lowest = local_ranks_lowest(notifier->ranks);
     nanos age = clock_now() - lowest->phase_since;
-    bool waits_for_profile =
-        notifier->listening && local_rank_status(lowest).awaits_answer[EVENT_PROFILE_END];
+    bool waits_for_profile = (notifier->listening || connects_on_demand(notifier)) &&
+                             local_rank_status(lowest).awaits_answer[EVENT_PROFILE_END];
     return !lowest->gone && local_rank_status(lowest).phase == lowest->phase &&
            ((lowest->phase == PHASE_RUNNING && age >= time) ||
             (lowest->phase == PHASE_ENDING && age >= SETTLED_IN_FINALIZE) || waits_for_profile);
@@ -254,7 +265,51 @@ static void find_sharing(struct notifier *notifier) {
 // A stall may pass, and is worth a connection only to a launcher that does not mind one.
 static bool should_listen_on_pmix(const struct notifier *notifier) {
     bool is_harmless = launcher_traits(notifier->ranks->launch.launcher)->pmix == USE_PMIX_ALWAYS;
+    if (connects_on_demand(notifier))
+        return notify_is_summoned(notifier);
     return notifier->sharing == SHARING_NO || (is_harmless && job_dir_is_stalled());
+}
+
+static void start_listening(struct notifier *notifier) {
+    if (notifier->listening || !should_listen_on_pmix(notifier) || !is_settled_in_mpi(notifier, 0))
+        return;
+    notify_prepare_pmix(notifier);
+    notifier->listening = notify_connect_pmix(notifier, clock_now() + CONNECT_TIME);
+    if (notifier->listening)
+        log_line("listening for requests through PMIx");
+}
+
+void notify_take_summons(struct notifier *notifier, uint32_t number) {
+    if (!connects_on_demand(notifier) || number < notifier->next)
+        return;
+    notifier->summoned_for = MAX(notifier->summoned_for, number);
+    notifier->summoned_until = clock_now() + notifier->settings->max_analysis_time;
+    start_listening(notifier);
+}
+
+void notify_prepare_to_send(struct notifier *notifier, const struct request *request) {
+    const struct request_type *type = request_type(request);
+    bool needs_others = type->part != PART_NONE || type->effect == EFFECT_FAILED;
+    if (needs_others && notify_connectivity(notifier).sharing == SHARING_NO)
+        notify_take_summons(notifier, notifier->next);
+}
+
+// All hosts see a SIGTERM, and the job's end, for themselves.
+static bool needs_summons(const struct notifier *notifier, const struct request *request) {
+    return connects_on_demand(notifier) && request->route == ROUTE_PMIX &&
+           notify_connectivity(notifier).sharing != SHARING_YES &&
+           request_type(request)->effect != EFFECT_TERMINATING &&
+           request->kind != REQUEST_PROFILE_END;
+}
+
+// In MPI_Finalize it is too late, and the rank sees to it that the connection ends first.
+void notify_hang_up(struct notifier *notifier) {
+    if (!notifier->pmix || !connects_on_demand(notifier) || notify_is_summoned(notifier) ||
+        notifier->job_is_ending || local_ranks_failing(notifier->ranks) ||
+        notify_connectivity(notifier).phase != PHASE_RUNNING)
+        return;
+    kvs_pmix_hang_up(&notifier->pmix);
+    notifier->listening = NULL;
 }
 
 void notify_tend(struct notifier *notifier) {
@@ -271,12 +326,7 @@ void notify_tend(struct notifier *notifier) {
         notifier->acknowledged = true;
         notifier->listed_at = clock_now();
     }
-    if (notifier->listening || !should_listen_on_pmix(notifier) || !is_settled_in_mpi(notifier, 0))
-        return;
-    notify_prepare_pmix(notifier);
-    notifier->listening = notify_connect_pmix(notifier, clock_now() + CONNECT_TIME);
-    if (notifier->listening)
-        log_line("listening for requests through PMIx");
+    start_listening(notifier);
 }
 
 // It may be of a newer version of ATP. Later ones must still be served.
@@ -303,7 +353,7 @@ static bool receive_through_pmix(struct notifier *notifier, bool poll, struct re
     const struct kvs *kvs = notifier->listening;
     unsigned fanout = notifier->settings->fanout;
     poll &= is_settled_in_mpi(notifier, 0) && !notifier->job_is_ending &&
-            notify_connectivity(notifier).sharing != SHARING_YES;
+            (notify_connectivity(notifier).sharing != SHARING_YES || notify_is_summoned(notifier));
     if (kvs->self && receive_from(notifier, host_parent(kvs->self, fanout), poll, request))
         return true;
     uint64_t first = host_first_child(kvs->self, fanout);
@@ -385,6 +435,8 @@ bool notify_send(struct notifier *notifier, struct request *request) {
                  strerror(errno));
         is_taken = request_poll(&notifier->dir, request->number, &earlier) != POLL_NOTHING;
     }
+    if (needs_summons(notifier, request))
+        summons_send(&notifier->ranks->launch, request->number);
     notifier->next++;
     notifier->has_sent = true;
     return true;

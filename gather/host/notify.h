@@ -3,8 +3,8 @@
 //
 // The first host lists the job in its directory. Another host that sees that file shares the
 // directory, and a few of them acknowledge it there. A host that has no such sign soon after
-// MPI_Init listens through PMIx as well. Those few are the first host's deputies, and list the job
-// if it no longer does.
+// MPI_Init listens through PMIx as well; under Slurm, only when it is summoned (summons.h). Those
+// few are the first host's deputies, and list the job if it no longer does.
 #pragma once
 
 #include "gather/host/local_ranks.h"
@@ -28,6 +28,8 @@ struct notifier {
 
     struct kvs_pmix *pmix; // NULL until it is needed
     struct kvs *listening; // set while requests may come through PMIx
+    uint32_t summoned_for; // a request that is to come that way,
+    nanos summoned_until;  // but not later than this
 
     // Kept up to date by the owner.
     bool job_is_ending; // a question through PMIx could now hang the launcher
@@ -60,6 +62,14 @@ bool notify_pmix_interrupts(const struct notifier *notifier, const struct reques
 // Gives `request` the next number and sends it, or replaces it with one that another host sent
 // first. Returns whether it is still ours.
 bool notify_send(struct notifier *notifier, struct request *request);
+
+// Has this host listen through PMIx until it has served that request, if it does not anyway.
+void notify_take_summons(struct notifier *notifier, uint32_t number);
+bool notify_is_summoned(const struct notifier *notifier);
+// Before a request's route is chosen: connects for it, if it has no other way.
+void notify_prepare_to_send(struct notifier *notifier, const struct request *request);
+// Between requests: ends a connection that could harm the job, and is not needed any more.
+void notify_hang_up(struct notifier *notifier);
 
 // Starts the helper process, so that a worker can connect through it.
 void notify_prepare_pmix(struct notifier *notifier);

@@ -80,6 +80,16 @@ bool scheduler_end_time(const struct launch *launch, nanos deadline, nanos *end)
     return read_time(answer, end);
 }
 
+bool scheduler_clock(const struct launch *launch, nanos deadline, nanos *now) {
+    const struct scheduler_driver *driver = launch->scheduler_job[0] ? driver_of(launch) : NULL;
+    return driver && driver->clock && driver->clock(launch->scheduler_job, deadline, now);
+}
+
+command_line scheduler_on_step_hosts(const struct launch *launch) {
+    const struct scheduler_driver *driver = driver_of(launch);
+    return driver && driver->on_step_hosts ? driver->on_step_hosts(launch) : (command_line){0};
+}
+
 // Slurm comes last, since it takes any number for one of its jobs.
 const char *scheduler_shell(const char *job) {
     for (enum scheduler each = SCHEDULER_COUNT - 1; each >= FIRST_SCHEDULER; each--) {

@@ -33,11 +33,18 @@ bool scheduler_stated_end_time(nanos *end);
 // The same, or else the scheduler's answer about the launch's job. May block until the deadline.
 bool scheduler_end_time(const struct launch *launch, nanos deadline, nanos *end);
 
+// The time by the clock that the scheduler holds its limits against. May block in the same way.
+bool scheduler_clock(const struct launch *launch, nanos deadline, nanos *now);
+
 // The scheduler's program for running a command on the hosts of `job`, or NULL.
 const char *scheduler_shell(const char *job);
 // If `line` runs such a program, adds the options that lead it to `host`, and returns true.
 bool scheduler_add_shell_options(command_line *line, const char *job, const char *host,
                                  bool terminal);
+
+// For a process of a step: the start of a command that runs a program once on each of the step's
+// hosts. Empty if there is no such command.
+command_line scheduler_on_step_hosts(const struct launch *launch);
 
 // What each scheduler provides, in a file of its own; see the table in scheduler.c. The functions
 // are those above.
@@ -49,7 +56,9 @@ struct scheduler_driver {
     void (*cancel)(const char *id);
     const char *end_time_variable;                      // holds seconds since 1970; may be NULL
     char *(*end_time)(const char *job, nanos deadline); // the same, in text that the caller frees
-    const char *shell;                                  // NULL if hosts are reached by ssh
+    bool (*clock)(const char *job, nanos deadline, nanos *now); // may be NULL
+    const char *shell;                                          // NULL if hosts are reached by ssh
+    command_line (*on_step_hosts)(const struct launch *launch); // NULL if it has no steps
     bool (*shell_can_enter)(const char *job);
     void (*add_shell_options)(command_line *line, const char *job, const char *host, bool terminal);
 };

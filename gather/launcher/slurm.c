@@ -51,7 +51,8 @@ static nanos read_elapsed(const char *text) {
     const char *dash = strchr(text, '-');
     nanos time = 0;
     duration_parse(dash ? dash + 1 : text, SECOND, &time, NULL);
-    return time + (dash ? MIN(strtol(text, NULL, 10), MOST_DAYS) * DAY : 0);
+    uint64_t days = dash ? strtoull(text, NULL, 10) : 0;
+    return MIN(time, MOST_DAYS * DAY) + (nanos)MIN(days, MOST_DAYS) * DAY;
 }
 
 // Not so for the batch script's step, for the daemons of another launcher, and for ATP's own.
@@ -76,7 +77,7 @@ static bool read_step(char *line, struct scheduler_entry *entry) {
     char *id = strsep(&line, "|");
     const char *tasks = strsep(&line, "|"), *elapsed = strsep(&line, "|"), *name = line;
     int job_length = (int)strspn(id, "0123456789_+");
-    if (!name || id[job_length] != '.')
+    if (!name || id[job_length] != '.' || strchr(id, '/'))
         return false;
     drop_component(id);
     *entry = (struct scheduler_entry){
@@ -126,7 +127,8 @@ static follower_list find_followers(void) {
     for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
         const char *leader = strsep(&line, "+");
         strsep(&line, "|");
-        if (text_number(line, UINT32_MAX, &number) && strcmp(line, leader) != 0)
+        if (text_number(leader, UINT32_MAX, &number) && text_number(line, UINT32_MAX, &number) &&
+            strcmp(line, leader) != 0)
             *ARRAY_ADD(followers) =
                 (struct follower){short_format("%s", line), short_format("%s", leader)};
     }
@@ -237,6 +239,19 @@ static char *end_time(const char *job, nanos deadline) {
     return squeue_field("%e", job, deadline);
 }
 
+// squeue works out a job's times by its own host's clock, but a step's start and run time are both
+// the controller's. Their sum is early by as long as the step was suspended.
+static bool controller_clock(const char *job, nanos deadline, nanos *now) {
+    AUTO_FREE char *table = squeue(
+        "%S|%M", (const char *[]){"-s", short_format("--jobs=%s", job).text, NULL}, deadline);
+    uint64_t start;
+    *now = 0;
+    for (char *rest = table, *line; (line = strsep(&rest, "\n"));)
+        if (text_number(strsep(&line, "|"), UINT32_MAX, &start) && line)
+            *now = MAX(*now, (nanos)start * SECOND + read_elapsed(line));
+    return *now > 0;
+}
+
 static bool srun_can_enter(const char *job) {
     return *job && !job[strspn(job, "0123456789_")];
 }
@@ -255,10 +270,33 @@ static const char *number_for_srun(const char *job) {
     return number.text;
 }
 
-static void add_srun_options(command_line *line, const char *job, const char *host, bool terminal) {
-    command_line_add_all(line, (const char *[]){"--overlap", "--mpi=none", "--nodes=1",
-                                                "--ntasks=1", "--cpu-bind=none", "--quiet", NULL});
+static void add_own_step_options(command_line *line, uint32_t hosts) {
+    command_line_add_all(line, (const char *[]){"--overlap", "--mpi=none",
+                                                short_format("--nodes=%u", hosts).text,
+                                                short_format("--ntasks=%u", hosts).text,
+                                                "--cpu-bind=none", "--quiet", NULL});
     command_line_add(line, "--job-name=" OWN_STEP_NAME);
+}
+
+// srun would take the step's own variables for options.
+static command_line on_step_hosts(const struct launch *launch) {
+    const char *job = getenv("SLURM_JOB_ID"), *hosts = getenv("SLURM_STEP_NODELIST");
+    command_line line = {0};
+    if (!job || !hosts || !launch->host_count)
+        return line;
+    command_line_add_all(&line, (const char *[]){"/usr/bin/env", "-i", NULL});
+    for (char **entry = environ; *entry; entry++)
+        if (text_among(*entry, "PATH=* LD_LIBRARY_PATH=* SLURM_CONF*"))
+            command_line_add(&line, *entry);
+    command_line_add(&line, "srun");
+    add_own_step_options(&line, launch->host_count);
+    command_line_add_all(
+        &line, (const char *[]){"--ntasks-per-node=1", "--jobid", job, "--nodelist", hosts, NULL});
+    return line;
+}
+
+static void add_srun_options(command_line *line, const char *job, const char *host, bool terminal) {
+    add_own_step_options(line, 1);
     if (srun_can_enter(job))
         command_line_add(line, short_format("--jobid=%s", number_for_srun(job)).text);
     command_line_add(line, short_format("--nodelist=%s", host).text);
@@ -274,7 +312,9 @@ const struct scheduler_driver slurm_driver = {
     .cancel = cancel,
     .end_time_variable = "SLURM_JOB_END_TIME", // from Slurm 23.02
     .end_time = end_time,
+    .clock = controller_clock,
     .shell = "srun",
+    .on_step_hosts = on_step_hosts,
     .shell_can_enter = srun_can_enter,
     .add_shell_options = add_srun_options,
 };

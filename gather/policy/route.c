@@ -11,8 +11,13 @@ bool route_offers_pmix(const struct connectivity *connectivity) {
            !connectivity->first_host_is_gone;
 }
 
+bool route_connects_on_demand(const struct launch *launch) {
+    return launcher_traits(launch->launcher)->pmix == USE_PMIX_FOR_FAILURES;
+}
+
 bool route_can_connect(const struct connectivity *connectivity) {
-    return connectivity->phase == PHASE_RUNNING || connectivity->phase == PHASE_ENDING;
+    return connectivity->phase == PHASE_RUNNING || connectivity->phase == PHASE_ENDING ||
+           (connectivity->awaits_profile && route_connects_on_demand(connectivity->launch));
 }
 
 bool route_is_doomed(const struct connectivity *connectivity) {

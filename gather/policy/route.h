@@ -20,6 +20,7 @@ struct connectivity {
     enum phase phase;          // of that rank, as which PMIx is spoken; PHASE_ENDED if it is gone
     enum phase failing_phase;  // of a rank that waits for its failure to be reported
     bool failing_is_worker;    // that rank does without MPI
+    bool awaits_profile;       // the lowest rank does, at the end of MPI_Finalize
     enum sharing sharing;
     bool listens_on_pmix; // since requests cannot come through the directory
     bool first_host_is_gone;
@@ -30,6 +31,9 @@ bool route_offers_pmix(const struct connectivity *connectivity);
 
 // Whether it may do so now. Connecting earlier makes MPI_Init fail.
 bool route_can_connect(const struct connectivity *connectivity);
+
+// Whether a connection could harm the job, so that it lasts only for a request.
+bool route_connects_on_demand(const struct launch *launch);
 
 // Whether the agent may be killed at any moment, so that other hosts must finish what it starts.
 bool route_is_doomed(const struct connectivity *connectivity);

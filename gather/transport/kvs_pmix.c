@@ -61,6 +61,14 @@ static bool tell(struct kvs_pmix *self, struct helper_message message, const str
     return self->socket >= 0;
 }
 
+void kvs_pmix_hang_up(struct kvs_pmix **self) {
+    tell(*self, (struct helper_message){.operation = HELPER_HANG_UP}, NULL);
+    kvs_pmix_reset(*self);
+    kvs_pmix_abandon(*self);
+    free((*self)->questions.items);
+    memory_release(self);
+}
+
 static void ask_for_piece(struct kvs_pmix *self, struct question *question) {
     question->state = ASKED;
     tell(self, piece_message(HELPER_GET, question->host, question->key, question->pieces), NULL);

@@ -18,5 +18,7 @@ struct kvs *kvs_pmix_connect(struct kvs_pmix *self, nanos deadline);
 int kvs_pmix_descriptor(const struct kvs_pmix *self);
 // Forgets the questions that are open, whose answers another process may have taken.
 void kvs_pmix_reset(struct kvs_pmix *self);
+// Has the helper disconnect and end, unless its rank has come to MPI_Finalize, and frees the store.
+void kvs_pmix_hang_up(struct kvs_pmix **self);
 // Stops using the helper, which may have been left in the middle of a message.
 void kvs_pmix_abandon(struct kvs_pmix *self);

@@ -74,13 +74,25 @@ static void finalize(void) {
     pthread_mutex_unlock(&finalizing);
 }
 
-// Once the rank has ended, its server closes this connection, and warns if it was about to answer.
-static void *finalize_before_rank_leaves(void *unused) {
-    shm_await_pmix_close(helper.rank);
+static void await_answers(void) {
     pthread_mutex_lock(&helper.counting);
     while (helper.open_questions)
         pthread_cond_wait(&helper.all_answered, &helper.counting);
     pthread_mutex_unlock(&helper.counting);
+}
+
+// As for any question, the rank does not enter MPI_Finalize meanwhile.
+static void hang_up(void) {
+    await_answers();
+    if (open_question() && shm_status(helper.rank).phase == PHASE_RUNNING)
+        finalize();
+    close_question();
+}
+
+// Once the rank has ended, its server closes this connection, and warns if it was about to answer.
+static void *finalize_before_rank_leaves(void *unused) {
+    shm_await_pmix_close(helper.rank);
+    await_answers();
     finalize();
     return NULL;
 }
@@ -98,13 +110,15 @@ static void answer(const struct helper_message *message, const struct buffer *va
 }
 
 // The rank's own libpmix is sure to match the server. Open MPI may have PMIx built into a plugin,
-// and then the system's will do. A rank with neither is no PMIx client, whatever it was offered.
+// and then the system's will do. A rank with neither is no PMIx client, whatever it was offered,
+// unless MPI_Finalize has just unloaded them.
 static bool load_library(pid_t pid) {
     AUTO(address_space_release) struct address_space space;
     address_space_open(&space, pid);
     const struct mapping *own = address_space_file(&space, "libpmix.so*");
     void *library = own ? dlopen(own->path, RTLD_NOW | RTLD_GLOBAL) : NULL;
-    if (!library && (own || address_space_file(&space, "mca_pmix_*")))
+    bool has_ended = shm_status(helper.rank).phase == PHASE_ENDED;
+    if (!library && (own || has_ended || address_space_file(&space, "mca_pmix_*")))
         library = dlopen("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL);
     return library PMIX_CALLS(LOAD);
 }
@@ -270,6 +284,8 @@ static bool serve_one(pid_t pid) {
         return false;
     if (message.operation == HELPER_CONNECT)
         connect_as(pid);
+    else if (message.operation == HELPER_HANG_UP)
+        hang_up();
     else if (message.operation == HELPER_PUT && helper.connected)
         put(&message, &body);
     else if (message.operation == HELPER_GET && message.host < helper.hosts.count)

@@ -19,6 +19,7 @@
 #include "signal-handler/libatp/link/hold.h"
 #include "signal-handler/libatp/link/shared_memory.h"
 #include "signal-handler/libatp/link/warning.h"
+#include "signal-handler/libatp/link/wrapper_task.h"
 #include "signal-handler/libatp/loader/load_watch.h"
 #include "signal-handler/libatp/mpi/interpose.h"
 #include "signal-handler/libatp/mpi/modules.h"
@@ -31,7 +32,7 @@
 #include "signal-handler/libatp/words/output_watch.h"
 #include "signal-handler/libatp/worker/worker.h"
 
-enum role { ROLE_INERT, ROLE_COMMAND, ROLE_RANK };
+enum role { ROLE_INERT, ROLE_WRAPPER, ROLE_COMMAND, ROLE_RANK };
 
 struct identity {
     enum role role;
@@ -63,7 +64,7 @@ static struct identity identify(void) {
     if (launch_is_launcher(name) || launch_is_daemon(name) || launch_runs_script(getpid()))
         return (struct identity){ROLE_INERT, "it is part of a launcher"};
     if (launch_is_wrapper(name))
-        return (struct identity){ROLE_INERT, "it is a shell or wrapper"};
+        return (struct identity){ROLE_WRAPPER, "it is a shell or wrapper"};
     if (mpi_library_count() > 0)
         return (struct identity){ROLE_RANK, "it is linked with MPI"};
     if (names_this_process(COMMAND_VARIABLE))
@@ -178,7 +179,9 @@ static void start_process(const struct error *bad_setting) {
     bool has_log = log_start(rank.settings.log_dir, "libatp", &log_error);
     struct identity identity = identify();
     struct obstacle obstacle;
-    bool active = identity.role != ROLE_INERT && activate(&obstacle);
+    if (wrapper_task_identify() && identity.role == ROLE_WRAPPER)
+        sigaction_wrap_take_over_one(SIGTERM);
+    bool active = identity.role >= ROLE_COMMAND && activate(&obstacle);
     if (identity.role != ROLE_RANK) {
         log_line("%s in %s, since %s", active ? "only catching signals" : "inert",
                  program_invocation_short_name, identity.reason);

@@ -16,7 +16,13 @@
 enum agent_command { COMMAND_DIE = 0x41545001, COMMAND_UNWIND };
 
 // The first byte of a message to the agent's socket.
-enum { MESSAGE_SHM = 'S', MESSAGE_REQUEST = 'R', MESSAGE_DESCRIBE = 'D' };
+enum {
+    MESSAGE_SHM = 'S',
+    MESSAGE_REQUEST = 'R',
+    MESSAGE_DESCRIBE = 'D',
+    MESSAGE_SIGTERM = 'T', // a rank's wrapper has got one; answered by closing the connection
+    MESSAGE_SUMMONS = 'P', // the request of the number that follows will come through PMIx
+};
 enum { AGENT_SOCKET = 3 }; // the agent starts with its listening socket here
 
 // srun runs the agent's program with one of these as it exits.

@@ -1,30 +1,16 @@
 """Hosts whose wall clocks are an hour apart."""
 
-import shutil
-
 import pytest
 
+from clocks import mount_skewed_agents, shim
 from jobs import mpirun, snapshot
 from logged import REMOTE_CONTROL, logged_pids, order
 
 SKEWS = {"n1": 0, "n2": 3600, "n3": -3600}
 
 
-def shim(build, host):
-    return build("programs/skewed_clock.c", "-shared", "-fPIC", "-D_GNU_SOURCE",
-                 f"-DSKEW_SECONDS={SKEWS[host]}", compiler="gcc")
-
-
 def start(machine, build, *options):
-    """ATP keeps a preload from its agent, so each host has a script mounted in its place."""
-    agent = machine.prefix / "lib/atp/atp-agent"
-    real = shutil.copy(agent, machine.work / "atp-agent")
-    for host in "n1", "n2", "n3":
-        script = machine.work / f"agent.{host}"
-        script.write_text(f'#!/bin/sh\nLD_PRELOAD={shim(build, host)} exec {real} "$@"\n')
-        script.chmod(0o755)
-        machine.run("mount", "--bind", script, agent, host=host)
-        shutil.copy(shim(build, host), machine.work / f"{host}.so")
+    mount_skewed_agents(machine, build, SKEWS)
     skewed = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD $PWD/$(hostname).so" exec "$@"', "sh"]
     job = machine.start("atp-run", "--log=log", *options, *mpirun(machine), *skewed,
                         build(REMOTE_CONTROL), "order")
@@ -71,7 +57,7 @@ def test_client_with_a_wrong_clock_neither_loses_nor_removes_the_job(cluster, bu
     job = start(machine, build)
     logged_pids(machine, "agent.* is shared", 1)
     for host in "n2", "n3":
-        dump = machine.run("atp-dump", "--hang", host="n4", LD_PRELOAD=shim(build, host))
+        dump = machine.run("atp-dump", "--hang", host="n4", LD_PRELOAD=shim(build, SKEWS[host]))
         assert "6 ranks on 3 hosts" in dump.out and "No stack" not in dump.out
     assert snapshot(machine)["transport"] == "pmix"
     order(machine, "finish")

@@ -7,7 +7,7 @@ import subprocess
 POSIX_SAFE = """_exit bind clock_gettime close connect ftruncate geteuid getpid getsockopt kill
     lseek memcpy memset open poll pthread_sigmask raise read sendmsg __sigaction sigaddset sigdelset
     sigemptyset sigfillset sigismember sigprocmask socket ssignal stpcpy strcmp strcpy strcspn
-    readlink strlen strncmp strncpy strrchr waitpid write""".split()
+    readlink send strlen strncmp strncpy strrchr waitpid write""".split()
 # Not in POSIX's list, but in glibc no more than a system call, or the address of errno.
 BARE_CALLS = """__errno_location __stack_chk_fail clone getrlimit memfd_create mmap munmap nanosleep
     getcontext pipe2 prctl setrlimit sigorset syscall""".split()

@@ -1,6 +1,7 @@
-// A request, result or job's description that can be decoded survives being passed on.
+// A request, result, host's file or job's description that can be decoded survives being passed on.
 #include <string.h>
 
+#include "gather/protocol/host_file.h"
 #include "gather/protocol/job_info.h"
 #include "gather/protocol/result.h"
 #include "tests/fuzz/fuzz.h"
@@ -12,7 +13,7 @@ const char *const fuzz_seeds[] = {
     "{\"protocol\":2,\"uncollected\":\"0-3,7\",\"first\":\"4\",\"cores\":\"\",\"kill\":true,"
     "\"idle\":5}",
     "{\"id\":\"7.0\",\"key\":-5,\"launcher\":3,\"size\":6,\"host\":\"n1\",\"launchers\":[4,9]}",
-    NULL};
+    "{\"protocol\":2,\"ranks\":\"2-3\",\"memory_limit\":157286400}", NULL};
 const unsigned fuzz_rounds = 20000;
 
 static void try_request(const struct buffer *text) {
@@ -46,10 +47,21 @@ static void try_job_info(const struct buffer *text) {
     CHECK(!job_info_decode(&again, &copy) || copy.launch.key == info.launch.key);
 }
 
+static void try_host_file(const struct buffer *text) {
+    AUTO(host_file_release) struct host_file file = {0}, copy = {0};
+    AUTO(buffer_release) struct buffer again = {0};
+    if (!host_file_decode(text, &file))
+        return;
+    host_file_encode(&file, &again);
+    CHECK(host_file_decode(&again, &copy));
+    CHECK(rankset_equal(file.ranks, copy.ranks) && file.memory_limit == copy.memory_limit);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct buffer text = {.data = (char *)data, .size = size};
     try_request(&text);
     try_result(&text);
     try_job_info(&text);
+    try_host_file(&text);
     return 0;
 }

@@ -3,6 +3,7 @@ fuzz_driver = static_library('fuzz_driver', 'driver.c', dependencies: common)
 foreach parser, needs : {
   'descriptors': descriptors,
   'apptainer_options': run,
+  'cgroup': host,
   'dot': ui,
   'duration': common,
   'gdb_mi': gdb_client,
@@ -16,6 +17,7 @@ foreach parser, needs : {
   'report': ui,
   'request': agent,
   'slurm_export': slurm_export,
+  'squeue': declare_dependency(dependencies: launcher, link_args: '-Wl,--wrap=subprocess_output'),
 }
   harness = 'fuzz_' + parser + '.c'
   test('fuzz_' + parser,

@@ -15,6 +15,7 @@
 #include "signal-handler/libatp/delivery/sigaction_wrap.h"
 #include "signal-handler/libatp/delivery/signal_frame.h"
 #include "signal-handler/libatp/link/agent_client.h"
+#include "signal-handler/libatp/link/wrapper_task.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
 #include "signal-handler/libatp/self_unwind.h"
 #include "signal-handler/libatp/signals.h"
@@ -172,7 +173,10 @@ __attribute__((noinline)) static bool obey_command(const siginfo_t *info, uconte
 }
 
 static void announce_termination(int signal, bool fatal) {
-    if (!rank_is_active() || !agent_client_has_joined())
+    bool is_rank = rank_is_active() && agent_client_has_joined();
+    if (signal == SIGTERM && (!is_rank || rank.shm->refused == FLAG_SET))
+        wrapper_task_announce_sigterm(fatal);
+    if (!is_rank)
         return;
     log_pieces("got ", signal_name(signal), fatal ? "" : ", which the program handles", NULL);
     rank.life.terminated_at = clock_now();

@@ -80,12 +80,20 @@ void sigaction_wrap_take_over(void) {
     table_owner = getpid();
     for (int signal = 1; signal < NSIG; signal++) {
         struct sigaction found;
-        if (libc_sigaction(signal, NULL, &found) != 0)
+        if (table[signal].caught || libc_sigaction(signal, NULL, &found) != 0)
             continue;
         table[signal].caught = signal_name(signal) != NULL;
         if (table[signal].caught || asks_for_alternate_stack(&found))
             replace(signal, &found, NULL);
     }
+}
+
+void sigaction_wrap_take_over_one(int signal) {
+    struct sigaction found;
+    table_owner = getpid();
+    table[signal].caught = libc_sigaction(signal, NULL, &found) == 0;
+    if (table[signal].caught)
+        replace(signal, &found, NULL);
 }
 
 void sigaction_wrap_after_fork(void) {

@@ -13,6 +13,8 @@ static inline bool action_has_handler(const struct sigaction *action) {
 
 // Installs ATP's handler for those signals.
 void sigaction_wrap_take_over(void);
+// The same for one alone, in a process that is no rank.
+void sigaction_wrap_take_over_one(int signal);
 void sigaction_wrap_after_fork(void);
 
 // What the application asked for. Delivering a signal resets a one-shot handler.

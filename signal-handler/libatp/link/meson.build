@@ -5,4 +5,5 @@ libatp_link = files(
   'hold.c',
   'shared_memory.c',
   'tracer.c',
-  'warning.c')
+  'warning.c',
+  'wrapper_task.c')

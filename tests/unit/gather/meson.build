@@ -1,5 +1,6 @@
 foreach topic : [
   'activity',
+  'cgroup',
   'core_select',
   'core_write',
   'demangle',

@@ -89,6 +89,15 @@ static void no_limit_and_no_answer_give_no_end_time(void **state) {
     assert_false(scheduler_end_time(&in_job, clock_now() + 100 * MILLISECOND, &end));
 }
 
+static void the_controllers_clock_is_that_of_the_step_suspended_least(void **state) {
+    nanos now;
+    install(state, "squeue", "echo '1000|1:00\nN/A|0:00\n1090|0:10\n1200'");
+    require(scheduler_clock(&in_job, NEVER, &now));
+    assert_int_equal(now, 1100 * SECOND);
+    install(state, "squeue", "");
+    assert_false(scheduler_clock(&in_job, NEVER, &now));
+}
+
 static void a_job_whose_scheduler_is_not_named_is_this_hosts(void **state) {
     install(state, "squeue", "echo 'n[1-2]'");
     install(state, "scontrol", "echo \"$*\"");
@@ -123,6 +132,7 @@ int main(void) {
         TEST(a_heterogeneous_step_is_one_launch),
         TEST(the_end_time_in_the_environment_comes_first),
         TEST(no_limit_and_no_answer_give_no_end_time),
+        TEST(the_controllers_clock_is_that_of_the_step_suspended_least),
         TEST(a_job_whose_scheduler_is_not_named_is_this_hosts),
         TEST(the_remote_shell_is_the_users_or_the_schedulers_or_ssh),
     };
