@@ -352,6 +352,7 @@ struct scheduler_row {
     // Every rank is sure to have those variables, so the name can be part of the launch's id.
     // Elsewhere ranks are often started by ssh, and have them only on the first host.
     bool reaches_all_ranks;
+    const char *title_variable; // holds the name that the user gave the job
 };
 
 // In an array, SLURM_JOB_ID is not the id that squeue shows.
@@ -386,9 +387,14 @@ static bool name_grid_engine_job(char *const *environment, char *name, size_t si
 static const struct scheduler_row schedulers[SCHEDULER_COUNT] = {
     [SCHEDULER_SLURM] = {.submitters = "sbatch salloc",
                          .name_job = name_slurm_job,
+                         .title_variable = "SLURM_JOB_NAME",
                          .reaches_all_ranks = true},
-    [SCHEDULER_PBS] = {.submitters = "qsub", .name_job = name_pbs_job},
-    [SCHEDULER_GRID_ENGINE] = {.submitters = "qsub qrsh", .name_job = name_grid_engine_job},
+    [SCHEDULER_PBS] = {.submitters = "qsub",
+                       .name_job = name_pbs_job,
+                       .title_variable = "PBS_JOBNAME"},
+    [SCHEDULER_GRID_ENGINE] = {.submitters = "qsub qrsh",
+                               .name_job = name_grid_engine_job,
+                               .title_variable = "JOB_NAME"},
 };
 
 const struct launcher_traits *launcher_traits(enum launcher launcher) {
@@ -568,6 +574,13 @@ static void find_scheduler(char *const *environment, struct launch *launch) {
             launch->scheduler = each;
             return;
         }
+}
+
+const char *launch_job_title(char *const *environment) {
+    struct launch launch = {0};
+    find_scheduler(environment, &launch);
+    const char *variable = schedulers[launch.scheduler].title_variable;
+    return variable ? environment_get(environment, variable) : NULL;
 }
 
 // "4711.0" for a step, "4711.m123456" for another launch in that job, and else "123456". The hosts

@@ -119,6 +119,8 @@ void launch_identify(char *const *environment, pid_t pid, struct launch *launch)
 // are passed over: they have started something further up.
 void launch_identify_as(char *const *environment, pid_t pid, uint32_t rank, uint32_t size,
                         struct launch *launch);
+// The name that the user gave the scheduler's job, or NULL.
+const char *launch_job_title(char *const *environment);
 // The scheduler's job within a launch's id, which may be NULL: "4711" of "4711.0". Else "".
 struct short_string launch_scheduler_job(const char *id);
 // Whether the launch goes by the id of a scheduler's step: it is one, or fills one.

@@ -13,6 +13,7 @@
 #include "tree-merge/render/print_view.h"
 #include "tree-merge/render/summary.h"
 #include "tree-merge/render/text_tree.h"
+#include "viewer/list/list_write.h"
 
 // The summary's tables are of all ranks and have no frames to shape, so a tree follows them.
 static void write_profile(const struct report *report, struct view_options options,
@@ -60,11 +61,11 @@ static void write_dot(const struct report *report, struct view_options options,
 }
 
 const struct export_format *export_find(const char *name, struct error *error) {
-    static const struct export_format formats[] = {{"text", write_text, false},
-                                                   {"json", write_json, true},
-                                                   {"dot", write_dot, true},
-                                                   {"folded", report_write_folded, false},
-                                                   {"html", report_write_html, false}};
+    static const struct export_format formats[] = {{"text", write_text, false, list_write_text},
+                                                   {"json", write_json, true, list_write_json},
+                                                   {"dot", write_dot, true, NULL},
+                                                   {"folded", report_write_folded, false, NULL},
+                                                   {"html", report_write_html, false, NULL}};
     AUTO(buffer_release) struct buffer names = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (strcmp(name, formats[i].name) == 0)
@@ -87,6 +88,11 @@ bool export_is_estimated(const struct report_source *input, struct view_options 
     return estimated;
 }
 
+static bool print(const struct buffer *text, struct error *error) {
+    return file_write_all(STDOUT_FILENO, text->data, text->size) ||
+           error_system(error, "cannot write the output");
+}
+
 bool export_print(const struct export_format *format, const struct report_source *input,
                   struct view_options options, struct error *error) {
     AUTO(buffer_release) struct buffer out = {0};
@@ -94,6 +100,12 @@ bool export_print(const struct export_format *format, const struct report_source
         diff_write(input->diff, &out);
     else
         format->write(input->report, options, &out);
-    return file_write_all(STDOUT_FILENO, out.data, out.size) ||
-           error_system(error, "cannot write the output");
+    return print(&out, error);
+}
+
+bool export_print_list(const struct export_format *format, const struct run_list *list,
+                       struct error *error) {
+    AUTO(buffer_release) struct buffer out = {0};
+    format->write_list(list, &out);
+    return print(&out, error);
 }

@@ -1,12 +1,14 @@
 // The forms in which a report is printed instead of shown.
 #pragma once
 
+#include "viewer/list/run_list.h"
 #include "viewer/model/report_source.h"
 
 struct export_format {
     const char *name;
     void (*write)(const struct report *report, struct view_options options, struct buffer *out);
     bool is_whole; // it always holds every rank
+    void (*write_list)(const struct run_list *list, struct buffer *out); // or NULL
 };
 
 // NULL, and an error that lists the formats, if there is none of this name.
@@ -18,3 +20,6 @@ bool export_is_estimated(const struct report_source *input, struct view_options 
 // Prints the comparison, if `input` has one, or else its report, on standard output.
 bool export_print(const struct export_format *format, const struct report_source *input,
                   struct view_options options, struct error *error);
+// The format must have a `write_list`.
+bool export_print_list(const struct export_format *format, const struct run_list *list,
+                       struct error *error);

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "viewer/export.h"
+#include "viewer/list/list_write.h"
 #include "viewer/model/rank_filter.h"
 #include "viewer/model/resymbolize.h"
 #include "viewer/model/source_files.h"
+#include "viewer/ui/list_screen.h"
 #include "viewer/ui/terminal.h"
 #include "viewer/ui/viewer.h"
 
@@ -16,18 +18,20 @@ struct viewer_arguments {
     const struct export_format *format; // NULL to browse
     struct view_options options;
     const char *filter;
-    bool compares;
+    bool compares, lists;
     struct report_source input;
 };
 
 static const char usage[] =
     "Usage: atpview [OPTION...] [REPORT... | JOBID]\n"
     "       atpview [OPTION...] --diff BEFORE AFTER\n"
+    "       atpview [OPTION...] --list [PATH...]\n"
     "Browses the stacks of a failed or running job, or a profile. REPORT is a report directory,\n"
     "a report.json, a .dot file of STAT or Cray ATP, or - for standard input. The default is the\n"
     "newest here.\n\n"
     "  --format=FORMAT    print text, json, dot, folded or html instead\n"
     "  --diff             show which ranks moved between two reports, or a report and its job\n"
+    "  --list             list the reports under these paths, grouped by how they failed\n"
     "  --live             show the running job; JOBID may be left out if there is only one\n"
     "  --ranks=FILTER     only these ranks (0-3,7), hosts (n3, n[1-4]) or states (blocked)\n"
     "  --functions        merge the lines of each function\n"
@@ -63,6 +67,8 @@ static bool apply_option(struct viewer_arguments *arguments, int option, struct 
         return (arguments->format = export_find(optarg, error)) != NULL;
     case 'd':
         return arguments->compares = true;
+    case 'L':
+        return arguments->lists = true;
     case 'l':
         return arguments->input.is_live = true;
     case 'r':
@@ -88,8 +94,18 @@ static bool apply_option(struct viewer_arguments *arguments, int option, struct 
     }
 }
 
+static bool check_listing(const struct viewer_arguments *arguments, struct error *error) {
+    if (arguments->compares || arguments->input.is_live || arguments->filter)
+        return error_set(error, "--list cannot be combined with --diff, --live or --ranks");
+    if (arguments->format && !arguments->format->write_list)
+        return error_set(error, "--list prints text or json, not %s", arguments->format->name);
+    return true;
+}
+
 static bool check_arguments(const struct viewer_arguments *arguments, struct error *error) {
     const struct export_format *format = arguments->format;
+    if (arguments->lists)
+        return check_listing(arguments, error);
     if (arguments->compares && (arguments->input.name_count != 2 || arguments->input.is_live))
         return error_set(error, "--diff takes two reports: atpview --diff BEFORE AFTER");
     if (arguments->compares && format && strcmp(format->name, "text") != 0)
@@ -106,6 +122,7 @@ static bool read_arguments(struct viewer_arguments *arguments, int argc, char **
                            struct error *error) {
     static const struct option options[] = {{"format", required_argument, NULL, 'o'},
                                             {"diff", no_argument, NULL, 'd'},
+                                            {"list", no_argument, NULL, 'L'},
                                             {"live", no_argument, NULL, 'l'},
                                             {"ranks", required_argument, NULL, 'r'},
                                             {"functions", no_argument, NULL, 'f'},
@@ -136,7 +153,20 @@ static bool print(struct viewer_arguments *arguments, struct error *error) {
                         &arguments->input, arguments->options, error);
 }
 
-static bool show(struct viewer_arguments *arguments, struct error *error) {
+static bool show_list(const struct viewer_arguments *arguments, struct error *error) {
+    const struct report_source *input = &arguments->input;
+    const struct export_format *format = arguments->format ?: export_find("text", NULL);
+    AUTO(run_list_release) struct run_list list = {0};
+    if (!run_list_read(&list, input->names, input->name_count, error))
+        return false;
+    if (list.runs.count && !arguments->format && terminal_is_usable())
+        return list_screen_run(&list, arguments->options, input->resolves_symbols, error);
+    if (list.unreadable)
+        error_print(0, "%s", list_warning(&list).text);
+    return export_print_list(format, &list, error);
+}
+
+static bool show_report(struct viewer_arguments *arguments, struct error *error) {
     struct report_source *input = &arguments->input;
     AUTO(report_source_release) struct report_source before = *input;
     if (arguments->compares) {
@@ -156,6 +186,14 @@ static bool show(struct viewer_arguments *arguments, struct error *error) {
     if (!arguments->format && terminal_is_usable())
         return viewer_run(input, arguments->options, error);
     return print(arguments, error);
+}
+
+static bool show(struct viewer_arguments *arguments, struct error *error) {
+    if (!arguments->lists && show_report(arguments, error))
+        return true;
+    bool lists =
+        arguments->lists || (arguments->input.are_several && check_listing(arguments, NULL));
+    return lists && show_list(arguments, error);
 }
 
 int main(int argc, char **argv) {

@@ -1,5 +1,6 @@
 # Lowest layer first.
 subdir('model')
+subdir('list')
 subdir('panes')
 subdir('ui')
 

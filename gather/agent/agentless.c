@@ -55,6 +55,7 @@ int agentless_snapshot(const char *job_id, const char *search, char *encoded_req
     log_line("%zu ranks match %s", ranks.count, search);
     if (ranks.count) {
         part->command = snapshot_command(ranks.items[0].pid);
+        part->run = snapshot_run(&ranks.items[0]);
         if (request_type(&request)->part == PART_PROFILE)
             profile(part, ranks, &request);
         else

@@ -96,6 +96,8 @@ bool local_ranks_admit(struct local_ranks *ranks, pid_t pid, int shm_descriptor,
     memory_monitor_admit(rank);
     log_line("pid %d joins as rank %u of %u", pid, number, ranks->launch.size);
     ARRAY_SORT(ranks->list, order_by_rank);
+    if (local_ranks_lowest(ranks)->target.rank == number)
+        ranks->run = snapshot_run(&local_ranks_lowest(ranks)->target);
     return true;
 }
 

@@ -40,6 +40,7 @@ struct local_ranks {
     struct launch launch;          // of the first to join
     struct starter starter;        // of that one
     bool is_restarted;             // these ranks have replaced others; the owner clears it
+    struct job_run run;            // of the lowest
     bool has_refused;              // a second process came for some rank
     nanos started;                 // wall clock
     struct progress_monitor {

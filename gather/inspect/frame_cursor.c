@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "gather/arch/arch.h"
+#include "gather/symbols/function_table.h"
 
 void cursor_start(struct frame_cursor *cursor, struct address_space *space,
                   const struct registers *registers, const struct stack_copy *copy,
@@ -191,7 +192,7 @@ static bool guess_frame_pointer(struct frame_cursor *cursor, const struct pc_inf
     enum { SEARCHED = 1 << 20 };
     if (!cursor->may_guess || register_is_known(&cursor->registers, REGISTER_FP))
         return false;
-    uint64_t function = elf_module_function_start(pc->binary, pc->address);
+    uint64_t function = function_table_start(pc->binary, pc->address);
     uint64_t sp = cursor_sp(cursor), word;
     for (uint64_t slot = sp; slot < sp + SEARCHED && cursor_read_word(cursor, slot, &word);
          slot += WORD_SIZE)

@@ -1,5 +1,7 @@
 #include "gather/inspect/stack_signature.h"
 
+#include "gather/symbols/function_table.h"
+
 #include <string.h>
 
 // The recorder's frames count as MPI's, and those of libatp's handlers do not.
@@ -31,8 +33,7 @@ struct stack_signature stack_signature_of(struct address_space *space, const str
             continue;
         // Inside a loop the address keeps changing, so there only the function counts.
         bool in_loop = !signature.in_user_code && !signature.in_mpi;
-        uint64_t address =
-            in_loop ? elf_module_function_start(pc->binary, pc->address) : pc->address;
+        uint64_t address = in_loop ? function_table_start(pc->binary, pc->address) : pc->address;
         if (pc->binary->kind != KIND_INTERPRETER || !python->frames.count)
             signature.place = hash_mix(signature.place, address);
         signature.in_user_code = true;

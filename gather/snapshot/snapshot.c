@@ -1,5 +1,6 @@
 #include "gather/snapshot/snapshot.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 
@@ -18,6 +19,8 @@
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
 
+#define LATE_EXIT_SPREAD (500 * MILLISECOND)
+
 const char *snapshot_command(pid_t pid) {
     AUTO_FREE char **words = proc_strings(pid, "cmdline");
     if (!words || !words[0])
@@ -29,14 +32,29 @@ const char *snapshot_command(pid_t pid) {
     return target ? intern_format("%s %s", text_basename(words[0]), target) : intern(words[0]);
 }
 
+struct job_run snapshot_run(const struct target *target) {
+    AUTO_FREE char **words = proc_strings(target->pid, "cmdline");
+    AUTO_FREE char **environment = proc_strings(target->pid, "environ");
+    char directory[PATH_MAX] = ""; // realpath would ask a file system that may hang
+    if (readlink(proc_path(target->pid, "cwd").text, directory, sizeof directory - 1) < 0)
+        directory[0] = '\0';
+    size_t count = 0;
+    while (words && words[count])
+        count++;
+    return (struct job_run){.arguments =
+                                count ? intern_list((const char *const *)words, count) : NULL,
+                            .directory = intern(directory),
+                            .name = intern(launch_job_title(environment)),
+                            .started = target->start ? proc_start_time(target->start) : 0};
+}
+
 static bool has_failed(const struct rank_capture *rank) {
     return shm_failure(rank->target.shm) != NULL;
 }
 
-// For a program that could not be loaded. Its stack is not the program's.
-static bool is_stand_in(const struct rank_capture *rank) {
+static bool has_failed_by(const struct rank_capture *rank, unsigned exit_kind) {
     const struct rank_failure *failure = shm_failure(rank->target.shm);
-    return failure && failure->fault.exit_kind == BY_FAILED_LOAD;
+    return failure && failure->fault.exit_kind == exit_kind;
 }
 
 static void add_sample(struct activity *activity, const struct rank_capture *rank) {
@@ -60,7 +78,7 @@ static void add_sample(struct activity *activity, const struct rank_capture *ran
 
 static void add_thread(struct report *report, struct process *process, struct rank_capture *rank,
                        const struct captured_thread *thread, enum role role) {
-    if (is_stand_in(rank))
+    if (has_failed_by(rank, BY_FAILED_LOAD)) // the stack is a stand-in's, not the program's
         return;
     node_id end = frames_add_trace(report, &rank->space, &thread->trace, &thread->python);
     if (end == ROOT)
@@ -236,6 +254,22 @@ static void add_os_waits(struct report *report, struct rank_capture *ranks,
         waits_read(report, ranks, count, progressing);
 }
 
+static bool is_about_to_exit(const struct rank_capture *rank) {
+    struct rank_status status = shm_status(rank->target.shm);
+    return status.phase >= PHASE_ENDING && !status.exited && !status.failed;
+}
+
+// Ranks that give up together leave MPI_Finalize moments apart, and only one may have said why.
+static void await_late_exits(const struct rank_capture *ranks, size_t count) {
+    bool has_late_exit = false;
+    for (size_t i = 0; i < count; i++)
+        has_late_exit |= has_failed_by(&ranks[i], BY_LATE_EXIT);
+    nanos deadline = clock_now() + LATE_EXIT_SPREAD;
+    for (size_t i = 0; has_late_exit && i < count; i++)
+        while (is_about_to_exit(&ranks[i]) && clock_now() < deadline)
+            clock_pause(MILLISECOND);
+}
+
 void snapshot_take(struct report *report, const struct target *targets, size_t count,
                    struct snapshot_plan plan) {
     AUTO_FREE struct rank_capture *ranks = NEW(struct rank_capture, count);
@@ -247,6 +281,7 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
         rankset_add(&host.ranks, targets[i].rank);
     }
     *ARRAY_ADD(report->hosts) = host;
+    await_late_exits(ranks, count);
     nanos start = clock_now();
     for (unsigned sample = 0; sample < plan.samples; sample++) {
         nanos due = start + sample * plan.interval;

@@ -20,3 +20,5 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
 
 // The program that a process runs, as its user named it; for an interpreter, with the script.
 const char *snapshot_command(pid_t pid);
+// Its arguments, directory, start and job name.
+struct job_run snapshot_run(const struct target *target);

@@ -206,37 +206,6 @@ uint64_t elf_module_variable(struct elf_module *binary, const char *name) {
     return address;
 }
 
-// Searches the table in .eh_frame_hdr, in the one encoding that linkers write.
-uint64_t elf_module_function_start(struct elf_module *binary, uint64_t address) {
-    struct {
-        uint8_t version, pointer_encoding, count_encoding, table_encoding;
-        int32_t pointer;
-        uint32_t count;
-    } header;
-    const GElf_Phdr *segment = elf_module_segment(binary, PT_GNU_EH_FRAME);
-    const uint8_t *bytes =
-        segment ? elf_module_bytes(binary, segment->p_vaddr, sizeof header) : NULL;
-    if (!bytes)
-        return 0;
-    memcpy(&header, bytes, sizeof header);
-    if (header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
-        !elf_module_bytes(binary, segment->p_vaddr, sizeof header + 8 * (size_t)header.count))
-        return 0;
-    uint64_t start = 0;
-    for (size_t low = 0, high = header.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        int32_t relative;
-        memcpy(&relative, bytes + sizeof header + 8 * middle, sizeof relative);
-        if (segment->p_vaddr + relative <= address) {
-            start = segment->p_vaddr + relative;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return start;
-}
-
 Dwarf_Frame *elf_module_unwind_rules(struct elf_module *binary, uint64_t address) {
     struct elf_module_parts *parts = binary->parts;
     if (!elf_module_is_readable(binary))

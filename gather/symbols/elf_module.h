@@ -53,8 +53,6 @@ const char *elf_module_symbol(struct elf_module *binary, uint64_t address);
 const char *elf_module_variable_at(struct elf_module *binary, uint64_t address);
 // The address of a variable that the binary itself defines and names, or 0.
 uint64_t elf_module_variable(struct elf_module *binary, const char *name);
-// Where the function around an address starts, by .eh_frame. 0 if unknown.
-uint64_t elf_module_function_start(struct elf_module *binary, uint64_t address);
 // How to get from an address to its caller, or NULL. The caller frees it.
 Dwarf_Frame *elf_module_unwind_rules(struct elf_module *binary, uint64_t address);
 // NULL if there is none.

@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "gather/symbols/demangle.h"
+#include "gather/symbols/function_table.h"
 #include "tree-merge/model/intern.h"
 
 enum { NESTING_LIMIT = 256 };
@@ -126,8 +127,15 @@ static void place_at_address(struct frame *frame, Dwarf_Die *unit, uint64_t addr
     }
 }
 
-static void look_up(struct elf_module *binary, uint64_t address, frame_list *frames) {
+static const char *symbol_of(struct elf_module *binary, uint64_t address) {
     const char *symbol = elf_module_symbol(binary, address);
+    bool is_wanted = !symbol && binary->kind == KIND_USER;
+    uint64_t hot_start = is_wanted ? function_table_hot_start(binary, address) : 0;
+    return hot_start ? elf_module_symbol(binary, hot_start) : symbol;
+}
+
+static void look_up(struct elf_module *binary, uint64_t address, frame_list *frames) {
+    const char *symbol = symbol_of(binary, address);
     struct frame frame = {
         .function = demangle_symbol(symbol), .module = binary->path, .offset = address};
     Dwarf *dwarf = elf_module_dwarf(binary);
@@ -148,7 +156,7 @@ static void look_up(struct elf_module *binary, uint64_t address, frame_list *fra
         place_at_address(&frame, &unit, address);
     }
     if (!frame.function)
-        frame.start = elf_module_function_start(binary, address);
+        frame.start = function_table_start(binary, address);
     *ARRAY_ADD(*frames) = frame;
 }
 

@@ -1,6 +1,7 @@
 // OpenMP's locks keep no owner that can be read. But a thread that holds one has mostly called the
 // runtime to take it earlier in one of the functions on its stack, which their code shows.
 #include "gather/arch/arch.h"
+#include "gather/symbols/function_table.h"
 #include "gather/waits/library_call.h"
 #include "gather/waits/observe.h"
 
@@ -23,7 +24,7 @@ static enum trace_of_lock trace_in_frame(struct task task, uint64_t level,
                                          const struct lock_calls *calls) {
     struct pc_info *pc = task_frame(task, level);
     uint64_t start = pc && pc->binary->kind != KIND_SYSTEM && pc->binary->kind != KIND_MPI
-                         ? elf_module_function_start(pc->binary, pc->address)
+                         ? function_table_start(pc->binary, pc->address)
                          : 0;
     if (!start)
         return NEVER_TAKEN;

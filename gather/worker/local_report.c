@@ -19,6 +19,7 @@ struct report *local_report_ranks(const struct local_ranks *ranks, const struct 
     part->trigger = request_type(request)->trigger;
     part->time = request->time;
     part->command = local_ranks_lowest(ranks)->command;
+    part->run = ranks->run;
     part->idle = progress_idle(ranks);
     struct host *host = ARRAY_ADD(part->hosts);
     host->name = intern(proc_host_name());

@@ -90,9 +90,17 @@ static int order_moves(const void *left, const void *right) {
     return order ? order : ORDER(rankset_first(a->ranks), rankset_first(b->ranks));
 }
 
+static const char *tell_jobs_apart(const struct report *before, const struct report *after) {
+    if (!before->job_id || !after->job_id || before->job_id == after->job_id)
+        return NULL;
+    return intern_format("These are different jobs: %s, of size %u, and %s, of size %u.",
+                         before->job_id, before->size, after->job_id, after->size);
+}
+
 void diff_init(struct diff *diff, const struct report *before, const struct report *after,
                struct view_options options) {
     *diff = (struct diff){.elapsed = before->time && after->time ? after->time - before->time : 0};
+    diff->jobs = tell_jobs_apart(before, after);
     uint32_t size = MAX(before->size, after->size);
     AUTO(tree_release) struct tree both;
     tree_init(&both);
@@ -125,7 +133,22 @@ void diff_release(struct diff *diff) {
     *diff = (struct diff){0};
 }
 
+// Nothing has moved from one job to another.
+static void describe_two_jobs(const struct diff *diff, struct buffer *out) {
+    buffer_add(out, diff->jobs);
+    if (diff->stayed)
+        buffer_format(out, " %s %s in the same place in both.", ranks_subject(diff->stayed).text,
+                      agree(diff->stayed, "is", "are"));
+    if (diff->moved)
+        buffer_format(out, " %s %s in different places.", ranks_subject(diff->moved).text,
+                      agree(diff->moved, "is", "are"));
+}
+
 void diff_describe(const struct diff *diff, struct buffer *out) {
+    if (diff->jobs) {
+        describe_two_jobs(diff, out);
+        return;
+    }
     if (diff->elapsed > 0)
         buffer_format(out, "In %s, ", duration_format(diff->elapsed).text);
     else

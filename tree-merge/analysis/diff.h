@@ -15,7 +15,8 @@ struct diff {
     ARRAY(struct move) moves;    // those that stayed, then the others; the rarest first in each
     rankset *stayed, *moved;     // of the ranks that have a stack in both
     rankset *vanished, *arrived; // with a stack only in the first, and only in the second
-    nanos elapsed;               // 0 if unknown
+    const char *jobs; // if the reports are of different jobs, a sentence that says so; interned
+    nanos elapsed;    // 0 if unknown
 };
 
 // Compares stacks as `options` show them.

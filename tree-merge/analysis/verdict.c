@@ -4,6 +4,7 @@
 #include "tree-merge/analysis/hang.h"
 #include "tree-merge/analysis/imbalance.h"
 #include "tree-merge/analysis/line_values.h"
+#include "tree-merge/analysis/signature.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
@@ -77,11 +78,7 @@ static struct short_string failure_place(const struct report *report,
 
 static void judge_failures(struct report *report) {
     drop_consequences(report);
-    const struct failure *first = &report->failures.items[0];
-    ARRAY_EACH (failure, report->failures)
-        if (failure->trigger == first->trigger && failure->exit_reason.text &&
-            failure->time < first->time)
-            first = failure;
+    const struct failure *first = report_leading_failure(report);
     ARRAY_EACH (failure, report->failures)
         rankset_join(&report->suspects, failure->ranks);
     AUTO(buffer_release) struct buffer text = {0};
@@ -119,14 +116,7 @@ void report_judge(struct report *report) {
     else
         hang_judge(report);
     values_keep_relevant(report);
-}
-
-// What a rank printed before it was struck by a signal is seldom the reason.
-static bool has_telling_message(const struct failure *failure) {
-    bool repeats_cause =
-        failure->message && failure->cause && strstr(failure->message, failure->cause);
-    return failure->message && !repeats_cause && !is_outside_mpi(failure) &&
-           (!failure->signal || text_order(failure->signal, "SIGABRT") == 0);
+    report->signature = signature_of(report);
 }
 
 static void explain_failure(const struct report *report, const struct failure *failure,
@@ -149,7 +139,7 @@ static void explain_failure(const struct report *report, const struct failure *f
         buffer_format(out, "  %s   %s\n", script_site_place(where.user_frame).text,
                       failure->source);
     line_values_of_failure(report, failure, out);
-    if (has_telling_message(failure))
+    if (failure_message_tells(failure) && !is_outside_mpi(failure))
         buffer_format(out, "Rank %u had printed: %s\n", failure->message_rank, failure->message);
 }
 

@@ -23,13 +23,16 @@ static bool check_format(const struct fields *document, struct error *error) {
     return version >= 1 || error_set(error, "it has no format version");
 }
 
-static struct report *read_document(const struct fields *document, file_node_list *ids,
-                                    struct error *error) {
+static struct report *read_document(const struct fields *document, bool is_outline,
+                                    file_node_list *ids, struct error *error) {
     struct json_reader reader = {.report = report_create(), .error = error};
     heading_json.read(&reader, document);
-    tree_json.read(&reader, document);
+    bool is_whole = !is_outline || !reader.report->signature;
+    if (is_whole)
+        tree_json.read(&reader, document);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
-        sections[i]->read(&reader, document);
+        if (is_whole || sections[i] == &hosts_json)
+            sections[i]->read(&reader, document);
 
     buffer_release(&reader.text);
     hash_index_release(&reader.by_id);
@@ -38,24 +41,33 @@ static struct report *read_document(const struct fields *document, file_node_lis
         report_destroy(&reader.report);
         return NULL;
     }
-    *ids = reader.nodes;
+    if (ids)
+        *ids = reader.nodes;
+    else
+        free(reader.nodes.items);
     report_tidy(reader.report);
     return reader.report;
 }
 
-struct report *report_read_json_with_ids(const char *text, size_t size, file_node_list *ids,
-                                         struct error *error) {
+static struct report *read_text(const char *text, size_t size, bool is_outline, file_node_list *ids,
+                                struct error *error) {
     AUTO_FIELDS document = {0};
     if (!fields_of_document(&document, text, size, error) || !check_format(&document, error))
         return NULL;
-    return read_document(&document, ids, error);
+    return read_document(&document, is_outline, ids, error);
+}
+
+struct report *report_read_json_with_ids(const char *text, size_t size, file_node_list *ids,
+                                         struct error *error) {
+    return read_text(text, size, false, ids, error);
 }
 
 struct report *report_read_json(const char *text, size_t size, struct error *error) {
-    file_node_list ids = {0};
-    struct report *report = report_read_json_with_ids(text, size, &ids, error);
-    free(ids.items);
-    return report;
+    return read_text(text, size, false, NULL, error);
+}
+
+struct report *report_read_json_outline(const char *text, size_t size, struct error *error) {
+    return read_text(text, size, true, NULL, error);
 }
 
 struct report *report_unpack(const void *bytes, size_t size, struct error *error) {

@@ -10,6 +10,9 @@ void report_write_json(const struct report *report, struct buffer *out);
 // Unknown fields are ignored; a known field of the wrong kind is an error.
 struct report *report_read_json(const char *text, size_t size, struct error *error);
 
+// For a list of many reports: if the report has a signature, only its heading and hosts are read.
+struct report *report_read_json_outline(const char *text, size_t size, struct error *error);
+
 // The node that a file means by one of its ids.
 struct file_node {
     int64_t id;

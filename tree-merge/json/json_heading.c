@@ -3,11 +3,41 @@
 #include "tree-merge/json/json_section.h"
 #include "tree-merge/model/intern.h"
 
+static struct job_run read_run(struct json_reader *reader, const struct fields *job) {
+    ARRAY(const char *) words = {0};
+    struct value list = get_list(reader, job, "arguments");
+    for (struct value word; (word = value_shift(&list, NULL)).kind;)
+        *ARRAY_ADD(words) = intern(value_string(word, &reader->text));
+    struct job_run run = {.arguments = words.count ? intern_list(words.items, words.count) : NULL,
+                          .directory = get_text(reader, job, "directory"),
+                          .name = get_text(reader, job, "name"),
+                          .started = get_time(reader, job, "started_us")};
+    free(words.items);
+    return run;
+}
+
+static void write_run(const struct job_run *run, struct buffer *out) {
+    if (run->arguments) {
+        put_key(out, "arguments");
+        buffer_add(out, "[");
+        for (const char *const *word = run->arguments; *word; word++) {
+            buffer_add(out, word == run->arguments ? "" : ", ");
+            put_string(out, *word);
+        }
+        buffer_add(out, "]");
+    }
+    put_text(out, "directory", run->directory);
+    put_text(out, "name", run->name);
+    if (run->started)
+        put_number(out, "started_us", run->started / 1000);
+}
+
 static void read_heading(struct json_reader *reader, const struct fields *document) {
     struct report *report = reader->report;
     AUTO_FIELDS job = get_object(reader, document, "job");
     report->job_id = get_text(reader, &job, "id");
     report->command = get_text(reader, &job, "command");
+    report->run = read_run(reader, &job);
     report->size = get_number(reader, &job, "size", RANK_LIMIT);
     if (!report->size)
         reader_fail(reader, "job.size", "missing or 0");
@@ -15,6 +45,7 @@ static void read_heading(struct json_reader *reader, const struct fields *docume
     report->time = get_time(reader, document, "time_us");
     if (has_field(document, "idle_us"))
         report->idle = get_time(reader, document, "idle_us");
+    report->signature = get_text(reader, document, "signature");
     report->core_directory = get_text(reader, document, "core_directory");
     const char *transport = get_text(reader, document, "transport");
     for (enum transport known = 0; known <= TRANSPORT_REMOTE_SHELL; known++)
@@ -67,12 +98,14 @@ static void write_heading(const struct json_writer *writer) {
     put_text(out, "id", report->job_id ? report->job_id : "");
     put_number(out, "size", report->size);
     put_text(out, "command", report->command ? report->command : "");
+    write_run(&report->run, out);
     buffer_add(out, "},\n  ");
     put_text(out, "trigger", trigger_name(report->trigger));
     put_text(out, "transport", transport_name(report->transport));
     put_number(out, "time_us", report->time / 1000);
     if (report->idle != NOT_COUNTED)
         put_number(out, "idle_us", report->idle / 1000);
+    put_text(out, "signature", writer->whole ? report->signature : NULL);
     put_text(out, "core_directory", report->core_directory);
     if (writer->whole)
         write_verdict(report, out);

@@ -92,6 +92,14 @@ static node_id outermost_wrapper(const struct tree *tree, node_id id) {
     return wrapper;
 }
 
+// A stripped binary has no names for the private copies of wrappers that templates make.
+static node_id named_caller_of(const struct tree *tree, node_id wrapper) {
+    node_id caller = caller_of(tree, wrapper), next = caller_of(tree, caller);
+    bool may_be_copy = !frame_at(tree, caller)->function && frame_at(tree, next)->function &&
+                       frame_at(tree, next)->module == frame_at(tree, caller)->module;
+    return may_be_copy ? next : caller;
+}
+
 // Code without lines, in a program whose main has them, was linked in from a static library.
 static bool is_linked_in(const struct frame *frame, const struct frame *outermost) {
     return !frame->file && frame->module && outermost->file && outermost->module == frame->module;
@@ -120,7 +128,7 @@ struct call_site call_site_of(const struct tree *tree, node_id id) {
     node_id wrapper = is_ending ? outermost_wrapper(tree, where.user_node) : ROOT;
     if (wrapper != ROOT) {
         where.error_wrapper = frame_at(tree, wrapper);
-        where.user_node = caller_of(tree, wrapper);
+        where.user_node = named_caller_of(tree, wrapper);
     }
     leave_libraries(tree, &where);
     return where;

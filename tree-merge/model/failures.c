@@ -88,3 +88,19 @@ const struct failure *report_failure_of(const struct report *report, uint32_t ra
             found = failure;
     return found;
 }
+
+const struct failure *report_leading_failure(const struct report *report) {
+    const struct failure *first = report->failures.count ? report->failures.items : NULL;
+    ARRAY_EACH (failure, report->failures)
+        if (failure->trigger == first->trigger && failure->exit_reason.text &&
+            failure->time < first->time)
+            first = failure;
+    return first;
+}
+
+// What a rank printed before it was struck by a signal is seldom the reason.
+bool failure_message_tells(const struct failure *failure) {
+    if (!failure->message || (failure->cause && strstr(failure->message, failure->cause)))
+        return false;
+    return !failure->signal || text_order(failure->signal, "SIGABRT") == 0;
+}

@@ -91,9 +91,9 @@ bool module_is_packaged(const char *module) {
 
 // To the user of a packaged program no code is their own, so the innermost says the most.
 bool module_is_foreign(const char *module, const char *program) {
-    if (!module || module == program || module_is_packaged(program))
+    if (!module || !program || module == program || module_is_packaged(program))
         return false;
     const char *folder = strstr(module, "/lib/") ?: strstr(module, "/lib64/");
     return module_is_packaged(module) ||
-           (folder && (!program || strncmp(module, program, folder + 1 - module) != 0));
+           (folder && strncmp(module, program, folder + 1 - module) != 0);
 }

@@ -22,5 +22,5 @@ bool frame_is_mpi_call(const struct frame *frame);
 // Whether the binary lies where the system's package manager puts its files.
 bool module_is_packaged(const char *module);
 // Whether a binary is someone else's library to the program that uses it: it is installed under a
-// prefix, as in PREFIX/lib, that does not hold the program. Either may be NULL.
+// prefix, as in PREFIX/lib, that does not hold the program. False if either is NULL.
 bool module_is_foreign(const char *module, const char *program);

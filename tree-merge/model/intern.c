@@ -44,3 +44,13 @@ const char *intern_format(const char *format, ...) {
     va_end(arguments);
     return intern(text);
 }
+
+const char *const *intern_list(const char *const *texts, size_t count) {
+    static ARRAY(const char **) lists;
+    const char **list = NEW(const char *, MIN(count, INTERN_LIST_LIMIT) + 2);
+    for (size_t i = 0; i < MIN(count, INTERN_LIST_LIMIT); i++)
+        list[i] = intern(texts[i]) ?: "";
+    if (count > INTERN_LIST_LIMIT)
+        list[INTERN_LIST_LIMIT] = intern("...");
+    return *ARRAY_ADD(lists) = list;
+}

@@ -53,6 +53,9 @@ struct failure {
     struct exit_reason exit_reason; // without a signal, what the rank did
 };
 
+// Whether the message is likely to say why the ranks failed, and the cause does not say the same.
+bool failure_message_tells(const struct failure *failure);
+
 struct host {
     const char *name;
     rankset *ranks;
@@ -86,10 +89,19 @@ enum {
     REPORT_DEPTH_LIMIT = 4096,
 };
 
+// Which run of the program it was, as its lowest rank began. What is not known is NULL or 0.
+struct job_run {
+    const char *const *arguments; // from intern_list
+    const char *directory;
+    const char *name; // as given to the scheduler
+    nanos started;    // wall clock
+};
+
 #define NOT_COUNTED INT64_MAX
 
 struct report {
     const char *job_id, *command;
+    struct job_run run;
     uint32_t size;
     enum trigger trigger;
     enum transport transport;
@@ -113,7 +125,8 @@ struct report {
     // Set by report_judge, and dropped by a merge.
     rankset *suspects;
     const char *verdict;
-    const char *evidence; // for a hang: a sentence on how sure the verdict is, and why
+    const char *evidence;  // for a hang: a sentence on how sure the verdict is, and why
+    const char *signature; // see analysis/signature.h; a report of version 0.1 has none
     bool proven;
 };
 
@@ -150,6 +163,8 @@ rankset *report_missing(const struct report *report);
 // These return NULL if the report does not say.
 const struct host *report_host_of(const struct report *report, uint32_t rank);
 const struct failure *report_failure_of(const struct report *report, uint32_t rank);
+// The failure that the verdict is about.
+const struct failure *report_leading_failure(const struct report *report);
 const struct process *report_process(const struct report *report, uint32_t rank);
 const struct process *report_peak_process(const struct report *report); // by VmHWM
 const char *report_build_id(const struct report *report, const char *path);

@@ -30,7 +30,7 @@ static void merge_heading(struct report *report, const struct report *other) {
     if (other->time && (!report->time || other->time < report->time))
         report->time = other->time;
     rankset_release(&report->suspects);
-    report->verdict = report->evidence = NULL;
+    report->verdict = report->evidence = report->signature = NULL;
     report->proven = false;
 }
 
@@ -58,8 +58,12 @@ void report_merge_all(struct report *report, struct report *const *others, size_
             continue; // its samples would count twice
         // The ranks of a job may run different programs; the job is named for its lowest.
         int order = ORDER(lowest_rank(other), lowest);
-        if (order < 0 || (order == 0 && text_order(other->command, report->command) > 0))
+        order = order ? order : text_order(report->command, other->command);
+        order = order ? order : ORDER(report->run.started, other->run.started);
+        if (order < 0) {
             report->command = other->command;
+            report->run = other->run;
+        }
         lowest = MIN(lowest, lowest_rank(other));
         merge_heading(report, other);
         AUTO_FREE node_id *moved = tree_merge_deferred(&report->tree, &pending, &other->tree);

@@ -4,6 +4,7 @@
 #include "tree-merge/render/html_escape.h"
 #include "tree-merge/render/html_profile.h"
 #include "tree-merge/render/print_view.h"
+#include "tree-merge/render/run_summary.h"
 #include "tree-merge/render/summary.h"
 #include "tree-merge/render/text_tree.h"
 
@@ -148,6 +149,7 @@ void report_write_html(const struct report *report, struct view_options options,
     AUTO(buffer_release) struct buffer verdict = {0};
     verdict_explain(report, &verdict);
     summary_write_caveats(report, &verdict);
+    run_summary_write(report, &verdict);
     buffer_add(out, head);
     html_element(out, "title", NULL, heading.text);
     html_element(out, "h1", NULL, heading.text);

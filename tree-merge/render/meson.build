@@ -6,6 +6,7 @@ layers += static_library('render',
   'html_profile.c',
   'print_view.c',
   'profile_summary.c',
+  'run_summary.c',
   'summary.c',
   'text_tree.c',
   dependencies: below)

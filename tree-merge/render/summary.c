@@ -7,6 +7,7 @@
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/render/profile_summary.h"
+#include "tree-merge/render/run_summary.h"
 #include "tree-merge/render/text_tree.h"
 
 struct short_string summary_heading(const struct report *report) {
@@ -154,4 +155,6 @@ void summary_write(const struct report *report, enum summary_length length, stru
         text_tree_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
     buffer_add(out, "\n");
     buffer_append(out, ending.data, ending.size);
+    if (whole)
+        run_summary_write(report, out);
 }

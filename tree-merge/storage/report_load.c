@@ -141,7 +141,8 @@ static bool load_file(struct loader *loader, const char *path, bool is_alone) {
     AUTO_REPORT struct report *report = parse_with_ids(text.data, text.size, &ids, &cause);
     if (!report)
         return error_set(loader->error, "cannot read %s: %s", path, cause.text);
-    if (!is_alone && !check_fit(loader, report, path))
+    loader->origin->are_several = !is_alone && !check_fit(loader, report, path);
+    if (loader->origin->are_several)
         return false;
     if (!loader->reports.count) {
         loader->origin->path = text_copy(path);

@@ -10,6 +10,7 @@ struct report *report_parse(const char *text, size_t size, struct error *error);
 struct origin {
     char *path;           // the first file that was read
     size_t files;         // how many were merged
+    bool are_several;     // the load failed since the paths are not parts of one report
     bool is_verbatim;     // `path` is a plain report.json that holds just this report
     file_node_list nodes; // empty unless the report is of one JSON file
 };

@@ -1,6 +1,7 @@
-below = [storage, symbols]
+below = [dl, storage, symbols]
 layers += static_library('viewer_model',
   'browser.c',
+  'debuginfod.c',
   'display_cache.c',
   'display_tree.c',
   'external.c',

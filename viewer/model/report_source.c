@@ -15,11 +15,11 @@ static void forget_diff(struct report_source *input) {
 static void adopt(struct report_source *input, struct report *report) {
     report_destroy(&input->report);
     input->report = report;
-    if (!input->resolves_symbols)
+    if (!input->resolves_symbols && !resymbolize_finds_files(report))
         return;
     if (resymbolize_report(report))
         input->origin.is_verbatim = false;
-    else
+    else if (input->resolves_symbols)
         input->remark = "--debug-dir resolved no frame: nothing there has a matching build id";
 }
 
@@ -28,6 +28,7 @@ static bool load(struct report_source *input, char *const *paths, size_t count,
     struct origin origin;
     struct report *report = report_load(paths, count, &origin, error);
     if (!report) {
+        input->are_several = origin.are_several;
         origin_release(&origin);
         return false;
     }

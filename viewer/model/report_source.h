@@ -15,6 +15,7 @@ struct report_source {
     struct origin origin; // empty for a running job
     char *found;          // the directory that was read, if no path was given
     struct diff *diff;    // against an earlier report, or NULL
+    bool are_several;     // opening has failed since the names are of several reports
     const char *remark;   // something that the user should be told, or NULL
 };
 

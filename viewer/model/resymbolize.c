@@ -3,6 +3,7 @@
 #include "gather/symbols/symbolize.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/model/call_site.h"
+#include "viewer/model/debuginfod.h"
 #include "viewer/model/resymbolize_profile.h"
 
 static ARRAY(struct found_module {
@@ -10,28 +11,48 @@ static ARRAY(struct found_module {
     struct elf_module *binary; // NULL if none was found
 }) found_modules;
 
+static bool has_directories;
+
 void resymbolize_add_directory(const char *directory) {
+    has_directories = true;
     elf_module_add_debug_dir(directory);
 }
 
 static struct elf_module *find_module(const struct report *report, const char *module) {
-    const char *build_id = report_build_id(report, module);
+    // The insides of MPI and libc are hidden anyway, and their debug files are large.
+    bool is_application = frame_module_kind(module) == KIND_USER;
+    const char *build_id =
+        is_application || has_directories ? report_build_id(report, module) : NULL;
     if (!build_id)
         return NULL;
     ARRAY_EACH (found, found_modules)
         if (found->build_id == build_id)
             return found->binary;
     int descriptor = elf_module_find_by_build_id(build_id, NULL);
+    if (descriptor < 0 && is_application)
+        descriptor = debuginfod_fetch(build_id, module);
     struct elf_module *binary = descriptor < 0 ? NULL : elf_module_open(module, descriptor);
     *ARRAY_ADD(found_modules) = (struct found_module){build_id, binary};
     return binary;
 }
 
+static struct elf_module *module_to_consult(const struct report *report,
+                                            const struct frame *frame) {
+    bool is_wanting = frame->module && frame->offset && !frame->file && !frame->inlined;
+    return is_wanting ? find_module(report, frame->module) : NULL;
+}
+
+bool resymbolize_finds_files(const struct report *report) {
+    bool found = false;
+    ARRAY_EACH (node, report->tree.nodes)
+        found |= module_to_consult(report, &node->frame) != NULL;
+    return found;
+}
+
 // The frames to put in place of one; none if nothing more can be said of it.
 static frame_list better_frames(const struct report *report, const struct frame *frame) {
     frame_list frames = {0};
-    bool is_wanting = frame->module && frame->offset && !frame->file && !frame->inlined;
-    struct elf_module *binary = is_wanting ? find_module(report, frame->module) : NULL;
+    struct elf_module *binary = module_to_consult(report, frame);
     if (!binary)
         return frames;
     symbolize(binary, frame->offset, &frames);

@@ -53,8 +53,6 @@ static void put_failure(const struct failure *failure, struct draw_context *canv
         text_format("%s%s%s", exit_reason_phrase(failure->exit_reason) ?: failure_mark(failure),
                     failure->cause ? ": " : "", failure->cause ? failure->cause : "");
     details_put_field(canvas, failure->signal ? "Signal" : "Failure", STYLE_SUSPECTS, text);
-    if (failure->message != failure->cause)
-        details_put_field(canvas, "Printed", STYLE_PLAIN, failure->message);
 }
 
 // The other flags are evidence for the verdict, or say what the report holds.
@@ -204,6 +202,8 @@ static void draw_text(const struct viewer *viewer, struct draw_context *canvas) 
     put_rank(report, browser->rank, canvas);
     details_put_values(browser, canvas);
     put_frame(report, frame, canvas);
+    if (failure && failure->message != failure->cause && failure->message_rank == browser->rank)
+        details_put_field(canvas, "Printed", STYLE_PLAIN, failure->message);
     details_put_recent(report, browser->rank, canvas);
     if (rankset_count(ranks) > 1 && report->hosts.count)
         put_table(report, ranks, browser->rank, canvas);

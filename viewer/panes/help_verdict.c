@@ -1,6 +1,7 @@
 // The two texts that fill the screen: help, and the whole verdict.
 #include <string.h>
 
+#include "tree-merge/render/run_summary.h"
 #include "viewer/panes/viewer_state.h"
 
 static struct short_string help_title(const struct viewer *viewer) {
@@ -43,16 +44,23 @@ void pane_put_verdict(const char *verdict, const char *end, struct draw_context 
     }
 }
 
-static void draw_verdict(const struct viewer *viewer, struct draw_context *canvas) {
-    pane_put_verdict(viewer->verdict, NULL, canvas);
-    canvas->row += viewer->tables != NULL;
-    for (const char *rest = viewer->tables; rest && *rest; rest += *rest == '\n') {
+static void put_paragraph(const char *text, struct draw_context *canvas) {
+    canvas->row += text != NULL;
+    for (const char *rest = text; rest && *rest; rest += *rest == '\n') {
         AUTO_FREE char *line = memory_copy(rest, strcspn(rest, "\n"));
         size_t indent = strspn(line, " ");
         canvas->column = 1 + (int)indent;
         draw_wrap(canvas, STYLE_PLAIN, line + indent);
         rest += strlen(line);
     }
+}
+
+static void draw_verdict(const struct viewer *viewer, struct draw_context *canvas) {
+    pane_put_verdict(viewer->verdict, NULL, canvas);
+    AUTO(buffer_release) struct buffer run = {0};
+    run_summary_write(viewer->input->report, &run);
+    put_paragraph(viewer->tables, canvas);
+    put_paragraph(run.data, canvas);
 }
 
 const struct pane verdict_pane = {.title = verdict_title, .draw_text = draw_verdict};

@@ -1,8 +1,9 @@
-below = [panes]
+below = [list, panes]
 layers += static_library('ui',
   'actions.c',
   'actions_search.c',
   'keys.c',
+  'list_screen.c',
   'prompt.c',
   'screen.c',
   'terminal.c',

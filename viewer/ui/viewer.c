@@ -90,11 +90,8 @@ static struct event await_event(struct viewer *viewer) {
     return event;
 }
 
-bool viewer_run(struct report_source *input, struct view_options options, struct error *error) {
+void viewer_show(struct report_source *input, struct view_options options) {
     struct viewer viewer = {.input = input, .bindings = key_table};
-    if (!terminal_open(error))
-        return false;
-    styles_init();
     browser_init(&viewer.browser, input->report, options);
     compose_texts(&viewer);
     viewer.list = viewer.focus = input->diff ? PANE_MOVES : PANE_TREE;
@@ -109,11 +106,18 @@ bool viewer_run(struct report_source *input, struct view_options options, struct
         answer(&viewer, await_event(&viewer));
     }
     dump_cancel(&viewer.dump);
-    terminal_close();
     browser_release(&viewer.browser);
     source_files_forget();
     free(viewer.verdict);
     free(viewer.tables);
     free(viewer.message);
+}
+
+bool viewer_run(struct report_source *input, struct view_options options, struct error *error) {
+    if (!terminal_open(error))
+        return false;
+    styles_init();
+    viewer_show(input, options);
+    terminal_close();
     return true;
 }

@@ -8,3 +8,5 @@ bool viewer_run(struct report_source *input, struct view_options options, struct
 
 // Asks for a new snapshot of a running job, or reads the files again.
 void viewer_refresh(struct viewer *viewer);
+// The same on a terminal that is open already.
+void viewer_show(struct report_source *input, struct view_options options);

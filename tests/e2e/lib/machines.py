@@ -166,7 +166,7 @@ class Machine:
         self.output, self.state = work / "var" / "output", work / "var" / "state"
         (work / "var").mkdir()
         self.env = {name: value for name, value in os.environ.items()
-                    if not name.startswith(("ATP_", "SLURM_", "LD_PRELOAD", "TMUX"))}
+                    if not name.startswith(("ATP_", "SLURM_", "LD_PRELOAD", "TMUX", "DEBUGINFOD_"))}
         self.env.update(PATH=f"{prefix}/bin:{os.environ['PATH']}", LC_ALL="C.UTF-8",
                         ATP_OUTPUT_DIR=str(self.output), ATP_STATE_DIR=str(self.state),
                         OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",

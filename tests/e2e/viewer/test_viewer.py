@@ -267,7 +267,8 @@ def test_diff(host):
     at(terminal.press("j"), "main at a.c:2 -> no stack")
     at(terminal.press("j"), "f at a.c:5 -> g at a.c:9")
     at(terminal.press("Enter"), "└ g  a.c:9")
-    assert "--diff" in host.run("atpview", before, after, status=1).err
+    assert host.run("atpview", before, after).out.startswith("ATP: 2 reports in ")
+    assert "--diff" in host.run("atpview", "--format=dot", before, after, status=1).err
 
 
 def test_parts_are_merged_as_they_arrive(host):

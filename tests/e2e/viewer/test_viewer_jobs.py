@@ -55,7 +55,7 @@ def test_lammps_without_sources(host):
     host.kill("SEGV", host.processes("lmp")[0])
     job.wait()
     terminal = view(host)
-    at(terminal, "SIGSEGV", "has no debug information", "\n─ Details ─")
+    at(terminal, "SIGSEGV", "install its debug package", "\n─ Details ─")
     at(terminal.enter("/verlet::run"), "LAMMPS_NS::Verlet::run", "Module  liblammps.so")
 
 

@@ -12,6 +12,7 @@ foreach topic : [
   'report_dir',
   'sections',
   'self_samples',
+  'signature',
   'summary',
   'tree_view',
   'values',

@@ -43,6 +43,7 @@ static void the_phrase_names_the_users_line_and_what_it_called(void **state) {
         {"main step x_fatal !/a x_exit_on_error abort" LIBC, "step, through x_fatal"},
         {MAIN "Solve" PACKAGED " LAPACKFatal" PACKAGED " abort" LIBC,
          "Solve, called from main at a.c:9, through LAPACKFatal"},
+        {"main step!/a !/a fatal!/a abort" LIBC, "step, through fatal"},
         {"on_error@a.c:2 exit" LIBC, "exit at a.c:2"},
         {"main@a.c:9 on_error@a.c:2", "on_error at a.c:2"},
         {"main@a.c:9 check_error@a.c:2 __assert_fail" LIBC " abort" LIBC, "__assert_fail at a.c:2"},

@@ -1,0 +1,177 @@
+#include "tree-merge/analysis/signature.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "tree-merge/model/call_site.h"
+#include "tree-merge/model/intern.h"
+
+// The facts that make up a signature. Neither their order nor repetitions count.
+typedef ARRAY(const char *) fact_list;
+
+static void add_fact(fact_list *facts, const char *fact) {
+    if (fact)
+        *ARRAY_ADD(*facts) = fact;
+}
+
+static int order_facts(const void *a, const void *b) {
+    return text_order(*(const char *const *)a, *(const char *const *)b);
+}
+
+static const char *program_name(const struct report *report) {
+    return report->command ? text_basename(report->command) : "an unknown program";
+}
+
+// Without its line or address, which differ with the moment or the instruction.
+static struct short_string function_name(const struct frame *frame) {
+    struct frame function = frame ? frame_function(*frame) : (struct frame){0};
+    return frame ? frame_name(&function) : (struct short_string){""};
+}
+
+static const char *describe_site(struct call_site where) {
+    return intern_format("%s %s %s %s", function_name(where.user_frame).text,
+                         where.user_frame ? frame_place(where.user_frame).text : "",
+                         function_name(where.library_entry).text,
+                         function_name(where.in_mpi ? where.call : where.library_frame).text);
+}
+
+// A stack that overflows may do so in any function of its recursion.
+static node_id start_of_recursion(const struct tree *tree, const struct failure *failure) {
+    bool is_overflow = failure->cause && text_starts(failure->cause, "stack overflow");
+    for (node_id id = failure->node; is_overflow && id != ROOT; id = tree_node(tree, id)->parent)
+        if (tree_node(tree, id)->frame.omitted)
+            return tree_node(tree, id)->parent;
+    return failure->node;
+}
+
+static struct call_site site_of_failure(const struct report *report,
+                                        const struct failure *failure) {
+    return call_site_of(&report->tree, start_of_recursion(&report->tree, failure));
+}
+
+// Whether the kill was seen, or only its effect, is chance.
+static const char *failure_label(const struct failure *failure) {
+    bool is_lost = text_order(failure->signal, "SIGKILL") == 0 ||
+                   failure->exit_reason.kind == REASON_VANISHED ||
+                   failure->exit_reason.kind == REASON_SILENT;
+    if (is_lost)
+        return "lost rank";
+    return exit_reason_label(failure->exit_reason) ?: failure->signal ?: "failure";
+}
+
+// "input.cpp:232", as error macros print it.
+static const char *find_source_place(const char *message) {
+    for (const char *colon = message; (colon = strchr(colon, ':')); colon++) {
+        const char *start = colon;
+        while (start > message && (isalnum((unsigned char)start[-1]) || strchr("_.", start[-1])))
+            start--;
+        const char *dot = memrchr(start, '.', colon - start);
+        int digits = (int)strspn(colon + 1, "0123456789");
+        if (digits && dot && isalpha((unsigned char)dot[1]))
+            return intern_format("%.*s", (int)(colon - start) + 1 + digits, start);
+    }
+    return NULL;
+}
+
+// Names of files and other arguments mostly come later, or are not plain words.
+static const char *opening_words(const char *message) {
+    enum { WORDS = 3 };
+    AUTO_FREE char *copy = text_copy(message);
+    AUTO(buffer_release) struct buffer words = {0};
+    size_t count = 0;
+    for (char *rest = copy, *word; count < WORDS && (word = strsep(&rest, " :,;"));)
+        if (*word && !strpbrk(word, "0123456789./_'\"")) {
+            buffer_format(&words, "%s ", word);
+            count++;
+        }
+    return intern(words.data);
+}
+
+// A program that catches all its errors in main ends in one place for any of them.
+static bool only_message_tells(const struct failure *failure, struct call_site where) {
+    bool is_in_main = !where.user_frame || text_order(where.user_frame->function, "main") == 0;
+    return is_in_main && !where.error_wrapper && !where.library_frame && !failure->signal &&
+           failure->trigger != TRIGGER_KILLED && failure->exit_reason.kind != REASON_MPI_ERROR &&
+           failure->message && strcasestr(failure->message, "error");
+}
+
+static void add_failure(const struct report *report, fact_list *facts) {
+    const struct failure *failure = report_leading_failure(report);
+    struct call_site where = site_of_failure(report, failure);
+    add_fact(facts, failure_label(failure));
+    add_fact(facts, describe_site(where));
+    if (!where.user_frame || !where.user_frame->line)
+        add_fact(facts, program_name(report));
+    if (failure->exit_reason.kind == REASON_NOT_LOADED)
+        add_fact(facts, failure->cause);
+    else if (only_message_tells(failure, where))
+        add_fact(facts, find_source_place(failure->message) ?: opening_words(failure->message));
+    else if (!where.user_frame && failure->trigger == TRIGGER_EXIT)
+        add_fact(facts, failure->exit_reason.text);
+}
+
+static bool is_hang(const struct report *report) {
+    return report->suspects && !report_is_profile(report);
+}
+
+static bool holds_suspect(const struct report *report, node_id id) {
+    return rankset_meets(tree_node(&report->tree, id)->ends[ROLE_LEAD], report->suspects);
+}
+
+// A suspect that computes is at another line each time.
+static void add_suspects(const struct report *report, fact_list *facts) {
+    for (node_id id = 1; id < report->tree.nodes.count; id++) {
+        if (!holds_suspect(report, id))
+            continue;
+        struct call_site where = call_site_of(&report->tree, id);
+        add_fact(facts, where.in_mpi ? describe_site(where)
+                                     : intern(function_name(where.user_frame).text));
+    }
+}
+
+static const char *uneventful_label(const struct report *report) {
+    return report_is_profile(report)               ? "profile"
+           : report->trigger == TRIGGER_TERMINATED ? "termination"
+           : report->trigger == TRIGGER_TIMEOUT    ? "hang"
+                                                   : "snapshot";
+}
+
+const char *signature_of(const struct report *report) {
+    fact_list facts = {0};
+    if (report->failures.count) {
+        add_failure(report, &facts);
+    } else {
+        add_fact(&facts, is_hang(report) ? "hang" : uneventful_label(report));
+        add_fact(&facts, program_name(report));
+        if (is_hang(report))
+            add_suspects(report, &facts);
+    }
+    ARRAY_SORT(facts, order_facts);
+    AUTO(buffer_release) struct buffer text = {0};
+    ARRAY_EACH (fact, facts)
+        if (fact == facts.items || order_facts(fact, fact - 1) != 0)
+            buffer_format(&text, "%s\n", *fact);
+    free(facts.items);
+    return intern_format("%016" PRIx64, text_hash(text.data, text.size));
+}
+
+static const char *title_of_failure(const struct report *report) {
+    const struct failure *failure = report_leading_failure(report);
+    struct call_site where = site_of_failure(report, failure);
+    if (where.user_frame && (!where.in_mpi || failure->exit_reason.kind == REASON_MPI_ABORT))
+        where.call = NULL;
+    where.error_wrapper = NULL;
+    return intern_format("%s in %s", failure_label(failure),
+                         where.user_frame ? call_site_phrase(where).text : program_name(report));
+}
+
+const char *signature_title(const struct report *report) {
+    if (report->failures.count)
+        return title_of_failure(report);
+    for (node_id id = 1; is_hang(report) && id < report->tree.nodes.count; id++)
+        if (holds_suspect(report, id))
+            return intern_format("hang in %s",
+                                 call_site_phrase(call_site_of(&report->tree, id)).text);
+    return intern_format("%s of %s", is_hang(report) ? "hang" : uneventful_label(report),
+                         program_name(report));
+}
