@@ -23,12 +23,12 @@ struct viewer_arguments {
 };
 
 static const char usage[] =
-    "Usage: atpview [OPTION...] [REPORT... | JOBID]\n"
+    "Usage: atpview [OPTION...] [REPORT... | CORE... | JOBID]\n"
     "       atpview [OPTION...] --diff BEFORE AFTER\n"
     "       atpview [OPTION...] --list [PATH...]\n"
     "Browses the stacks of a failed or running job, or a profile. REPORT is a report directory,\n"
     "a report.json, a .dot file of STAT or Cray ATP, or - for standard input. The default is the\n"
-    "newest here.\n\n"
+    "newest here. CORE is a core file; those of a job's ranks are merged into one tree.\n\n"
     "  --format=FORMAT    print text, json, dot, folded or html instead\n"
     "  --diff             show which ranks moved between two reports, or a report and its job\n"
     "  --list             list the reports under these paths, grouped by how they failed\n"

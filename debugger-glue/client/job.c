@@ -5,6 +5,7 @@
 
 #include "common/files.h"
 #include "common/subprocess.h"
+#include "gather/postmortem/core_report.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/storage/report_load.h"
 
@@ -77,6 +78,16 @@ int job_load(struct debugged_job *job, const char *path, const char *node) {
     if (!job->report || (node && !find_node(job, &origin, node, &error)))
         return error_print(EXIT_FAILURE, "%s", error.text);
     job->core_directory = core_directory_of(job->report, origin.path);
+    return EXIT_SUCCESS;
+}
+
+int job_load_cores(struct debugged_job *job, char *const *paths, size_t count) {
+    AUTO(origin_release) struct origin origin = {0};
+    struct error error;
+    if (!(job->report = core_report_load(paths, count, &origin, &error)))
+        return error_print(EXIT_FAILURE, "%s", error.text);
+    ARRAY_EACH (note, job->report->notes)
+        error_print(0, "%s", *note);
     return EXIT_SUCCESS;
 }
 

@@ -7,16 +7,19 @@
 
 #include "common/files.h"
 #include "debugger-glue/client/session.h"
+#include "gather/postmortem/core_report.h"
 
 struct gdb_arguments {
     enum { DEBUG, LAUNCH, RELEASE } action;
     const char *report, *node;
+    bool has_cores; // among the operands
     struct session_options session;
 };
 
 static void print_help(void) {
     puts("Usage: atp-gdb [OPTION...] [JOBID]\n"
          "       atp-gdb [OPTION...] --report PATH [--node ID]\n"
+         "       atp-gdb [OPTION...] CORE...\n"
          "       atp-gdb --launch -- COMMAND...\n"
          "       atp-gdb --release [JOBID]\n"
          "Opens gdb on ranks of a job, on whatever hosts they run. One rank gives plain gdb.\n"
@@ -88,7 +91,7 @@ static const char *misuse(const struct gdb_arguments *arguments, int operands) {
         return "--launch and --release take no other options; attach with another atp-gdb";
     if (arguments->action == LAUNCH)
         return operands ? NULL : "no command given; try: atp-gdb --launch -- mpirun -np 4 ./app";
-    if (operands > !arguments->report)
+    if (operands > !arguments->report && !(arguments->has_cores && !arguments->report))
         return arguments->report ? "give a JOBID or --report, not both" : "give only one JOBID";
     if (arguments->node && !arguments->report)
         return "--node needs --report";
@@ -109,25 +112,30 @@ static int become(const char *sibling, const char *option, char *const *operands
     return error_print(EXIT_FAILURE, "cannot run %s: %s", path, strerror(errno));
 }
 
-static int debug(const struct gdb_arguments *arguments, const char *id) {
+static int debug(const struct gdb_arguments *arguments, char *const *operands, size_t count) {
+    const char *id = operands[0];
     AUTO(job_release) struct debugged_job job = {0};
     // No job id looks like the path of a report.
     bool is_path =
         id && (strchr(id, '/') || text_among(id, ". .. atp.*") || text_ends(id, ".json"));
     const char *report = is_path ? id : arguments->report;
-    int status = report ? job_load(&job, report, arguments->node) : job_find(&job, id);
+    int status = arguments->has_cores ? job_load_cores(&job, operands, count)
+                 : report             ? job_load(&job, report, arguments->node)
+                                      : job_find(&job, id);
     return status ? status : session_run(&job, &arguments->session);
 }
 
 int main(int argc, char **argv) {
     struct gdb_arguments arguments = {0};
     read_options(&arguments, argc, argv);
+    arguments.has_cores =
+        arguments.action == DEBUG && core_report_is_meant(argv + optind, argc - optind);
     const char *mistake = misuse(&arguments, argc - optind);
     int status = mistake ? error_print(EXIT_USAGE, "%s", mistake)
                  : arguments.action == LAUNCH
                      ? become("atp-run", "--hold-at-start=1", argv + optind)
                  : arguments.action == RELEASE ? become("atp-dump", "--release", argv + optind)
-                                               : debug(&arguments, argv[optind]);
+                                               : debug(&arguments, argv + optind, argc - optind);
     command_line_release(&arguments.session.commands);
     return status;
 }

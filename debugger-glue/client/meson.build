@@ -1,4 +1,4 @@
-below = [core, gdb, launcher, storage]
+below = [core, gdb, launcher, postmortem]
 layers += static_library('gdb_client',
   'command.c', 'gdb_group.c', 'job.c', 'mi_session.c', 'output_merge.c', 'target_probe.c',
   'targets.c', 'where.c',

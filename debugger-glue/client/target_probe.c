@@ -135,7 +135,10 @@ void target_probe_all(const struct debugged_job *job, target_list *targets) {
             target->access = ACCESS_CORE_HERE;
 }
 
-static const char *why_inaccessible(const struct debug_target *target) {
+static const char *why_inaccessible(const struct debugged_job *job,
+                                    const struct debug_target *target) {
+    if (report_is_of_cores(job->report))
+        return intern(target->core ? "its core file is gone" : "none of the core files is of it");
     if (target->probe_error)
         return intern_format("cannot reach %s (%s); ATP_RSH sets how to", target->host,
                              target->probe_error);
@@ -172,14 +175,15 @@ void target_probe_explain(const struct debugged_job *job, const target_list *tar
             continue;
         AUTO_RANKSET rankset *alike = NULL;
         ARRAY_EACH (other, *targets)
-            if (other->access == ACCESS_NONE && why_inaccessible(other) == why_inaccessible(target))
+            if (other->access == ACCESS_NONE &&
+                why_inaccessible(job, other) == why_inaccessible(job, target))
                 rankset_add(&alike, other->rank);
         rankset_join(&told, alike);
         bool one = rankset_count(alike) == 1 && target->pid;
         error_print(0, "cannot attach to %s%s: %s", ranks_phrase(alike).text,
                     one ? short_format(" (%s, pid %d)", target->host, target->pid).text : "",
-                    why_inaccessible(target));
+                    why_inaccessible(job, target));
     }
-    if (told && job->core_directory)
+    if (told && job->core_directory && !report_is_of_cores(job->report))
         suggest_cores(job);
 }

@@ -88,7 +88,9 @@ static struct debug_target target_of(const struct debugged_job *job, uint32_t ra
                                   .pid = host && process ? MAX(process->pid, 0) : 0,
                                   .start = host && process ? process->start : 0,
                                   .failure = report_failure_of(job->report, rank)};
-    if (job->core_directory)
+    if (process && process->core)
+        target.core = text_copy(process->core);
+    else if (job->core_directory && !report_is_of_cores(job->report))
         target.core = text_format("%s/%s", job->core_directory,
                                   core_file_name(job->report->job_id, rank).text);
     return target;

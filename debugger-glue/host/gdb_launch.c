@@ -14,7 +14,7 @@
 #include "debugger-glue/gdb/frame_match.h"
 #include "debugger-glue/gdb/host_protocol.h"
 #include "debugger-glue/host/relay.h"
-#include "gather/core/core_read.h"
+#include "gather/postmortem/core_binary.h"
 
 // How the calls back from gdb learn what is wanted. No text passes through gdb's own commands,
 // which have no safe quoting.
@@ -86,15 +86,19 @@ static void add_replaced_program(command_line *line, pid_t pid) {
 }
 
 static bool add_core(command_line *line, const char *core, struct error *error) {
-    bool rebuilt;
-    AUTO_FREE char *program = core_read_program(core, &rebuilt, error);
-    if (!program)
+    AUTO_CORE_FILE *file = core_file_open(core, error);
+    if (!file)
         return false;
-    if (!rebuilt && access(program, R_OK) == 0)
-        add_pair(line, "-se", program);
-    else
-        error_print(0, PROGRAM_WARNING "%s %s; give gdb the one that ran with: file PATH", program,
-                    rebuilt ? "has been rebuilt" : "is gone");
+    const char *path = core_binary_program(file);
+    if (!path)
+        return error_set(error, "%s is cut short or damaged, and does not name its program", core);
+    struct core_binary program = core_binary_open(file, path);
+    if (program.state == BINARY_REBUILT || program.state == BINARY_GONE)
+        error_print(0, PROGRAM_WARNING "%s %s; give gdb the one that ran with: file PATH",
+                    program.module->path,
+                    program.state == BINARY_REBUILT ? "has been rebuilt" : "is gone");
+    else if (program.file)
+        add_pair(line, "-se", program.file);
     add_pair(line, "-core", core);
     return true;
 }

@@ -1,3 +1,3 @@
 executable('atp-gdb-host', 'gdb_launch.c', 'main.c', 'relay.c',
-  dependencies: [core, gdb, launcher], install: true, install_dir: private_dir)
+  dependencies: [gdb, launcher, postmortem], install: true, install_dir: private_dir)
 install_data('atp.gdb', install_dir: private_dir)

@@ -47,6 +47,10 @@ struct kernel_registers {
     elf_gregset_t words;
 };
 struct registers arch_registers_from_kernel(const struct kernel_registers *kernel);
+// The same for a thread of a core file, where ATP may have had to leave some at 0.
+struct registers arch_registers_from_core(const struct kernel_registers *kernel);
+// The system call that the thread is in, or -1.
+long arch_current_call(const struct kernel_registers *kernel);
 // Registers that are not known become 0. `call` is the system call that the thread is in, or -1.
 void arch_registers_to_kernel(struct kernel_registers *kernel, const struct registers *registers,
                               long call);
@@ -72,6 +76,10 @@ bool arch_vector_register_offset(uint64_t number, size_t *offset);
 
 // The address of the ucontext_t in a signal's frame, from that frame's stack pointer.
 uint64_t arch_signal_context(uint64_t sp);
+// The address of the siginfo_t in that frame, from that of its context.
+uint64_t arch_context_signal_info(uint64_t context);
+// The address whose access has caused a page fault.
+uint64_t arch_context_fault_address(const ucontext_t *context);
 // The address at which the kernel has saved the vector registers of that context.
 uint64_t arch_context_vectors(const ucontext_t *context);
 

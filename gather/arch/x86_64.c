@@ -93,6 +93,19 @@ struct registers arch_registers_from_kernel(const struct kernel_registers *kerne
     return registers;
 }
 
+// The processor always sets one bit of the flags, so the kernel never gives them as 0.
+struct registers arch_registers_from_core(const struct kernel_registers *kernel) {
+    struct registers registers = arch_registers_from_kernel(kernel);
+    for (int number = 0; number < REGISTER_COUNT && !kernel->words[WORD(eflags)]; number++)
+        if (!registers.value[number])
+            register_forget(&registers, number);
+    return registers;
+}
+
+long arch_current_call(const struct kernel_registers *kernel) {
+    return (long)kernel->words[WORD(orig_rax)];
+}
+
 void arch_registers_to_kernel(struct kernel_registers *kernel, const struct registers *registers,
                               long call) {
     for (int number = 0; number < REGISTER_COUNT; number++)
@@ -108,7 +121,7 @@ bool arch_get_registers(pid_t tid, struct kernel_registers *kernel) {
 }
 
 long arch_interrupted_call(const struct kernel_registers *kernel) {
-    long call = (long)kernel->words[WORD(orig_rax)];
+    long call = arch_current_call(kernel);
     return call >= 0 && (long)kernel->words[WORD(rax)] == -EINTR ? call : -1;
 }
 
@@ -136,6 +149,15 @@ bool arch_vector_register_offset(uint64_t number, size_t *offset) {
 
 uint64_t arch_signal_context(uint64_t sp) {
     return sp;
+}
+
+// The kernel's ucontext ends with a signal mask of one word.
+uint64_t arch_context_signal_info(uint64_t context) {
+    return context + offsetof(ucontext_t, uc_sigmask) + sizeof(uint64_t);
+}
+
+uint64_t arch_context_fault_address(const ucontext_t *context) {
+    return context->uc_mcontext.gregs[REG_CR2];
 }
 
 uint64_t arch_context_vectors(const ucontext_t *context) {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "gather/core/core_internal.h"
+#include "gather/inspect/signal_context.h"
 
 // How long a thread may take to stop: it needs a CPU, and the host may be overloaded.
 #define STOP_TIME (5 * SECOND)
@@ -94,28 +95,15 @@ static void find_frame_pointer(struct address_space *space, struct capture *capt
 }
 
 // The kernel saved all registers of the fault on the handler's stack, above where it waits now.
-static bool find_fault_context(const struct core *core, uint64_t sp, mcontext_t *found) {
-    enum { SEARCHED = 1 << 20 };
-    AUTO_FREE uint8_t *stack = NEW(uint8_t, SEARCHED);
-    size_t size = address_space_read(&core->space, sp, stack, SEARCHED);
-    for (size_t at = -sp % WORD_SIZE; at + sizeof *found <= size; at += WORD_SIZE) {
-        ucontext_t context;
-        struct registers registers;
-        memcpy(&context.uc_mcontext, stack + at, sizeof *found);
-        registers_from_context(&registers, &context);
-        *found = context.uc_mcontext;
-        if (memcmp(registers.value, core->fault->registers.value, sizeof registers.value) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void rewind_to_fault(const struct core *core, struct core_thread *thread) {
+    enum { SEARCHED = 1 << 20 };
     struct kernel_registers *registers = &thread->stop.registers;
     uint64_t sp = arch_registers_from_kernel(registers).value[REGISTER_SP];
-    mcontext_t context;
-    if (core->fault->signal && thread->vector.size && find_fault_context(core, sp, &context))
-        arch_restore_context(&context, core->live_tid, process_read, registers, &thread->vector);
+    ucontext_t context;
+    if (core->fault->signal && thread->vector.size &&
+        signal_context_find(&core->space, sp, SEARCHED, &core->fault->registers, &context))
+        arch_restore_context(&context.uc_mcontext, core->live_tid, process_read, registers,
+                             &thread->vector);
     arch_registers_to_kernel(registers, &core->fault->registers, -1);
 }
 

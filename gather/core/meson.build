@@ -1,7 +1,6 @@
 below = [analysis, inspect, protocol]
 layers += static_library('core',
   'core_notes.c',
-  'core_read.c',
   'core_request.c',
   'core_select.c',
   'core_threads.c',

@@ -102,12 +102,15 @@ static int open_mapped(pid_t pid, const struct mapping *mapping) {
     return descriptor >= 0 ? descriptor : open(mapping->path, O_RDONLY | O_CLOEXEC);
 }
 
+char *mapped_file_name(const char *path) {
+    return memory_copy(path, strlen(path) - (text_ends(path, DELETED) ? strlen(DELETED) : 0));
+}
+
 static struct elf_module *open_binary(const struct process_source *source,
                                       const struct mapping *mapping) {
     if (!mapping->inode)
         return elf_module_open_vdso();
-    size_t suffix = text_ends(mapping->path, DELETED) ? strlen(DELETED) : 0;
-    AUTO_FREE char *path = memory_copy(mapping->path, strlen(mapping->path) - suffix);
+    AUTO_FREE char *path = mapped_file_name(mapping->path);
     struct elf_module *binary = elf_module_open(path, open_mapped(source->tid, mapping));
     if (mapped_file_is_overwritten(source->tid, mapping, binary))
         elf_module_disown(binary);
@@ -116,6 +119,6 @@ static struct elf_module *open_binary(const struct process_source *source,
 
 struct process_source live_process(pid_t tid) {
     static const struct source_methods methods = {read_memory, list_mappings, list_threads,
-                                                  open_binary};
+                                                  open_binary, .is_image = false};
     return (struct process_source){.methods = &methods, .tid = tid};
 }

@@ -45,7 +45,12 @@ struct source_methods {
     // Opens the file behind a mapping, or the vDSO. Never NULL.
     struct elf_module *(*open_binary)(const struct process_source *source,
                                       const struct mapping *mapping);
+    bool is_image; // so its pid, and any other that it names, may be anyone's by now
 };
+
+static inline bool source_is_image(struct process_source source) {
+    return source.methods && source.methods->is_image;
+}
 
 // The caller frees the items.
 static inline thread_list source_threads(struct process_source source) {

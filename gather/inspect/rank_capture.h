@@ -34,6 +34,7 @@ struct rank_capture {
     uint64_t mapped_size; // the process's size when `space` was read; 0 has it read again
     bool denied;          // the kernel refused to let some thread be read
     bool gentle;          // never stop a thread that is blocked
+    nanos dumped;         // if it was made from a core file: when that was written
     bool for_values;      // threads keep their copied stacks, and their vector registers
     pid_t followed; // if set, only this thread is captured, with the mappings that were read last
     pid_t stuck_thread;   // if set, the thread that the others are found to wait for

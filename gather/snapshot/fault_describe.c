@@ -46,9 +46,10 @@ struct exit_reason fault_exit_reason(const struct fault *fault) {
     }
 }
 
-static rlim_t limit_of(pid_t pid, int resource) {
+static rlim_t limit_of(pid_t pid, const struct address_space *space, int resource) {
     struct rlimit limit;
-    return prlimit(pid, resource, NULL, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+    bool is_known = !source_is_image(space->source) && prlimit(pid, resource, NULL, &limit) == 0;
+    return is_known ? limit.rlim_cur : RLIM_INFINITY;
 }
 
 // The address lies where the thread's own stack should be: from a little under the stack
@@ -63,7 +64,7 @@ static bool is_overflow(const struct fault *fault, uint64_t stack_top) {
 static const char *describe_overflow(const struct fault *fault, pid_t pid,
                                      const struct address_space *space, uint64_t stack_top) {
     const struct mapping *stack = address_space_mapping(space, stack_top);
-    rlim_t limit = limit_of(pid, RLIMIT_STACK);
+    rlim_t limit = limit_of(pid, space, RLIMIT_STACK);
     if (fault->tid != pid && stack)
         return intern_format("stack overflow in a thread whose stack is %s",
                              size_phrase((stack->end - stack->start + 0x8000) & ~0xffffULL).text);
@@ -126,8 +127,9 @@ static const char *describe_arithmetic(int code) {
     return (size_t)code < COUNT_OF(kinds) ? intern(kinds[code]) : NULL;
 }
 
-static const char *describe_limit(const struct fault *fault, pid_t pid) {
-    rlim_t limit = limit_of(pid, fault->signal == SIGXCPU ? RLIMIT_CPU : RLIMIT_FSIZE);
+static const char *describe_limit(const struct fault *fault, pid_t pid,
+                                  const struct address_space *space) {
+    rlim_t limit = limit_of(pid, space, fault->signal == SIGXCPU ? RLIMIT_CPU : RLIMIT_FSIZE);
     if (fault->signal == SIGXCPU) // the kernel has just raised the soft limit by a second
         return intern("the CPU time limit (ulimit -t) was reached");
     if (limit == RLIM_INFINITY)
@@ -155,12 +157,13 @@ static const char *describe_message(const char *message) {
                          message);
 }
 
-static const char *describe_sender(const struct fault *fault, pid_t pid) {
+static const char *describe_sender(const struct fault *fault, pid_t pid,
+                                   const struct address_space *space) {
     struct proc_stat sender;
     if (fault->sender == pid)
         return intern(fault->signal == SIGABRT ? "abort() was called"
                                                : "raised by the rank itself");
-    if (fault->sender && proc_stat(fault->sender, &sender))
+    if (fault->sender && !source_is_image(space->source) && proc_stat(fault->sender, &sender))
         return intern_format("sent by pid %d (%s)", fault->sender, sender.name);
     return fault->sender ? intern_format("sent by pid %d", fault->sender)
                          : intern("sent by another process");
@@ -178,9 +181,9 @@ const char *fault_describe(const struct fault *fault, const char *message, pid_t
     if (!fault->signal)
         return NULL;
     if (fault->signal == SIGXFSZ && !from_outside)
-        return describe_limit(fault, pid);
+        return describe_limit(fault, pid, space);
     if (fault->code <= 0)
-        return describe_sender(fault, pid);
+        return describe_sender(fault, pid, space);
     switch (fault->signal) {
     case SIGSEGV:
         return describe_segv(fault, pid, space, stack_top);
@@ -196,7 +199,7 @@ const char *fault_describe(const struct fault *fault, const char *message, pid_t
     case SIGSYS:
         return intern_format("system call %" PRIu64 " is forbidden", fault->address);
     case SIGXCPU:
-        return describe_limit(fault, pid);
+        return describe_limit(fault, pid, space);
     default:
         return NULL;
     }

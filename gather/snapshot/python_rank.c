@@ -4,7 +4,7 @@
 #include "gather/python/source.h"
 
 static time_t started(const struct rank_capture *rank) {
-    return proc_start_time(rank->target.start) / SECOND;
+    return (rank->dumped ? rank->dumped : proc_start_time(rank->target.start)) / SECOND;
 }
 
 static void name_callees(struct python_stack *stack, time_t since) {

@@ -23,13 +23,26 @@
 
 const char *snapshot_command(pid_t pid) {
     AUTO_FREE char **words = proc_strings(pid, "cmdline");
+    return snapshot_command_of(words);
+}
+
+const char *snapshot_command_of(char *const *words) {
     if (!words || !words[0])
         return NULL;
-    size_t length = 0; // the words lie one after another
-    for (char **word = words; *word; word++)
+    size_t length = 0;
+    for (char *const *word = words; *word; word++)
         length += strlen(*word) + 1;
     const char *target = python_command_target(words[0], length);
     return target ? intern_format("%s %s", text_basename(words[0]), target) : intern(words[0]);
+}
+
+struct job_run snapshot_run_of(char *const *words, char *const *environment) {
+    size_t count = 0;
+    while (words && words[count])
+        count++;
+    return (struct job_run){.arguments =
+                                count ? intern_list((const char *const *)words, count) : NULL,
+                            .name = intern(launch_job_title(environment))};
 }
 
 struct job_run snapshot_run(const struct target *target) {
@@ -38,14 +51,10 @@ struct job_run snapshot_run(const struct target *target) {
     char directory[PATH_MAX] = ""; // realpath would ask a file system that may hang
     if (readlink(proc_path(target->pid, "cwd").text, directory, sizeof directory - 1) < 0)
         directory[0] = '\0';
-    size_t count = 0;
-    while (words && words[count])
-        count++;
-    return (struct job_run){.arguments =
-                                count ? intern_list((const char *const *)words, count) : NULL,
-                            .directory = intern(directory),
-                            .name = intern(launch_job_title(environment)),
-                            .started = target->start ? proc_start_time(target->start) : 0};
+    struct job_run run = snapshot_run_of(words, environment);
+    run.directory = intern(directory);
+    run.started = target->start ? proc_start_time(target->start) : 0;
+    return run;
 }
 
 static bool has_failed(const struct rank_capture *rank) {
@@ -85,6 +94,17 @@ static void add_thread(struct report *report, struct process *process, struct ra
         return;
     rankset_add(&tree_node(&report->tree, end)->ends[role], process->rank);
     *ARRAY_ADD(process->threads) = (struct thread){thread->capture.tid, end};
+}
+
+void snapshot_add_threads(struct report *report, struct rank_capture *rank,
+                          struct process *process) {
+    const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
+    python_rank_prepare(report, rank);
+    if (lead)
+        add_thread(report, process, rank, lead, ROLE_LEAD);
+    ARRAY_EACH (thread, rank->threads)
+        if (thread != lead)
+            add_thread(report, process, rank, thread, ROLE_OTHER);
 }
 
 static void add_flags(struct report *report, const struct rank_capture *rank,
@@ -146,9 +166,9 @@ static const char *blame_file(const char *name, const char *cause) {
                          name, cause ? "; " : "", cause ? cause : "");
 }
 
-static void add_failure(struct report *report, struct rank_capture *rank,
-                        const struct process *process, struct rank_failure own,
-                        const char *overwritten_file) {
+void snapshot_add_failure(struct report *report, struct rank_capture *rank,
+                          const struct process *process, struct rank_failure own,
+                          const char *overwritten_file) {
     const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
     struct failure failure = {
         .trigger = own.fault.trigger,
@@ -181,22 +201,18 @@ static void add_rank(struct report *report, struct rank_capture *rank,
                               .start = rank->target.start,
                               .cpu_percent = activity_cpu_percent(activity)};
     const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
-    python_rank_prepare(report, rank);
     if (lead) {
         process.state = lead->capture.state;
         read_status(&process, lead->capture.tid);
         add_flags(report, rank, &process, activity);
-        add_thread(report, &process, rank, lead, ROLE_LEAD);
     }
-    ARRAY_EACH (thread, rank->threads)
-        if (thread != lead)
-            add_thread(report, &process, rank, thread, ROLE_OTHER);
+    snapshot_add_threads(report, rank, &process);
     if (rank->denied)
         rankset_add(&report->flags[RANK_DENIED], process.rank);
     const struct rank_failure *failure = shm_failure(rank->target.shm);
     const char *overwritten_file = note_overwritten_files(report, rank);
     if (failure)
-        add_failure(report, rank, &process, *failure, overwritten_file);
+        snapshot_add_failure(report, rank, &process, *failure, overwritten_file);
     else
         fault_note_handlers(report, rank);
     *ARRAY_ADD(report->processes) = process;

@@ -18,7 +18,19 @@ struct snapshot_plan {
 void snapshot_take(struct report *report, const struct target *targets, size_t count,
                    struct snapshot_plan plan);
 
+// The two steps of that which a core file needs too. The first puts the rank's stacks into the
+// tree, and its threads into `process`. `overwritten_file` names a binary to blame, or is NULL.
+void snapshot_add_threads(struct report *report, struct rank_capture *rank,
+                          struct process *process);
+void snapshot_add_failure(struct report *report, struct rank_capture *rank,
+                          const struct process *process, struct rank_failure own,
+                          const char *overwritten_file);
+
 // The program that a process runs, as its user named it; for an interpreter, with the script.
 const char *snapshot_command(pid_t pid);
+// The same from its arguments, which lie one after another in memory.
+const char *snapshot_command_of(char *const *words);
 // Its arguments, directory, start and job name.
 struct job_run snapshot_run(const struct target *target);
+// As much of that as its arguments and environment tell. Either may be NULL.
+struct job_run snapshot_run_of(char *const *words, char *const *environment);

@@ -1,13 +1,11 @@
 #include "gather/snapshot/snapshot_values.h"
 
 #include "gather/inspect/lead_thread.h"
-#include "gather/values/rank_values.h"
 
-static enum values_outcome read_rank(struct report *report, struct rank_capture *rank,
-                                     nanos deadline) {
+enum values_outcome snapshot_values_read(struct report *report, struct rank_capture *rank,
+                                         const struct rank_failure *failure, nanos deadline) {
     const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
     const struct process *process = report_process(report, rank->target.rank);
-    const struct rank_failure *failure = shm_failure(rank->target.shm);
     if (!lead || !process || !process->threads.count ||
         process->threads.items[0].tid != lead->capture.tid)
         return VALUES_READ;
@@ -15,6 +13,8 @@ static enum values_outcome read_rank(struct report *report, struct rank_capture 
     if (failure && failure->fault.tid == thread.tid) {
         thread.registers = failure->fault.registers;
         thread.signal_context = failure->fault.context;
+        if (!thread.signal_context)
+            thread.vector = lead->capture.vector;
     } else if (lead->capture.result != CAPTURE_NOTHING) {
         thread.registers = lead->capture.registers;
         thread.vector = lead->capture.vector;
@@ -24,6 +24,11 @@ static enum values_outcome read_rank(struct report *report, struct rank_capture 
     }
     return rank_values_read(report, process->rank, process->threads.items[0].node, &thread,
                             deadline);
+}
+
+static enum values_outcome read_rank(struct report *report, struct rank_capture *rank,
+                                     nanos deadline) {
+    return snapshot_values_read(report, rank, shm_failure(rank->target.shm), deadline);
 }
 
 static struct rank_capture *find_rank(struct rank_capture *ranks, size_t count, uint32_t rank) {

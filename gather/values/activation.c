@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "gather/inspect/signal_context.h"
 #include "signal-handler/shm/stack_trace.h"
 
 const char *absence_text(enum absence absence) {
@@ -78,13 +79,8 @@ Dwarf_Die *activation_function(struct activation *activation) {
 
 // A handler that has returned or jumped away leaves a context that may have been overwritten.
 static bool read_context(const struct activation *activation, ucontext_t *context) {
-    struct registers saved;
-    size_t size = offsetof(ucontext_t, uc_mcontext) + sizeof context->uc_mcontext;
-    if (!activation->signal_context ||
-        activation_read(activation, activation->signal_context, context, size) != size)
-        return false;
-    registers_from_context(&saved, context);
-    return memcmp(saved.value, activation->registers.value, sizeof saved.value) == 0;
+    return signal_context_read(activation->thread->space, activation->signal_context, context) &&
+           signal_context_holds(context, &activation->registers);
 }
 
 static enum absence read_vector_register(const struct activation *activation, uint64_t number,

@@ -74,6 +74,30 @@ static void mutate(struct seed *seed, const char *other_seed) {
     }
 }
 
+// Offsets and sizes stay valid, since nothing moves. Headers come first, and get most of the
+// changes.
+static void mutate_binary(struct seed *seed) {
+    static const uint64_t words[] = {0, 1, 8, 0xffff, INT32_MAX, UINT32_MAX, INT64_MAX, -8, -1};
+    size_t reach = input.size >> roll(seed, 6), size = (size_t)1 << roll(seed, 4);
+    size_t at = roll(seed, reach + 1) / size * size, other = roll(seed, reach + 1) / size * size;
+    uint64_t word = PICK(seed, words);
+    if (MAX(at, other) + size > input.size)
+        return;
+    switch (roll(seed, 16)) {
+    case 0:
+        input.size = at;
+        break;
+    case 1 ... 4:
+        input.data[at] = (char)(input.data[at] ^ 1 << roll(seed, 8));
+        break;
+    case 5 ... 8:
+        memmove(input.data + at, input.data + other, size);
+        break;
+    default:
+        memcpy(input.data + at, &word, size);
+    }
+}
+
 // The copy has no byte to spare, so that a sanitizer sees any read past its end.
 static void run_input(void) {
     AUTO_FREE uint8_t *exact = NEW(uint8_t, input.size);
@@ -84,6 +108,11 @@ static void run_input(void) {
 static int write_seeds(const char *directory) {
     struct error error;
     bool written = directory_make(directory, &error);
+    if (written && fuzz_binary_seed) {
+        AUTO_FREE char *path = text_format("%s/seed", directory);
+        fuzz_binary_seed(&input);
+        written = file_publish(path, input.data, input.size, FILE_REPLACE, &error);
+    }
     for (size_t i = 0; written && fuzz_seeds[i]; i++) {
         AUTO_FREE char *path = text_format("%s/seed-%zu", directory, i);
         written = file_publish(path, fuzz_seeds[i], strlen(fuzz_seeds[i]), FILE_REPLACE, &error);
@@ -91,11 +120,28 @@ static int write_seeds(const char *directory) {
     return written ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
 }
 
+static int run_binary(void) {
+    enum { MOST_CHANGES = 12 };
+    AUTO(buffer_release) struct buffer original = {0};
+    struct seed seed = {1};
+    fuzz_binary_seed(&original);
+    for (size_t round = 0; round <= fuzz_rounds; round++) {
+        buffer_append(&input, original.data, original.size);
+        for (uint32_t count = round ? 1 + roll(&seed, MOST_CHANGES) : 0; count > 0; count--)
+            mutate_binary(&seed);
+        run_input();
+        buffer_release(&input);
+    }
+    return EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv) {
     if (argc == 3 && strcmp(argv[1], "--write-seeds") == 0)
         return write_seeds(argv[2]);
     if (argc > 1)
         return error_print(EXIT_USAGE, "the only option is --write-seeds DIRECTORY");
+    if (fuzz_binary_seed)
+        return run_binary();
     sigaction(SIGABRT, &(struct sigaction){.sa_handler = show_input}, NULL);
     size_t seeds = 0;
     while (fuzz_seeds[seeds])

@@ -17,6 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 // Valid inputs to start from, ending with NULL.
 extern const char *const fuzz_seeds[];
+// For a binary format, `fuzz_seeds` is empty, and the harness defines this to make its one seed.
+void fuzz_binary_seed(struct buffer *seed) __attribute__((weak));
 // How many mutations the driver tries.
 extern const unsigned fuzz_rounds;
 

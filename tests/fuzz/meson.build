@@ -4,6 +4,7 @@ foreach parser, needs : {
   'descriptors': descriptors,
   'apptainer_options': run,
   'cgroup': host,
+  'core_file': postmortem,
   'dot': ui,
   'duration': common,
   'gdb_mi': gdb_client,

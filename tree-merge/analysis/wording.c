@@ -22,6 +22,8 @@ struct short_string ranks_introduced(const struct report *report, const rankset 
     const struct process *process = report_process(report, rank);
     if (rankset_count(ranks) == 1 && host && process)
         return short_format("Rank %u (%s, pid %d)", rank, host->name, process->pid);
+    if (rankset_count(ranks) == 1 && process && process->core)
+        return short_format("Rank %u (pid %d)", rank, process->pid);
     if (rankset_count(ranks) == report->size && report->size > 1)
         return short_format("All %u ranks", report->size);
     if (host && report->hosts.count > 1 && rankset_covers(host->ranks, ranks))

@@ -35,6 +35,7 @@ static void read_process(struct json_reader *reader, const struct fields *entry)
         .start = get_number(reader, entry, "start", INT64_MAX),
         .state = (char)(state && isalpha((unsigned char)state[0]) ? state[0] : 0),
         .waits_in = get_text(reader, entry, "waits_in"),
+        .core = get_text(reader, entry, "core"),
         .cpu_percent = has_field(entry, "cpu_percent")
                            ? (int)get_number(reader, entry, "cpu_percent", INT_MAX)
                            : -1,
@@ -88,6 +89,7 @@ static void write_processes(const struct json_writer *writer) {
         put_number(out, "start", (int64_t)process->start);
         put_text(out, "state", process->state ? (char[]){process->state, '\0'} : NULL);
         put_text(out, "waits_in", process->waits_in);
+        put_text(out, "core", process->core);
         if (process->cpu_percent >= 0)
             put_number(out, "cpu_percent", process->cpu_percent);
         put_number(out, "vm_rss_kb", (int64_t)process->rss);

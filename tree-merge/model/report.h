@@ -75,6 +75,7 @@ struct process {
     int cpu_percent;              // -1 if unknown
     uint64_t rss, hwm, size;      // VmRSS, VmHWM and VmSize in KiB
     uint64_t samples[AREA_COUNT]; // in a profile
+    const char *core;             // in a report that was made from core files: its own
     ARRAY(struct thread) threads; // the lead thread first
 };
 
@@ -154,6 +155,11 @@ static inline bool report_is_profile(const struct report *report) {
 // during which a rank failed, which is shown as the failure.
 static inline bool report_was_sampled(const struct report *report) {
     return report->profile.interval != 0;
+}
+
+// Whether it was made from core files, and not of living ranks.
+static inline bool report_is_of_cores(const struct report *report) {
+    return report->processes.count && report->processes.items[0].core;
 }
 
 // The ranks of the hosts that have contributed.

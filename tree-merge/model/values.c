@@ -135,18 +135,22 @@ static void keep_ranks(struct report *report, const rankset *ranks) {
     report->values.count = kept;
 }
 
-void values_keep_relevant(struct report *report) {
-    if (!report->values.count)
-        return;
+rankset *values_relevant_ranks(const struct report *report, const rankset *candidates) {
     AUTO(choice_release)
-    struct choice choice = {.candidates = report_ranks_with_values(report), .limit = KEPT_RANKS};
+    struct choice choice = {.candidates = rankset_share(candidates), .limit = KEPT_RANKS};
     choose_failing(&choice, report);
     choose(&choice, report->suspects, KEPT_SUSPECTS);
     rankset_list sites = ranks_by_site(&report->tree);
     ARRAY_EACH (ranks, sites)
         rankset_remove(ranks, report->suspects);
     choose_one_of_each(&choice, sites);
-    keep_ranks(report, choice.chosen);
+    return TAKE(choice.chosen);
+}
+
+void values_keep_relevant(struct report *report) {
+    AUTO_RANKSET rankset *present = report_ranks_with_values(report);
+    AUTO_RANKSET rankset *relevant = present ? values_relevant_ranks(report, present) : NULL;
+    keep_ranks(report, relevant);
 }
 
 // No note is added, since no report has the values of all ranks.

@@ -35,6 +35,8 @@ rankset *report_ranks_with_values(const struct report *report);
 typedef ARRAY(uint32_t) rank_order;
 rank_order values_wanted_ranks(const struct report *part);
 
-// For a report that has just been judged: keeps the values of some suspects and, to compare them
-// with, of one rank at each call site.
+// For a report that has been judged: some suspects and, to compare them with, one other rank at
+// each call site. The caller releases the set.
+rankset *values_relevant_ranks(const struct report *report, const rankset *candidates);
+// Drops the values of all other ranks.
 void values_keep_relevant(struct report *report);

@@ -40,7 +40,7 @@ static void write_field(struct buffer *out, const char *label, const char *value
 
 void run_summary_write(const struct report *report, struct buffer *out) {
     const struct job_run *run = &report->run;
-    if (!run->started)
+    if (!run->started && !run->arguments)
         return;
     AUTO_FREE char *command = run_command_line(run, report->command);
     write_field(out, "Started:", format_time(run->started, "%Y-%m-%d %H:%M:%S %Z").text);

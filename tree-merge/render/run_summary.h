@@ -11,5 +11,5 @@ struct short_string run_duration(const struct job_run *run, nanos time);
 char *run_command_line(const struct job_run *run, const char *command);
 
 // A line each for the time, the job's name, the directory and the command. Nothing for a report
-// that does not know its start.
+// of version 0.1, which has none of them.
 void run_summary_write(const struct report *report, struct buffer *out);

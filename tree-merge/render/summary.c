@@ -52,10 +52,20 @@ static bool lacks_line(const struct frame *frame) {
     return frame && !frame->line && frame->module;
 }
 
+// A note that opens with a binary's path says why nothing could be read from it.
+static bool is_explained(const struct report *report, const struct frame *frame) {
+    ARRAY_EACH (note, report->notes)
+        if (lacks_line(frame) && text_starts(*note, frame->module))
+            return true;
+    return false;
+}
+
 // Nobody rebuilds a packaged binary, or a library that the site has installed.
 static void advise_on_lines(const struct report *report, struct buffer *out) {
     struct call_site site = site_nearest_trouble(report);
     const struct frame *inner = site.library_frame ? site.library_frame : site.user_frame;
+    if (is_explained(report, site.user_frame) || is_explained(report, inner))
+        return;
     if (lacks_line(site.user_frame) && !module_is_packaged(site.user_frame->module))
         buffer_format(out, "%s has no debug information: build it with -g to see source lines.\n",
                       text_basename(site.user_frame->module));
@@ -94,7 +104,8 @@ void summary_write_caveats(const struct report *report, struct buffer *out) {
                       "ptrace (kernel.yama.ptrace_scope, or the container's seccomp profile).\n",
                       ranks_phrase(denied).text);
     if (missing)
-        buffer_format(out, "No stack from %s.\n", ranks_phrase(missing).text);
+        buffer_format(out, "No %s from %s.\n", report_is_of_cores(report) ? "core file" : "stack",
+                      ranks_phrase(missing).text);
     for (size_t i = 0; i < COUNT_OF(flag_caveats); i++)
         if (report->flags[flag_caveats[i].flag])
             buffer_format(out, "%s %s\n", ranks_subject(report->flags[flag_caveats[i].flag]).text,

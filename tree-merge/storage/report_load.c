@@ -38,7 +38,8 @@ static const char *foreign_kind(const char *text, size_t size) {
         {"\xff\xfe", "it is in UTF-16: convert it with iconv -f UTF-16 -t UTF-8"},
         {"\xfe\xff", "it is in UTF-16: convert it with iconv -f UTF-16 -t UTF-8"},
         {"\x1f\x8b", "it is compressed: unpack it with gunzip"},
-        {"\177ELF", "it is a program or a core file, not a report"},
+        {"\x28\xb5\x2f\xfd", "it is compressed: unpack it with unzstd"},
+        {"\177ELF", "it is a program or a library, not a report or a core file"},
         {"ATP: ", "it is the summary: open the report.json beside it"}};
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (opens_with(text, size, kinds[i][0]))

@@ -12,6 +12,7 @@ struct origin {
     size_t files;         // how many were merged
     bool are_several;     // the load failed since the paths are not parts of one report
     bool is_verbatim;     // `path` is a plain report.json that holds just this report
+    bool is_of_cores;     // the files are core files
     file_node_list nodes; // empty unless the report is of one JSON file
 };
 void origin_release(struct origin *origin);

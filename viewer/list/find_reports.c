@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/files.h"
+#include "gather/postmortem/core_file.h"
 #include "tree-merge/analysis/signature.h"
 #include "tree-merge/storage/report_load.h"
 
@@ -86,6 +87,9 @@ bool find_reports(char *const *paths, size_t count, struct report_visitor visito
         struct stat status;
         if (stat(paths[i], &status) != 0)
             return error_system(error, "cannot list %s", paths[i]);
+        if (core_file_recognize(paths[i]))
+            return error_set(error, "cannot list %s: it is a core file; open it without --list",
+                             paths[i]);
         AUTO_FREE char *path = text_copy(paths[i]);
         for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
             path[--length] = '\0';

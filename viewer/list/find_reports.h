@@ -11,6 +11,6 @@ struct report_visitor {
 };
 
 // Each path is a report or a directory, which is searched to any depth, but not through links or
-// hidden directories. Fails if one does not exist.
+// hidden directories. Fails if one does not exist, or is a core file.
 bool find_reports(char *const *paths, size_t count, struct report_visitor visitor,
                   struct error *error);

@@ -1,4 +1,4 @@
-below = [dl, storage, symbols]
+below = [dl, postmortem]
 layers += static_library('viewer_model',
   'browser.c',
   'debuginfod.c',

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gather/postmortem/core_report.h"
 #include "tree-merge/model/intern.h"
 #include "viewer/model/resymbolize.h"
 
@@ -19,14 +20,14 @@ static void adopt(struct report_source *input, struct report *report) {
         return;
     if (resymbolize_report(report))
         input->origin.is_verbatim = false;
-    else if (input->resolves_symbols)
+    else if (input->resolves_symbols && !input->origin.is_of_cores)
         input->remark = "--debug-dir resolved no frame: nothing there has a matching build id";
 }
 
 static bool load(struct report_source *input, char *const *paths, size_t count,
                  struct error *error) {
     struct origin origin;
-    struct report *report = report_load(paths, count, &origin, error);
+    struct report *report = core_report_load_any(paths, count, &origin, error);
     if (!report) {
         input->are_several = origin.are_several;
         origin_release(&origin);

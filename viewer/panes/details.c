@@ -209,6 +209,8 @@ static void draw_text(const struct viewer *viewer, struct draw_context *canvas) 
         put_table(report, ranks, browser->rank, canvas);
     draw_next_row(canvas);
     put_paths(report, frame, canvas);
+    const struct process *process = report_process(report, browser->rank);
+    put_path(canvas, "Core", process ? process->core : NULL);
 }
 
 const struct pane details_pane = {.title = title, .draw_text = draw_text};

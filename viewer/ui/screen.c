@@ -24,7 +24,8 @@ static struct short_string origin_phrase(const struct report_source *input) {
     bool is_stored = text_starts(text_basename(directory), "atp.") && text_ends(name, ".json");
     name = is_stored ? text_basename(directory) : name;
     if (input->origin.files > 1)
-        return short_format("%s, %zu parts ", name, input->origin.files);
+        return short_format("%s, %zu %s ", name, input->origin.files,
+                            input->origin.is_of_cores ? "cores" : "parts");
     return short_format("%s ", name);
 }
 

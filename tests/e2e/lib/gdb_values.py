@@ -1,5 +1,5 @@
 """A script for gdb: prints, as JSON, what gdb makes of the variables in every frame of the current
-thread. Each value is written as ATP's manual says, from gdb's own reading of types and locations."""
+thread. Each is written as ATP's manual says, from gdb's own reading of types and locations."""
 
 import json
 import re
@@ -69,7 +69,8 @@ def structure(value, kind, braces):
         return quoted(value["_M_dataplus"]["_M_p"].string(length=int(value["_M_string_length"])))
     if (kind.name or "").startswith("std::vector<"):
         start, end = value["_M_impl"]["_M_start"], value["_M_impl"]["_M_finish"]
-        return f"vector[{int(end - start)}]" + elements(start.__getitem__, 0, int(end - start), braces)
+        count = int(end - start)
+        return f"vector[{count}]" + elements(start.__getitem__, 0, count, braces)
     return "{...}" if braces >= 2 else "{" + ", ".join(members(value, braces)) + "}"
 
 

@@ -7,7 +7,8 @@ def test_the_values_of_a_real_crash(host, build):
     host.run("atp-run", build("programs/values/kinds.c", "-O2", compiler="gcc"), status=139,
              ATP_MAX_ANALYSIS_TIME=600)
     terminal = view(host, size=(140, 40), hint="p values")
-    at(terminal, "store_cell", "Values  cells = NULL", "weight = <optimized out>", without=["step = -42"])
+    at(terminal, "store_cell", "Values  cells = NULL", "weight = <optimized out>",
+       without=["step = -42"])
     at(terminal.press("k"), "sweep", "step = -42", "index = 4670", without=["weight = <"])
 
     terminal.press("p").until("Values of rank 0", "weight = <optimized out>", "step = -42",

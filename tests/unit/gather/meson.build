@@ -27,6 +27,6 @@ foreach topic : [
 endforeach
 
 test('unwind',
-  executable('test_unwind', 'test_unwind.c', 'core_source.c',
-    c_args: '-g', dependencies: [core, unit_support]),
+  executable('test_unwind', 'test_unwind.c',
+    c_args: '-g', dependencies: [core, postmortem, unit_support]),
   env: test_env, suite: 'gather', timeout: 120)

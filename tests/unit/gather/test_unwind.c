@@ -8,8 +8,8 @@
 
 #include "common/proc.h"
 #include "gather/core/core_write.h"
+#include "gather/postmortem/core_source.h"
 #include "tests/support/support.h"
-#include "tests/unit/gather/core_source.h"
 
 #define PLAIN __attribute__((noinline, no_sanitize("address", "undefined")))
 
@@ -77,7 +77,8 @@ static pid_t start_child(void) {
 
 static struct {
     int file;
-    Elf *elf;
+    Elf *elf; // for libdw
+    struct core_file *ours;
     struct address_space space;
     thread_list threads;
 } core;
@@ -97,7 +98,8 @@ static int make_core(void **state) {
     elf_version(EV_CURRENT);
     core.file = open(path, O_RDONLY | O_CLOEXEC);
     core.elf = elf_begin(core.file, ELF_C_READ_MMAP, NULL);
-    require(core.elf && address_space_load(&core.space, core_source(core.elf)));
+    core.ours = core_file_open(path, &error);
+    require(core.elf && core.ours && address_space_load(&core.space, core_source(core.ours)));
     core.threads = source_threads(core.space.source);
     assert_int_equal(core.threads.count, THREADS);
     return 0;
@@ -106,6 +108,7 @@ static int make_core(void **state) {
 static int remove_core(void **state) {
     free(core.threads.items);
     address_space_release(&core.space);
+    core_file_close(&core.ours);
     elf_end(core.elf);
     close(core.file);
     return scratch_destroy(state);
