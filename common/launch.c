@@ -344,8 +344,7 @@ static const struct launcher_row launchers[LAUNCHER_COUNT] = {
 
 // How a scheduler shows in a rank's environment and among the processes.
 struct scheduler_row {
-    const char
-        *submitters; // the programs that ask for a job and run a command in it, for text_among
+    const char *submitters; // the programs that run a command in a job, for text_among
     // Writes the name of the job that the environment is in, as the scheduler lists it, or returns
     // false. The name must be safe in a file name, and have no dot.
     bool (*name_job)(char *const *environment, char *name, size_t size);
@@ -389,10 +388,10 @@ static const struct scheduler_row schedulers[SCHEDULER_COUNT] = {
                          .name_job = name_slurm_job,
                          .title_variable = "SLURM_JOB_NAME",
                          .reaches_all_ranks = true},
-    [SCHEDULER_PBS] = {.submitters = "qsub",
+    [SCHEDULER_PBS] = {.submitters = "qsub pbs_tmrsh",
                        .name_job = name_pbs_job,
                        .title_variable = "PBS_JOBNAME"},
-    [SCHEDULER_GRID_ENGINE] = {.submitters = "qsub qrsh",
+    [SCHEDULER_GRID_ENGINE] = {.submitters = "qsub qrsh qsh",
                                .name_job = name_grid_engine_job,
                                .title_variable = "JOB_NAME"},
 };

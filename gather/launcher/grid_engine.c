@@ -9,6 +9,8 @@
 
 #define ANSWER_TIME (10 * SECOND)
 #define DIGITS "0123456789"
+// Or qstat cuts QUEUE@HOST at 30 characters. With -1, for "as wide as needed", 8.1.9 crashes.
+#define QUEUE_COLUMN "SGE_LONG_QNAMES=320"
 
 enum { WORD_LIMIT = 12 };
 // The words of a job's line. Its queue follows, and in an array the task comes last.
@@ -49,10 +51,11 @@ static bool read_job(const struct words *words, struct share *share) {
         return false;
     const char *at = strchr(words->items[FIRST_QUEUE_WORD], '@'), *job = words->items[JOB_WORD];
     const char *last = words->items[words->count - 1];
-    *share = (struct share){.job = is_number(last) ? intern_format("%s_%s", job, last) : intern(job),
-                            .name = intern(words->items[NAME_WORD]),
-                            .host = at ? intern(at + 1) : NULL,
-                            .started = MIN(MAX(mktime(&local), 0), UINT32_MAX) * SECOND};
+    *share =
+        (struct share){.job = is_number(last) ? intern_format("%s_%s", job, last) : intern(job),
+                       .name = intern(words->items[NAME_WORD]),
+                       .host = at ? intern(at + 1) : NULL,
+                       .started = MIN(MAX(mktime(&local), 0), UINT32_MAX) * SECOND};
     return at != NULL;
 }
 
@@ -61,8 +64,11 @@ static void read_details(const struct words *words, struct share *share) {
     if (words->count > 2 && strcmp(words->items[0], "Granted") == 0 &&
         strcmp(words->items[1], "PE:") == 0)
         share->environment = intern(words->items[2]);
+    if (words->count > 2 && strcmp(words->items[1], "jobname:") == 0)
+        share->name = intern(words->items[2]);
     for (size_t i = 0; i < words->count; i++) {
-        share->slots += i > 0 && strchr(words->items[i - 1], '@') && !strcmp(words->items[i], "SLAVE");
+        share->slots +=
+            i > 0 && strchr(words->items[i - 1], '@') && !strcmp(words->items[i], "SLAVE");
         if (text_starts(words->items[i], "h_rt="))
             duration_parse(words->items[i] + strlen("h_rt="), SECOND, &share->limit, NULL);
     }
@@ -70,10 +76,10 @@ static void read_details(const struct words *words, struct share *share) {
 
 // Of the user's running jobs. The caller frees the items.
 static share_list find_shares(nanos deadline) {
-    AUTO_FREE char *table = subprocess_output(
-        (const char *[]){"/usr/bin/env", "SGE_LONG_QNAMES=-1", "qstat", "-s", "r", "-g", "t", "-r",
-                         "-u", "$user", NULL},
-        deadline);
+    AUTO_FREE char *table =
+        subprocess_output((const char *[]){"/usr/bin/env", QUEUE_COLUMN, "qstat", "-s", "r", "-g",
+                                           "t", "-r", "-u", "$user", NULL},
+                          deadline);
     share_list shares = {0};
     for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
         struct words words = split(line);
@@ -106,7 +112,8 @@ static bool is_listed(const scheduler_entry_list *entries, const char *job) {
 static void list(scheduler_entry_list *entries) {
     share_list shares = find_shares(clock_now() + ANSWER_TIME);
     ARRAY_EACH (share, shares) {
-        struct scheduler_entry entry = {{.scheduler = SCHEDULER_GRID_ENGINE}, share->name, share->started};
+        struct scheduler_entry entry = {
+            {.scheduler = SCHEDULER_GRID_ENGINE}, share->name, share->started};
         snprintf(entry.launch.id, sizeof entry.launch.id, "%s", share->job);
         snprintf(entry.launch.scheduler_job, sizeof entry.launch.scheduler_job, "%s", share->job);
         if (!is_listed(entries, entry.launch.id))
@@ -135,11 +142,11 @@ static void cancel(const char *job) {
 
 static char *end_time(const char *job, nanos deadline) {
     share_list shares = shares_of(job, deadline);
-    nanos end = 0;
+    long long end = 0;
     ARRAY_EACH (share, shares)
-        end = share->limit ? share->started + share->limit : end;
+        end = share->limit ? share->started / SECOND + share->limit / SECOND : end;
     free(shares.items);
-    return end ? text_format("%lld", (long long)(end / SECOND)) : NULL;
+    return end ? text_format("%lld", end) : NULL;
 }
 
 static bool controls_tasks(const char *environment) {

@@ -13,6 +13,7 @@ foreach parser, needs : {
   'mca_parameter': run,
   'observation': check,
   'python_command': common,
+  'qstat': declare_dependency(dependencies: launcher, link_args: '-Wl,--wrap=subprocess_output'),
   'rankset': rankset,
   'records': agent,
   'report': ui,

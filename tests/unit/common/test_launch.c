@@ -244,6 +244,7 @@ static void knows_programs_by_name(void **state) {
     assert_true(launch_is_daemon("slurmstepd"));
     assert_true(launch_is_wrapper("bash"));
     assert_true(launch_is_wrapper("salloc"));
+    assert_true(launch_is_wrapper("qsh")); // which qrsh is a link to
     assert_false(launch_is_wrapper("shallow_water"));
 }
 

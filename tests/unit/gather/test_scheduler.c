@@ -1,5 +1,5 @@
-// Reading what Slurm's commands print, and choosing the remote shell. Scripts stand in for the
-// commands, to give answers that the testbed's Slurm does not.
+// Reading what schedulers' commands print, and choosing the remote shell. Scripts stand in for the
+// commands, to give answers that the testbed's schedulers do not.
 #include <sys/stat.h>
 
 #include "common/files.h"
@@ -123,6 +123,43 @@ static void the_remote_shell_is_the_users_or_the_schedulers_or_ssh(void **state)
     assert_text(command_for("-oProxyCommand=x", "", false), "");
 }
 
+static void install_grid_engine(void **state) {
+    install(state, "qconf", "echo 'pe_name mpi\ncontrol_slaves     TRUE'");
+    install(state, "qrsh", "");
+    install(state, "qstat",
+            "echo 'job-ID prior name user state submit/start at queue master ja-task-ID\n"
+            "  1 0.5 a_long_nam u r 01/01/1970 00:01:40 all.q@n1 MASTER 7\n"
+            "       Full jobname:     a_long_name\n       Granted PE:       mpi 4\n"
+            "       Hard Resources:   h_rt=20 (0.000000)\n"
+            "                                          all.q@n1 SLAVE  7\n"
+            "                                          all.q@n1 SLAVE  7\n"
+            "  1 0.5 a_long_nam u r 01/01/1970 00:01:40 all.q@n2 SLAVE  7\n"
+            "                                          all.q@n2 SLAVE  7\n"
+            "  2 0.5 full       u r 01/01/1970 00:01:40 all.q@n3 SLAVE\n"
+            "       Granted PE:       mpi 1'");
+}
+
+static void reads_grid_engines_jobs(void **state) {
+    struct launch task = {.scheduler = SCHEDULER_GRID_ENGINE, .scheduler_job = "1_7"};
+    nanos end;
+    install_grid_engine(state);
+    setenv("TZ", "UTC", true);
+    assert_text(listed(), "1_7 0 a_long_name;2 0 full;");
+    assert_text(keep(scheduler_hosts(&task, "1_7")), "n1\nn2\n");
+    require(scheduler_end_time(&task, NEVER, &end));
+    assert_int_equal(end, 120 * SECOND);
+    strcpy(task.scheduler_job, "2");
+    assert_false(scheduler_end_time(&task, NEVER, &end));
+}
+
+static void qrsh_is_used_only_where_a_slot_is_left(void **state) {
+    install_grid_engine(state);
+    assert_text(command_for("far", "1_7", false), "qrsh|-inherit|-noshell|far|a b|");
+    assert_text(getenv("JOB_ID"), "1");
+    assert_text(getenv("SGE_TASK_ID"), "7");
+    assert_text(command_for("far", "2", false), "ssh|-oBatchMode=yes|far|'a b'|");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, scratch_destroy)
 
 int main(void) {
@@ -135,6 +172,8 @@ int main(void) {
         TEST(the_controllers_clock_is_that_of_the_step_suspended_least),
         TEST(a_job_whose_scheduler_is_not_named_is_this_hosts),
         TEST(the_remote_shell_is_the_users_or_the_schedulers_or_ssh),
+        TEST(reads_grid_engines_jobs),
+        TEST(qrsh_is_used_only_where_a_slot_is_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
