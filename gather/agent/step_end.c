@@ -1,6 +1,5 @@
 #include "gather/agent/step_end.h"
 
-#include <dirent.h>
 #include <unistd.h>
 
 #include "common/log.h"
@@ -10,9 +9,9 @@
 #include "gather/protocol/result.h"
 #include "gather/transport/fallback_parts.h"
 #include "gather/worker/lost_hosts.h"
+#include "gather/worker/saving.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/model/intern.h"
-#include "tree-merge/storage/report_dir.h"
 
 // For a file server to learn that a dead agent's locks are released.
 #define UNLOCK_TIME (50 * MILLISECOND)
@@ -130,9 +129,8 @@ static void report_remains(const struct job_dir *dir, const struct settings *set
     report_judge(report);
     AUTO(buffer_release) struct buffer summary = {0};
     AUTO_FREE char *parent = settings_output_dir(settings);
-    AUTO_FREE char *directory = report_dir_write(
-        &(struct report_dir){parent, report->job_id, remains.request.nonce}, report, &summary);
-    log_line("the report is %s%s", directory ? "in " : "not saved", directory ? directory : "");
+    saving_write(&(struct report_dir){parent, report->job_id, remains.request.nonce}, report,
+                 STDERR_FILENO, SAVING_PATIENCE, &summary);
     file_write_all(STDERR_FILENO, summary.data, summary.size);
 }
 
@@ -151,15 +149,8 @@ void step_end_serve(bool has_failed) {
     settings_read(&settings, NULL);
     log_start(settings.log_dir, "end of srun", NULL);
     AUTO_FREE char *state_dir = settings_state_dir(&settings);
-    path_refresh(state_dir);
-    DIR *entries = opendir(state_dir);
-    for (struct dirent *entry; entries && (entry = readdir(entries));) {
-        AUTO(job_dir_release) struct job_dir dir = {text_format("%s/%s", state_dir, entry->d_name)};
-        uint64_t key;
-        if (job_dir_parse_name(entry->d_name, &key) &&
-            launch_is_of_srun(key, getenv(SRUN_VARIABLE)))
-            finish_step(&dir, &settings, has_failed);
-    }
-    if (entries)
-        closedir(entries);
+    AUTO(job_dirs_release) found_dir_list dirs = job_dirs_find(state_dir, JOB_DIR_PATIENCE);
+    ARRAY_EACH (found, dirs)
+        if (launch_is_of_srun(found->key, getenv(SRUN_VARIABLE)))
+            finish_step(&found->dir, &settings, has_failed);
 }

@@ -1,6 +1,5 @@
 #include "gather/dump/job_list.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -19,6 +18,8 @@
 #define STALE_AFTER (10 * JOB_INFO_REFRESH)
 #define RELIST_POLL (50 * MILLISECOND)
 #define DESCRIBE_TIME (5 * SECOND)
+// For the state directory, if no job runs on this host. It may have to be mounted first.
+#define LISTING_PATIENCE (10 * SECOND)
 // How /proc/net/unix shows an agent's address, before the job's key.
 #define AGENT_SOCKET_PREFIX " @atp."
 
@@ -121,7 +122,7 @@ static void add_listed(job_list *jobs, const struct job_dir *dir) {
         known->job_info = job.job_info; // it is from the first host, which knows the launcher best
     else if (is_stale(dir, listed ? JOB_INFO_FILE : ".") ||
              (listed && has_ended_here(&job.job_info)))
-        directory_remove(dir->path);
+        job_dir_remove(dir);
     else if (listed)
         *ARRAY_ADD(*jobs) = job;
 }
@@ -136,18 +137,24 @@ static void find_hidden_launcher(struct job_info *job_info) {
     }
 }
 
+static void find_listed(job_list *jobs, const char *state_dir) {
+    bool was_stalled = job_dir_is_stalled();
+    AUTO(job_dirs_release)
+    found_dir_list dirs =
+        job_dirs_find(state_dir, jobs->count ? JOB_DIR_PATIENCE : LISTING_PATIENCE);
+    ARRAY_EACH (found, dirs)
+        add_listed(jobs, &found->dir);
+    if (job_dir_is_stalled() && !was_stalled)
+        error_print(0,
+                    "%s does not answer, so jobs on other hosts may be missed, or taken for jobs "
+                    "without ATP",
+                    state_dir);
+}
+
 static job_list find_with_atp(const char *state_dir) {
     job_list jobs = {0};
     find_local(&jobs);
-    DIR *entries = opendir(state_dir);
-    for (struct dirent *entry; entries && (entry = readdir(entries));) {
-        AUTO(job_dir_release) struct job_dir dir = {text_format("%s/%s", state_dir, entry->d_name)};
-        uint64_t key;
-        if (job_dir_parse_name(entry->d_name, &key))
-            add_listed(&jobs, &dir);
-    }
-    if (entries)
-        closedir(entries);
+    find_listed(&jobs, state_dir);
     ARRAY_EACH (job, jobs)
         if (job->job_info.launch.is_contained && !job->job_info.launchers[1])
             find_hidden_launcher(&job->job_info);
@@ -357,9 +364,8 @@ static void print_choice_error(const char *name, job_list found, job_list all) {
         error_print(0, "no running job is called '%s'%s", name,
                     all.count ? ". These are running:" : ", and none was found");
     else
-        error_print(
-            0,
-            "no running job of yours was found, on this host, in the state directory or in Slurm");
+        error_print(0, "no running job of yours was found, on this host, in the state directory or "
+                       "by a scheduler");
     if (all.count)
         jobs_print(found.count ? found : all, stderr);
 }

@@ -9,10 +9,10 @@
 #include "gather/launcher/launcher_end.h"
 #include "gather/launcher/scheduler.h"
 #include "gather/profile/profiler.h"
+#include "gather/worker/saving.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/model/intern.h"
-#include "tree-merge/storage/report_dir.h"
 
 #define LONGEST_SAMPLING (600 * SECOND)
 #define PATIENCE (20 * SECOND)   // for hosts to answer, once they have polled
@@ -201,7 +201,8 @@ static int show_report(const struct options *options, const struct report_dir *d
     report_judge(report);
     if (options->json)
         report_write_json(report, &text);
-    AUTO_FREE char *directory = options->json ? NULL : report_dir_write(dir, report, &text);
+    nanos patience = MAX(options->settings.max_analysis_time, SAVING_PATIENCE);
+    bool is_delivered = options->json || saving_write(dir, report, STDOUT_FILENO, patience, &text);
     if (report->flags[RANK_CORED])
         core_request_describe(report, options->request.core_directory, false, &text);
     if (!file_write_all(STDOUT_FILENO, text.data, text.size))
@@ -209,7 +210,7 @@ static int show_report(const struct options *options, const struct report_dir *d
     if (!seen)
         return error_print(EXIT_FAILURE, "no rank of job %s could be read", dir->job_id);
     bool lacks_cores = options->cores && !report->flags[RANK_CORED];
-    return (options->json || directory) && !lacks_cores ? EXIT_SUCCESS : EXIT_FAILURE;
+    return is_delivered && !lacks_cores ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int snapshot(struct options *options, const struct running_job *job) {

@@ -4,5 +4,5 @@ executable('atp-dump',
   'main.c',
   'via_agents.c',
   'via_remote_shell.c',
-  dependencies: [core, launcher, profile, storage, transport],
+  dependencies: [launcher, profile, worker],
   install: true)

@@ -25,7 +25,7 @@ struct access {
     enum file_mode mode;
     struct buffer value;
     number_list numbers;
-    nanos time;
+    nanos time, patience;
     int descriptor; // or -1
     enum lock_state lock;
     bool succeeded;
@@ -55,8 +55,11 @@ static void access_release(struct access **access) {
 static struct access *access_create(bool (*act)(struct access *), const struct job_dir *dir,
                                     const char *name) {
     struct access *access = NEW(struct access, 1);
-    *access = (struct access){
-        .act = act, .folder = text_copy(dir->path), .name = text_copy(name), .descriptor = -1};
+    *access = (struct access){.act = act,
+                              .folder = text_copy(dir->path),
+                              .name = text_copy(name),
+                              .patience = JOB_DIR_PATIENCE,
+                              .descriptor = -1};
     return access;
 }
 
@@ -100,9 +103,9 @@ bool job_dir_is_stalled(void) {
 
 // Takes the access away from the caller if it is given up on.
 static bool hand_to_accessor(struct access **access) {
+    nanos deadline = clock_now() + (*access)->patience;
     accessor.access = *access;
     futex_post(&accessor.busy, true);
-    nanos deadline = clock_now() + JOB_DIR_PATIENCE;
     while (accessor.busy && clock_now() < deadline)
         futex_wait(&accessor.busy, true, deadline - clock_now());
     if (!accessor.busy)
@@ -137,7 +140,7 @@ void job_dir_release(struct job_dir *dir) {
     memory_release(&dir->path);
 }
 
-bool job_dir_parse_name(const char *name, uint64_t *key) {
+static bool parse_name(const char *name, uint64_t *key) {
     enum { KEY_DIGITS = 16 };
     const char *dash = strrchr(name, '-');
     if (!dash || strlen(dash + 1) != KEY_DIGITS ||
@@ -145,6 +148,36 @@ bool job_dir_parse_name(const char *name, uint64_t *key) {
         return false;
     *key = strtoull(dash + 1, NULL, 16);
     return true;
+}
+
+static bool list_names(struct access *access) {
+    path_refresh(access->folder);
+    DIR *entries = opendir(access->folder);
+    if (!entries)
+        return false;
+    for (struct dirent *entry; (entry = readdir(entries));)
+        buffer_format(&access->value, "%s/", entry->d_name);
+    closedir(entries);
+    return true;
+}
+
+found_dir_list job_dirs_find(const char *state_dir, nanos patience) {
+    AUTO_ACCESS *access = access_create(list_names, &(struct job_dir){(char *)state_dir}, "");
+    found_dir_list found = {0};
+    uint64_t key;
+    access->patience = patience;
+    if (!access_run(&access))
+        return found;
+    for (char *rest = access->value.data, *name; (name = strsep(&rest, "/"));)
+        if (parse_name(name, &key))
+            *ARRAY_ADD(found) = (struct found_dir){{text_format("%s/%s", state_dir, name)}, key};
+    return found;
+}
+
+void job_dirs_release(found_dir_list *list) {
+    ARRAY_EACH (found, *list)
+        job_dir_release(&found->dir);
+    free(list->items);
 }
 
 // Opening the folder also makes an NFS client forget which names it has found absent in it.

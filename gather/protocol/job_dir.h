@@ -19,8 +19,14 @@ struct job_dir {
 void job_dir_init(struct job_dir *dir, const char *state_dir, const struct launch *launch);
 void job_dir_release(struct job_dir *dir);
 
-// Whether a name in the state directory is a job's, and with which key.
-bool job_dir_parse_name(const char *name, uint64_t *key);
+// The jobs' folders in the state directory, which gets `patience` to answer.
+struct found_dir {
+    struct job_dir dir;
+    uint64_t key;
+};
+typedef ARRAY(struct found_dir) found_dir_list;
+found_dir_list job_dirs_find(const char *state_dir, nanos patience);
+void job_dirs_release(found_dir_list *list);
 
 // Whether a call that was given up on has still not come back.
 bool job_dir_is_stalled(void);

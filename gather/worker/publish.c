@@ -18,8 +18,6 @@
 #define PROGRESS_INTERVAL (500 * MILLISECOND)
 #define RELAY_TIME (5 * SECOND)
 #define RELAY_POLL (5 * MILLISECOND)
-#define QUICK_SAVING SECOND
-#define SAVING_PATIENCE (10 * SECOND)
 // In percent of the round's time. Soon after the first, another host would collect and print too.
 enum { SAVING_DUE = 75, RELAY_DUE = 97 };
 
@@ -177,7 +175,7 @@ void publish_parts(struct collection *collection, struct result *result) {
         delivery == DELIVER_REPORT && is_worth_reporting(collection->work, collection->part);
     if (result->reported)
         store_and_print(collection->context, collection->part,
- collection_time_at(collection, SAVING_DUE), result);
+                        collection_time_at(collection, SAVING_DUE), result);
     else if (delivery == DELIVER_TO_CLIENT)
         reply(collection, collection->part);
     else if (delivery == DELIVER_REPORT)

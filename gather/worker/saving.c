@@ -8,14 +8,27 @@
 #include "common/log.h"
 #include "common/subprocess.h"
 #include "gather/protocol/unix_socket.h"
+#include "tree-merge/render/summary.h"
 
 // A server that comes back within this time still gets the report.
 #define LONGEST_SAVING (600 * SECOND)
+
+// The outcome is the summary's last line, and then one of these.
+enum { SAVED = 1, NOT_SAVED };
 
 static void save(const struct report_dir *store, const struct report *report,
                  struct buffer *outcome) {
     AUTO_FREE char *directory = report_dir_save(store, report, outcome);
     log_line("the report is %s%s", directory ? "in " : "not saved", directory ? directory : "");
+    buffer_format(outcome, "%c", directory ? SAVED : NOT_SAVED);
+}
+
+// Whoever reads the caller's output, or the job's, waits until it is closed.
+static void keep_only(int descriptor) {
+    for (int standard = 0; standard <= STDERR_FILENO; standard++)
+        if (standard != descriptor)
+            close(standard);
+    descriptors_close_others(descriptor, -1);
 }
 
 // Only a fatal signal ends a wait for NFS.
@@ -33,7 +46,7 @@ struct saving saving_start(const struct report_dir *store, const struct report *
     int ends[2] = {-1, -1};
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (child == 0) {
-        descriptors_close_others(ends[1], -1); // the job's standard error among them
+        keep_only(ends[1]);
         die_after(LONGEST_SAVING);
         save(store, report, &saving.outcome);
         file_write_all(ends[1], saving.outcome.data, saving.outcome.size);
@@ -60,10 +73,12 @@ bool saving_await(struct saving *saving, nanos deadline) {
     return saving->pipe < 0;
 }
 
-void saving_finish(struct saving *saving, struct buffer *summary) {
+bool saving_finish(struct saving *saving, struct buffer *summary) {
+    const struct buffer *outcome = &saving->outcome;
+    int end = outcome->size ? outcome->data[outcome->size - 1] : 0;
     AUTO_FREE char *parent = text_escape(saving->store->parent, "");
-    if (saving->outcome.size)
-        buffer_add(summary, saving->outcome.data);
+    if (end == SAVED || end == NOT_SAVED)
+        buffer_append(summary, outcome->data, outcome->size - 1);
     else if (saving->pipe < 0)
         buffer_add(summary, "The report was not saved: the process that was writing it died.\n");
     else
@@ -73,4 +88,17 @@ void saving_finish(struct saving *saving, struct buffer *summary) {
                       parent);
     descriptor_release(&saving->pipe);
     buffer_release(&saving->outcome);
+    return end == SAVED;
+}
+
+bool saving_write(const struct report_dir *store, const struct report *report, int output,
+                  nanos patience, struct buffer *summary) {
+    nanos deadline = clock_now() + patience;
+    struct saving saving = saving_start(store, report);
+    summary_write(report, SUMMARY_SCREEN, summary);
+    if (!saving_await(&saving, clock_now() + QUICK_SAVING) &&
+        file_write_all(output, summary->data, summary->size))
+        buffer_release(summary);
+    saving_await(&saving, deadline);
+    return saving_finish(&saving, summary);
 }

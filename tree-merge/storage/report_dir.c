@@ -81,12 +81,6 @@ char *report_dir_save(const struct report_dir *store, const struct report *repor
     return stored ? TAKE(directory) : NULL;
 }
 
-char *report_dir_write(const struct report_dir *store, const struct report *report,
-                       struct buffer *summary) {
-    summary_write(report, SUMMARY_SCREEN, summary);
-    return report_dir_save(store, report, summary);
-}
-
 bool report_dir_write_part(const struct report_dir *store, const struct report *part,
                            struct error *error) {
     AUTO_FREE char *directory = report_dir_find(store, true, error);

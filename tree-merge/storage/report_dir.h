@@ -14,13 +14,10 @@ struct report_dir {
 // Finds the incident's directory; with `create`, makes it if need be. The caller frees the path.
 char *report_dir_find(const struct report_dir *store, bool create, struct error *error);
 
-// Writes a judged report, and adds a line to `summary` that says where it is, or why it could not be
-// written. Returns the directory, or NULL.
+// Writes a judged report, and adds a line to `summary` that says where it is, or why it could not
+// be written. Returns the directory, or NULL.
 char *report_dir_save(const struct report_dir *store, const struct report *report,
                       struct buffer *summary);
-// The same, with the whole summary before that line.
-char *report_dir_write(const struct report_dir *store, const struct report *report,
-                       struct buffer *summary);
 
 // Writes a part that nobody collected, as part-<lowest rank>.json.
 bool report_dir_write_part(const struct report_dir *store, const struct report *part,

@@ -12,6 +12,7 @@
 #include "gather/transport/tree_reduce.h"
 #include "tests/support/kvs_memory.h"
 #include "tree-merge/analysis/verdict.h"
+#include "tree-merge/render/summary.h"
 #include "tree-merge/storage/report_dir.h"
 
 enum { FANOUT = 32, INCIDENT = 1, TICKS = 12 };
@@ -70,7 +71,8 @@ static bool conclude(const struct simulation *simulation, struct report *report)
     report_judge(report);
     simulation->legacies[0].judge = cpu_time() - start;
     struct report_dir store = {simulation->directory, report->job_id, INCIDENT};
-    AUTO_FREE char *path = report_dir_write(&store, report, &summary);
+    summary_write(report, SUMMARY_SCREEN, &summary);
+    AUTO_FREE char *path = report_dir_save(&store, report, &summary);
     return path != NULL;
 }
 

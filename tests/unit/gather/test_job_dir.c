@@ -28,9 +28,21 @@ static void a_stalled_directory_is_given_up_on_until_it_answers(void **scratch) 
     assert_string_equal(value.data, "text");
 }
 
+static void only_jobs_folders_are_found(void **scratch) {
+    AUTO(job_dir_release) struct job_dir dir;
+    job_dir_init(&dir, *scratch, &(struct launch){.id = "7.0", .key = 42});
+    require(job_dir_create(&dir));
+    require(mkdir(keep(text_format("%s/7.0-2a", (char *)*scratch)), 0700) == 0);
+    AUTO(job_dirs_release) found_dir_list found = job_dirs_find(*scratch, 60 * SECOND);
+    assert_int_equal(found.count, 1);
+    assert_int_equal(found.items[0].key, 42);
+    assert_string_equal(found.items[0].dir.path, dir.path);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_stalled_directory_is_given_up_on_until_it_answers),
+        scratch_test(only_jobs_folders_are_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,7 +40,7 @@ static void a_report_is_written_in_private_and_named_for_a_shell(void **scratch)
     AUTO_REPORT struct report *report = sample_crash();
     AUTO(buffer_release) struct buffer summary = {0};
     struct report_dir store = {.parent = path_in(*scratch, "new/my runs"), .job_id = "4711"};
-    const char *directory = keep(report_dir_write(&store, report, &summary));
+    const char *directory = keep(report_dir_save(&store, report, &summary));
     assert_contains(summary.data, keep(text_format("Explore it with: atpview '%s'\n", directory)));
     assert_text(contents_of(directory, "report.json"), json_of(report));
     assert_contains(contents_of(directory, "report.txt"), "<- SIGSEGV");
@@ -52,13 +52,12 @@ static void a_report_is_written_in_private_and_named_for_a_shell(void **scratch)
 }
 
 // A file blocks the way, since permissions would not stop root.
-static void the_summary_survives_an_unwritable_directory(void **scratch) {
+static void an_unwritable_directory_is_named(void **scratch) {
     AUTO_REPORT struct report *report = sample_crash();
     AUTO(buffer_release) struct buffer summary = {0};
     struct report_dir store = {.parent = path_in(*scratch, "file"), .job_id = "4711"};
     assert_true(file_publish(store.parent, "", 0, FILE_ONCE, NULL));
-    assert_null(report_dir_write(&store, report, &summary));
-    assert_contains(summary.data, "<- SIGSEGV");
+    assert_null(report_dir_save(&store, report, &summary));
     assert_contains(summary.data, "The report was not saved: ");
     assert_contains(summary.data, store.parent);
     assert_false(report_dir_write_part(&store, report, NULL));
@@ -77,7 +76,7 @@ int main(void) {
         scratch_test(each_incident_has_one_number),
         scratch_test(names_that_are_taken_are_passed_over),
         scratch_test(a_report_is_written_in_private_and_named_for_a_shell),
-        scratch_test(the_summary_survives_an_unwritable_directory),
+        scratch_test(an_unwritable_directory_is_named),
         scratch_test(a_part_is_named_for_its_lowest_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
