@@ -1,5 +1,6 @@
 """Fixtures of the end-to-end tests, which run an installed ATP: tests/run sets TEST_PREFIX."""
 
+import fcntl
 import functools
 import os
 import resource
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from machines import TESTS, Cluster, Machine
+from machines import PATIENCE, TESTS, Cluster, Machine
 
 COMPILERS = {".c": "mpicc", ".cpp": "mpicxx", ".f90": "mpifort"}
 
@@ -71,6 +72,16 @@ def host(machines, prefix, cluster):
         return cluster(hosts=1)
     machines.append(Machine(scratch_directory(), prefix))
     return machines[-1]
+
+
+@pytest.fixture
+def heavy(tmp_path_factory, monkeypatch):
+    """For a test that keeps all cores busy for minutes. Such tests take turns, and are patient."""
+    monkeypatch.setattr("machines.PATIENCE", 5 * PATIENCE)
+    base = tmp_path_factory.getbasetemp()
+    with open((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "turn", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,22 +1,14 @@
 """What only a kernel of our own can give: real NFS. tests/testbed/guest emulates a machine for
 each test, which takes a minute or two."""
 
-import os
-import shutil
-import subprocess
-
 import pytest
 
+from guest import NEEDS_GUEST, run_in_guest
 from jobs import line_of
 from logged import REMOTE_CONTROL
-from machines import TESTS, Report
+from machines import Report
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.geteuid() != 0, reason="needs root"),
-              pytest.mark.skipif(not shutil.which("qemu-system-x86_64"),
-                                 reason="needs scripts/install-packages guest")]
-
-TESTBED = TESTS / "testbed"
-DEADLINE = 900  # seconds
+pytestmark = NEEDS_GUEST
 
 
 @pytest.fixture
@@ -24,15 +16,7 @@ def guest(prefix, tmp_path):
     """Runs a script on a cluster in the guest, with ./job as the program, and returns its reports
     by the names of their output directories."""
     def run(options, program, script):
-        shutil.copy(program, tmp_path / "job")
-        (tmp_path / "home").mkdir()
-        done = subprocess.run(
-            [TESTBED / "guest", "--share", TESTBED, "--share", prefix, "--", TESTBED / "cluster",
-             *options, "--", "env", f"PATH={prefix}/bin:/usr/sbin:/usr/bin", "bash", "-c", script],
-            cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, text=True,
-            timeout=DEADLINE)
-        print(done.stdout, done.stderr)
-        assert done.returncode == 0
+        run_in_guest(prefix, tmp_path, program, script, options)
         return {path.parent.name: Report(path) for path in tmp_path.glob("*/atp.*-1")}
     return run
 

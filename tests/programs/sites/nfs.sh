@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# Runs dozes.c with its state and output directories on a file server that is first slow and then
+# stalls, for test_slow_nfs.py. Each job and each snapshot leaves a log here. The jobs run on n1 and
+# n2; n3 is the login host.
+set -eu
+top=$PWD
+declare -A running
+
+# Only the server's own packets leave by the bridge itself.
+shape_server() {
+    nsenter --target 1 --net tc qdisc replace dev br0 root netem "$@"
+}
+
+# start NAME LAUNCHER...
+start() {
+    local name=$1
+    shift
+    mkdir "$name"
+    (
+        cd "$name"
+        atp-run --state-dir="$top/home/state" --output-dir="$top/home/$name" "$@" "$top/job" ||
+            echo "status $?"
+    ) > "$name.log" 2>&1 &
+    running[$name]=$!
+    until [[ $(grep -cs ready "$name.log") == 2 ]]; do
+        kill -0 $!
+        sleep 1
+    done
+}
+
+# end NAME ORDER
+end() {
+    touch "$1/$2"
+    wait "${running[$1]}"
+    echo "$1 has ended after $SECONDS s"
+}
+
+# dump NAME HOST WORD...
+dump() {
+    local name=$1 host=$2
+    shift 2
+    "$ATP_RSH" "$host" "SLURM_CONF=$SLURM_CONF ATP_RSH=$ATP_RSH ATP_STATE_DIR=$top/home/state \
+        ATP_OUTPUT_DIR=$top/home/$name atp-dump $* || echo status \$?" 2>&1 | cat > "$name.log"
+    echo "$name has ended after $SECONDS s"
+}
+
+launcher_of() {
+    pgrep -P "${running[$1]}"
+}
+
+await_helpers() {
+    while pgrep -x 'atp-agent|atp-dump' > /dev/null; do sleep 0.5; done
+}
+
+mpirun=(mpirun -H "n1,n2" -np 2)
+srun=(srun -K -N2 -n2)
+watched=--hang-timeout=20
+
+shape_server delay 50ms
+start slow-healthy "${mpirun[@]}"
+dump slow-snapshot n3 --hang
+end slow-healthy finish
+start slow-crash "${mpirun[@]}"
+end slow-crash crash.1
+start slow-srun-hang $watched "${srun[@]}"
+end slow-srun-hang hang
+
+shape_server delay 0ms
+await_helpers
+ls home/state > left-when-slow
+start stalls-crash "${mpirun[@]}"
+start stalls-hang $watched "${mpirun[@]}"
+start stalls-srun-healthy "${srun[@]}"
+start stalls-srun-crash "${srun[@]}"
+
+# The server stays away until all these have ended, so none of them can have waited for it.
+shape_server loss 100%
+dump stalls-list n3 --list
+dump stalls-snapshot n1 --hang "$(launcher_of stalls-crash)"
+dump stalls-srun-snapshot n1 --hang "$(launcher_of stalls-srun-healthy)"
+end stalls-srun-healthy finish
+end stalls-crash crash.1
+end stalls-srun-crash crash.1
+end stalls-hang hang
+start stalled-healthy "${mpirun[@]}"
+end stalled-healthy finish
+start stalled-crash "${mpirun[@]}"
+end stalled-crash crash.1
+
+shape_server delay 0ms
+ls home > /dev/null
+await_helpers
+cp -r home saved
