@@ -602,6 +602,8 @@ static void identify_job(char *const *environment, pid_t pid, struct launch *lau
     launch->has_pmix = environment_get(environment, "PMIX_NAMESPACE");
     launch->is_spawned = environment_get(environment, "OMPI_PARENT_PORT") ||
                          text_order(environment_get(environment, "PMI_SPAWNED"), "1") == 0;
+    launch->has_bare_srun =
+        launcher_starts_steps(launch->launcher) && !environment_get(environment, SRUN_VARIABLE);
     make_key(environment, pid, launch);
     find_scheduler(environment, launch);
     make_id(environment, launch);
@@ -629,13 +631,29 @@ bool launch_is_step(const struct launch *launch) {
     return dot && isdigit((unsigned char)dot[1]);
 }
 
+pid_t launch_task(char *const *environment) {
+    uint64_t pid;
+    bool is_known = text_number(environment_get(environment, "SLURM_TASK_PID"), INT32_MAX, &pid);
+    return is_known ? (pid_t)pid : 0;
+}
+
+struct short_string launch_step_name(char *const *environment) {
+    const char *job = environment_get(environment, "SLURM_JOB_ID");
+    uint32_t step;
+    bool is_numbered = read_number(environment, launchers[LAUNCHER_SLURM].variables.step, &step);
+    return short_format("%.20s.%s;", job ? job : "",
+                        is_numbered ? short_format("%u", step).text : BATCH_STEP);
+}
+
 struct launch_origin launch_origin(const char *value) {
     struct launch_origin origin = {0};
     const char *colon = value ? strchr(value, ':') : NULL;
-    long pid = colon ? strtol(colon + 1, NULL, 10) : 0;
+    char *rest = NULL;
+    long pid = colon ? strtol(colon + 1, &rest, 10) : 0;
     if (pid > 0 && pid <= INT32_MAX) {
         snprintf(origin.host, sizeof origin.host, "%.*s", (int)(colon - value), value);
         origin.pid = (pid_t)pid;
+        origin.time = *rest == ':' ? strtoll(rest + 1, NULL, 16) : 0;
     }
     return origin;
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "common/clock.h"
 #include "common/text.h"
 
 // A rank inherits the variables of every launcher above it, and belongs to the first in this order
@@ -104,6 +105,7 @@ struct launch {
     uint32_t stated_hosts;           // how many hosts there are; 0 if the launcher does not say
     bool has_pmix;                   // the rank was given a PMIx server
     bool is_spawned;                 // by MPI_Comm_spawn
+    bool has_bare_srun;              // its srun has no ATP, and so will not tidy up
     bool is_contained;               // see container.h; only the rank and its agent know this
     enum launch_tie tie;
 };
@@ -111,6 +113,12 @@ struct launch {
 // Whether an agent may be killed as soon as its last rank has ended. Async-signal-safe.
 static inline bool launch_kills_agents(const struct launch *launch) {
     return launch->is_contained || launcher_traits(launch->launcher)->kills_agents;
+}
+
+// Whether rank 0 must stay after MPI_Finalize until its agent has removed the job's directory,
+// since the agent is killed along with it and nobody else would. Async-signal-safe.
+static inline bool launch_awaits_tidying(const struct launch *launch) {
+    return launch->is_contained || launch->has_bare_srun;
 }
 
 // A process without a launcher is rank 0 of a job of its own.
@@ -125,6 +133,12 @@ const char *launch_job_title(char *const *environment);
 struct short_string launch_scheduler_job(const char *id);
 // Whether the launch goes by the id of a scheduler's step: it is one, or fills one.
 bool launch_is_step(const struct launch *launch);
+
+// The process that Slurm has itself started, at or above the one with this environment; or 0.
+pid_t launch_task(char *const *environment);
+// That task's step, as "JOB.STEP;". No name is the start of another.
+struct short_string launch_step_name(char *const *environment);
+#define BATCH_STEP "batch"
 
 // Tests on a program's name, without its directory.
 bool launch_is_launcher(const char *name);      // mpirun and its like
@@ -143,6 +157,7 @@ pid_t launch_daemon_above(pid_t pid);
 struct launch_origin {
     char host[65];
     pid_t pid;
+    nanos time; // by that host's wall clock
 };
 struct launch_origin launch_origin(const char *value);
 // Set by libatp in srun, to a value that no other srun has. The key of its step shows that value.

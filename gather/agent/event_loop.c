@@ -162,8 +162,11 @@ static bool are_ranks_joining(const struct agent *agent) {
 }
 
 static struct host_status observe(const struct agent *agent) {
-    return observe_host(&agent->ranks, &agent->notifier, &agent->lifeline, &agent->profiling,
-                        agent->server.terminated.count);
+    struct host_status host = observe_host(&agent->ranks, &agent->notifier, &agent->lifeline,
+                                           &agent->profiling, agent->server.terminated.count);
+    host.nears_silent_limit =
+        time_limit_is_near(&agent->time_limit) && observe_no_sigterm_will_come(&agent->ranks);
+    return host;
 }
 
 static struct request make_request(const struct agent *agent, const struct actions *actions) {

@@ -2,6 +2,7 @@
 
 #include "gather/host/progress.h"
 #include "gather/host/time_limit.h"
+#include "gather/inspect/address_space.h"
 
 // Outside MPI, other hosts' ranks may simply have finished.
 static bool may_miss_lost_host(const struct local_ranks *ranks,
@@ -16,6 +17,15 @@ static bool is_last_chance_to_report(const struct local_ranks *ranks,
                                      const struct connectivity *connectivity) {
     return !getenv(SRUN_VARIABLE) && local_ranks_lowest(ranks)->cgroup.is_in_step &&
            may_miss_lost_host(ranks, connectivity);
+}
+
+// Under cgroups only the task gets one, which may be a script that has run atp-run.
+bool observe_no_sigterm_will_come(const struct local_ranks *ranks) {
+    if (!local_ranks_lowest(ranks)->cgroup.is_in_step)
+        return false;
+    AUTO(address_space_release) struct address_space task;
+    return !address_space_open(&task, launch_task(environ)) ||
+           !address_space_file(&task, "libatp.so*");
 }
 
 struct host_status observe_host(const struct local_ranks *ranks, const struct notifier *notifier,

@@ -49,6 +49,10 @@ static void add_client(struct server *server, const struct buffer *text, int soc
         log_line("a client's request is of an unknown kind or version, and is refused");
 }
 
+static bool is_own_step(const char *name, size_t size) {
+    return size && strncmp(launch_step_name(environ).text, name, size) == 0;
+}
+
 // Returns false if the other end has not spoken yet.
 static bool read_message(struct server *server, struct local_ranks *ranks,
                          const struct notifier *notifier, const struct connection *connection) {
@@ -64,7 +68,7 @@ static bool read_message(struct server *server, struct local_ranks *ranks,
         describe_job(notifier, connection->socket);
     else if (message[0] == MESSAGE_REQUEST && descriptor >= 0)
         add_client(server, &(struct buffer){message + 1, length - 1, 0}, descriptor);
-    else if (message[0] == MESSAGE_SIGTERM)
+    else if (message[0] == MESSAGE_SIGTERM && is_own_step(message + 1, length - 1))
         *ARRAY_ADD(server->terminated) = fcntl(connection->socket, F_DUPFD_CLOEXEC, 0);
     else if (message[0] == MESSAGE_SUMMONS)
         server->summoned_for = MAX(server->summoned_for, summons_read(message + 1, length - 1));

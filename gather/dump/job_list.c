@@ -21,7 +21,6 @@
 // For the state directory, if no job runs on this host. It may have to be mounted first.
 #define LISTING_PATIENCE (10 * SECOND)
 // How /proc/net/unix shows an agent's address, before the job's key.
-#define AGENT_SOCKET_PREFIX " @atp."
 
 enum { SOCKET_TABLE_BYTE_LIMIT = 256 << 20, POLLS_TO_RELIST = 6 };
 
@@ -134,6 +133,7 @@ static void find_hidden_launcher(struct job_info *job_info) {
     if (launcher) {
         job_info->launchers[1] = launcher;
         job_info->launcher_host = intern(proc_host_name());
+        job_info->launched = clock_wall();
     }
 }
 

@@ -16,7 +16,7 @@
 
 #define LONGEST_SAMPLING (600 * SECOND)
 #define PATIENCE (20 * SECOND)   // for hosts to answer, once they have polled
-#define CLOCK_SLACK (2 * SECOND) // for a start time that another host has noted
+#define CLOCK_SLACK (2 * SECOND) // a process's start time is known only roughly
 #define CORE_TIME (300 * SECOND)
 
 struct options {
@@ -180,8 +180,8 @@ static bool is_own_launcher(const struct running_job *job, struct known_process 
 // Agents have killed their ranks already, but the launcher may be on a host without any.
 static void end_job(const struct running_job *job) {
     const struct launch *launch = &job->job_info.launch;
-    struct known_process launcher =
-        process_older_than(job_launcher(job), job->job_info.started + CLOCK_SLACK);
+    nanos launched = job->job_info.launched ? job->job_info.launched : job->job_info.started;
+    struct known_process launcher = process_older_than(job_launcher(job), launched + CLOCK_SLACK);
     bool is_certain = is_own_launcher(job, launcher);
     if (!can_ask_agents(job) && job_launcher(job))
         process_signal(launcher, SIGTERM);

@@ -38,8 +38,9 @@ void notify_close(struct notifier *notifier) {
     const struct local_ranks *ranks = notifier->ranks;
     if (notifier->listed)
         job_dir_delete(&notifier->dir, JOB_INFO_FILE);
-    // In a container the rank waits for this, and after MPI_Finalize the others need no news.
-    bool is_awaited = ranks->launch.is_contained && local_ranks_lowest(ranks)->phase == PHASE_ENDED;
+    // The rank may be waiting for this, and after MPI_Finalize the others need no news.
+    bool is_awaited =
+        launch_awaits_tidying(&ranks->launch) && local_ranks_lowest(ranks)->phase == PHASE_ENDED;
     bool others_poll =
         !local_ranks_is_whole_job(ranks) && notifier->sharing != SHARING_NO && !is_awaited;
     if (others_poll && is_directory_ours(notifier))
@@ -113,6 +114,7 @@ void notify_describe_job(const struct notifier *notifier, struct buffer *out) {
     info.launcher_host = origin.pid ? intern(origin.host) : info.host;
     info.launchers[0] = origin.pid;
     info.launchers[1] = info.launcher_host == info.host ? launcher_above(ranks) : 0;
+    info.launched = info.launcher_host == info.host ? info.started : origin.time;
     job_info_encode(&info, out);
 }
 

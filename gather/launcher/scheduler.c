@@ -73,8 +73,6 @@ bool scheduler_stated_end_time(nanos *end) {
 }
 
 bool scheduler_end_time(const struct launch *launch, nanos deadline, nanos *end) {
-    if (scheduler_stated_end_time(end))
-        return true;
     const struct scheduler_driver *driver = launch->scheduler_job[0] ? driver_of(launch) : NULL;
     AUTO_FREE char *answer = driver ? driver->end_time(launch->scheduler_job, deadline) : NULL;
     return read_time(answer, end);

@@ -30,7 +30,7 @@ void scheduler_cancel(const struct launch *launch);
 // When the job that this process runs in reaches its time limit, by the wall clock, if the
 // environment says.
 bool scheduler_stated_end_time(nanos *end);
-// The same, or else the scheduler's answer about the launch's job. May block until the deadline.
+// The scheduler's answer, which shows a later change too. May block until the deadline.
 bool scheduler_end_time(const struct launch *launch, nanos deadline, nanos *end);
 
 // The time by the clock that the scheduler holds its limits against. May block in the same way.

@@ -235,8 +235,10 @@ static void cancel(const char *id) {
     free(run((const char *[]){"scancel", id, NULL}));
 }
 
+// A limit that has been lifted must replace the one that was known.
 static char *end_time(const char *job, nanos deadline) {
-    return squeue_field("%e", job, deadline);
+    AUTO_FREE char *end = squeue_field("%e", job, deadline);
+    return text_order(end, "NONE") == 0 ? text_format("%u", UINT32_MAX) : text_copy(end);
 }
 
 // squeue works out a job's times by its own host's clock, but a step's start and run time are both

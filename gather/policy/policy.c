@@ -101,6 +101,16 @@ static bool on_sigterm(struct rule_input in, struct actions *actions) {
     return false;
 }
 
+// The job may yet end well, or be allowed more time. So one that moves is left alone.
+static bool on_silent_limit(struct rule_input in, struct actions *actions) {
+    struct policy *policy = in.policy;
+    policy->has_looked_at_limit &= in.host->nears_silent_limit;
+    return in.host->nears_silent_limit && in.host->has_stalled && !policy->has_looked_at_limit &&
+           job_state_should_report(&policy->job, TRIGGER_TERMINATED) &&
+           request_for_cancellation(in) != REQUEST_SUPPRESS_SIGTERM &&
+           send(actions, REQUEST_TIME_LIMIT);
+}
+
 static bool on_dump(struct rule_input in, struct actions *actions) {
     return in.host->waiting[EVENT_DUMP] && send(actions, REQUEST_DUMP);
 }
@@ -141,8 +151,8 @@ static bool on_profile(struct rule_input in, struct actions *actions) {
 
 // In order of precedence.
 static bool (*const rules[])(struct rule_input, struct actions *) = {
-    on_failure, on_lost_rank,  on_sigterm,    on_lost_host,
-    on_dump,    on_standstill, on_start_hold, on_profile};
+    on_failure,      on_lost_rank,  on_sigterm,    on_lost_host, on_dump,
+    on_silent_limit, on_standstill, on_start_hold, on_profile};
 
 static void observe(struct rule_input in, struct actions *actions) {
     if (in.policy->kill_pending && may_ranks_die(in.policy, in.now)) {
@@ -248,6 +258,10 @@ static void finish_dump(struct finish_input in, struct actions *actions) {
     actions->answers[EVENT_DUMP] = true;
 }
 
+static void finish_time_limit(struct finish_input in, struct actions *actions) {
+    in.policy->has_looked_at_limit = true;
+}
+
 static void finish_timed_profile(struct finish_input in, struct actions *actions) {
     actions->profiler = PROFILER_STOP_TIMED;
 }
@@ -274,6 +288,7 @@ static void (*const finishers[REQUEST_KIND_COUNT])(struct finish_input, struct a
     [REQUEST_HANG_PROBE] = finish_watchdog,
     [REQUEST_HANG] = finish_watchdog,
     [REQUEST_DUMP] = finish_dump,
+    [REQUEST_TIME_LIMIT] = finish_time_limit,
     [REQUEST_PROFILE_FETCH] = finish_timed_profile,
     [REQUEST_PROFILE_END] = finish_profile_end,
     [REQUEST_PING] = finish_ping,

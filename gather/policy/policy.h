@@ -18,6 +18,7 @@ struct policy {
     enum { HOSTS_UNPROBED, HOSTS_ALL_THERE, HOSTS_MISSING } sigterm_probe;
     unsigned pings; // of a job that is held before main
     bool profile_is_reported;
+    bool has_looked_at_limit; // at the one that is near
 };
 
 // How things stand on this host.
@@ -42,6 +43,7 @@ struct host_status {
     bool is_first;           // it has rank 0
     bool is_deputy;          // of that host
     bool is_at_time_limit;   // of its scheduler
+    bool nears_silent_limit; // that is seconds away, and no SIGTERM will tell of it
     bool is_held_at_start;   // before main
     bool has_profile;        // one is being taken, or kept
     bool profiler_is_broken; // it has died too often to be started again

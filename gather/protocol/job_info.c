@@ -18,17 +18,18 @@ static int launcher_number(enum launcher launcher) {
 
 void job_info_encode(const struct job_info *info, struct buffer *out) {
     const struct launch *launch = &info->launch;
-    message_write(
-        json_pack("{ss sI ss ss si si ss? si sb ss sI ss? ss? s[ii] sb si sI sb}", "id", launch->id,
-                  "key", (json_int_t)launch->key, "slurm_id", launch->scheduler_job,
-                  "launcher_name", launcher_name(launch->launcher), "launcher",
-                  launcher_number(launch->launcher), "size", launch->size, "command", info->command,
-                  "hosts", info->hosts, "hosts_known", info->hosts_known, "route",
-                  route_names[info->route], "started", (json_int_t)info->started, "host",
-                  info->host, "launcher_host", info->launcher_host, "launchers", info->launchers[0],
-                  info->launchers[1], "spawned", launch->is_spawned, "rank_pid", info->rank_pid,
-                  "rank_start", (json_int_t)info->rank_start, "contained", launch->is_contained),
-        out);
+    message_write(json_pack("{ss sI ss ss si si ss? si sb ss sI ss? ss? s[ii] sb si sI sb sI}",
+                            "id", launch->id, "key", (json_int_t)launch->key, "slurm_id",
+                            launch->scheduler_job, "launcher_name", launcher_name(launch->launcher),
+                            "launcher", launcher_number(launch->launcher), "size", launch->size,
+                            "command", info->command, "hosts", info->hosts, "hosts_known",
+                            info->hosts_known, "route", route_names[info->route], "started",
+                            (json_int_t)info->started, "host", info->host, "launcher_host",
+                            info->launcher_host, "launchers", info->launchers[0],
+                            info->launchers[1], "spawned", launch->is_spawned, "rank_pid",
+                            info->rank_pid, "rank_start", (json_int_t)info->rank_start, "contained",
+                            launch->is_contained, "launched", (json_int_t)info->launched),
+                  out);
 }
 
 static const char *text_in(json_t *object, const char *key) {
@@ -60,6 +61,7 @@ bool job_info_decode(const struct buffer *text, struct job_info *info) {
                               .other_version = !message_is_ours(object),
                               .route = route == ROUTE_COUNT ? ROUTE_DIRECTORY : route,
                               .started = message_number(object, "started", INT64_MAX),
+                              .launched = message_number(object, "launched", INT64_MAX / 2),
                               .rank_pid = (pid_t)message_number(object, "rank_pid", INT32_MAX),
                               .rank_start = message_number(object, "rank_start", INT64_MAX),
                               .host = text_in(object, "host"),

@@ -25,6 +25,7 @@ struct job_info {
     pid_t rank_pid;      // of its lowest rank, with
     uint64_t rank_start; // its start as in struct proc_stat
     const char *launcher_host;
+    nanos launched; // by that host's wall clock, a time when it had started these; 0 if unknown
     pid_t launchers[ANCESTOR_LIMIT]; // there: mpirun, and what atp-run became; 0 if unused
 };
 

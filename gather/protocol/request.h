@@ -17,6 +17,7 @@ enum request_kind {
     REQUEST_SIGTERM_PROBE,
     REQUEST_SIGTERM,
     REQUEST_SIGTERM_IF_STALLED,
+    REQUEST_TIME_LIMIT,
     REQUEST_SUPPRESS_FAILURE,
     REQUEST_SUPPRESS_SIGTERM,
     REQUEST_HANG_PROBE,
@@ -72,6 +73,7 @@ struct request_type {
     enum request_delivery delivery;
     enum request_setting setting;
     enum request_effect effect;
+    const char *note;     // for its report; may be NULL
     unsigned samples;     // of each rank's stacks, unless atp-dump chooses
     bool only_if_stalled; // there is no report if any host's ranks are making progress
     bool avoids_pmix;     // it comes up in healthy jobs, which are best left without a PMIx client

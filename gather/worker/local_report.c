@@ -30,7 +30,7 @@ struct report *local_report_ranks(const struct local_ranks *ranks, const struct 
 
 static bool is_making_progress(const struct local_ranks *ranks, const struct request *request,
                                const struct settings *settings) {
-    if (request_type(request)->trigger == TRIGGER_TERMINATED)
+    if (request_type(request)->trigger != TRIGGER_TIMEOUT)
         return progress_idle(ranks) != NOT_COUNTED ? !progress_has_stalled(ranks)
                                                    : local_ranks_alive(ranks);
     return progress_idle(ranks) < settings->hang_timeout;

@@ -59,7 +59,7 @@ static bool is_worth_reporting(const struct work *work, const struct report *rep
         return true;
     if (report->flags[RANK_PROGRESSING])
         return false;
-    if (report->trigger == TRIGGER_TERMINATED)
+    if (report->trigger != TRIGGER_TIMEOUT)
         return !is_computing(report);
     // A job that was suspended, or is being debugged, does not hang.
     return !report->flags[RANK_TRACED] &&
@@ -130,6 +130,9 @@ static void store_and_print(struct publisher *publisher, struct report *report, 
     ARRAY_EACH (failure, report->failures)
         first = failure->time < first->time ? failure : first;
     result->first = report->failures.count ? rankset_share(first->ranks) : NULL;
+    const char *note = request_type(&publisher->work->request)->note;
+    if (note)
+        report_note(report, "%s", note);
     plan_cores(publisher->work, report, result);
     save_report(publisher, report, saving_due, &summary);
     announce_action(publisher->work, report, result, &summary);

@@ -94,11 +94,12 @@ static void restore_stderr(void) {
         dup2(kept_stderr.copy, STDERR_FILENO);
 }
 
-// Rank 0's agent removes the job's directory, and a pid namespace would end it before it has.
+// Rank 0's agent removes the job's directory, and a pid namespace or Slurm would end it first.
 static bool must_outlast_agent(void) {
-    return rank_is_active() && rank.launch.is_contained && rank.launch.rank == 0 &&
-           !crash_has_happened() &&
-           (rank.life.phase == PHASE_ENDED || rank.life.phase == PHASE_LOADED);
+    bool is_due = rank.life.phase == PHASE_ENDED
+                      ? launch_awaits_tidying(&rank.launch)
+                      : rank.life.phase == PHASE_LOADED && rank.launch.is_contained;
+    return rank_is_active() && is_due && rank.launch.rank == 0 && !crash_has_happened();
 }
 
 // This runs after the application's exit handlers and destructors, which may call MPI_Finalize.

@@ -39,5 +39,6 @@ libatp = shared_library('atp',
 
 install_symlink(library_name, pointing_to: '..' / library_name, install_dir: private_dir)
 
-# For its fuzz test.
+# For their fuzz tests.
+agent_list = declare_dependency(sources: files('link/agent_list.c'), dependencies: common)
 slurm_export = declare_dependency(sources: files('slurm_export.c'), dependencies: [common, dl])

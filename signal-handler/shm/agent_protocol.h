@@ -20,7 +20,9 @@ enum {
     MESSAGE_SHM = 'S',
     MESSAGE_REQUEST = 'R',
     MESSAGE_DESCRIBE = 'D',
-    MESSAGE_SIGTERM = 'T', // a rank's wrapper has got one; answered by closing the connection
+    // A wrapper has got one. It concerns the agents whose launch_step_name() starts with what
+    // follows. Answered by closing the connection.
+    MESSAGE_SIGTERM = 'T',
     MESSAGE_SUMMONS = 'P', // the request of the number that follows will come through PMIx
 };
 enum { AGENT_SOCKET = 3 }; // the agent starts with its listening socket here
@@ -51,6 +53,9 @@ static inline socklen_t agent_address(uint64_t job_key, uint32_t container,
     *end++ = '.';
     return agent_address_add(end, container, 32) - (char *)address;
 }
+
+// How such an address starts in the kernel's table of sockets.
+#define AGENT_SOCKET_PREFIX " @atp."
 
 // The pid at the other end of a socket; PEER_OUTSIDE if that is outside the caller's pid namespace;
 // or 0 if it belongs to another user.

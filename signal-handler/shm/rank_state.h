@@ -27,6 +27,7 @@ enum rank_event_kind {
 
 // The longest that a rank which SIGTERM is about to end waits for its agent. If the agent will not
 // outlive it, that includes the time to find out that another host is silent. Async-signal-safe.
+#define LONGEST_SIGTERM_WAIT (10 * SECOND)
 static inline nanos sigterm_patience(const struct launch *launch) {
-    return launch_kills_agents(launch) ? 10 * SECOND : 2 * SECOND;
+    return launch_kills_agents(launch) ? LONGEST_SIGTERM_WAIT : 2 * SECOND;
 }

@@ -62,3 +62,14 @@ def test_client_with_a_wrong_clock_neither_loses_nor_removes_the_job(cluster, bu
     assert snapshot(machine)["transport"] == "pmix"
     order(machine, "finish")
     assert job.wait() == 0
+
+
+@pytest.mark.slow
+def test_kill_ends_a_launcher_that_hangs_while_the_ranks_clock_is_behind(cluster, build):
+    machine = cluster(hosts=2)
+    mount_skewed_agents(machine, build, {"n2": -3600})
+    job = machine.start("sh", "-c", '"$@"; echo status $?', "sh", "atp-run", "mpirun", "-H", "n2:2",
+                        "-np", 2, build(REMOTE_CONTROL), "order").until("pid", 2)
+    machine.stop(*machine.processes("mpirun"))
+    assert "the launcher has not ended the job" in machine.run("atp-dump", "--hang", "--kill").err
+    assert job.wait() == 0 and "status 137" in job.out

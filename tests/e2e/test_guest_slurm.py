@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs import Case
+from jobs import Case, line_of
 from logged import REMOTE_CONTROL
 from machines import TESTS, Report, read
 
@@ -74,6 +74,7 @@ class Guest:
         self.boot(f"""
             echo 1 > /proc/sys/kernel/yama/ptrace_scope
             echo user:x:1234:1234::/:/bin/sh >> /etc/passwd
+            export HWLOC_PLUGINS_PATH=/none  # they take long to load, in ranks and daemons alike
             {setup}
             {TESTBED}/cluster --cgroups --nfs home -- sh -c {shlex.quote(as_user)}""")
         return {path.name: Result(path) for path in (self.work / "results").iterdir()}
@@ -113,9 +114,11 @@ def test_cases(guest, kind):
 
 
 def test_twenty_healthy_jobs_in_a_row_end_well_and_leave_nothing(guest):
+    """Every other one has ATP only in its ranks."""
     program = guest.program(REMOTE_CONTROL)
-    results = guest.session([f"echo finish > order; run {number} atp-run {SRUN} {program} order"
-                             for number in range(20)])
+    launches = [f"atp-run {SRUN}", f"{SRUN} atp-run"] * 10
+    results = guest.session([f"echo finish > order; run {number} {launch} {program} order"
+                             for number, launch in enumerate(launches)])
     for number in range(20):
         assert_healthy(results[str(number)], "rank 5 pid")
 
@@ -134,9 +137,27 @@ def test_lost_hosts_and_time_limit(guest):
         report = results[name].report()
         assert (report["trigger"], report.suspects) == ("killed", {rank}), name
         assert ("struck in its cgroup of 150 MiB" in report.text) == name.startswith("memory"), name
-        assert "ATP:" in results[name].output
+        assert "ATP:" in results[name].output and "\n\n\n" not in results[name].output
     report = results["limit"].report()
     assert (report["trigger"], report.within("main")) == ("terminated", {0, 1, 2})
+
+
+def test_time_limit_of_batch_scripts(guest):
+    """The jobs run side by side, a host each. Only the first has ATP in its script's shell."""
+    stalls = guest.program(STALLS, "mpicc.mpich")
+    launch = f"mpiexec.mpich -launcher fork -n 2 {stalls}"
+    results = guest.session([
+        "touch now",
+        f"batch inside atp-run sbatch --wrap '{launch} never'",
+        f"batch stalled sbatch --wrap 'atp-run {launch} now'",
+        f"batch moving sbatch --wrap 'atp-run {launch} never'",
+        "wait"])
+    assert all("DUE TO TIME LIMIT" in result.output for result in results.values())
+    inside, stalled = results["inside"].report(), results["stalled"].report()
+    assert (inside["trigger"], inside.within("main")) == ("terminated", {0, 1})
+    assert (stalled["trigger"], stalled.at(*line_of(STALLS, "stall"))) == ("request", {0, 1})
+    assert "seconds from its time limit" in results["stalled"].output
+    assert not results["moving"].reports and "ATP" not in results["moving"].output
 
 
 def test_other_hosts_stacks_are_had_with_and_without_atp_in_srun(guest):

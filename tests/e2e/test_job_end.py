@@ -112,13 +112,15 @@ def test_mpirun_survives_the_end_of_ranks_in_finalize(cluster, build):
 
 @pytest.mark.parametrize("name", ["openmpi5", "slurm"])
 def test_helper_finalizes_before_its_rank_ends(cluster, build, name):
-    launcher = Launcher(name)
+    """Under Slurm only a profile makes hosts connect as the job ends."""
+    launcher, on_demand = Launcher(name), name == "slurm"
     machine = launcher.cluster(cluster)
     job = waiting(machine, build, "one", launcher, wrapper=["atp-run", "--log=log"],
-                  ATP_STATE_DIR=unwritable(machine))
-    wait_for(lambda: log(machine).count(LISTENS) == 3, "listeners")
+                  ATP_STATE_DIR=unwritable(machine), ATP_PROFILE=int(on_demand))
+    wait_for(lambda: log(machine).count("not seen to be" if on_demand else LISTENS) == 3, "hosts")
     machine.go()
-    assert (job.wait(), job.err) == (0, "")
+    assert job.wait() == 0
+    assert re.fullmatch(r"(?s)ATP: .*: profile\n.*atpview \S+\n" if on_demand else "", job.err)
     wait_for(lambda: log(machine).count("no rank is left") == 3, "the agents to end")
     for rank, path in zip([0, 2, 4], sorted(machine.work.glob("log/*"))):
         assert re.findall(f"finalized|rank {rank} has ended", read(path))[0] == "finalized"

@@ -89,6 +89,20 @@ def test_job_that_loses_only_an_agent_ends_well_and_leaves_nothing(cluster, buil
     machine.assert_tidy()
 
 
+def test_healthy_job_leaves_nothing_without_atp_in_srun(cluster, build):
+    """The wrapper kills its host's agent when the rank has ended, as Slurm does under cgroups."""
+    machine = cluster(slurm=True)
+    job = machine.start("srun", "-N3", "-n3", "sh", "-c",
+                        '"$@"; kill -KILL $(cat agent.$(hostname)) 2> /dev/null; :', "sh",
+                        "atp-run", "--log=log", build(REMOTE_CONTROL), "order")
+    for host in HOSTS:
+        (agent,) = logged_pids(machine, "agent.* watching host", 1, host)
+        (machine.work / f"agent.{host}").write_text(agent)
+    order(machine, "finish")
+    assert (job.wait(), job.err) == (0, "")
+    machine.assert_tidy()
+
+
 def test_hosts_watch_one_another_again_after_the_state_directory_is_removed(cluster, build):
     machine, job = start(cluster, build)
     machine.run("mv", machine.state, "removed")

@@ -2,6 +2,7 @@ fuzz_driver = static_library('fuzz_driver', 'driver.c', dependencies: common)
 
 foreach parser, needs : {
   'descriptors': descriptors,
+  'agent_list': agent_list,
   'apptainer_options': run,
   'cgroup': host,
   'core_file': postmortem,

@@ -160,11 +160,12 @@ void summary_write(const struct report *report, enum summary_length length, stru
                         whole ? SIZE_MAX : SCREEN_LINES - FEWEST_TREE_LINES - used);
     size_t room = whole ? 0 : SCREEN_LINES - used;
     buffer_add(out, verdict.size ? "\n" : "");
+    size_t before_tree = out->size;
     if (report_is_profile(report))
         profile_summary_write(report, whole, out);
     else
         text_tree_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
-    buffer_add(out, "\n");
+    buffer_add(out, out->size > before_tree ? "\n" : "");
     buffer_append(out, ending.data, ending.size);
     if (whole)
         run_summary_write(report, out);

@@ -39,7 +39,7 @@ static int open_agent_socket(bool as_listener) {
     return -1;
 }
 
-int agent_client_connect(void) {
+static int connect_to_agent(void) {
     return open_agent_socket(false);
 }
 
@@ -79,7 +79,7 @@ static bool hand_over_memory(int connection, struct obstacle *obstacle) {
 }
 
 static bool join_running_agent(struct obstacle *obstacle) {
-    int connection = agent_client_connect();
+    int connection = connect_to_agent();
     if (connection < 0)
         return obstacle_system(obstacle, OBSTACLE_CONNECT);
     bool joined = hand_over_memory(connection, obstacle);
@@ -163,7 +163,7 @@ bool agent_client_started_agent(void) {
 
 bool agent_client_is_alive(void) {
     // A dead agent can stay a zombie, which kill() would find, but its socket is gone.
-    int connection = agent_client_connect();
+    int connection = connect_to_agent();
     if (connection < 0)
         return errno != ECONNREFUSED && agent_pid_exists();
     bool same = trusted_peer(connection) == agent_pid;

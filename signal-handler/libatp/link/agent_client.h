@@ -28,6 +28,3 @@ void agent_client_end_profile(void);
 // Waits for the answers to what has been asked of PMIx in this rank's name. Once the rank
 // `is_leaving`, nothing more is asked, and it waits for that connection to be finalized too.
 void agent_client_await_pmix(bool is_leaving);
-
-// A socket that is connected to the agent's address, or -1.
-int agent_client_connect(void);

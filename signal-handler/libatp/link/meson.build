@@ -1,5 +1,6 @@
 libatp_link = files(
   'agent_client.c',
+  'agent_list.c',
   'agent_keeper.c',
   'agent_spawn.c',
   'hold.c',

@@ -1,6 +1,7 @@
 // Under cgroups Slurm sends SIGTERM only to the task that it has started, and kills all else as
-// soon as that has ended. If the task is a script that runs the rank as its child, the rank never
-// hears of a time limit. So such a task tells the agent, and waits for the report as a rank would.
+// soon as that has ended. If the task is a script that runs the rank as its child, or a batch
+// script that runs a launcher, the rank never hears of a time limit. So such a task tells the
+// agents of its step, and waits for the report as a rank would.
 #pragma once
 
 #include <stdbool.h>

@@ -252,6 +252,7 @@ static void the_mark_of_atp_run_names_its_host_and_pid(void **state) {
     struct launch_origin origin = launch_origin("login-2:4711:99");
     assert_text(origin.host, "login-2");
     assert_int_equal(origin.pid, 4711);
+    assert_int_equal(origin.time, 0x99);
     const char *broken[] = {NULL, "", "login", "login:", "login:-1:9", "login:99999999999:9"};
     for (size_t i = 0; i < COUNT_OF(broken); i++)
         assert_int_equal(launch_origin(broken[i]).pid, 0);

@@ -108,6 +108,13 @@ static void every_trigger_in_every_state(void **state) {
         {{WAITING(EVENT_SIGTERM), .may_miss_lost_host = true}, {IGNORING(TRIGGER_KILLED)},
          "suppress-sigterm answer answer answer answer"},
 
+        {{.nears_silent_limit = true}, {0}, "- - - - -"},
+        {{.nears_silent_limit = true, .has_stalled = true}, {0}, "time-limit - - - -"},
+        {{.nears_silent_limit = true, .has_stalled = true}, {.on_sigterm = SIGTERM_NEVER},
+         "- - - - -"},
+        {{.nears_silent_limit = true, .has_stalled = true}, {IGNORING(TRIGGER_TERMINATED)},
+         "- - - - -"},
+
         {{WAITING(EVENT_DUMP)}, {0}, "dump dump dump dump dump"},
 
         {{.is_first = true, .idle = TIMEOUT}, {.hang_timeout = TIMEOUT}, "hang-probe - - - -"},
@@ -239,6 +246,16 @@ static void a_job_that_survives_is_reported_again(void **state) {
     assert_string_equal(reaction(&agent, crashed), "let-die");
     agent.now = TEARDOWN_TIME;
     assert_string_equal(reaction(&agent, crashed), "crash");
+}
+
+static void each_silent_limit_is_looked_at_once_and_hides_no_failure(void **state) {
+    struct agent agent = {0};
+    const struct host_status near = {.nears_silent_limit = true, .has_stalled = true};
+    finish(&agent, REQUEST_TIME_LIMIT, (struct request_summary){.reported = true});
+    assert_string_equal(reaction(&agent, near), "-");
+    assert_string_equal(reaction(&agent, (struct host_status){FAILURE(TRIGGER_ABORT)}), "abort");
+    observe(&agent, (struct host_status){0});
+    assert_string_equal(reaction(&agent, near), "time-limit");
 }
 
 static void a_job_that_is_over_stays_so(void **state) {
@@ -384,6 +401,7 @@ int main(void) {
         cmocka_unit_test(an_interrupted_request_kills_nothing),
         cmocka_unit_test(the_first_rank_to_fail_dies_first),
         cmocka_unit_test(a_job_that_survives_is_reported_again),
+        cmocka_unit_test(each_silent_limit_is_looked_at_once_and_hides_no_failure),
         cmocka_unit_test(a_job_that_is_over_stays_so),
         cmocka_unit_test(a_hold_ends_by_time_or_release),
         cmocka_unit_test(only_a_reported_failure_with_a_living_rank_is_held),

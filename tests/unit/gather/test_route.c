@@ -39,6 +39,7 @@ static void pmix_is_used_where_the_launcher_allows(void **state) {
         [REQUEST_SIGTERM_PROBE] = {"DDDD", "PPPD"},
         [REQUEST_SIGTERM] = {"DDDD", "PPPD"},
         [REQUEST_SIGTERM_IF_STALLED] = {"DDDD", "PPPD"},
+        [REQUEST_TIME_LIMIT] = {"DDDD", "PPPD"},
         [REQUEST_SUPPRESS_FAILURE] = {"DDDD", "PPPD"},
         [REQUEST_SUPPRESS_SIGTERM] = {"DDDD", "PPPD"},
         [REQUEST_HANG_PROBE] = {"DDDD", "PPPD"},

@@ -68,7 +68,7 @@ static void a_heterogeneous_step_is_one_launch(void **state) {
     assert_text(keep(scheduler_hosts(&in_job, "1.0")), "show hostnames n[1-2],n3\n");
 }
 
-static void the_end_time_in_the_environment_comes_first(void **state) {
+static void the_scheduler_knows_of_an_end_time_that_has_changed(void **state) {
     nanos end;
     install(state, "squeue",
             "test \"$SLURM_TIME_FORMAT $*\" = '%s -h -o %e --jobs=4711' && echo 20");
@@ -77,14 +77,17 @@ static void the_end_time_in_the_environment_comes_first(void **state) {
     require(scheduler_end_time(&in_job, NEVER, &end));
     assert_int_equal(end, 20 * SECOND);
     setenv("SLURM_JOB_END_TIME", "10", true);
-    require(scheduler_end_time(&in_job, NEVER, &end));
+    require(scheduler_stated_end_time(&end));
     assert_int_equal(end, 10 * SECOND);
+    require(scheduler_end_time(&in_job, NEVER, &end));
+    assert_int_equal(end, 20 * SECOND);
 }
 
-static void no_limit_and_no_answer_give_no_end_time(void **state) {
+static void no_limit_is_an_answer_but_silence_is_none(void **state) {
     nanos end;
     install(state, "squeue", "echo NONE");
-    assert_false(scheduler_end_time(&in_job, NEVER, &end));
+    require(scheduler_end_time(&in_job, NEVER, &end));
+    assert_int_equal(end, UINT32_MAX * SECOND);
     install(state, "squeue", "exec /bin/sleep 3600");
     assert_false(scheduler_end_time(&in_job, clock_now() + 100 * MILLISECOND, &end));
 }
@@ -167,8 +170,8 @@ int main(void) {
         TEST(without_a_scheduler_all_answers_are_empty),
         TEST(lists_steps_with_ranks_and_else_whole_jobs),
         TEST(a_heterogeneous_step_is_one_launch),
-        TEST(the_end_time_in_the_environment_comes_first),
-        TEST(no_limit_and_no_answer_give_no_end_time),
+        TEST(the_scheduler_knows_of_an_end_time_that_has_changed),
+        TEST(no_limit_is_an_answer_but_silence_is_none),
         TEST(the_controllers_clock_is_that_of_the_step_suspended_least),
         TEST(a_job_whose_scheduler_is_not_named_is_this_hosts),
         TEST(the_remote_shell_is_the_users_or_the_schedulers_or_ssh),
