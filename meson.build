@@ -24,7 +24,8 @@ add_project_arguments(
   '-DATP_VERSION="@0@"'.format(meson.project_version()),
   '-DBIN_TO_LIB="@0@"'.format(bin_to_lib),
   '-DLIBRARY_NAME="@0@"'.format(library_name),
-  '-Wshadow', '-Wstrict-prototypes', '-Wno-unused-parameter', '-ffunction-sections',
+  '-Wshadow', '-Wstrict-prototypes', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
+  '-ffunction-sections',
   language: 'c')
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 

@@ -43,6 +43,8 @@ static bool read_rank(struct local_rank *rank, bool resumed, nanos now) {
     bool moved = status.progress != rank->progress, was_running = rank->progress >= PHASE_RUNNING;
     if (status.failed_polls != rank->failed_polls && !moved)
         rank->polled_at = now;
+    if (moved)
+        shm_add_checkpoint(rank->target.shm, now);
     if (moved || resumed)
         rank->progress_at = now;
     rank->failed_polls = status.failed_polls;
@@ -104,10 +106,21 @@ bool progress_has_stalled(const struct local_ranks *ranks) {
     return idle != NOT_COUNTED && idle >= MAX(unusual, SHORTEST_STALL);
 }
 
-nanos progress_usual_gap(const struct local_ranks *ranks) {
+static bool are_all_visible(const struct local_ranks *ranks) {
     ARRAY_EACH (rank, ranks->list)
         if (!is_visible(local_rank_status(rank)))
-            return 0;
+            return false;
+    return true;
+}
+
+nanos progress_longest_gap(const struct local_ranks *ranks) {
+    nanos longest = ranks->progress.longest_gaps[0];
+    return are_all_visible(ranks) ? longest + longest / 4 + 2 * PROGRESS_INTERVAL : 0;
+}
+
+nanos progress_usual_gap(const struct local_ranks *ranks) {
+    if (!are_all_visible(ranks))
+        return 0;
     nanos usual = ranks->progress.longest_gaps[COUNT_OF(ranks->progress.longest_gaps) - 1];
     return progress_idle(ranks) < MIN(usual, LONGEST_USUAL_GAP) ? usual : 0;
 }

@@ -20,3 +20,7 @@ bool progress_has_stalled(const struct local_ranks *ranks);
 // A gap of this length is one that the ranks have come out of several times. 0 if the present gap
 // is already longer, or their progress cannot be seen.
 nanos progress_usual_gap(const struct local_ranks *ranks);
+
+// The longest gap that the ranks have come out of, with a margin. 0 if their progress cannot be
+// seen.
+nanos progress_longest_gap(const struct local_ranks *ranks);

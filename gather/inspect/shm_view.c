@@ -285,6 +285,33 @@ const struct timing *shm_timing(const struct shm_view *view) {
     return is_trusted(view) ? &view->shm->recorder.timing : NULL;
 }
 
+// A full list loses the checkpoint that is closest to the next, compared with its age.
+static void drop_checkpoint(struct checkpoints *checkpoints, nanos now) {
+    struct checkpoint *list = checkpoints->list;
+    size_t chosen = 1;
+    double least = 1;
+    for (size_t i = 1; i + 1 < CHECKPOINT_COUNT; i++) {
+        double share = ((double)list[i + 1].time - (double)list[i - 1].time) /
+                       ((double)now - (double)list[i - 1].time);
+        chosen = share < least ? i : chosen;
+        least = MIN(least, share);
+    }
+    memmove(&list[chosen], &list[chosen + 1], (CHECKPOINT_COUNT - 1 - chosen) * sizeof *list);
+}
+
+void shm_add_checkpoint(struct shm_view *view, nanos now) {
+    if (!shm_recorder(view))
+        return;
+    struct recorder_shm *recorder = &view->shm->recorder;
+    uint32_t count = recorder->checkpoints.count;
+    if (count >= CHECKPOINT_COUNT) {
+        drop_checkpoint(&recorder->checkpoints, now);
+        count = CHECKPOINT_COUNT - 1;
+    }
+    recorder->checkpoints.list[count] = (struct checkpoint){now, recorder->threads[0].completed};
+    recorder->checkpoints.count = count + 1;
+}
+
 void shm_set_timing(struct shm_view *view, bool on) {
     if (!view)
         return;

@@ -11,9 +11,13 @@ const char *recorder_call_name(unsigned call);
 // "a.c:30", or the function if there is no line, for a return address in the user's code.
 const char *recorder_site_name(struct address_space *space, uint64_t address);
 
-// `polls` says that the rank has lately made tests that failed.
+// What the rank has done lately.
+struct recorder_activity {
+    bool polls;      // made tests that failed
+    bool progresses; // completed calls
+};
 void recorder_read(struct report *report, struct record_builder *builder, struct rank_capture *rank,
-                   bool polls);
+                   struct recorder_activity activity);
 
 // For a rank that is gone: "MPI_Recv at a.c:30", or NULL. A `twin`, a live rank that runs the
 // same program, or NULL, helps to find the line.

@@ -315,8 +315,10 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
     AUTO(record_builder_release) struct record_builder records = {.records = &report->records};
     for (size_t i = 0; i < count; i++) {
         add_rank(report, &ranks[i], &activities[i]);
-        recorder_read(report, &records, &ranks[i],
-                      activities[i].polled || rankset_has(plan.polling, targets[i].rank));
+        struct recorder_activity activity = {
+            activities[i].polled || rankset_has(plan.polling, targets[i].rank),
+            activities[i].progressed || rankset_has(plan.progressing, targets[i].rank)};
+        recorder_read(report, &records, &ranks[i], activity);
     }
     note_missing_records(report, targets, count);
     note_yama(report);

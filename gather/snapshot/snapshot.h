@@ -11,7 +11,8 @@ struct snapshot_plan {
     // Waits until a sample is due, and returns false if no more are wanted. May be NULL.
     bool (*wait)(const void *context, nanos due);
     const void *context;
-    nanos values_time; // the longest that reading variables may take; 0 reads none
+    nanos values_time;          // the longest that reading variables may take; 0 reads none
+    const rankset *progressing; // ranks that are known to have made progress lately
 };
 
 // Adds this host, and the stacks, states and failures of the targets, to the report.

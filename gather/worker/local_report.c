@@ -98,6 +98,15 @@ static void drop_consequences(struct report *part) {
     part->trigger = kept ? TRIGGER_CRASH : TRIGGER_TERMINATED;
 }
 
+// A rank that has been idle for less than this counts as making progress. A time limit falls
+// anywhere in a healthy job's steps, however long those are.
+static nanos harmless_gap(const struct local_ranks *ranks, const struct request *request) {
+    enum trigger trigger = request_type(request)->trigger;
+    if (trigger == TRIGGER_TERMINATED)
+        return progress_longest_gap(ranks);
+    return trigger == TRIGGER_REQUEST ? progress_usual_gap(ranks) : 0;
+}
+
 static bool wait_for_sample(const void *work, nanos due) {
     return worker_wait(work, due);
 }
@@ -114,7 +123,11 @@ struct report *local_report_stacks(const struct work *work) {
     }
     ARRAY(struct target) targets = {0};
     AUTO_RANKSET rankset *polling = NULL;
+    AUTO_RANKSET rankset *progressing = NULL;
+    nanos harmless = harmless_gap(ranks, request);
     ARRAY_EACH (rank, ranks->list) {
+        if (progress_rank_idle(rank) < harmless)
+            rankset_add(&progressing, rank->target.rank);
         *ARRAY_ADD(targets) = rank->target;
         if (rank->polled_at > MAX(rank->progress_at, clock_now() - POLLED_LATELY))
             rankset_add(&polling, rank->target.rank);
@@ -125,14 +138,11 @@ struct report *local_report_stacks(const struct work *work) {
                                  request_type(request)->setting != WHILE_JOB_RUNS,
                                  wait_for_sample,
                                  work,
-                                 settings->values ? request_values_time(request) : 0};
+                                 settings->values ? request_values_time(request) : 0,
+                                 progressing};
     snapshot_take(part, targets.items, targets.count, plan);
     free(targets.items);
-    nanos usual_gap =
-        request_type(request)->trigger == TRIGGER_REQUEST ? progress_usual_gap(ranks) : 0;
-    ARRAY_EACH (rank, ranks->list)
-        if (progress_rank_idle(rank) < usual_gap)
-            rankset_add(&part->flags[RANK_PROGRESSING], rank->target.rank);
+    rankset_join(&part->flags[RANK_PROGRESSING], progressing);
     if (part->idle != NOT_COUNTED && part->flags[RANK_PROGRESSING])
         part->idle = 0;
     if (has_failures(part, ranks))

@@ -39,7 +39,9 @@ static void remove_locked(volatile uint16_t *cell) {
     *cell = 0;
     recorder.shm->comms[comm].freed = true;
     release(memberships[comm].group);
+    recorder.shm->comms[comm].world_ranks = 0;
     free(memberships[comm].translated);
+    free(memberships[comm].neighbours);
     memberships[comm] = (struct membership){0};
 }
 
@@ -64,7 +66,10 @@ static uint16_t take_index(void) {
     return used - 1;
 }
 
-uint16_t comm_table_insert(struct membership members, uint64_t id, uint32_t size) {
+uint16_t comm_table_insert(struct membership members, uint64_t id, uint32_t size,
+                           const struct operation *made_by) {
+    bool has_parent = made_by && made_by->comm < COMM_LIMIT;
+    uint64_t parent_id = has_parent ? recorder.shm->comms[made_by->comm].id : 0;
     pthread_mutex_lock(&changing);
     volatile uint16_t *cell = find_cell(members.key);
     if (cell) // the handle was freed where we did not see it
@@ -78,7 +83,14 @@ uint16_t comm_table_insert(struct membership members, uint64_t id, uint32_t size
     } else {
         members.translated = members.untranslated ? NULL : calloc(members.count, sizeof(int32_t));
         memberships[comm] = members;
-        recorder.shm->comms[comm] = (struct comm_info){.id = id, .size = size};
+        recorder.shm->comms[comm] =
+            (struct comm_info){.id = id,
+                               .made_by = made_by ? call_key(made_by->call, made_by->site) : 0,
+                               .parent_id = parent_id,
+                               .world_ranks = (uintptr_t)members.translated,
+                               .size = size,
+                               .in_world_order = members.untranslated != 0,
+                               .is_inter = members.is_inter};
         atomic_thread_fence(memory_order_release);
         *cell = comm;
     }
@@ -89,4 +101,17 @@ uint16_t comm_table_insert(struct membership members, uint64_t id, uint32_t size
 void comm_table_name(uint16_t comm, const char *name) {
     if (comm != NO_COMM && name)
         snprintf(recorder.shm->comms[comm].name, sizeof recorder.shm->comms->name, "%s", name);
+}
+
+void comm_table_count_made(const struct operation *made_by) {
+    struct handle_counts *handles = &recorder.shm->handles;
+    uint64_t key = call_key(made_by->call, made_by->site);
+    handles->comms_made++;
+    for (struct maker *maker = handles->makers; maker < handles->makers + MAKER_LIMIT; maker++) {
+        uint64_t found = maker->key;
+        if (found == key || (!found && atomic_compare_exchange_strong(&maker->key, &found, key))) {
+            maker->count++;
+            return;
+        }
+    }
 }

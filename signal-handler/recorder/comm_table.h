@@ -14,7 +14,10 @@ struct membership {
     int count, own;
     int untranslated; // `count` if its ranks are those of the world, else 0
     bool is_inter;
-    int32_t *translated; // world ranks plus 1, filled as they are needed
+    bool all_asked;                          // comm_need_ranks() has done what it could
+    int32_t *translated;                     // world ranks plus 1, filled as they are needed
+    struct neighbours *neighbours;           // NULL until they are needed
+    const struct thread_record *last_thread; // the one that made the last collective
 };
 extern struct membership memberships[COMM_LIMIT];
 
@@ -22,10 +25,15 @@ extern struct membership memberships[COMM_LIMIT];
 void comm_table_start(void (*release_group)(uintptr_t group));
 
 // Takes over the group. Returns the index, or NO_COMM if there is no room. The world comes first.
-uint16_t comm_table_insert(struct membership members, uint64_t id, uint32_t size);
+// `made_by` is NULL for those that MPI starts with.
+uint16_t comm_table_insert(struct membership members, uint64_t id, uint32_t size,
+                           const struct operation *made_by);
 // These two ignore NO_COMM.
 void comm_table_name(uint16_t comm, const char *name);
 void comm_table_remove(uint16_t comm);
+
+// Counts what the program has made, whether or not the table has room for it.
+void comm_table_count_made(const struct operation *made_by);
 
 // Indices by handle. An empty cell holds 0, the index of the world, which has no cell.
 enum { BUCKET_BITS = 8, BUCKET_SIZE = 8 };

@@ -1,6 +1,6 @@
 # The part of a recorder that needs no MPI header.
 recorder_core = static_library('recorder_core',
-  'comm_table.c', 'state.c', 'thread_record.c', 'timing.c',
+  'collectives.c', 'comm_table.c', 'state.c', 'thread_record.c', 'timing.c',
   include_directories: root,
   gnu_symbol_visibility: 'hidden',
   pic: true)

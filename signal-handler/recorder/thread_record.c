@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/memory.h"
 #include "common/readable.h"
 #include "signal-handler/recorder/timing.h"
 #include "stack_frames.h"
@@ -32,6 +33,7 @@ struct thread_record *thread_record_claim(void) {
         for (uint32_t used = shm->threads_used; used <= i;)
             if (atomic_compare_exchange_strong(&shm->threads_used, &used, i + 1))
                 break;
+        shm->threads[i].index = i;
         pthread_setspecific(record_key, &shm->threads[i]);
         return atp_recorder_thread.thread = &shm->threads[i];
     }
@@ -73,6 +75,21 @@ bool call_is_nested(const struct thread_record *thread, enum mpi_call call, uint
     uintptr_t outer = thread->frame;
     return outer - frame - 1 < CLOSE_BY ? check_outer_frame(thread, call, outer)
                                         : check_distant_frame(thread, call, frame, outer);
+}
+
+struct site_use *call_site_search(struct thread_record *thread, uint64_t key) {
+    enum { PROBES = 4 };
+    uint32_t home = key_hash(key_site(key), CALL_SITE_BITS);
+    struct site_use *oldest = &thread->sites[home];
+    for (uint32_t probe = 1; probe < PROBES; probe++) {
+        struct site_use *use = &thread->sites[home ^ probe];
+        if (use->key == key)
+            return use;
+        oldest = use->last < oldest->last ? use : oldest;
+    }
+    thread->forgotten = MAX(thread->forgotten, oldest->last);
+    oldest->key = key;
+    return oldest;
 }
 
 void call_start_clock(struct thread_record *thread) {

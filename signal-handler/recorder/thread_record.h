@@ -59,10 +59,24 @@ static ALWAYS_INLINE struct operation *call_enter(struct thread_record *thread, 
 // For a call that is timed, or whose thread record nobody reads.
 RARE void call_account(struct thread_record *thread, const struct operation *now, bool failed);
 
+// Finds or takes the place of a call site that is not at its first choice of index.
+RARE struct site_use *call_site_search(struct thread_record *thread, uint64_t key);
+
+static ALWAYS_INLINE void call_note_site(struct thread_record *thread,
+                                         const struct operation *now) {
+    uint64_t key = call_key(now->call, now->site);
+    struct site_use *use = &thread->sites[key_hash(now->site, CALL_SITE_BITS)];
+    if (use->key != key)
+        use = call_site_search(thread, key);
+    use->last = thread->completed;
+}
+
 static ALWAYS_INLINE void call_leave(struct thread_record *thread, struct operation *now,
                                      bool failed) {
     if (failed)
         thread->polled = thread->completed + 1;
+    else
+        call_note_site(thread, now);
     if (thread->needs_account)
         call_account(thread, now, failed);
     thread->frame = 0; // first, or an old call would seem to be in progress

@@ -90,17 +90,17 @@ def test_rank_that_has_not_reached_init(cluster, build):
     job = waiting(machine, build, "before_init")
     report = snapshot(machine)
     assert report.within("MPI_Init_thread") == ALL - {1}
-    assert report.suspects == {1} and "wait for it in MPI_Init" in report.text
+    assert report.suspects == {1} and "Ranks 0,2-5 wait in MPI_Init at" in report.text
     machine.go()
     assert job.wait() == 0
 
 
-def test_stopped_rank_outranks_the_graph_and_stays_stopped(cluster, build):
+def test_stopped_rank_comes_before_a_late_one_and_stays_stopped(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "one")
     machine.stop(job.rank_pid(4))
     report = snapshot(machine)
-    assert report.suspects == report.activity("stopped") == {4}
+    assert report.activity("stopped") == {4} and report.causes == [("stopped", {4}), ("late", {1})]
     assert "stopped by a signal" in report.text and 4 in report.within("MPI_Barrier")
     wait_for(lambda: machine.process_state(job.rank_pid(4)) == "T", "the rank to stay stopped")
 

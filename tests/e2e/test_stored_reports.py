@@ -37,8 +37,13 @@ def browse(host, directory):
 @pytest.mark.parametrize("path", sorted(STORED.glob("**/*.json")),
                          ids=lambda path: str(path.relative_to(STORED)))
 def test_writing_it_again_loses_no_field(host, path):
-    stored = fields(json.loads(path.read_text()))
-    again = fields(json.loads(host.run("atpview", "--format=json", path).out))
+    old = json.loads(path.read_text())
+    new = json.loads(host.run("atpview", "--format=json", path).out)
+    old_records, new_records = old.pop("records", []), new.pop("records", [])  # in no stated order
+    assert len(old_records) == len(new_records)
+    assert [record for record in old_records
+            if not any(record.items() <= each.items() for each in new_records)] == []
+    stored, again = fields(old), fields(new)
     assert {where: again.get(where) for where in stored} == stored
 
 

@@ -44,7 +44,7 @@ def test_deadlock_is_not_proven_while_another_thread_could_end_it(host, build):
     job = start(host, build, "threads", 2).until("ready", 2)
     await_stall(host)
     report = snapshot(host)
-    assert report.text.startswith("Deadlock") and not report.proven
+    assert report.text.startswith("Apparent deadlock") and not report.proven
     host.go()
     assert job.wait() == 0
 

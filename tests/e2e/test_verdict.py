@@ -1,5 +1,7 @@
 """The flight recorder, and the culprits that it names."""
 
+from fnmatch import fnmatchcase
+
 import pytest
 
 from jobs import BOTH_ABIS, await_stall, line_of, mpirun, snapshot, waiting
@@ -12,19 +14,20 @@ USUAL, OTHER = ("{}:{}".format(*line_of(PATTERNS, f"{kind} collective"))
 
 @pytest.mark.parametrize("words, suspects, text", [
     ("halo waitall 1 sleep 3 1", "3", "Rank 3 is not in MPI: it sleeps in compute at {}:{}. Ranks "
-     "2 and 4 wait for its messages (tag 1), and the other 3 wait behind them."
-     .format(*line_of(PATTERNS, "sleeps"))),
-    ("halo persistent 200000 sleep 0 5", "0", "Rank 1 waits for its messages (tag 5)"),
-    ("halo waitany 1 sleep 5 4", "5", "4 waits for its messages (tag 4)"),
-    ("farm waitall 1 sleep 4 2", "4", "Rank 0 waits for any rank's messages"),
+     "2,4 wait in MPI_Waitall at * for messages from rank 3 (MPI_Irecv at *, tag 1). Ranks 0-1,5 "
+     "wait behind them.".format(*line_of(PATTERNS, "sleeps"))),
+    ("halo persistent 200000 sleep 0 5", "0",
+     "Rank 1 waits in MPI_Waitall at * for a message from rank 0 (MPI_Recv_init at *, tag 5)"),
+    ("halo waitany 1 sleep 5 4", "5", "4 waits in MPI_Waitany at * from rank 5 (*, tag 4)"),
+    ("farm waitall 1 sleep 4 2", "4", "Rank 0 waits in MPI_Recv at * for a message from any rank"),
     ("rows waitall 1 collective 2 7", "2", "Collective 2 on communicator 'rows' does not match: "
-     f"rank 2 called MPI_Barrier at {OTHER}, ranks 0,4 called MPI_Allreduce at {USUAL}."),
-    ("ring sendrecv 1 skip 5 11", "5", "Rank 5 is in MPI_Finalize after 3 collectives; the others "
-     "wait in their 4th"),
-    ("tree waitall 200000 tag 0 7", "0-1", "Rank 1 waits for tag 7 from rank 0, which is sending "
-     "it tag 999."),
-    ("tree waitall 1 tag 0 7", "0-1", "Rank 1 waits for tag 7 from rank 0, which has sent it tag "
-     "999."),
+     f"rank 2 called MPI_Barrier at {OTHER} in agree; ranks 0,4 called MPI_Allreduce at {USUAL}"),
+    ("ring sendrecv 1 skip 5 11", "5", "Rank 5 called MPI_Finalize at * without joining the "
+     f"MPI_Allreduce at {USUAL} in agree that ranks 0-4 called, as collective 4 on MPI_COMM_WORLD"),
+    ("tree waitall 200000 tag 0 7", "0-1", "from rank 0 (tag 7). Rank 0 has sent rank 1 a message "
+     "(MPI_Send at *, tag 999, 781 KiB) that no receive matches."),
+    ("tree waitall 1 tag 0 7", "0-1", "from rank 0 (tag 7).*Rank 0 has sent rank 1 a message "
+     "(MPI_Send at *, tag 999, 4 bytes) that no receive matches."),
     ("ring waitall 1 finalize 2 5", "2", "MPI_Finalize"),
 ])
 def test_pattern(cluster, build, words, suspects, text):
@@ -32,7 +35,8 @@ def test_pattern(cluster, build, words, suspects, text):
     machine.start("atp-run", *mpirun(machine), build(PATTERNS), *words.split()).until("fault")
     await_stall(machine)
     report = snapshot(machine)
-    assert report.proven and report.suspects == ranks(suspects) and text in report.text
+    assert report.proven and report.suspects == ranks(suspects)
+    assert fnmatchcase(report.text, f"*{text}*")
 
 
 @pytest.mark.parametrize("style", ["waitall", "poll"])
@@ -42,7 +46,7 @@ def test_wrong_tag_from_a_neighbour_that_has_run_ahead(cluster, build, style):
                   1).until("fault")
     await_stall(machine)
     report = snapshot(machine)
-    assert "Rank 1 waits for tag 1 from rank 2, which has sent it tag 999." in report.text
+    assert fnmatchcase(report.text, "*Rank 2 has sent rank 1 a message (MPI_Isend at *, tag 999, *")
     assert report.suspects == {1, 2}
 
 

@@ -38,7 +38,8 @@ def test_failing_polls_are_no_progress(cluster, build):
     machine = cluster()
     assert waiting(machine, build, "polls", wrapper=WATCHED).wait() == 137
     report = machine.report()
-    assert report.suspects == {1} and "wait for its messages (tag 5)" in report.text
+    assert report.suspects == {1} and report.text.count("for messages from rank 1") == 2
+    assert "Ranks 0,2,4 poll in MPI_Test" in report.text and "tag 5" in report.text
 
 
 @pytest.mark.parametrize("way, record", [("last_moves", 1), ("last_moves", 0),
@@ -115,8 +116,8 @@ def test_fortran_calls_and_call_sites(cluster, build, prefix):
     asked, hung = map(Report, machine.reports())
     assert asked.at(*line_of(source, "dump")) == {0}
     assert hung.text == ("Collective 2 on MPI_COMM_WORLD does not match: rank 0 called MPI_Barrier "
-                         "at {}:{}, ranks 1-5 called MPI_Allreduce at {}:{}.").format(
-                             *line_of(source, "barrier"), *line_of(source, "reduce"))
+                         "at {}:{} in calls; ranks 1-5 called MPI_Allreduce at {}:{} in calls."
+                         ).format(*line_of(source, "barrier"), *line_of(source, "reduce"))
 
 
 def test_unknown_mpi_library_disarms_it(host, build, prefix):

@@ -5,6 +5,6 @@ kvs_memory = declare_dependency(
 if cmocka.found()
   unit_support = declare_dependency(
     dependencies: [storage, cmocka],
-    link_with: static_library('unit_support', 'fixtures.c', 'support.c',
+    link_with: static_library('unit_support', 'fixtures.c', 'stalled_job.c', 'support.c',
       dependencies: [storage, cmocka]))
 endif

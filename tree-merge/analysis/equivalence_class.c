@@ -28,6 +28,12 @@ static struct equivalence_class *find_class(class_list *classes, struct hash_ind
     if (where.user_frame)
         class->user_code =
             intern(call_site_phrase((struct call_site){.user_frame = where.user_frame}).text);
+    if (where.user_frame && where.user_frame->line) {
+        class->site = intern(frame_place(where.user_frame).text);
+        class->function = intern(frame_name(where.user_frame).text);
+    }
+    class->callee =
+        where.library_entry ? intern(frame_name(where.library_entry).text) : where.callee;
     return class;
 }
 

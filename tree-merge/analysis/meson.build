@@ -1,9 +1,11 @@
 below = [model]
 layers += static_library('analysis',
-  'blockers.c', 'collective_mismatch.c', 'deadlock.c', 'diff.c', 'equivalence_class.c', 'hang.c',
-  'imbalance.c', 'line_values.c', 'node_samples.c', 'scc.c', 'self_samples.c', 'signature.c',
-  'tag_mismatch.c', 'verdict.c',
-  'wait_graph.c', 'wording.c',
-  'os_wording.c',
+  'claim_text.c', 'diff.c', 'equivalence_class.c', 'imbalance.c', 'line_values.c',
+  'node_samples.c', 'os_wording.c', 'self_samples.c', 'signature.c', 'verdict.c', 'wording.c',
+  'hang/blockers.c', 'hang/collective_errors.c', 'hang/deadlock.c', 'hang/hang.c', 'hang/knots.c',
+  'hang/near_miss.c', 'hang/os_causes.c', 'hang/rank_waits.c', 'hang/states.c',
+  'hang/undelivered.c', 'hang/wait_graph.c', 'hang/waiters.c',
+  'mpi/collective_mismatch.c', 'mpi/collectives.c', 'mpi/divergence.c', 'mpi/errors.c',
+  'mpi/matching.c', 'mpi/peer_amounts.c',
   dependencies: below)
 analysis = declare_dependency(link_with: layers[-1], dependencies: below)

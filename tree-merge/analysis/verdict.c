@@ -1,9 +1,11 @@
 #include "tree-merge/analysis/verdict.h"
 
+#include "tree-merge/analysis/claim_text.h"
 #include "tree-merge/analysis/equivalence_class.h"
-#include "tree-merge/analysis/hang.h"
+#include "tree-merge/analysis/hang/hang.h"
 #include "tree-merge/analysis/imbalance.h"
 #include "tree-merge/analysis/line_values.h"
+#include "tree-merge/analysis/mpi/errors.h"
 #include "tree-merge/analysis/signature.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
@@ -93,6 +95,13 @@ static void judge_failures(struct report *report) {
     AUTO_RANKSET rankset *others = rankset_difference(report->suspects, first->ranks);
     if (others)
         buffer_format(&text, " %s failed too.", ranks_subject(others).text);
+    const struct cause *cause = mpi_error_explain(report, first);
+    if (cause) {
+        buffer_add(&text, " ");
+        causes_write(report, " ", &text);
+        rankset_release(&report->suspects);
+        report->suspects = rankset_share(cause->suspects);
+    }
     report->verdict = intern(text.data);
     AUTO_RANKSET rankset *survivors = tree_ranks(&report->tree);
     if (first->exit_reason.kind == REASON_SILENT)
@@ -102,12 +111,13 @@ static void judge_failures(struct report *report) {
     else if (first->trigger == TRIGGER_KILLED && !survivors && report->size > 1)
         report->evidence =
             intern("A guess: the launcher killed all ranks, and this one went first.");
+    else if (cause && cause->doubt)
+        report->evidence = intern_format("The suspects are a guess: %s.", cause->doubt);
     report->proven = !report->evidence;
 }
 
 void report_judge(struct report *report) {
-    rankset_release(&report->suspects);
-    report->evidence = NULL;
+    report_forget_verdict(report);
     os_waits_condense(report);
     if (report->failures.count)
         judge_failures(report);
@@ -157,6 +167,8 @@ static void explain_failures(const struct report *report, struct buffer *out) {
     }
     if (unexplained)
         buffer_format(out, "%s failed elsewhere.\n", ranks_subject(unexplained).text);
+    causes_write(report, "\n", out);
+    buffer_add(out, report->causes.count ? "\n" : "");
     AUTO(equivalence_classes_release) class_list classes = equivalence_classes_find(report, failed);
     equivalence_classes_describe(report, classes, true, out);
     buffer_add(out, classes.count ? "\n" : "");

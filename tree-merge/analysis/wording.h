@@ -15,8 +15,8 @@ struct short_string ranks_subject(const rankset *ranks);
 // The same, with a single rank's host and pid: "Rank 4 (n3, pid 2214)".
 struct short_string ranks_introduced(const struct report *report, const rankset *ranks);
 
-// " at a.c:30", or empty.
-struct short_string record_site_phrase(const struct comm_record *record);
+// " at a.c:30" or " in solve" for a record's site; empty for NULL.
+struct short_string site_phrase(const char *site);
 
-// "communicator 'rows'", "MPI_COMM_WORLD" or "the communicator of ranks 0-4:2".
+// "MPI_COMM_WORLD", "communicator 'rows'", or how and where it was made.
 struct short_string comm_phrase(const struct report *report, uint64_t comm);

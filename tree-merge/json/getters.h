@@ -14,6 +14,7 @@ struct json_reader {
     size_t entry;
     file_node_list nodes;
     struct hash_index by_id;
+    ARRAY(const struct send_log *) send_logs;
     struct buffer text; // the string that was decoded last
 };
 

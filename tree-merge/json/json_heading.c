@@ -57,6 +57,8 @@ static void read_heading(struct json_reader *reader, const struct fields *docume
     report->verdict = get_text(reader, &verdict, "text");
     report->evidence = get_text(reader, &verdict, "evidence");
     report->proven = text_order(get_text(reader, &verdict, "confidence"), "proven") == 0;
+    report->certain = get_flag(&verdict, "certain");
+    get_causes(reader, &verdict);
     AUTO_FIELDS activity = get_object(reader, document, "activity");
     for (enum rank_flag flag = 0; flag < RANK_FLAG_COUNT; flag++)
         report->flags[flag] =
@@ -70,7 +72,9 @@ static void write_verdict(const struct report *report, struct buffer *out) {
     put_text(out, "text", report->verdict ? report->verdict : "");
     if (report->suspects)
         put_text(out, "confidence", report->proven ? "proven" : "guess");
+    put_flag(out, "certain", report->certain);
     put_text(out, "evidence", report->evidence);
+    put_causes(out, &report->causes);
     buffer_add(out, "},\n  ");
     AUTO_RANKSET rankset *missing = report_missing(report);
     put_ranks(out, "missing", missing);

@@ -1,87 +1,116 @@
-// The "records" of report.json.
+// The "records" of report.json, and the "send_logs" that they refer to.
+#include "tree-merge/json/json_fields.h"
 #include "tree-merge/json/json_section.h"
 
-static void write_record(const struct comm_record *record, struct buffer *out) {
+static const struct json_field record_fields[] = {
+    JSON_FIELD(struct comm_record, ranks, "ranks", RANKS),
+#define NUMBER(member, key) JSON_FIELD(struct comm_record, member, key, NUMBER),
+#define SIGNED(member, key) JSON_FIELD(struct comm_record, member, key, SIGNED),
+#define ADDRESS(member, key) JSON_FIELD(struct comm_record, member, key, ADDRESS),
+#define FLAG(member, key) JSON_FIELD(struct comm_record, member, key, FLAG),
+#define TEXT(member, key) JSON_FIELD(struct comm_record, member, key, TEXT),
+#include "tree-merge/model/records/record_fields.def"
+    {0}};
+
+static const struct json_field send_fields[] = {
+    JSON_FIELD(struct logged_send, comm, "group", ADDRESS),
+    JSON_FIELD(struct logged_send, tag, "tag", SIGNED),
+    JSON_FIELD(struct logged_send, bytes, "bytes", NUMBER),
+    JSON_FIELD(struct logged_send, count, "count", NUMBER),
+    JSON_FIELD(struct logged_send, call, "call", TEXT),
+    JSON_FIELD(struct logged_send, site, "site", TEXT),
+    JSON_FIELD(struct logged_send, function, "function", TEXT),
+    {0}};
+
+static void write_log(const struct send_log *log, struct buffer *out) {
+    open_entry(out);
+    put_key(out, "sends");
+    for (size_t i = 0; i < log->count; i++) {
+        buffer_add(out, i ? ", {" : "[{");
+        put_fields(out, send_fields, &log->sends[i]);
+        buffer_add(out, "}");
+    }
+    buffer_add(out, "]");
+}
+
+static void write_record(const struct comm_record *record, struct log_numbers *logs,
+                         struct buffer *out) {
     put_text(out, "kind", record_kind_name(record->kind));
-    put_ranks(out, "ranks", record->ranks);
-    put_text(out, "call", record->call);
-    put_text(out, "site", record->site);
-    if (record->comm)
-        put_address(out, "group", record->comm);
-    put_text(out, "name", record->name);
-    if (record->number)
-        put_number(out, "number", (int64_t)(record->number & INT64_MAX));
+    put_fields(out, record_fields, record);
     if (record->form == PEER_RANK || record->form == PEER_OFFSET)
         put_number(out, record->form == PEER_RANK ? "peer" : "peer_offset", record->peer);
     put_flag(out, "any_peer", record->form == PEER_ANY);
-    if (record->tag)
-        put_number(out, "tag", record->tag);
-    if (record->bytes)
-        put_number(out, "bytes", (int64_t)(record->bytes & INT64_MAX));
-    if (record->counter)
-        put_address(out, "tally", record->counter);
-    put_flag(out, "any", record->any);
-    put_flag(out, "polls", record->polls);
-    put_flag(out, "unposted", record->unposted);
-    put_flag(out, "crowded", record->other_receives);
+    if (record->log)
+        put_number(out, "log", (int64_t)log_numbers_find(logs, record->log));
 }
 
 static void write_records(const struct json_writer *writer) {
     const struct report *report = writer->report;
     struct buffer *out = writer->out;
+    AUTO(log_numbers_release) struct log_numbers logs = {0};
     if (!report->records.count)
         return;
     open_list(out, "records");
     ARRAY_EACH (record, report->records) {
         open_entry(out);
-        write_record(record, out);
+        write_record(record, &logs, out);
     }
+    close_list(out);
+    if (!logs.list.count)
+        return;
+    open_list(out, "send_logs");
+    ARRAY_EACH (log, logs.list)
+        write_log(*log, out);
     close_list(out);
 }
 
-static int32_t get_signed(struct json_reader *reader, const struct fields *entry, const char *key) {
-    int64_t number = fields_get(entry, key).integer;
-    if (number < INT32_MIN || number > INT32_MAX)
-        reader_fail(reader, key, "expected a number of 32 bits");
-    return (int32_t)number;
+static void read_log(struct json_reader *reader, const struct fields *entry) {
+    struct logged_send sends[SEND_LOG_LIMIT] = {0};
+    struct value list = get_list(reader, entry, "sends");
+    AUTO_FIELDS send = {0};
+    size_t count = 0;
+    while (count < SEND_LOG_LIMIT && value_shift(&list, &send).kind) {
+        get_fields(reader, &send, send_fields, &sends[count]);
+        if (!sends[count++].count)
+            reader_fail(reader, "count", "missing or 0");
+    }
+    *ARRAY_ADD(reader->send_logs) = send_log_intern(sends, count);
+}
+
+static void read_peer(struct json_reader *reader, const struct fields *entry,
+                      struct comm_record *record) {
+    record->form = has_field(entry, "peer_offset") ? PEER_OFFSET
+                   : has_field(entry, "peer")      ? PEER_RANK
+                   : get_flag(entry, "any_peer")   ? PEER_ANY
+                                                   : PEER_NONE;
+    record->peer = get_signed(reader, entry, record->form == PEER_OFFSET ? "peer_offset" : "peer");
 }
 
 static void read_record(struct json_reader *reader, const struct fields *entry) {
     const char *name = get_text(reader, entry, "kind");
-    enum record_kind kind = 0;
-    while (kind < RECORD_KIND_COUNT && text_order(name, record_kind_name(kind)) != 0)
-        kind++;
-    if (kind == RECORD_KIND_COUNT) // of a later version
+    struct comm_record record = {0};
+    while (record.kind < RECORD_KIND_COUNT && text_order(name, record_kind_name(record.kind)) != 0)
+        record.kind++;
+    if (record.kind == RECORD_KIND_COUNT) // of a later version
         return;
-    enum peer_form form = has_field(entry, "peer_offset") ? PEER_OFFSET
-                          : has_field(entry, "peer")      ? PEER_RANK
-                          : get_flag(entry, "any_peer")   ? PEER_ANY
-                                                          : PEER_NONE;
-    struct comm_record record = {
-        .kind = kind,
-        .form = form,
-        .peer = get_signed(reader, entry, form == PEER_OFFSET ? "peer_offset" : "peer"),
-        .tag = get_signed(reader, entry, "tag"),
-        .comm = get_address(reader, entry, "group"),
-        .number = get_number(reader, entry, "number", INT64_MAX),
-        .bytes = get_number(reader, entry, "bytes", INT64_MAX),
-        .counter = get_address(reader, entry, "tally"),
-        .call = get_text(reader, entry, "call"),
-        .site = get_text(reader, entry, "site"),
-        .name = get_text(reader, entry, "name"),
-        .any = get_flag(entry, "any"),
-        .polls = get_flag(entry, "polls"),
-        .unposted = get_flag(entry, "unposted"),
-        .other_receives = get_flag(entry, "crowded"),
-        .ranks = get_ranks(reader, entry, "ranks"),
-    };
-    if (!record.call && (record_is_wait(&record) || kind == RECORD_COLLECTIVE))
+    get_fields(reader, entry, record_fields, &record);
+    read_peer(reader, entry, &record);
+    if (record.kind == RECORD_SENT && has_field(entry, "log")) {
+        uint64_t log = get_number(reader, entry, "log", INT64_MAX);
+        if (log < reader->send_logs.count)
+            record.log = reader->send_logs.items[log];
+        else
+            reader_fail(reader, "log", "there is none of that number");
+    }
+    if (!record.call && (record_is_wait(&record) || record.kind == RECORD_COLLECTIVE))
         reader_fail(reader, "call", "missing");
     *ARRAY_ADD(reader->report->records) = record;
 }
 
 static void read_records(struct json_reader *reader, const struct fields *document) {
+    read_list(reader, document, "send_logs", read_log);
     read_list(reader, document, "records", read_record);
+    free(reader->send_logs.items);
 }
 
 const struct json_section records_json = {read_records, write_records};

@@ -33,6 +33,10 @@ extern const struct json_section heading_json, tree_json;
 void put_variables(const struct json_writer *writer, uint32_t rank);
 void get_variables(struct json_reader *reader, const struct fields *entry, uint32_t rank);
 
+// A member of the verdict.
+void put_causes(struct buffer *out, const cause_list *causes);
+void get_causes(struct json_reader *reader, const struct fields *verdict);
+
 // A weight is several fields of a node or a measure.
 void put_weight(struct buffer *out, const char *sum_key, const struct weight *weight);
 struct weight get_weight(struct json_reader *reader, const struct fields *entry,

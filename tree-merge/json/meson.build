@@ -3,6 +3,6 @@ layers += static_library('json',
   'emitter.c', 'getters.c', 'json.c', 'json_failures.c', 'json_heading.c', 'json_hosts.c',
   'json_processes.c', 'json_profile.c', 'json_records.c', 'json_tree.c', 'json_values.c',
   'tokenizer.c',
-  'json_os_waits.c',
+  'json_causes.c', 'json_fields.c', 'json_os_waits.c',
   dependencies: below)
 json = declare_dependency(link_with: layers[-1], dependencies: below)

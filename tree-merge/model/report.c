@@ -16,9 +16,9 @@ const char *transport_name(enum transport transport) {
 
 const char *rank_flag_name(enum rank_flag flag) {
     static const char *const names[RANK_FLAG_COUNT] = {
-        "finished",        "moving",   "spinning",    "blocked",     "stopped",     "traced",
-        "uninterruptible", "denied",   "progressing", "settled",     "cored",       "recorded",
-        "inexact",         "profiled", "growing",     "overwritten", "unsymbolized"};
+        "finished",        "moving",   "spinning",    "blocked", "stopped",     "traced",
+        "uninterruptible", "denied",   "progressing", "settled", "cored",       "recorded",
+        "inexact",         "itemized", "profiled",    "growing", "overwritten", "unsymbolized"};
     return names[flag];
 }
 
@@ -39,8 +39,15 @@ void report_destroy(struct report **pointer) {
         rankset_release(&report->flags[flag]);
     SECTIONS_EACH (section)
         section->release(report);
-    rankset_release(&report->suspects);
+    report_forget_verdict(report);
     free(report);
+}
+
+void report_forget_verdict(struct report *report) {
+    rankset_release(&report->suspects);
+    causes_release(&report->causes);
+    report->verdict = report->evidence = report->signature = NULL;
+    report->proven = report->certain = false;
 }
 
 rankset *report_missing(const struct report *report) {

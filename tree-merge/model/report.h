@@ -4,10 +4,11 @@
 
 #include "common/clock.h"
 #include "common/trigger.h"
-#include "tree-merge/model/comm_records.h"
+#include "tree-merge/model/claims.h"
 #include "tree-merge/model/exit_reason.h"
 #include "tree-merge/model/os_waits.h"
 #include "tree-merge/model/profile.h"
+#include "tree-merge/model/records/comm_records.h"
 #include "tree-merge/model/tree.h"
 #include "tree-merge/model/values.h"
 
@@ -30,10 +31,11 @@ enum rank_flag {
     RANK_CORED,           // wrote a core file
     RANK_RECORDED,        // the report has its MPI records
     RANK_INEXACT,         // those records lack some of its messages
-    RANK_PROFILED,        // counts in the profile's means
-    RANK_GROWING,         // kept using more memory during the profile
-    RANK_OVERWRITTEN,     // the program overwrote the memory that it shares with ATP
-    RANK_UNSYMBOLIZED,    // its host read no symbols, since an attempt with them had died
+    RANK_ITEMIZED,     // they tell its messages one by one, as those of the first release did not
+    RANK_PROFILED,     // counts in the profile's means
+    RANK_GROWING,      // kept using more memory during the profile
+    RANK_OVERWRITTEN,  // the program overwrote the memory that it shares with ATP
+    RANK_UNSYMBOLIZED, // its host read no symbols, since an attempt with them had died
     RANK_FLAG_COUNT
 };
 const char *rank_flag_name(enum rank_flag flag);
@@ -129,6 +131,8 @@ struct report {
     const char *evidence;  // for a hang: a sentence on how sure the verdict is, and why
     const char *signature; // see analysis/signature.h; a report of version 0.1 has none
     bool proven;
+    bool certain; // some ranks can never go on
+    cause_list causes;
 };
 
 struct report *report_create(void);
@@ -143,6 +147,9 @@ void report_move_nodes(struct report *report, const node_id *moved);
 void report_merge(struct report *report, const struct report *other);
 // The same for many parts, in less time than one by one.
 void report_merge_all(struct report *report, struct report *const *others, size_t count);
+
+// Drops all that report_judge has set.
+void report_forget_verdict(struct report *report);
 
 void report_note(struct report *report, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -29,9 +29,7 @@ static void merge_heading(struct report *report, const struct report *other) {
     report->transport = MAX(report->transport, other->transport);
     if (other->time && (!report->time || other->time < report->time))
         report->time = other->time;
-    rankset_release(&report->suspects);
-    report->verdict = report->evidence = report->signature = NULL;
-    report->proven = false;
+    report_forget_verdict(report);
 }
 
 // `moved` says where the nodes of `other` went in the report's tree.

@@ -12,6 +12,8 @@ enum {
     NODE_FLOOR = 4096,
     JOB_COUNTER_LIMIT = 200000, // of message counters whose peer is in another part
     COUNTER_FLOOR = 8192,
+    JOB_LOG_LIMIT = 400000, // of the entries in their logs
+    LOG_FLOOR = 8192,
     JOB_RECORD_LIMIT = 400000,
     RECORD_FLOOR = 16384,
     JOB_OS_ENTRY_LIMIT = 16384, // of waits outside MPI, and of file locks that ranks hold

@@ -132,6 +132,18 @@ static size_t add_wrapped(struct buffer *out, const char *text, size_t limit) {
     return lines;
 }
 
+// Whatever is cut, the line on how sure the verdict is stays.
+static size_t add_verdict(struct buffer *out, char *text, const char *evidence, size_t limit) {
+    AUTO(buffer_release) struct buffer ending = {0};
+    char *rest = evidence ? strstr(text, evidence) : NULL;
+    size_t lines = add_wrapped(&ending, rest ? rest : "", limit / 2);
+    if (rest)
+        *rest = '\0';
+    lines += add_wrapped(out, text, limit - lines);
+    buffer_append(out, ending.data, ending.size);
+    return lines;
+}
+
 // Programs abort or exit over a mistyped input, and their own message must stay in view.
 static bool is_brief(const struct report *report) {
     return report->failures.count &&
@@ -140,7 +152,7 @@ static bool is_brief(const struct report *report) {
 
 void summary_write(const struct report *report, enum summary_length length, struct buffer *out) {
     // Besides these, there are the heading, three blank lines and the line that names the report.
-    enum { SCREEN_LINES = 24 - 5, VERDICT_LINES = 8, FEWEST_TREE_LINES = 6 };
+    enum { SCREEN_LINES = 24 - 5, VERDICT_LINES = 10, FEWEST_TREE_LINES = 6 };
     AUTO(buffer_release) struct buffer verdict = {0}, caveats = {0}, ending = {0};
     bool whole = length == SUMMARY_WHOLE;
     buffer_add(&verdict, "");
@@ -155,7 +167,8 @@ void summary_write(const struct report *report, enum summary_length length, stru
     verdict_explain(report, &verdict);
     summary_write_caveats(report, &caveats);
     buffer_add(out, "\n");
-    size_t used = add_wrapped(out, verdict.data, whole ? SIZE_MAX : VERDICT_LINES);
+    size_t used = whole ? add_wrapped(out, verdict.data, SIZE_MAX)
+                        : add_verdict(out, verdict.data, report->evidence, VERDICT_LINES);
     used += add_wrapped(&ending, caveats.data,
                         whole ? SIZE_MAX : SCREEN_LINES - FEWEST_TREE_LINES - used);
     size_t room = whole ? 0 : SCREEN_LINES - used;

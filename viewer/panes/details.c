@@ -204,6 +204,7 @@ static void draw_text(const struct viewer *viewer, struct draw_context *canvas) 
     put_frame(report, frame, canvas);
     if (failure && failure->message != failure->cause && failure->message_rank == browser->rank)
         details_put_field(canvas, "Printed", STYLE_PLAIN, failure->message);
+    details_put_queues(report, browser->rank, canvas);
     details_put_recent(report, browser->rank, canvas);
     if (rankset_count(ranks) > 1 && report->hosts.count)
         put_table(report, ranks, browser->rank, canvas);

@@ -16,6 +16,12 @@ void details_put_recent(const struct report *report, uint32_t rank, struct draw_
 // details_os_waits.c: what a rank waits for outside MPI, and the file locks that it holds.
 void details_put_os_waits(const struct report *report, uint32_t rank, struct draw_context *canvas);
 
+// "rank 3" or "any rank".
+struct short_string details_peer(const struct comm_record *record, uint32_t rank);
+
+// details_queues.c: its open receives and sends, and the messages that it has not asked for.
+void details_put_queues(const struct report *report, uint32_t rank, struct draw_context *canvas);
+
 // values.c: the variables of the selected frame, first those that its line names.
 void details_put_values(const struct browser *browser, struct draw_context *canvas);
 

@@ -4,7 +4,7 @@
 
 enum { LISTED_WAITS = 8 };
 
-static struct short_string peer_phrase(const struct comm_record *record, uint32_t rank) {
+struct short_string details_peer(const struct comm_record *record, uint32_t rank) {
     if (record->form == PEER_ANY)
         return short_format("any rank");
     return record_peer(record, rank) < RANK_LIMIT
@@ -48,6 +48,9 @@ static rankset *absent_from(const struct report *report, const struct comm_recor
 static void add_collective(const struct report *report, const struct comm_record *record,
                            struct buffer *text) {
     AUTO_RANKSET rankset *absent = absent_from(report, record);
+    if (record->started.name)
+        buffer_format(text, " (%s%s)", record->started.name,
+                      site_phrase(record->started.site).text);
     buffer_format(text, " for %s",
                   is_named(report, record->comm) ? comm_phrase(report, record->comm).text
                   : record->comm <= RECORD_START ? "all ranks"
@@ -64,13 +67,15 @@ static void put_wait(const struct report *report, const struct comm_record *reco
     AUTO(buffer_release) struct buffer text = {0};
     if (!before || before->call != record->call || before->site != record->site ||
         record->kind == RECORD_OPAQUE)
-        buffer_format(&text, " in %s%s", record->call, record_site_phrase(record).text);
+        buffer_format(&text, " in %s%s", record->call, site_phrase(record->site).text);
     if (record->kind == RECORD_RECEIVE)
-        buffer_format(&text, " for a message from %s", peer_phrase(record, rank).text);
+        buffer_format(&text, " for a message from %s", details_peer(record, rank).text);
     else if (record->kind == RECORD_SEND)
-        buffer_format(&text, " for %s to receive", peer_phrase(record, rank).text);
+        buffer_format(&text, " for %s to receive", details_peer(record, rank).text);
     else if (record->kind == RECORD_TARGET)
-        buffer_format(&text, " for %s to serve a window", peer_phrase(record, rank).text);
+        buffer_format(&text, " for %s to serve a window", details_peer(record, rank).text);
+    else if (record->kind == RECORD_LEADER)
+        buffer_format(&text, " for %s as the remote leader", details_peer(record, rank).text);
     else if (record->kind == RECORD_JOIN)
         add_collective(report, record, &text);
     if (record->kind == RECORD_RECEIVE || record->kind == RECORD_SEND)
@@ -82,7 +87,8 @@ void details_put_waits(const struct report *report, uint32_t rank, struct draw_c
     const struct comm_record *before = NULL;
     size_t found = 0;
     ARRAY_EACH (record, report->records) {
-        if (!record_is_wait(record) || !rankset_has(record->ranks, rank) || found++ >= LISTED_WAITS)
+        if (!record_is_wait(record) || record->done || !rankset_has(record->ranks, rank) ||
+            found++ >= LISTED_WAITS)
             continue;
         put_wait(report, record, rank, before, canvas);
         before = record;
@@ -105,9 +111,9 @@ void details_put_recent(const struct report *report, uint32_t rank, struct draw_
     ARRAY_SORT(calls, order_by_age);
     ARRAY_EACH (record, calls) {
         AUTO(buffer_release) struct buffer text = {0};
-        buffer_format(&text, "%s%s", record->call, record_site_phrase(record).text);
+        buffer_format(&text, "%s%s", record->call, site_phrase(record->site).text);
         if (record->form != PEER_NONE) {
-            buffer_format(&text, " with %s", peer_phrase(record, rank).text);
+            buffer_format(&text, " with %s", details_peer(record, rank).text);
             add_envelope(report, record, &text);
         }
         details_put_field(canvas, record == calls.items ? "Latest" : "before", STYLE_PLAIN,

@@ -1,6 +1,6 @@
 below = [viewer_model, dependency('ncursesw')]
 layers += static_library('panes',
-  'details.c', 'details_profile.c', 'details_records.c', 'diff.c', 'draw.c', 'help_verdict.c',
+  'details.c', 'details_profile.c', 'details_queues.c', 'details_records.c', 'diff.c', 'draw.c', 'help_verdict.c',
   'pane.c', 'source.c', 'stacks.c', 'tree.c', 'values.c', 'viewer_state.c',
   'details_os_waits.c',
   dependencies: below)

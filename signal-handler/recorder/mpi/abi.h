@@ -5,16 +5,32 @@
 
 #include "signal-handler/recorder/state.h"
 
+// A library with this ABI may be newer than these headers.
+#if MPI_VERSION < 4
+int MPI_Isendrecv(const void *, int, MPI_Datatype, int, int, void *, int, MPI_Datatype, int, int,
+                  MPI_Comm, MPI_Request *);
+int MPI_Isendrecv_replace(void *, int, MPI_Datatype, int, int, int, int, MPI_Comm, MPI_Request *);
+__typeof__(MPI_Isendrecv) PMPI_Isendrecv;
+__typeof__(MPI_Isendrecv_replace) PMPI_Isendrecv_replace;
+#endif
+
 #define ABI_FUNCTIONS(X) \
+    X(Cart_shift) \
+    X(Cartdim_get) \
     X(Comm_group) \
     X(Comm_rank) \
     X(Comm_remote_group) \
     X(Comm_test_inter) \
+    X(Dist_graph_neighbors) \
+    X(Dist_graph_neighbors_count) \
+    X(Graph_neighbors) \
+    X(Graph_neighbors_count) \
     X(Group_free) \
     X(Group_size) \
     X(Group_translate_ranks) \
     X(Query_thread) \
     X(Test_cancelled) \
+    X(Topo_test) \
     X(Type_size_x)
 #define ABI_DECLARE(name) __typeof__(PMPI_##name) *(name);
 
@@ -37,6 +53,8 @@ extern struct abi abi;
 
 // Looks up the constants and functions. False if one is missing.
 bool abi_load(const struct recorder_host *host);
+// Tells the agent how to read the library's handles.
+void abi_publish(const struct recorder_host *host);
 
 // Requests that are complete when they are made, as small sends are, share their handles. Those of
 // MPICH have the bits of a built-in object.

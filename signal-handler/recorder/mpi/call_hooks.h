@@ -3,13 +3,17 @@
 // It sets `failed` for a poll that has found nothing.
 #pragma once
 
+#include "signal-handler/recorder/mpi/collective_hooks.h"
 #include "signal-handler/recorder/mpi/completion.h"
+#include "signal-handler/recorder/mpi/windows.h"
 
 // Parameters. COUNT and DISPLACEMENT depend on whether the call has large counts.
 #define TYPE_sbuf const void *
+#define TYPE_cbuf const void *
 #define TYPE_rbuf void *
 #define TYPE_count COUNT
 #define TYPE_rcount COUNT
+#define TYPE_tcount COUNT
 #define TYPE_counts const COUNT *
 #define TYPE_rcounts const COUNT *
 #define TYPE_displs const DISPLACEMENT *
@@ -21,6 +25,7 @@
 #define TYPE_offset MPI_Offset
 #define TYPE_type MPI_Datatype
 #define TYPE_rtype MPI_Datatype
+#define TYPE_ttype MPI_Datatype
 #define TYPE_types const MPI_Datatype *
 #define TYPE_rtypes const MPI_Datatype *
 #define TYPE_dest int
@@ -40,11 +45,14 @@
 #define TYPE_done int *
 #define TYPE_indices int *
 #define TYPE_text const char *
+#define TYPE_words char **
+#define TYPE_word_lists char ***
 #define TYPE_comm MPI_Comm
 #define TYPE_bridge MPI_Comm
 #define TYPE_made MPI_Comm *
 #define TYPE_group MPI_Group
 #define TYPE_info MPI_Info
+#define TYPE_infos const MPI_Info *
 #define TYPE_op MPI_Op
 #define TYPE_handle MPI_Request
 #define TYPE_request MPI_Request *
@@ -55,29 +63,13 @@
 #define TYPE_win MPI_Win
 #define TYPE_new_win MPI_Win *
 
-// Sizes. They read only the arguments that the standard makes significant on this rank.
-#define MEMBERS memberships[comm_index]
-#define DATA size_of(count, type)
-#define OWN(list) (list)[MEMBERS.own]
-#define GIVEN(in_place) (sbuf == MPI_IN_PLACE ? size_of(in_place, rtype) : DATA)
-#define TAKEN(in_place) (rbuf == MPI_IN_PLACE ? size_of(in_place, type) : size_of(rcount, rtype))
-#define TO_EACH(bytes) (MEMBERS.count * (bytes))
-#define OVER_MEMBERS(list, term) \
-    ({ \
-        uint64_t sum = 0; \
-        for (int i = 0; (list) && i < MEMBERS.count; i++) \
-            sum += (term); \
-        sum; \
-    })
-#define SUM(list, of) size_of(OVER_MEMBERS(list, (list)[i]), of)
-#define SUM_GIVEN (sbuf == MPI_IN_PLACE ? SUM(rcounts, rtype) : SUM(counts, type))
-#define SUM_TYPED \
-    (sbuf == MPI_IN_PLACE ? OVER_MEMBERS(rcounts && rtypes, size_of(rcounts[i], rtypes[i])) \
-                          : OVER_MEMBERS(counts && types, size_of(counts[i], types[i])))
-
 #define IF_DONE(action) \
     if (result == MPI_SUCCESS) \
     action
+// A call that has failed may or may not have sent or received its message.
+#define DOUBT_IF_FAILED \
+    if (!LIKELY(result == MPI_SUCCESS)) \
+    recorder.shm->inexact = true
 
 #define BEFORE_LOCAL(size) now->bytes = (size)
 #define AFTER_LOCAL(size)
@@ -91,9 +83,12 @@
     now->bytes = 0
 #define BEFORE_SEND \
     message_begin(thread, now, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, comm)
-#define AFTER_SEND
+#define AFTER_SEND DOUBT_IF_FAILED
 #define BEFORE_ISEND BEFORE_SEND
-#define AFTER_ISEND IF_DONE(request_add(*request, now))
+#define ADD_REQUEST IF_DONE(request_add(*request, now))
+#define AFTER_ISEND \
+    DOUBT_IF_FAILED; \
+    ADD_REQUEST
 
 #define BEFORE_RECV_INIT \
     message_begin(thread, now, MESSAGE_PREPARED, OPERATION_RECEIVE, count, type, source, tag, comm)
@@ -108,13 +103,14 @@
     BEFORE_IRECV; \
     NEED_STATUS
 #define AFTER_RECV \
+    DOUBT_IF_FAILED; \
     if (now->unposted) \
     message_post_late(thread, now, result == MPI_SUCCESS ? status : NULL)
 
 #define BEFORE_SENDRECV(taken, taken_type) \
     if (LIKELY(recorder.recording)) { \
         uint16_t comm_index = comm_find(KEY(comm)); \
-        thread->send.bytes = 0; \
+        operation_clear(&thread->send, now->call, now->site); \
         message_note(thread, &thread->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, \
                      tag, comm_index); \
         message_note(thread, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, taken_type, source, \
@@ -137,8 +133,12 @@
     IF_DONE(failed = has_found && !*has_found); \
     if (failed) \
         thread->probe = *now; \
-    else if (takes) \
-    AFTER_RECV
+    else if (takes) { \
+        AFTER_RECV; \
+    }
+
+#define BEFORE_UNCOUNTED recorder.shm->inexact = true
+#define AFTER_UNCOUNTED
 
 #define BEFORE_START(how_many) now->bytes = requests_start(thread, how_many, request)
 #define AFTER_START(how_many)
@@ -162,29 +162,52 @@
 #define BEFORE_CANCEL request_cancel(thread, request ? *request : abi.no_request)
 #define AFTER_CANCEL
 
-#define BEFORE_COLLECTIVE(rank, size) \
-    uint16_t comm_index = collective_begin(now, KEY(comm), rank); \
-    now->bytes = comm_index == NO_COMM || MEMBERS.is_inter ? 0 : (size)
+#define BEFORE_COLLECTIVE(rank, size, arguments) \
+    struct past_collective *entry = collective_begin(thread, now, KEY(comm), rank); \
+    if (entry) { \
+        uint16_t comm_index = now->comm % COMM_LIMIT; \
+        (void)comm_index; \
+        now->bytes = (size); \
+        arguments; \
+    }
 #define AFTER_COLLECTIVE(...)
 #define BEFORE_ICOLLECTIVE BEFORE_COLLECTIVE
-#define AFTER_ICOLLECTIVE(...) AFTER_ISEND
+#define AFTER_ICOLLECTIVE(...) ADD_REQUEST
 #define BEFORE_ON(object, size) \
-    collective_begin(now, KEY(object), NO_RANK); \
+    collective_begin(thread, now, KEY(object), NO_RANK); \
     now->bytes = (size)
 #define AFTER_ON(...)
 #define BEFORE_ION BEFORE_ON
-#define AFTER_ION(...) AFTER_ISEND
+#define AFTER_ION(...) ADD_REQUEST
 #define BEFORE_TARGET(rank, size) \
     now->kind = OPERATION_TARGET; \
     now->comm = comm_of(KEY(win)); \
     now->peer = comm_peer(now->comm, rank); \
     now->bytes = (size)
 #define AFTER_TARGET(...)
+#define BEFORE_LOCK(rank, kind, mode) \
+    BEFORE_TARGET(rank, 0); \
+    if (!((mode)&MPI_MODE_NOCHECK)) \
+    window_lock_add(now, (kind) == MPI_LOCK_EXCLUSIVE)
+#define AFTER_LOCK(...) \
+    if (result != MPI_SUCCESS) \
+    window_lock_remove(now)
+#define BEFORE_UNLOCK(rank) BEFORE_TARGET(rank, 0)
+#define AFTER_UNLOCK(rank) window_lock_remove(now)
 
-#define BEFORE_CREATE collective_begin(now, KEY(comm), NO_RANK)
+#define BEFORE_CREATE collective_begin(thread, now, KEY(comm), NO_RANK)
 #define AFTER_CREATE IF_DONE(comms_add_part(now, *made))
 #define BEFORE_CREATE_APART
-#define AFTER_CREATE_APART IF_DONE(comms_add_apart(*made, tag))
+#define AFTER_CREATE_APART IF_DONE(comms_add_apart(now, *made, tag))
+#define BEFORE_CONNECT_GROUPS \
+    collective_begin(thread, now, KEY(comm), root); \
+    comms_note_leader(thread, now, root, bridge, dest, tag)
+#define AFTER_CONNECT_GROUPS \
+    thread->send.kind = OPERATION_LOCAL; \
+    AFTER_CREATE_APART
+// The other side of what these make is another job, so the result is not recorded.
+#define BEFORE_CONNECT_JOBS collective_begin(thread, now, KEY(comm), root)
+#define AFTER_CONNECT_JOBS IF_DONE(comm_table_count_made(now))
 #define BEFORE_OPEN(...) BEFORE_CREATE
 #define AFTER_OPEN(object, name) IF_DONE(comms_add_copy(now, comm, KEY(*(object)), name))
 #define BEFORE_COPY BEFORE_OPEN
@@ -192,13 +215,13 @@
 #define BEFORE_ICOPY BEFORE_CREATE
 #define AFTER_ICOPY \
     AFTER_COPY(made); \
-    AFTER_ISEND
+    ADD_REQUEST
 #define BEFORE_CLOSE(object) \
-    collective_begin(now, (object) ? KEY(*(object)) : 0, NO_RANK); \
-    comm_table_remove(now->comm)
+    collective_begin(thread, now, (object) ? KEY(*(object)) : 0, NO_RANK); \
+    comms_remove(now->comm)
 #define AFTER_CLOSE(object)
 // MPI_Comm_free is collective in name only, and garbage collectors call it in any order.
-#define BEFORE_FREE comm_table_remove(made ? comm_of(KEY(*made)) : NO_COMM)
+#define BEFORE_FREE comms_remove(made ? comm_of(KEY(*made)) : NO_COMM)
 #define AFTER_FREE
 #define BEFORE_NAME(object)
 #define AFTER_NAME(object) IF_DONE(comm_table_name(comm_of(KEY(object)), text))

@@ -28,6 +28,16 @@ int32_t comms_translate(uint16_t comm, int rank) {
     return found;
 }
 
+void comms_translate_all(uint16_t comm) {
+    enum { WORK_LIMIT = 1 << 18 }; // a fraction of a millisecond
+    struct membership *members = &memberships[comm];
+    members->all_asked = true;
+    if ((int64_t)members->count * memberships[0].count > WORK_LIMIT)
+        return;
+    for (int rank = 0; rank < members->count; rank++)
+        comm_peer(comm, rank);
+}
+
 struct description {
     struct membership members;
     uint32_t size;
@@ -74,28 +84,33 @@ void comms_start(void) {
     comm_table_start(free_group);
     struct description world = describe(abi.world, NO_MEMBER);
     world.members.untranslated = world.members.count;
-    comm_table_name(comm_table_insert(world.members, WORLD_ID, world.size), "MPI_COMM_WORLD");
+    comm_table_name(comm_table_insert(world.members, WORLD_ID, world.size, NULL), "MPI_COMM_WORLD");
     struct description self = describe(abi.self, ONE_MEMBER);
-    comm_table_name(comm_table_insert(self.members, self.fingerprint, 1), "MPI_COMM_SELF");
+    comm_table_name(comm_table_insert(self.members, self.fingerprint, 1, NULL), "MPI_COMM_SELF");
 }
 
 void comms_add_copy(const struct operation *made_by, MPI_Comm parent, uint64_t key,
                     const char *name) {
+    comm_table_count_made(made_by);
     if (made_by->comm == NO_COMM)
         return;
     struct description found = describe(parent, NO_MEMBER);
     found.members.key = key;
     found.members.untranslated = memberships[made_by->comm].untranslated;
     const char *slash = name ? strrchr(name, '/') : NULL;
-    comm_table_name(comm_table_insert(found.members, id_from(made_by), found.size),
+    comm_table_name(comm_table_insert(found.members, id_from(made_by), found.size, made_by),
                     slash ? slash + 1 : name);
 }
 
 void comms_add_part(const struct operation *made_by, MPI_Comm made) {
-    if (made_by->comm == NO_COMM || made == abi.no_comm)
+    if (made == abi.no_comm)
+        return;
+    comm_table_count_made(made_by);
+    if (made_by->comm == NO_COMM)
         return;
     struct description found = describe(made, ONE_MEMBER);
-    comm_table_insert(found.members, hash_mix(id_from(made_by), found.fingerprint), found.size);
+    comm_table_insert(found.members, hash_mix(id_from(made_by), found.fingerprint), found.size,
+                      made_by);
 }
 
 // How often these ranks have made a communicator with this tag before.
@@ -113,10 +128,27 @@ static uint64_t count_origin(uint64_t origin) {
     return count;
 }
 
-void comms_add_apart(MPI_Comm made, int tag) {
+void comms_add_apart(const struct operation *made_by, MPI_Comm made, int tag) {
     if (!recorder.recording || made == abi.no_comm)
         return;
+    comm_table_count_made(made_by);
     struct description found = describe(made, MANY_MEMBERS);
     uint64_t origin = hash_mix(found.fingerprint, tag);
-    comm_table_insert(found.members, hash_mix(origin, count_origin(origin)), found.size);
+    comm_table_insert(found.members, hash_mix(origin, count_origin(origin)), found.size, made_by);
+}
+
+void comms_remove(uint16_t comm) {
+    recorder.shm->handles.comms_freed++;
+    comm_table_remove(comm);
+}
+
+void comms_note_leader(struct thread_record *thread, const struct operation *now, int leader,
+                       MPI_Comm bridge, int remote_leader, int tag) {
+    if (now->comm == NO_COMM || memberships[now->comm].own != leader)
+        return;
+    uint16_t index = comm_of(KEY(bridge));
+    thread->send = (struct operation){.peer = comm_peer(index, remote_leader),
+                                      .tag = tag,
+                                      .comm = index,
+                                      .kind = OPERATION_LEADER};
 }

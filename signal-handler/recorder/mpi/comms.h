@@ -4,7 +4,7 @@
 // out the same id without asking the others.
 #pragma once
 
-#include "signal-handler/recorder/comm_table.h"
+#include "signal-handler/recorder/collectives.h"
 #include "signal-handler/recorder/mpi/abi.h"
 
 #pragma GCC visibility push(hidden)
@@ -15,7 +15,7 @@ void comms_start(void);
 // ANY_RANK for MPI_ANY_SOURCE, and NO_RANK for what is no rank of this job.
 RARE int32_t comms_translate(uint16_t comm, int rank);
 static ALWAYS_INLINE int32_t comm_peer(uint16_t comm, int rank) {
-    if (!LIKELY(comm != NO_COMM))
+    if (!LIKELY(comm < COMM_LIMIT))
         return rank == MPI_ANY_SOURCE ? ANY_RANK : NO_RANK;
     const struct membership *members = &memberships[comm];
     if (LIKELY((unsigned)rank < (unsigned)members->untranslated))
@@ -27,31 +27,41 @@ static ALWAYS_INLINE int32_t comm_peer(uint16_t comm, int rank) {
     return members->translated[rank] ? members->translated[rank] - 1 : comms_translate(comm, rank);
 }
 
+// Translates all of a communicator's ranks for the agent, unless that would take long.
+RARE void comms_translate_all(uint16_t comm);
+static ALWAYS_INLINE void comm_need_ranks(uint16_t comm) {
+    if (comm < COMM_LIMIT && memberships[comm].translated && !memberships[comm].all_asked)
+        comms_translate_all(comm);
+}
+
 // These add what the parent's collective `made_by` has made. A copy has the ranks of `parent`.
 void comms_add_copy(const struct operation *made_by, MPI_Comm parent, uint64_t key,
                     const char *name);
 void comms_add_part(const struct operation *made_by, MPI_Comm made);
 
 // Adds a communicator that was made without a collective of one parent.
-void comms_add_apart(MPI_Comm made, int tag);
+void comms_add_apart(const struct operation *made_by, MPI_Comm made, int tag);
 
-// Counts a collective in its communicator, which it returns.
-static ALWAYS_INLINE uint16_t collective_begin(struct operation *now, uint64_t key, int root) {
+// For a call that is about to free it.
+void comms_remove(uint16_t comm);
+
+// Counts a collective in its communicator. Returns the entry for its arguments, or NULL if they are
+// not recorded. The two sides of an intercommunicator pass different ones, and so different roots.
+static ALWAYS_INLINE struct past_collective *
+collective_begin(struct thread_record *thread, struct operation *now, uint64_t key, int root) {
     uint16_t index = comm_of(key);
     now->kind = OPERATION_COLLECTIVE;
     if (index == NO_COMM)
-        return NO_COMM;
-    // The two sides of an intercommunicator name the root differently.
-    int32_t peer = root >= 0 && !memberships[index].is_inter ? comm_peer(index, root) : NO_RANK;
-    struct comm_info *comm = &recorder.shm->comms[index];
-    uint64_t number = comm->collectives + 1;
-    comm->history[number % HISTORY_SIZE] = (struct past_collective){now->site, peer, now->call};
+        return NULL;
+    bool is_inter = memberships[index].is_inter;
     now->comm = index;
-    now->peer = peer;
-    now->number = number;
-    atomic_signal_fence(memory_order_release);
-    comm->collectives = number;
-    return index;
+    now->peer = root >= 0 && !is_inter ? comm_peer(index, root) : NO_RANK;
+    struct past_collective *entry = collective_count(thread, now);
+    return is_inter ? NULL : entry;
 }
+
+// For MPI_Intercomm_create, which is `now`: notes whom this rank talks to, if it is a leader.
+void comms_note_leader(struct thread_record *thread, const struct operation *now, int leader,
+                       MPI_Comm bridge, int remote_leader, int tag);
 
 #pragma GCC visibility pop

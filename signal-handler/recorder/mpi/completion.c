@@ -2,6 +2,7 @@
 
 uint32_t completion_search(struct thread_record *thread, uint64_t key) {
     uint32_t at = request_search(key);
+    recorder.shm->handles.requests_missed += at == NO_REQUEST;
     if (at == NO_REQUEST) // unless it is in the list twice
         thread->awaits_unknown |= request_search(key | AWAITED) == NO_REQUEST;
     return at;
@@ -13,6 +14,7 @@ void completion_overflow(struct thread_record *thread, int count, const MPI_Requ
             continue;
         thread->awaits_unknown = true;
         uint32_t at = request_find(recorder.shm, request_key(requests[i]));
+        recorder.shm->handles.requests_missed += at == NO_REQUEST;
         if (at != NO_REQUEST && recorder.shm->requests[at].unposted)
             recorder.shm->inexact = true;
         if (at != NO_REQUEST && !(recorder.shm->requests[at].state & REQUEST_PERSISTENT))

@@ -123,17 +123,17 @@ static ALWAYS_INLINE int completion_count(const struct completion *completion) {
 static ALWAYS_INLINE void completion_settle(struct thread_record *thread,
                                             const struct completion *completion, size_t completed) {
     struct recorder_shm *shm = recorder.shm;
-    size_t awaited = thread->awaited_count;
+    size_t awaited = MIN(thread->awaited_count, AWAITED_LIMIT);
     for (size_t i = 0; i < (completion->picks ? completed : MIN(completed, awaited)); i++) {
         size_t position = completion->picks ? (size_t)completion->indices[i] : i;
-        if (position >= awaited || thread->awaited[position] == NO_REQUEST)
+        if (position >= awaited || thread->awaited[position] >= REQUEST_LIMIT)
             continue;
         completion_retire(thread, shm, thread->awaited[position], completion->statuses, i);
         if (completion->picks)
             thread->awaited[position] = NO_REQUEST;
     }
     for (size_t i = 0; (completion->picks || !completed) && i < awaited; i++)
-        if (thread->awaited[i] != NO_REQUEST)
+        if (thread->awaited[i] < REQUEST_LIMIT)
             shm->request_keys[thread->awaited[i]] &= ~AWAITED;
 }
 

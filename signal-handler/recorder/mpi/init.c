@@ -11,6 +11,7 @@ __attribute__((visibility("default"))) bool atp_recorder_start(const struct reco
         return false;
     recorder.shm->threaded = recorder.threaded = level == MPI_THREAD_MULTIPLE;
     if (recorder.recording) {
+        abi_publish(host);
         comms_start();
         sizes_start(host);
     }

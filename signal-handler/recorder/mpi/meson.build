@@ -6,7 +6,7 @@ foreach abi, package : {'openmpi': 'ompi-c', 'mpich': 'mpich'}
   if mpi.found()
     shared_library('atp-' + abi,
       'abi.c', 'comms.c', 'completion.c', 'init.c',
-      'messages.c', 'requests.c', 'sizes.c', 'wrappers.c',
+      'messages.c', 'requests.c', 'sizes.c', 'topology.c', 'windows.c', 'wrappers.c',
       dependencies: [mpi.partial_dependency(compile_args: true, includes: true), threads],
       include_directories: root,
       link_with: [libatp, recorder_core],

@@ -15,19 +15,52 @@ static ALWAYS_INLINE uint32_t peer_home(uint32_t rank) {
 // Finds or takes another index. Without one it gives PEER_LIMIT, whose counter nobody reads.
 RARE uint32_t peer_search(uint32_t rank);
 
-static ALWAYS_INLINE void message_count(struct thread_record *thread, enum operation_kind kind,
-                                        uint16_t comm, int32_t rank, int32_t tag, int sign) {
+// Returns NULL, and notes that a message is in no counter, unless the peer is a rank of the job.
+static ALWAYS_INLINE struct msg_counter *message_counter(struct thread_record *thread,
+                                                         uint16_t comm, int32_t rank) {
     struct recorder_shm *shm = recorder.shm;
-    if (!LIKELY(rank >= 0)) {
+    if (!LIKELY(rank >= 0 && comm < COMM_LIMIT)) {
         shm->inexact = true;
-        return;
+        return NULL;
     }
     uint32_t at = peer_home(rank);
-    if (shm->peers[at] != (uint32_t)rank + 1)
-        at = peer_search(rank);
-    uint64_t increment = sign * message_increment(shm->comms[comm].id, tag);
-    *(kind == OPERATION_SEND ? &thread->counters[at].sent : &thread->counters[at].posted) +=
-        increment;
+    return &thread->counters[shm->peers[at] == (uint32_t)rank + 1 ? at : peer_search(rank)];
+}
+
+// With a `sign` of -1 it takes the receive out again.
+static ALWAYS_INLINE void message_count_receive(struct thread_record *thread, uint16_t comm,
+                                                int32_t rank, int32_t tag, int sign) {
+    struct msg_counter *counter = message_counter(thread, comm, rank);
+    if (!counter)
+        return;
+    uint64_t id = recorder.shm->comms[comm].id;
+    counter->posted += sign * message_increment(id, tag);
+    counter->posted_checksum += sign * message_checksum(id, tag);
+}
+
+// The place in `last_sends` goes by the distance to the peer, so that ranks which do the same keep
+// the same.
+static ALWAYS_INLINE void message_count_send(struct thread_record *thread, uint64_t key,
+                                             const struct operation *send) {
+    struct recorder_shm *shm = recorder.shm;
+    struct past_send past = {key, send->bytes, 0, send->peer, send->tag};
+    struct msg_counter *counter = message_counter(thread, send->comm, past.peer);
+    if (!counter)
+        return;
+    past.comm_id = shm->comms[send->comm].id;
+    uint32_t checksum = message_checksum(past.comm_id, past.tag);
+    counter->sent += message_increment(past.comm_id, past.tag);
+    counter->sent_checksum += checksum;
+    struct send_ring *ring = &shm->send_rings[thread->index % SEND_RING_COUNT];
+    uint64_t count = ring->count;
+    ring->sends[count % SEND_RING_SIZE] = past;
+    ring->count = count + 1;
+    shm->last_sends[key_hash(checksum + past.peer - memberships[0].own, LAST_SEND_BITS)] = past;
+}
+
+// Orders the requests of one thread. One call may start several.
+static ALWAYS_INLINE uint64_t posting_order(const struct thread_record *thread, int position) {
+    return (thread->completed << REQUEST_BITS) + position;
 }
 
 enum message_stage { MESSAGE_PREPARED, MESSAGE_POSTED };
@@ -46,12 +79,15 @@ static ALWAYS_INLINE void message_note(struct thread_record *thread, struct oper
     operation->tag = tag == MPI_ANY_TAG ? ANY_TAG : tag;
     operation->comm = comm;
     operation->kind = kind;
+    operation->number = posting_order(thread, 0);
     if (stage == MESSAGE_PREPARED)
         return;
-    if (kind == OPERATION_RECEIVE && (rank == MPI_ANY_SOURCE || tag == MPI_ANY_TAG))
+    if (kind == OPERATION_SEND)
+        message_count_send(thread, call_key(operation->call, operation->site), operation);
+    else if (rank == MPI_ANY_SOURCE || tag == MPI_ANY_TAG)
         operation->unposted = true;
     else
-        message_count(thread, kind, comm, peer, tag, 1);
+        message_count_receive(thread, comm, peer, tag, 1);
 }
 
 static ALWAYS_INLINE void message_begin(struct thread_record *thread, struct operation *operation,
@@ -62,16 +98,13 @@ static ALWAYS_INLINE void message_begin(struct thread_record *thread, struct ope
         message_note(thread, operation, stage, kind, count, type, rank, tag, comm_find(KEY(comm)));
 }
 
-// Counts a message that was described earlier, or with -1 takes it out again.
-static ALWAYS_INLINE void message_post(struct thread_record *thread, struct operation *operation,
-                                       int sign) {
-    if (operation->kind != OPERATION_SEND && operation->kind != OPERATION_RECEIVE)
-        return;
-    bool wild = operation->peer == ANY_RANK || operation->tag == ANY_TAG;
-    operation->unposted = wild || sign < 0;
-    if (!wild)
-        message_count(thread, operation->kind, operation->comm, operation->peer, operation->tag,
-                      sign);
+// Counts a message that was described earlier.
+static ALWAYS_INLINE void message_post(struct thread_record *thread, struct operation *operation) {
+    operation->unposted = operation->peer == ANY_RANK || operation->tag == ANY_TAG;
+    if (operation->kind == OPERATION_SEND)
+        message_count_send(thread, call_key(operation->call, operation->site), operation);
+    else if (operation->kind == OPERATION_RECEIVE && !operation->unposted)
+        message_count_receive(thread, operation->comm, operation->peer, operation->tag, 1);
 }
 
 // Counts an unposted receive by what it got, which without a status is not known.
@@ -79,9 +112,9 @@ static ALWAYS_INLINE void message_post_late(struct thread_record *thread,
                                             const struct operation *operation,
                                             const MPI_Status *status) {
     if (operation->kind == OPERATION_RECEIVE)
-        message_count(thread, OPERATION_RECEIVE, operation->comm,
-                      status ? comm_peer(operation->comm, status->MPI_SOURCE) : NO_RANK,
-                      status ? status->MPI_TAG : 0, 1);
+        message_count_receive(thread, operation->comm,
+                              status ? comm_peer(operation->comm, status->MPI_SOURCE) : NO_RANK,
+                              status ? status->MPI_TAG : 0, 1);
 }
 
 #pragma GCC visibility pop

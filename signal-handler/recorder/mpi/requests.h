@@ -42,6 +42,8 @@ static ALWAYS_INLINE void request_add(MPI_Request request, const struct operatio
     if (!LIKELY(recorder.recording && request != abi.no_request) ||
         abi_is_already_complete(request))
         return;
+    if (operation->peer == ANY_RANK)
+        comm_need_ranks(operation->comm);
     if (request_claim(shm, request_home(key), key))
         shm->requests[request_home(key)] = *operation;
     else
@@ -58,7 +60,8 @@ static ALWAYS_INLINE uint64_t requests_start(struct thread_record *thread, int c
         if (at == NO_REQUEST)
             continue;
         shm->requests[at].state = REQUEST_PERSISTENT;
-        message_post(thread, &shm->requests[at], 1);
+        shm->requests[at].number = posting_order(thread, i);
+        message_post(thread, &shm->requests[at]);
         bytes += shm->requests[at].bytes;
     }
     return bytes;

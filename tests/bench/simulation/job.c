@@ -25,7 +25,8 @@ struct builder {
     struct places places;
     struct seed seed;
     uint32_t extent[AXES], stride[AXES];
-    const char *wait_call, *wait_site, *collective_call, *collective_site;
+    const char *send_call, *receive_call, *wait_call, *wait_site, *collective_call,
+        *collective_site;
 };
 
 uint32_t job_stalled_rank(const struct job *job) {
@@ -158,20 +159,38 @@ static void add_comm(struct builder *builder, uint32_t rank, uint64_t comm, uint
         record_builder_add(&builder->records, &record, rank);
 }
 
+// A rank that waits has posted the receives and the sends of its present step.
 static void add_neighbour(struct builder *builder, uint32_t rank, uint32_t peer, int tag,
                           uint64_t steps) {
-    struct comm_record counter = {.counter = steps * message_increment(RECORD_WORLD, tag)};
-    struct comm_record wait = {.comm = RECORD_WORLD,
-                               .tag = tag,
-                               .bytes = HALO_BYTES,
-                               .call = builder->wait_call,
-                               .site = builder->wait_site};
-    record_set_peer(&counter, rank, peer);
-    record_set_peer(&wait, rank, peer);
-    for (counter.kind = RECORD_SENT; counter.kind <= RECORD_POSTED; counter.kind++)
-        record_builder_add(&builder->records, &counter, rank);
-    for (wait.kind = RECORD_SEND; steps > STALLED_STEP && wait.kind <= RECORD_RECEIVE; wait.kind++)
-        record_builder_add(&builder->records, &wait, rank);
+    bool waits = steps > STALLED_STEP;
+    uint32_t checksum = message_checksum(RECORD_WORLD, tag);
+    uint64_t increment = message_increment(RECORD_WORLD, tag);
+    struct logged_send log = {RECORD_WORLD,
+                              HALO_BYTES,
+                              SEND_RING_SIZE / (2 * AXES),
+                              builder->send_call,
+                              builder->wait_site,
+                              NULL,
+                              tag};
+    struct comm_record records[] = {
+        {RECORD_SENT, .counter = steps * increment, .checksum = (uint32_t)(steps * checksum),
+         .log = send_log_intern(&log, 1)},
+        {RECORD_POSTED, .counter = steps * increment, .open = waits * increment,
+         .checksum = (uint32_t)((steps - waits) * checksum)},
+        {RECORD_SEND, .started = {builder->send_call, builder->wait_site}},
+        {RECORD_RECEIVE, .started = {builder->receive_call, builder->wait_site}}};
+    for (struct comm_record *record = records; record < records + COUNT_OF(records); record++) {
+        if (record_is_wait(record)) {
+            record->comm = RECORD_WORLD;
+            record->tag = tag;
+            record->bytes = HALO_BYTES;
+            record->call = builder->wait_call;
+            record->site = builder->wait_site;
+        }
+        record_set_peer(record, rank, peer);
+        if (waits || !record_is_wait(record))
+            record_builder_add(&builder->records, record, rank);
+    }
 }
 
 // Besides MPI_COMM_WORLD, each host's ranks have a communicator.
@@ -200,6 +219,7 @@ static struct report *create_part(const struct job *job, uint32_t host) {
     part->trigger = job->crash ? TRIGGER_CRASH : TRIGGER_TIMEOUT;
     part->idle = 60 * SECOND;
     part->flags[RANK_RECORDED] = rankset_share(ranks);
+    part->flags[RANK_ITEMIZED] = rankset_share(ranks);
     part->flags[RANK_SETTLED] = rankset_share(ranks);
     *ARRAY_ADD(part->hosts) = (struct host){intern_format("nid%06u", host), ranks};
     for (size_t i = 0; i < COUNT_OF(modules); i++)
@@ -214,6 +234,8 @@ struct report *job_part(const struct job *job, uint32_t host) {
                               .part = part,
                               .records = {.records = &part->records},
                               .seed = {hash_mix(1, host)},
+                              .send_call = intern("MPI_Isend"),
+                              .receive_call = intern("MPI_Irecv"),
                               .wait_call = intern("MPI_Waitall"),
                               .wait_site = intern("stencil.c:120"),
                               .collective_call = intern("MPI_Allreduce"),

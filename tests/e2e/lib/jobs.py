@@ -102,6 +102,7 @@ class Case:
         self.marks = {number: ranks(found[1]) for number, line in enumerate(text.splitlines(), 1)
                       if (found := re.search(r"\bat: *([\d,-]+) *$", line))}
         self.suspects = ranks(self.header.get("suspects", ""))
+        self.patterns = re.findall(r"(?m)^(?://|!|#) *(says|never): *(.*?) *$", text)
 
     @staticmethod
     def names(kind):
@@ -124,6 +125,15 @@ class Case:
         assert ranks(report["nodes"][0]["ranks"]) == set(range(6)) - lost
         for line, expected in self.marks.items():
             assert report.at(Path(self.source).name, line) == expected, f"line {line}"
+
+    def check_verdict(self, report):
+        """`suspects: 0 | 0,4` accepts either set, and `*` any."""
+        accepted = self.header["suspects"]
+        assert accepted == "*" or report.suspects in map(ranks, accepted.split("|"))
+        words = " ".join(report.summary.split("\n\n")[1].split())
+        words = words.replace(Path(self.source).stem, "CASE")
+        for kind, pattern in self.patterns:
+            assert bool(re.search(pattern, words, re.IGNORECASE)) == (kind == "says"), pattern
 
     def check_failure(self, report):
         self.check_tree(report)

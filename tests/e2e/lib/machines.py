@@ -105,6 +105,11 @@ class Report(dict):
         return self["verdict"]["text"]
 
     @property
+    def causes(self):
+        return [(cause["kind"], ranks(cause.get("suspects", "")))
+                for cause in self["verdict"].get("causes", [])]
+
+    @property
     def proven(self):
         return self["verdict"].get("confidence") == "proven"
 

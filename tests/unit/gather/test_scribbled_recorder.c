@@ -14,6 +14,9 @@
 
 enum { JOB_SIZE = 4, RANK = 1, ROUNDS = 48 };
 
+// These come of merging, of a failure, or of numbers that agree.
+#define NOT_FROM_SCRIBBLES "balance unlisted unreceived communicators requests call_count loop"
+
 static struct rank_shm *shm;
 
 // The rank has no process, so that nothing but its shared memory is read.
@@ -74,7 +77,7 @@ static void records_name_only_ranks_of_the_job(void **state) {
         shm->phase = PHASE_RUNNING + 3 * round / ROUNDS; // going back would show the scribbling
         AUTO_REPORT struct report *part = create_part(TRIGGER_REQUEST);
         AUTO(record_builder_release) struct record_builder builder = {.records = &part->records};
-        recorder_read(part, &builder, &rank, roll(&seed, 2));
+        recorder_read(part, &builder, &rank, (struct recorder_activity){roll(&seed, 2), true});
         recorder_last_call(rank.target.shm, NULL, &unfinished);
         ARRAY_EACH (record, part->records) {
             assert_in_range(record->kind, 0, RECORD_KIND_COUNT - 1);
@@ -85,7 +88,7 @@ static void records_name_only_ranks_of_the_job(void **state) {
         assert_usable(part);
     }
     for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
-        if (!seen[kind] && kind != RECORD_UNMATCHED) // that one comes of merging
+        if (!seen[kind] && !text_among(record_kind_name(kind), NOT_FROM_SCRIBBLES))
             fail_msg("no round made a record of kind %s", record_kind_name(kind));
     shm_view_close(&rank.target.shm);
 }

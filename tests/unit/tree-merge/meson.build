@@ -1,5 +1,6 @@
 foreach topic : [
   'call_site',
+  'collectives',
   'dot_read',
   'dot_write',
   'formats',
@@ -13,6 +14,7 @@ foreach topic : [
   'sections',
   'self_samples',
   'signature',
+  'send_log',
   'summary',
   'tree_view',
   'values',

@@ -3,7 +3,7 @@
 
 #include "tree-merge/model/report.h"
 
-// Sets the report's suspects, verdict, evidence and confidence.
+// Sets the causes, and from them the suspects, the text, the evidence and the confidence.
 void hang_judge(struct report *report);
 
 // Writes the verdict, and a line on how sure it is and why.
