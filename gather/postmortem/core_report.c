@@ -125,6 +125,8 @@ struct report *core_report_load(char *const *paths, size_t count, struct origin 
     report_judge(report);
     if (allows_values(&roster))
         add_values(report, &roster);
+    if (report->failures.count) // its verdict may quote an argument
+        report_judge(report);
     *origin = (struct origin){
         .path = text_copy(roster.items[0].path), .files = roster.count, .is_of_cores = true};
     free(roster.items);

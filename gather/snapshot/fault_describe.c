@@ -219,8 +219,8 @@ static void add_unflushed(const struct rank_capture *rank, const struct output_m
     text[kept + size] = '\0';
 }
 
-static void add_words_of_ending(const struct rank_capture *rank, struct last_words words,
-                                struct failure *failure) {
+static const char *add_words_of_ending(const struct rank_capture *rank, struct last_words words,
+                                       struct failure *failure) {
     failure->message = words.text;
     if (words.is_outside_mpi)
         failure->exit_reason = exit_reason_make(shm_status(rank->target.shm).phase < PHASE_RUNNING
@@ -229,10 +229,11 @@ static void add_words_of_ending(const struct rank_capture *rank, struct last_wor
                                                 0);
     else if (words.is_reason)
         failure->cause = words.text;
+    return words.places;
 }
 
-void fault_add_message(const struct report *report, const struct rank_capture *rank,
-                       const struct rank_failure *own, struct failure *failure) {
+const char *fault_add_message(const struct report *report, const struct rank_capture *rank,
+                              const struct rank_failure *own, struct failure *failure) {
     const struct fault *fault = &own->fault;
     bool has_ended_itself =
         !fault->signal || (fault->signal == SIGABRT && !is_from_outside(fault, rank->target.pid));
@@ -247,8 +248,9 @@ void fault_add_message(const struct report *report, const struct rank_capture *r
     else if (own->message[0])
         failure->message = intern_format("%.*s", (int)strcspn(own->message, "\n"), own->message);
     else
-        add_words_of_ending(rank, last_words_of_ending(output, &report->tree, failure->node),
-                            failure);
+        return add_words_of_ending(rank, last_words_of_ending(output, &report->tree, failure->node),
+                                   failure);
+    return NULL;
 }
 
 uint64_t fault_level(const struct fault *fault, const struct trace *trace) {

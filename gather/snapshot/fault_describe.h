@@ -17,9 +17,9 @@ const char *fault_describe(const struct fault *fault, const char *message, pid_t
                            const struct address_space *space, uint64_t stack_top);
 
 // Gives the failure, which has its node and cause, the runtime's message or the rank's last words.
-// A runtime's message becomes the cause too.
-void fault_add_message(const struct report *report, const struct rank_capture *rank,
-                       const struct rank_failure *own, struct failure *failure);
+// A runtime's message becomes the cause too. Returns its `places`, as in struct last_words.
+const char *fault_add_message(const struct report *report, const struct rank_capture *rank,
+                              const struct rank_failure *own, struct failure *failure);
 
 // The level in a thread's stack of the frame that the fault has interrupted, or 0 if the thread is
 // not inside a handler for it.

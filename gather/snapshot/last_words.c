@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "tree-merge/model/intern.h"
+#include "tree-merge/model/source_place.h"
 
 // Standard output is often flushed just after an error message has been printed.
 #define FLUSH_DELAY SECOND
@@ -147,19 +148,30 @@ static bool differ_only_in_numbers(const char *a, const char *b) {
     }
 }
 
+// Libraries that return error codes print the callers that a code has passed, the innermost first.
+static const char *places_from(const struct lines *lines, size_t first) {
+    AUTO(buffer_release) struct buffer places = {0};
+    for (const char *rest; (rest = line_at(lines, first++));)
+        for (const char *place; (place = source_place_shift(&rest));)
+            buffer_format(&places, "%s ", place);
+    return intern(places.data);
+}
+
 // A message of several lines has the reason in its first, and the next may go on with it.
-static const char *find_error_message(const struct lines *lines) {
+static bool find_error_message(const struct lines *lines, struct last_words *words) {
     size_t count = lines->list.count, end = count;
     while (end && count - end < LINES_AFTER_ERROR && !tells_of_error(line_at(lines, end - 1)))
         end--;
     if (!end || !tells_of_error(line_at(lines, end - 1)))
-        return NULL;
+        return false;
     size_t first = end - 1;
     while (first && tells_of_error(line_at(lines, first - 1)) &&
            !differ_only_in_numbers(line_at(lines, first - 1), line_at(lines, first)) &&
            shared_label(line_at(lines, first - 1), line_at(lines, first)))
         first--;
-    return join(line_at(lines, first), line_at(lines, first + 1));
+    words->text = join(line_at(lines, first), line_at(lines, first + 1));
+    words->places = places_from(lines, first);
+    return true;
 }
 
 static const char *last_line(const struct lines *lines) {
@@ -182,12 +194,15 @@ struct last_words last_words_of_ending(const struct rank_output *output, const s
     for (size_t i = 0; i < COUNT_OF(runtime_messages); i++) {
         const struct runtime_message *form = &runtime_messages[i];
         if (is_on_stack(tree, end, form->modules) && (text = find_runtime_message(&errors, form)))
-            return (struct last_words){text, true, form->is_outside_mpi};
+            return (struct last_words){
+                .text = text, .is_reason = true, .is_outside_mpi = form->is_outside_mpi};
     }
     drop_backtrace(&errors);
     if (standard.list.count &&
         output->times[OUTPUT_ERROR] < output->times[OUTPUT_STANDARD] - FLUSH_DELAY)
         errors.list.count = 0;
-    text = find_error_message(&errors) ?: find_error_message(&standard);
-    return (struct last_words){.text = text ?: last_line(&errors) ?: last_line(&standard)};
+    struct last_words words = {0};
+    if (!find_error_message(&errors, &words) && !find_error_message(&standard, &words))
+        words.text = last_line(&errors) ?: last_line(&standard);
+    return words;
 }

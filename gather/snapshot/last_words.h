@@ -6,6 +6,7 @@
 
 struct last_words {
     const char *text;    // one line, interned; NULL if the rank has printed nothing
+    const char *places;  // "a.c:9 b.c:4": those that an error message names; interned, or NULL
     bool is_reason;      // it is the message with which a runtime on the stack ends a program
     bool is_outside_mpi; // and that runtime is MPI, which was not initialized or was finalized
 };

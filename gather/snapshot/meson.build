@@ -1,6 +1,7 @@
 below = [values, waits]
 layers += static_library('snapshot',
   'activity.c',
+  'failure_site.c',
   'fault_describe.c',
   'last_words.c',
   'python_rank.c',

@@ -11,12 +11,12 @@
 #include "gather/inspect/overwritten_file.h"
 #include "gather/inspect/signal_unwind.h"
 #include "gather/snapshot/activity.h"
+#include "gather/snapshot/failure_site.h"
 #include "gather/snapshot/fault_describe.h"
 #include "gather/snapshot/python_rank.h"
 #include "gather/snapshot/recorder_mpi.h"
 #include "gather/snapshot/snapshot_values.h"
 #include "gather/waits/waits.h"
-#include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
 
 #define LATE_EXIT_SPREAD (500 * MILLISECOND)
@@ -183,13 +183,8 @@ void snapshot_add_failure(struct report *report, struct rank_capture *rank,
     if (overwritten_file && is_memory_fault(&own.fault))
         failure.cause = blame_file(overwritten_file, failure.cause);
     failure.exit_reason = fault_exit_reason(&own.fault);
-    fault_add_message(report, rank, &own, &failure);
-    const struct frame *frame = call_site_of(&report->tree, failure.node).user_frame;
-    ARRAY_EACH (mapping, rank->space.mappings)
-        if (frame && mapping->binary && mapping->binary->path == frame->module && !failure.source)
-            failure.source = source_line_text(frame->file, frame->line, mapping->binary->modified);
-    if (frame && frame->language == LANGUAGE_PYTHON)
-        failure.source = python_rank_source(rank, frame);
+    const char *places = fault_add_message(report, rank, &own, &failure);
+    failure_site_describe(&report->tree, rank, lead ? &lead->trace : NULL, places, &failure);
     *ARRAY_ADD(report->failures) = failure;
     report->trigger = MIN(report->trigger, failure.trigger);
 }

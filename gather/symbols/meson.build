@@ -2,6 +2,7 @@ below = [model, dependency('libdw'), dependency('libelf'), cc.find_library('iber
 layers += static_library('symbols',
   'demangle.c',
   'elf_module.c',
+  'error_function.c',
   'function_table.c',
   'mapped_elf.c',
   'pc_cache.c',

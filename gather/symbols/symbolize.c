@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "gather/symbols/demangle.h"
+#include "gather/symbols/error_function.h"
 #include "gather/symbols/function_table.h"
 #include "tree-merge/model/intern.h"
 
@@ -144,6 +145,7 @@ static void look_up(struct elf_module *binary, uint64_t address, frame_list *fra
         bool found = find_function(&unit, address, &scope);
         if (found && name_of(&scope, symbol))
             frame.function = name_of(&scope, symbol);
+        frame.wrapper_like = found && error_function_is_declared(&scope);
         for (int depth = 0; found && depth < NESTING_LIMIT && enter_inlined(&scope, address);
              depth++) {
             place_at_call(&frame, &unit, &scope);
@@ -151,7 +153,8 @@ static void look_up(struct elf_module *binary, uint64_t address, frame_list *fra
             frame = (struct frame){.function = name_of(&scope, NULL),
                                    .module = binary->path,
                                    .offset = address,
-                                   .inlined = true};
+                                   .inlined = true,
+                                   .wrapper_like = error_function_is_declared(&scope)};
         }
         place_at_address(&frame, &unit, address);
     }
@@ -177,6 +180,18 @@ void symbolize_scopes(struct elf_module *binary, uint64_t address, die_list *sco
     *ARRAY_ADD(*scopes) = scope;
     for (int depth = 0; depth < NESTING_LIMIT && enter_inlined(&scope, address); depth++)
         *ARRAY_ADD(*scopes) = scope;
+}
+
+bool symbolize_has_source(struct elf_module *binary, const char *name) {
+    Dwarf *dwarf = elf_module_dwarf(binary);
+    Dwarf_Die unit, split;
+    for (Dwarf_CU *at = NULL;
+         dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, &split) == 0;) {
+        const char *path = dwarf_diename(split.addr ? &split : &unit);
+        if (path && strcmp(text_basename(path), name) == 0)
+            return true;
+    }
+    return false;
 }
 
 const char *source_line_text(const char *file, uint32_t line, time_t built) {

@@ -13,6 +13,9 @@ void symbolize(struct elf_module *binary, uint64_t address, frame_list *frames);
 typedef ARRAY(Dwarf_Die) die_list;
 void symbolize_scopes(struct elf_module *binary, uint64_t address, die_list *scopes);
 
+// Whether a file of this name, in any directory, was compiled into the binary with -g.
+bool symbolize_has_source(struct elf_module *binary, const char *name);
+
 // The text of a line, trimmed and interned. NULL if the file cannot be read, or has changed
 // since `built`.
 const char *source_line_text(const char *file, uint32_t line, time_t built);

@@ -12,6 +12,7 @@ from machines import Cluster, Report
 from terminal import Terminal
 
 VECTORS, CALLER = "programs/errors/vectors.c", "programs/errors/caller.c"
+WRAPPERS = "programs/errors/wrappers.c"
 LAMMPS_START = """units lj
 lattice fcc 0.8
 region box block 0 {size} 0 4 0 4
@@ -82,8 +83,42 @@ def test_debug_files_are_fetched_by_the_viewer_and_not_by_the_job(host, caller):
     assert f"put at {place}, within grid_store" in host.run("atpview", **asking).out
 
 
-def run_lammps(host, number, function):
-    script = LAMMPS_START + LAMMPS_MISTAKES[function] + "\n"
+def run_wrappers(host, build, way, *flags):
+    """Returns the new report."""
+    before = set(host.reports())
+    host.run("atp-run", "mpirun", "-np", 1, build(WRAPPERS, *flags), way,
+             status=None, ATP_MAX_ANALYSIS_TIME=600)
+    (new,) = set(host.reports()) - before
+    return Report(new)
+
+
+@pytest.mark.parametrize("way, level", [("require", "-O0"), ("require", "-O2"), ("complain", "-O2"),
+                                        ("checked", "-O2"), ("give_up", "-O2")])
+def test_a_wrapper_is_known_by_its_declaration(host, build, way, level):
+    report = run_wrappers(host, build, way, level)
+    assert " in main at {}:{}, through {} at ".format(*line_of(WRAPPERS, way), way) in report.text
+    hint = 'require was given "the density is negative".'
+    assert (hint in report.text, hint in report.summary) == (way == "require", way == "require")
+    assert way == "require" or "was given" not in report.text
+    if way == "complain":  # Open MPI's handler prints a backtrace after it
+        assert report["failures"][0]["message"] == "there are 2 arguments"
+
+
+def test_a_function_that_takes_a_buffer_is_no_wrapper(host, build):
+    report = run_wrappers(host, build, "unpack", "-O0")
+    assert report.text.endswith("abort at {}:{}.".format(*line_of(WRAPPERS, "unpack")))
+
+
+def test_an_error_that_was_passed_up_is_placed_by_its_message(host, build):
+    reports = {way: run_wrappers(host, build, way, "-O0") for way in ("deep", "deeper")}
+    for way, report in reports.items():
+        place = "{}:{}".format(*line_of(WRAPPERS, way))
+        assert report.text.endswith(f"The error message names {place}.")
+    assert reports["deep"]["signature"] != reports["deeper"]["signature"]
+
+
+def run_lammps(host, number, mistake):
+    script = LAMMPS_START + mistake + "\n"
     (host.work / f"in.{number}").write_text(script.format(size=4 + number % 3, seed=100 + number))
     host.run("atp-run", "--report-status", "mpirun", "--oversubscribe", "-np", 1 + number % 4,
              "lmp", "-log", "none", "-in", f"in.{number}", status=1)
@@ -93,7 +128,7 @@ def run_lammps(host, number, function):
 def test_ensemble_of_lammps_runs_lists_by_cause(host, runs):
     functions = list(LAMMPS_MISTAKES)
     for number in range(runs):
-        run_lammps(host, number, functions[number % len(functions)])
+        run_lammps(host, number, LAMMPS_MISTAKES[functions[number % len(functions)]])
     groups = json.loads(host.run("atpview", "--list", "--format=json", host.output).out)
     assert sorted((group["text"].partition(" in LAMMPS_NS::")[2], group["count"])
                   for group in groups) == [(name, runs // 5) for name in sorted(functions)]
@@ -103,10 +138,22 @@ def test_ensemble_of_lammps_runs_lists_by_cause(host, runs):
         assert "install its debug package" in report.summary and " -g " not in report.summary
 
 
+def test_mistakes_that_one_function_of_lammps_notices_differ(host):
+    for number, mistake in enumerate(["fix 2 all absent", "fix 2 nobody nve", "fix 3 all unheard"]):
+        run_lammps(host, number, mistake)
+    groups = json.loads(host.run("atpview", "--list", "--format=json", host.output).out)
+    assert [group["count"] for group in groups] == [2, 1]
+    assert groups[0]["text"] == groups[1]["text"]
+    texts = [Report(host.output / group["reports"][0]).text for group in groups]
+    assert len({re.search(r"The error message names (modify.cpp:\d+)\.$", text)[1]
+                for text in texts}) == 2
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("way, verdict, message", [
     ("sizes", "in main at {}:{}, through PetscError.", "Incompatible vector local lengths"),
     ("type", "in main at {}:{}, through PetscError.", "Unknown vector type: absent"),
+    ("helper", "through PetscError. The error message names {}:{}.", "Incompatible vector"),
     ("pointer", "within VecSetValues, called from fill at {}:{}.", ""),
 ])
 def test_petsc(host, build, way, verdict, message):

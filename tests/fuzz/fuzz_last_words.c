@@ -5,7 +5,8 @@
 
 const char *const fuzz_seeds[] = {
     "At line 4\nFortran runtime error: End of file\nError termination. Backtrace:\n#0\n",
-    "step 1\r\n[0]ERROR: --------\n[0]ERROR: a\n[0]ERROR: b 1e-3\n \tERROR STOP 1\n", NULL};
+    "step 1\r\n[0]ERROR: --------\n[0]ERROR: a at x/a.c:12\n[0]ERROR: b 1e-3\n \tERROR STOP 1\n",
+    NULL};
 const unsigned fuzz_rounds = 10000;
 
 static bool is_short_line(const char *text) {

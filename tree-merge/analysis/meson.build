@@ -1,6 +1,7 @@
 below = [model]
 layers += static_library('analysis',
-  'claim_text.c', 'diff.c', 'equivalence_class.c', 'imbalance.c', 'line_values.c',
+  'claim_text.c', 'diff.c', 'equivalence_class.c', 'failure_hint.c', 'imbalance.c',
+  'line_values.c',
   'node_samples.c', 'os_wording.c', 'self_samples.c', 'signature.c', 'verdict.c', 'wording.c',
   'hang/blockers.c', 'hang/collective_errors.c', 'hang/deadlock.c', 'hang/hang.c', 'hang/knots.c',
   'hang/near_miss.c', 'hang/os_causes.c', 'hang/rank_waits.c', 'hang/states.c',

@@ -1,10 +1,10 @@
 #include "tree-merge/analysis/signature.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
+#include "tree-merge/model/source_place.h"
 
 // The facts that make up a signature. Neither their order nor repetitions count.
 typedef ARRAY(const char *) fact_list;
@@ -59,20 +59,6 @@ static const char *failure_label(const struct failure *failure) {
     return exit_reason_label(failure->exit_reason) ?: failure->signal ?: "failure";
 }
 
-// "input.cpp:232", as error macros print it.
-static const char *find_source_place(const char *message) {
-    for (const char *colon = message; (colon = strchr(colon, ':')); colon++) {
-        const char *start = colon;
-        while (start > message && (isalnum((unsigned char)start[-1]) || strchr("_.", start[-1])))
-            start--;
-        const char *dot = memrchr(start, '.', colon - start);
-        int digits = (int)strspn(colon + 1, "0123456789");
-        if (digits && dot && isalpha((unsigned char)dot[1]))
-            return intern_format("%.*s", (int)(colon - start) + 1 + digits, start);
-    }
-    return NULL;
-}
-
 // Names of files and other arguments mostly come later, or are not plain words.
 static const char *opening_words(const char *message) {
     enum { WORDS = 3 };
@@ -102,10 +88,16 @@ static void add_failure(const struct report *report, fact_list *facts) {
     add_fact(facts, describe_site(where));
     if (!where.user_frame || !where.user_frame->line)
         add_fact(facts, program_name(report));
+    if (failure->call_offset)
+        add_fact(facts, intern_format("%" PRIx64, failure->call_offset));
+    const char *rest = failure->message;
     if (failure->exit_reason.kind == REASON_NOT_LOADED)
         add_fact(facts, failure->cause);
+    else if (failure->message_site) // an error code has been passed up from there
+        add_fact(facts,
+                 intern_format("%s %s", failure->message_site, failure->exit_reason.text ?: ""));
     else if (only_message_tells(failure, where))
-        add_fact(facts, find_source_place(failure->message) ?: opening_words(failure->message));
+        add_fact(facts, source_place_shift(&rest) ?: opening_words(failure->message));
     else if (!where.user_frame && failure->trigger == TRIGGER_EXIT)
         add_fact(facts, failure->exit_reason.text);
 }
@@ -161,8 +153,10 @@ static const char *title_of_failure(const struct report *report) {
     if (where.user_frame && (!where.in_mpi || failure->exit_reason.kind == REASON_MPI_ABORT))
         where.call = NULL;
     where.error_wrapper = NULL;
-    return intern_format("%s in %s", failure_label(failure),
-                         where.user_frame ? call_site_phrase(where).text : program_name(report));
+    return intern_format("%s in %s%s%s", failure_label(failure),
+                         where.user_frame ? call_site_phrase(where).text : program_name(report),
+                         failure->message_site ? ", after an error at " : "",
+                         failure->message_site ?: "");
 }
 
 const char *signature_title(const struct report *report) {

@@ -2,6 +2,7 @@
 
 #include "tree-merge/analysis/claim_text.h"
 #include "tree-merge/analysis/equivalence_class.h"
+#include "tree-merge/analysis/failure_hint.h"
 #include "tree-merge/analysis/hang/hang.h"
 #include "tree-merge/analysis/imbalance.h"
 #include "tree-merge/analysis/line_values.h"
@@ -92,6 +93,9 @@ static void judge_failures(struct report *report) {
     if (first->exit_reason.text && first->causes_differ)
         buffer_format(&text, " (on rank %u)", rankset_first(first->ranks));
     buffer_add(&text, ".");
+    const char *hint = failure_hint(report, first);
+    if (hint)
+        buffer_format(&text, " %s", hint);
     AUTO_RANKSET rankset *others = rankset_difference(report->suspects, first->ranks);
     if (others)
         buffer_format(&text, " %s failed too.", ranks_subject(others).text);
@@ -151,6 +155,9 @@ static void explain_failure(const struct report *report, const struct failure *f
     line_values_of_failure(report, failure, out);
     if (failure_message_tells(failure) && !is_outside_mpi(failure))
         buffer_format(out, "Rank %u had printed: %s\n", failure->message_rank, failure->message);
+    const char *hint = failure_hint(report, failure);
+    if (hint)
+        buffer_format(out, "%s\n", hint);
 }
 
 static void explain_failures(const struct report *report, struct buffer *out) {

@@ -13,6 +13,8 @@ static void read_failure(struct json_reader *reader, const struct fields *entry)
         .source = get_text(reader, entry, "source"),
         .message = get_text(reader, entry, "message"),
         .message_rank = get_number(reader, entry, "message_rank", RANK_LIMIT),
+        .message_site = get_text(reader, entry, "message_site"),
+        .call_offset = get_address(reader, entry, "call_offset"),
         .causes_differ = get_flag(entry, "causes_differ"),
     };
     if (!failure.ranks)
@@ -42,6 +44,9 @@ static void write_failures(const struct json_writer *writer) {
         put_text(out, "message", failure->message);
         if (failure->message)
             put_number(out, "message_rank", failure->message_rank);
+        put_text(out, "message_site", failure->message_site);
+        if (failure->call_offset)
+            put_address(out, "call_offset", failure->call_offset);
         put_number(out, "time_us", failure->time / 1000);
         put_variables(writer, rankset_first(failure->ranks));
     }

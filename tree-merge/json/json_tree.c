@@ -17,6 +17,7 @@ static void read_node(struct json_reader *reader, const struct fields *entry) {
         .language = text_order(get_text(reader, entry, "language"), "python") ? LANGUAGE_NATIVE
                                                                               : LANGUAGE_PYTHON,
         .inlined = get_flag(entry, "inlined"),
+        .wrapper_like = get_flag(entry, "wrapper_like"),
     };
     node_id id = reader->entry ? tree_child(tree, get_node(reader, entry, "parent"), &frame) : ROOT;
     if (tree_node(tree, id)->depth > REPORT_DEPTH_LIMIT)
@@ -59,6 +60,7 @@ static void write_frame(struct buffer *out, const struct frame *frame) {
     put_text(out, "language", frame->language == LANGUAGE_PYTHON ? "python" : NULL);
     put_text(out, "calls", frame->callee);
     put_flag(out, "inlined", frame->inlined);
+    put_flag(out, "wrapper_like", frame->wrapper_like);
     if (frame->omitted)
         put_number(out, "omitted", frame->omitted);
     put_text(out, "module", frame->module);

@@ -7,11 +7,12 @@
 // The functions by which a program ends itself on purpose.
 #define ENDINGS \
     "exit _exit _Exit quick_exit abort raise gsignal kill __cxa_throw std::terminate* MPI_Abort " \
-    "PMPI_Abort mpi_abort* _gfortran_stop* _gfortran_error_stop* _gfortran_exit* _gfortran_abort"
+    "PMPI_Abort mpi_abort* _gfortran_stop* _gfortran_error_stop* _gfortran_exit* _gfortran_abort " \
+    "for_stop* err errx verr verrx error error_at_line"
 // An error wrapper has one of these words in its name. xerbla is the one that BLAS prescribes.
 #define WORDS_OF_FAILURE \
     "err* abort* fatal* fail failed failure panic die stop exit quit terminate assert* throw " \
-    "xerbla"
+    "bail* halt xerbla"
 // In numerical code an error is also a quantity.
 #define WORDS_OF_NUMERICS "compute calc* estimat* norm residual max relative absolute"
 
@@ -85,7 +86,7 @@ static bool is_named_for_failure(const struct frame *frame) {
 static node_id outermost_wrapper(const struct tree *tree, node_id id) {
     node_id wrapper = ROOT;
     for (node_id caller; (caller = caller_of(tree, id)) != ROOT; id = caller)
-        if (is_named_for_failure(frame_at(tree, id)))
+        if (frame_at(tree, id)->wrapper_like || is_named_for_failure(frame_at(tree, id)))
             wrapper = id;
         else if (frame_at(tree, id)->function)
             break;

@@ -23,7 +23,8 @@ static bool has_better_message(const struct failure *failure, const struct failu
     if (!failure->message || !other->message)
         return failure->message != NULL;
     int order = ORDER(other->message_rank, failure->message_rank);
-    return (order ? order : text_order(failure->message, other->message)) > 0;
+    order = order ? order : text_order(failure->message, other->message);
+    return (order ? order : text_order(failure->message_site, other->message_site)) > 0;
 }
 
 static void join_failures(void *kept, void *dropped) {
@@ -32,9 +33,12 @@ static void join_failures(void *kept, void *dropped) {
     int order = ORDER(rankset_first(b->ranks), rankset_first(a->ranks));
     if (order < 0 || (order == 0 && text_order(b->cause, a->cause) > 0))
         a->cause = b->cause;
+    if (order < 0 || (order == 0 && b->call_offset > a->call_offset))
+        a->call_offset = b->call_offset;
     if (has_better_message(b, a)) {
         a->message = b->message;
         a->message_rank = b->message_rank;
+        a->message_site = b->message_site;
     }
     if (text_order(b->source, a->source) > 0)
         a->source = b->source;

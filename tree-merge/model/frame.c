@@ -36,6 +36,7 @@ void frame_merge(struct frame *frame, const struct frame *other) {
     frame->start = MAX(frame->start, other->start);
     frame->omitted = MAX(frame->omitted, other->omitted);
     frame->inlined &= other->inlined;
+    frame->wrapper_like |= other->wrapper_like;
 }
 
 struct frame frame_function(struct frame frame) {

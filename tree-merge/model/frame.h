@@ -15,6 +15,7 @@ struct frame {
     uint32_t omitted; // for FRAME_RECURSION: the most frames that it stands for
     enum language language;
     bool inlined;
+    bool wrapper_like; // declared as error wrappers are: see gather/symbols/error_function.h
 };
 
 // Names of frames that stand for something else.

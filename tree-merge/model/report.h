@@ -46,11 +46,13 @@ struct failure {
     const char *signal; // "SIGSEGV", or NULL
     node_id node;       // the innermost frame; ROOT if there is no stack
     rankset *ranks;
-    nanos time;            // wall clock of the earliest
-    const char *cause;     // of the lowest rank: "write to unmapped address 0x0"
-    const char *source;    // the text of the failing line
-    const char *message;   // the runtime's own message, or else the last words of a rank
-    uint32_t message_rank; // the lowest that has any
+    nanos time;               // wall clock of the earliest
+    const char *cause;        // of the lowest rank: "write to unmapped address 0x0"
+    const char *source;       // the text of the failing line
+    const char *message;      // the runtime's own message, or else the last words of a rank
+    uint32_t message_rank;    // the lowest that has any
+    const char *message_site; // "a.c:9": a line of the user's that it names, and the stack lacks
+    uint64_t call_offset;     // for want of a line: where the lowest rank called the error wrapper
     bool causes_differ;
     struct exit_reason exit_reason; // without a signal, what the rank did
 };

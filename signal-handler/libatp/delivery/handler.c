@@ -106,7 +106,7 @@ __attribute__((noinline)) static void report_signal(void *argument) {
     fault_from_signal(&fault, delivery->info, delivery->context);
     const struct fault *first =
         pending_fault_around(&fault.registers, true, fault.registers.value[REGISTER_SP]);
-    crash_report(first ? first : pending_fault_original(&fault), NULL);
+    crash_report(first ? first : pending_fault_original(&fault, true), NULL);
 }
 
 static void crash(siginfo_t *info, ucontext_t *context) {

@@ -26,14 +26,15 @@ static bool is_under(const struct pending_fault *pending, uint64_t sp) {
 // Such a signal arrives where the first one did, but says less.
 static bool is_raised_again(const struct fault *fault, const struct fault *earlier) {
     const uint64_t *now = fault->registers.value, *before = earlier->registers.value;
-    return fault->sender == rank.pid && earlier->sender != rank.pid &&
-           fault->signal == earlier->signal && now[REGISTER_PC] == before[REGISTER_PC] &&
-           now[REGISTER_SP] == before[REGISTER_SP];
+    return fault->sender == rank.pid && fault->signal == earlier->signal &&
+           now[REGISTER_PC] == before[REGISTER_PC] && now[REGISTER_SP] == before[REGISTER_SP];
 }
 
-const struct fault *pending_fault_original(const struct fault *fault) {
+// A rank may raise a signal in one place many times, as long as it has a handler for it.
+const struct fault *pending_fault_original(const struct fault *fault, bool is_fatal) {
     for (size_t i = 0; i < COUNT_OF(faults); i++)
-        if (is_raised_again(fault, &faults[i].fault))
+        if (is_raised_again(fault, &faults[i].fault) &&
+            (faults[i].fault.sender != rank.pid || (is_fatal && !faults[i].call)))
             return &faults[i].fault;
     return fault;
 }
@@ -58,7 +59,7 @@ void pending_fault_begin(struct handler_call *call, const siginfo_t *info,
         &faults[is_under(&faults[FIRST], fault.registers.value[REGISTER_SP]) ? NESTED : FIRST];
     faults[NESTED].call = NULL;
     *call = (struct handler_call){CANARY, pending};
-    *pending = (struct pending_fault){*pending_fault_original(&fault), call, context};
+    *pending = (struct pending_fault){*pending_fault_original(&fault, false), call, context};
     publish(pending);
 }
 

@@ -22,4 +22,4 @@ const struct fault *pending_fault_around(const struct registers *registers, bool
                                          uint64_t sp);
 
 // If `fault` is only an earlier one that its handler has raised again, that one. Else `fault`.
-const struct fault *pending_fault_original(const struct fault *fault);
+const struct fault *pending_fault_original(const struct fault *fault, bool is_fatal);

@@ -7,6 +7,11 @@ static PetscErrorCode fill(Vec vector, PetscScalar *values) {
     return 0;
 }
 
+static PetscErrorCode add(Vec sum, Vec term) {
+    PetscCall(VecAXPY(sum, 1, term)); // helper
+    return 0;
+}
+
 int main(int argc, char **argv) {
     Vec small, large;
     PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
@@ -18,6 +23,8 @@ int main(int argc, char **argv) {
         PetscCall(VecSetType(small, "absent")); // type
     if (strcmp(argv[1], "pointer") == 0)
         PetscCall(fill(small, (PetscScalar *)8));
+    if (strcmp(argv[1], "helper") == 0)
+        PetscCall(add(small, large));
     PetscCall(PetscFinalize());
     return 0;
 }

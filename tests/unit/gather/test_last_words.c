@@ -52,6 +52,13 @@ static void the_reason_is_found_among_other_lines(void **state) {
     }
 }
 
+static void the_places_are_those_from_the_error_on(void **state) {
+    const char *errors = "warning at old.c:1\n[n1.site:77] ERROR: no pivot\n"
+                         "#1 lu() at ./src/lu.F90:12\n#2 main() at my-app.cpp:9, in.txt:3 .c:4\n";
+    assert_text(words_of(PLAIN, "", errors, 0).places, "lu.F90:12 my-app.cpp:9 ");
+    assert_null(words_of(PLAIN, "", "at a.c:1\n", 0).places);
+}
+
 static void an_old_error_is_not_the_reason(void **state) {
     assert_text(words_of(PLAIN, "step 9\n", "error: no GPU\n", 60 * SECOND).text, "step 9");
 }
@@ -64,6 +71,7 @@ static void a_long_line_is_cut_between_characters(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_reason_is_found_among_other_lines),
+        cmocka_unit_test(the_places_are_those_from_the_error_on),
         cmocka_unit_test(an_old_error_is_not_the_reason),
         cmocka_unit_test(a_long_line_is_cut_between_characters),
     };

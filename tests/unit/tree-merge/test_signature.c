@@ -52,6 +52,8 @@ static void only_the_same_failure_has_the_same_signature(void **state) {
          ABORTED("main", "0", "Error: no convergence")},
         {false, ABORTED("main", "0", "ERROR on proc 0: bad (a.cpp:5)"),
          ABORTED("main", "0", "ERROR on proc 0: bad (a.cpp:9)")},
+        {true, ABORTED("main", "0", "[n1.site:4711] Error: no convergence"),
+         ABORTED("main", "0", "[n2.site:80] Error: no convergence")},
     };
     for (ROWS(row, cases)) {
         AUTO_REPORT struct report *one = report_of(row->one);
