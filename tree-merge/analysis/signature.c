@@ -106,19 +106,64 @@ static bool is_hang(const struct report *report) {
     return report->suspects && !report_is_profile(report);
 }
 
-static bool holds_suspect(const struct report *report, node_id id) {
-    return rankset_meets(tree_node(&report->tree, id)->ends[ROLE_LEAD], report->suspects);
+static bool holds_any(const struct report *report, node_id id, const rankset *ranks) {
+    return rankset_meets(tree_node(&report->tree, id)->ends[ROLE_LEAD], ranks);
 }
 
-// A suspect that computes is at another line each time.
-static void add_suspects(const struct report *report, fact_list *facts) {
+// A rank that computes is at another line each time.
+static void add_places(const struct report *report, const rankset *ranks, fact_list *facts) {
     for (node_id id = 1; id < report->tree.nodes.count; id++) {
-        if (!holds_suspect(report, id))
+        if (!holds_any(report, id, ranks))
             continue;
         struct call_site where = call_site_of(&report->tree, id);
         add_fact(facts, where.in_mpi ? describe_site(where)
                                      : intern(function_name(where.user_frame).text));
     }
+}
+
+// Which side is the minority, and so the suspect, depends on the job's size. The calls count rather
+// than the stacks, since a rank may have run on. Claims on earlier collectives only give history.
+static void add_mismatch(const struct cause *cause, fact_list *facts) {
+    ARRAY_EACH (claim, cause->claims)
+        if (claim->call.name && claim->number.value == cause->claims.items[0].number.value)
+            add_fact(facts, intern_format("%s %s", claim->call.name, claim->call.site ?: ""));
+}
+
+// Both sides of a deadlock count for the same reason, but not the ranks that only wait behind it.
+static void add_deadlock(const struct report *report, const struct cause *cause, fact_list *facts) {
+    AUTO_RANKSET rankset *ranks = NULL;
+    ARRAY_EACH (claim, cause->claims)
+        if (claim->kind != CLAIM_WAITS_BEHIND && claim->kind != CLAIM_CALLED)
+            rankset_join(&ranks, claim->ranks);
+    add_places(report, ranks, facts);
+}
+
+// Where a program is when its machine fails is chance, so these say all there is to say.
+static const char *const machine_troubles[CAUSE_KIND_COUNT] = {
+    [CAUSE_STOPPED] = "ranks that cannot run",
+    [CAUSE_UNDELIVERED] = "messages that do not arrive",
+    [CAUSE_SILENT] = "ranks that do not answer",
+};
+
+static void add_cause(const struct report *report, const struct cause *cause, fact_list *facts) {
+    if (machine_troubles[cause->kind])
+        add_fact(facts, machine_troubles[cause->kind]);
+    else if (cause->kind == CAUSE_COLLECTIVE_MISMATCH)
+        add_mismatch(cause, facts);
+    else if (cause->kind == CAUSE_DEADLOCK)
+        add_deadlock(report, cause, facts);
+    else
+        add_places(report, cause->suspects, facts);
+}
+
+// Beside a certain cause, a rank that is late may be so by chance. A report of the first release
+// has suspects, but no causes.
+static void add_hang(const struct report *report, fact_list *facts) {
+    ARRAY_EACH (cause, report->causes)
+        if (cause->certain || !report->causes.items[0].certain)
+            add_cause(report, cause, facts);
+    if (!report->causes.count)
+        add_places(report, report->suspects, facts);
 }
 
 static const char *uneventful_label(const struct report *report) {
@@ -136,7 +181,7 @@ const char *signature_of(const struct report *report) {
         add_fact(&facts, is_hang(report) ? "hang" : uneventful_label(report));
         add_fact(&facts, program_name(report));
         if (is_hang(report))
-            add_suspects(report, &facts);
+            add_hang(report, &facts);
     }
     ARRAY_SORT(facts, order_facts);
     AUTO(buffer_release) struct buffer text = {0};
@@ -159,13 +204,28 @@ static const char *title_of_failure(const struct report *report) {
                          failure->message_site ?: "");
 }
 
+static const char *title_of_hang(const struct report *report) {
+    static const char *const labels[CAUSE_KIND_COUNT] = {
+        [CAUSE_CONCURRENT_COLLECTIVES] = "collectives of two threads",
+        [CAUSE_COLLECTIVE_MISMATCH] = "mismatched collective",
+        [CAUSE_DEADLOCK] = "deadlock",
+        [CAUSE_INNER_DEADLOCK] = "deadlock"};
+    enum cause_kind kind = report->causes.count ? report->causes.items[0].kind : CAUSE_STACKS;
+    const rankset *ranks =
+        report->causes.count ? report->causes.items[0].suspects : report->suspects;
+    if (machine_troubles[kind])
+        return intern_format("hang of %s, with %s", program_name(report), machine_troubles[kind]);
+    for (node_id id = 1; id < report->tree.nodes.count; id++)
+        if (holds_any(report, id, ranks))
+            return intern_format("%s in %s", labels[kind] ?: "hang",
+                                 call_site_phrase(call_site_of(&report->tree, id)).text);
+    return intern_format("hang of %s", program_name(report));
+}
+
 const char *signature_title(const struct report *report) {
     if (report->failures.count)
         return title_of_failure(report);
-    for (node_id id = 1; is_hang(report) && id < report->tree.nodes.count; id++)
-        if (holds_suspect(report, id))
-            return intern_format("hang in %s",
-                                 call_site_phrase(call_site_of(&report->tree, id)).text);
-    return intern_format("%s of %s", is_hang(report) ? "hang" : uneventful_label(report),
-                         program_name(report));
+    if (is_hang(report))
+        return title_of_hang(report);
+    return intern_format("%s of %s", uneventful_label(report), program_name(report));
 }

@@ -3,12 +3,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tree-merge/analysis/failure_hint.h"
 #include "tree-merge/analysis/signature.h"
 #include "tree-merge/model/intern.h"
 #include "tree-merge/storage/report_load.h"
 #include "viewer/list/find_reports.h"
 
+// Messages that do not arrive have suspects at both ends, of which one host may be common to all.
 static const char *host_of_suspects(const struct report *report) {
+    ARRAY_EACH (cause, report->causes)
+        ARRAY_EACH (claim, cause->claims)
+            if (claim->kind == CLAIM_HOSTS && claim->object && !claim->detail)
+                return claim->object;
     const struct host *host =
         report->suspects ? report_host_of(report, rankset_first(report->suspects)) : NULL;
     return host && rankset_covers(host->ranks, report->suspects) ? host->name : NULL;
@@ -89,15 +95,22 @@ static struct recurring_host find_recurring_host(const struct run_list *list,
     return stands_out && list->has_several_hosts ? most : (struct recurring_host){0};
 }
 
+static const char *reason_of(const struct report *report) {
+    const struct failure *failure = report_leading_failure(report);
+    if (!failure)
+        return report->suspects ? report->verdict : NULL;
+    if (failure_message_tells(failure))
+        return failure->message;
+    return failure_hint(report, failure) ?: failure->cause;
+}
+
 static void describe_group(struct run_group *group) {
     struct origin origin;
     struct error error;
     AUTO_REPORT struct report *newest = report_load(&group->runs->path, 1, &origin, &error);
     origin_release(&origin);
     group->title = newest ? signature_title(newest) : intern(error.text);
-    const struct failure *failure = newest ? report_leading_failure(newest) : NULL;
-    if (failure)
-        group->message = failure_message_tells(failure) ? failure->message : failure->cause;
+    group->message = newest ? reason_of(newest) : NULL;
 }
 
 static int order_groups(const void *left, const void *right) {

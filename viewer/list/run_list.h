@@ -22,7 +22,7 @@ struct run_group {
     const struct listed_run *runs; // newest first
     size_t count;
     const char *title;   // "SIGSEGV in Domain::pbc"
-    const char *message; // the last words of the newest run, or NULL
+    const char *message; // the newest run's last words or reason, or NULL
     struct recurring_host host;
 };
 

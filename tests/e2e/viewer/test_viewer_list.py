@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from jobs import await_stall, mpirun
 from machines import TESTS, Report, read
 from terminal import Terminal
 
@@ -68,6 +69,33 @@ def test_the_same_crash_today_has_the_signature_of_the_stored_one(host, build):
     terminal.press("v").until("Job name:  melt")
     compared = host.run("atpview", "--diff", CRASH, host.output).out
     assert compared.startswith("These are different jobs: ") and "moved" not in compared
+
+
+def hang(machine, program, size):
+    job = machine.start("atp-run", *mpirun(machine, size), program).until("ready")
+    await_stall(machine)
+    machine.run("atp-dump", "--hang")
+    machine.kill("TERM", job.pid)
+    job.wait()
+
+
+@pytest.mark.parametrize("name, sizes, title", [
+    ("mismatched_collective", (2, 3), "mismatched collective in MPI_"),
+    ("send_ring", (2, 3), "deadlock in MPI_Send at send_ring.c:"),
+    pytest.param("skipped_collective", (3, 6), "deadlock in MPI_", marks=pytest.mark.slow),
+    pytest.param("wait_chain", (4, 6), "hang in sleep at wait_chain.c:", marks=pytest.mark.slow),
+])
+def test_a_hang_has_one_signature_at_any_size(cluster, build, name, sizes, title):
+    """Of two ranks in different collectives both are suspects, and of three only one."""
+    machine = cluster(hosts=1)
+    machine.env["ATP_IGNORE_SIGTERM"] = "1"
+    for size in sizes:
+        hang(machine, build(f"cases/hang/{name}.c"), size)
+    (group,) = groups(machine, machine.output)
+    reports = list(map(Report, machine.reports()))
+    assert {report["job"]["size"] for report in reports} == set(sizes)
+    assert group["text"].startswith(title)
+    assert group["message"] in [report.text for report in reports]
 
 
 def test_what_is_no_report_is_left_out(ensemble):

@@ -77,6 +77,38 @@ static void an_overflow_is_placed_at_its_recursion(void **state) {
     assert_text(signatures[0], signatures[1]);
 }
 
+// Rank 0 is in the first place, rank 1 in the second, and rank 2 waits behind them in the third.
+static const char *signature_of_hang(enum cause_kind kind, const char *suspects,
+                                     const char *const stacks[3]) {
+    AUTO_REPORT struct report *report = report_create();
+    struct cause *cause = ARRAY_ADD(report->causes);
+    *cause = (struct cause){kind, ranks_of(suspects)};
+    report->suspects = ranks_of(suspects);
+    for (int rank = 0; rank < 3; rank++) {
+        add_stack(report, ROLE_LEAD, short_format("%d", rank).text, stacks[rank]);
+        cause_add_claim(cause,
+                        (struct claim){rank < 2 ? CLAIM_WAITS_FOR_MESSAGE : CLAIM_WAITS_BEHIND,
+                                       rankset_range(rank, rank + 1)});
+    }
+    return signature_of(report);
+}
+
+#define RECV(line) "main@a.c:" #line " MPI_Recv" LIBMPI
+
+static void a_hang_goes_by_its_cause(void **state) {
+    const char *const usual[] = {RECV(1), RECV(2), RECV(3)};
+    const char *const other_bystander[] = {RECV(1), RECV(2), RECV(4)};
+    const char *const other_side[] = {RECV(1), RECV(5), RECV(3)};
+    const char *deadlock = signature_of_hang(CAUSE_DEADLOCK, "0", usual);
+    assert_ptr_equal(deadlock, signature_of_hang(CAUSE_DEADLOCK, "1", other_bystander));
+    assert_ptr_not_equal(deadlock, signature_of_hang(CAUSE_DEADLOCK, "0", other_side));
+    const char *stopped = signature_of_hang(CAUSE_STOPPED, "0", usual);
+    assert_ptr_equal(stopped, signature_of_hang(CAUSE_STOPPED, "1", usual));
+    assert_ptr_not_equal(stopped, signature_of_hang(CAUSE_SILENT, "0", usual));
+    assert_ptr_not_equal(signature_of_hang(CAUSE_LATE, "0", usual),
+                         signature_of_hang(CAUSE_LATE, "1", usual));
+}
+
 static struct report *part_of_run(const char *ranks, const char *directory) {
     struct report *part = report_create();
     part->size = 2;
@@ -101,6 +133,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_same_failure_has_the_same_signature),
         cmocka_unit_test(an_overflow_is_placed_at_its_recursion),
+        cmocka_unit_test(a_hang_goes_by_its_cause),
         cmocka_unit_test(the_run_is_that_of_the_lowest_rank_and_is_stored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
