@@ -4,6 +4,7 @@ subdir('recorder')
 subdir('run')
 
 install_headers('atp.h')
+install_data('python/atp.py', install_dir: private_dir / 'python')
 
 lib_to_include = get_option('includedir')
 foreach level : get_option('libdir').split('/')

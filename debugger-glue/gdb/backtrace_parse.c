@@ -83,6 +83,18 @@ static void parse_frame(char *line, const file_list *files, struct gdb_frame *fo
         *frame = (struct frame){.function = intern(FRAME_SIGNAL)};
 }
 
+// `line` starts at its #.
+static void insert_python_frame(char *line, gdb_backtrace *stack) {
+    struct gdb_frame found = {.frame.language = LANGUAGE_PYTHON};
+    parse_frame(line, &(file_list){0}, &found);
+    struct gdb_frame *place = ARRAY_ADD(*stack);
+    for (; place > stack->items && place[-1].frame.language != LANGUAGE_PYTHON &&
+           place[-1].level >= found.level;
+         place--)
+        *place = place[-1];
+    *place = found;
+}
+
 gdb_backtrace backtrace_parse(const char *text) {
     gdb_backtrace stack = {0};
     file_list files = {0};
@@ -92,6 +104,8 @@ gdb_backtrace backtrace_parse(const char *text) {
             parse_mapping(line, &files);
         else if (line[0] == '#' && isdigit((unsigned char)line[1]))
             parse_frame(line, &files, ARRAY_ADD(stack));
+        else if (text_starts(line, PYTHON_FRAME_PREFIX))
+            insert_python_frame(strchr(line, '#'), &stack);
     free(files.items);
     // Beyond the loader's entry point gdb takes the program's arguments for return addresses.
     while (stack.count > 1 && stack.items[stack.count - 1].frame.function == intern(FRAME_UNKNOWN))
@@ -185,12 +199,15 @@ struct frame *backtrace_frames(const gdb_backtrace *stack, size_t *count) {
 }
 
 // "* 1    Thread 0x7f00 (LWP 2214) ...", or without the thread library "LWP 2214" or "process 2214"
+pid_t gdb_thread_id(const char *text) {
+    const char *id = strstr(text, "LWP ") ?: strstr(text, "process ");
+    return id ? (pid_t)strtol(strchr(id, ' '), NULL, 10) : 0;
+}
+
 unsigned gdb_thread_to_select(const char *text, pid_t tid) {
     AUTO_FREE char *copy = text_copy(text);
-    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
-        const char *id = strstr(line, "LWP ") ?: strstr(line, "process ");
-        if (id && strtol(strchr(id, ' '), NULL, 10) == tid)
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
+        if (tid && gdb_thread_id(line) == tid)
             return line[0] == '*' ? 0 : strtoul(line, NULL, 10);
-    }
     return 0;
 }

@@ -9,9 +9,12 @@
 // gdb takes seconds to walk an overflowed stack, so it is asked for no more frames than this.
 enum { BACKTRACE_LIMIT = 1000 };
 
+// Opens the line of a Python frame. These come after gdb's own, innermost first.
+#define PYTHON_FRAME_PREFIX "Python #"
+
 struct gdb_frame {
     struct frame frame;
-    uint32_t level;
+    uint32_t level; // of a Python frame: that of the interpreter's frame which runs it
     uint64_t pc;
 };
 
@@ -35,6 +38,8 @@ bool backtrace_is_held_at_start(const gdb_backtrace *stack);
 // compressed. The caller frees it.
 struct frame *backtrace_frames(const gdb_backtrace *stack, size_t *count);
 
+// The id of the first thread that gdb's text describes, or 0.
+pid_t gdb_thread_id(const char *text);
 // gdb's number for a thread, from the output of `info threads`. 0 if the thread is not listed, or
 // is the selected one already.
 unsigned gdb_thread_to_select(const char *text, pid_t tid);

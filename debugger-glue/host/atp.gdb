@@ -45,11 +45,42 @@ define hook-quit
     set confirm off
 end
 
+# atp-gdb-host reads the Python frames, and writes commands that list them into the file that it left
+# at descriptor 8. In a program without Python, the first line fails.
+define atp-list-frames
+    thread
+    with language c -- frame apply 1000 -q -past-main printf "0x%lx 0x%lx\n", $pc, $sp
+end
+define atp-list-python-frames
+    with language c -- set $atp_python = &_PyRuntime
+    pipe atp-list-frames | "$ATP_GDB_HOST" list-python > /dev/fd/8
+    source /dev/fd/8
+end
+
 # Lists the mappings and $arg0 frames, in the form that backtrace_parse reads.
 define atp-stack
     with width unlimited -- info proc mappings
     with width unlimited -- with filename-display absolute -- with print address on -- backtrace \
         -no-filters -past-main -frame-arguments presence -frame-info location-and-address $arg0
+    frame apply 1 -q -s atp-list-python-frames
+end
+
+# In a rank that runs Python, plain `bt` shows the mixed stack. `backtrace` stays gdb's own.
+define atp-mix-bt
+    define bt
+        if $argc == 0
+            pipe atp-stack 1000 | "$ATP_GDB_HOST" show-python
+        end
+        if $argc == 1
+            backtrace $arg0
+        end
+        if $argc == 2
+            backtrace $arg0 $arg1
+        end
+        if $argc > 2
+            echo With that many arguments, use `backtrace`.\n
+        end
+    end
 end
 
 # gdb takes the SSE registers of every frame from the innermost, even across a signal, and would show

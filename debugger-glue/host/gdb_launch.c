@@ -13,6 +13,7 @@
 #include "common/proc.h"
 #include "debugger-glue/gdb/frame_match.h"
 #include "debugger-glue/gdb/host_protocol.h"
+#include "debugger-glue/host/python_stack.h"
 #include "debugger-glue/host/relay.h"
 #include "gather/postmortem/core_binary.h"
 
@@ -21,8 +22,7 @@
 #define HOST_VARIABLE "ATP_GDB_HOST"
 #define THREAD_VARIABLE "ATP_GDB_THREAD"
 #define FRAME_MATCH_VARIABLE "ATP_GDB_FRAME_MATCH"
-#define CORE_VARIABLE "ATP_GDB_ON_CORE"
-enum { ANSWER_DESCRIPTOR = 9 }; // as in atp.gdb
+enum { PYTHON_DESCRIPTOR = 8, ANSWER_DESCRIPTOR = 9 }; // as in atp.gdb
 
 static void add_pair(command_line *line, const char *option, const char *value) {
     command_line_add(line, option);
@@ -103,6 +103,24 @@ static bool add_core(command_line *line, const char *core, struct error *error) 
     return true;
 }
 
+static bool leave_file_at(int descriptor) {
+    int file = memfd_create("atp-gdb", 0);
+    if (file < 0 || file == descriptor)
+        return file >= 0;
+    bool is_there = dup2(file, descriptor) >= 0;
+    close(file);
+    return is_there;
+}
+
+static bool prepare_calls_back(const struct gdb_launch *launch, struct error *error) {
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    if (!self || !leave_file_at(PYTHON_DESCRIPTOR) || !leave_file_at(ANSWER_DESCRIPTOR))
+        return error_system(error, "cannot prepare for gdb");
+    setenv(HOST_VARIABLE, self, true);
+    setenv(CORE_PATH_VARIABLE, launch->pid ? "" : launch->core, true);
+    return true;
+}
+
 static bool become_plain_gdb(command_line *line, const struct gdb_launch *launch,
                              struct error *error) {
     AUTO(frame_match_release) struct frame_match match = frame_match_parse(launch->match);
@@ -114,14 +132,8 @@ static bool become_plain_gdb(command_line *line, const struct gdb_launch *launch
         add_pair(line, "-ex", *command);
     if (launch->batch)
         command_line_add(line, "-batch");
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    int answers = memfd_create("atp-gdb", 0);
-    if (!self || answers < 0 || dup2(answers, ANSWER_DESCRIPTOR) < 0)
-        return error_system(error, "cannot prepare for gdb");
-    setenv(HOST_VARIABLE, self, true);
     setenv(THREAD_VARIABLE, launch->thread, true);
     setenv(FRAME_MATCH_VARIABLE, launch->match, true);
-    setenv(CORE_VARIABLE, launch->pid ? "" : "1", true);
     execv(line->items[0], line->items);
     return error_system(error, "cannot run %s", line->items[0]);
 }
@@ -130,7 +142,7 @@ bool gdb_launch_run(const struct gdb_launch *launch, struct error *error) {
     AUTO(command_line_release) command_line line = {0};
     if (launch->directory && chdir(launch->directory) != 0)
         errno = 0; // relative paths in commands are then up to the remote shell
-    if (!add_gdb(&line, launch, error) ||
+    if (!add_gdb(&line, launch, error) || !prepare_calls_back(launch, error) ||
         !(launch->pid ? check_process(launch, error) : add_core(&line, launch->core, error)))
         return false;
     if (launch->pid)
@@ -144,7 +156,7 @@ bool gdb_launch_run(const struct gdb_launch *launch, struct error *error) {
 }
 
 static bool is_on_core(void) {
-    const char *on_core = getenv(CORE_VARIABLE);
+    const char *on_core = getenv(CORE_PATH_VARIABLE);
     return on_core && *on_core;
 }
 
@@ -168,12 +180,16 @@ void gdb_launch_choose_frame(const char *text) {
              "echo MPI_Init waits for all ranks: `shell atp-gdb --release` starts the others.\\n");
         return;
     }
+    if (strstr(text, "\n" PYTHON_FRAME_PREFIX))
+        puts("with confirm off -- atp-mix-bt");
     bool moved;
     const struct gdb_frame *frame = frame_match_find(&match, &stack, &moved);
     if (moved)
         puts("echo The rank has left that frame since the report was made.\\n");
     if (frame)
         puts(backtrace_preparation(&stack, frame, !is_on_core()).text);
-    if (frame && (frame->level || !is_on_core()))
+    if (frame && frame->frame.language == LANGUAGE_PYTHON)
+        printf("select-frame %u\nbt\n", frame->level);
+    else if (frame && (frame->level || !is_on_core()))
         printf("frame %u\n", frame->level);
 }

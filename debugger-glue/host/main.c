@@ -3,6 +3,7 @@
 //   probe [PID START CORE]...   says for each rank what there is to debug
 //   open OPTION...              starts gdb
 //   choose-thread, choose-frame answer that gdb
+//   list-python, show-python    do so for Python's frames
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include "common/proc.h"
 #include "debugger-glue/gdb/host_protocol.h"
 #include "debugger-glue/host/gdb_launch.h"
+#include "debugger-glue/host/python_stack.h"
 
 static uint64_t number_of(const char *text, uint64_t limit) {
     uint64_t number = 0;
@@ -93,6 +95,16 @@ static int open_gdb(int argc, char **argv) {
     return ran ? EXIT_SUCCESS : error_print(EXIT_FAILURE, "%s", error.text);
 }
 
+static const struct {
+    const char *verb;
+    void (*answer)(const char *gdb_output);
+} callbacks[] = {
+    {"choose-thread", gdb_launch_choose_thread},
+    {"choose-frame", gdb_launch_choose_frame},
+    {"list-python", python_stack_list},
+    {"show-python", python_stack_show},
+};
+
 static int answer_gdb(void (*choose)(const char *)) {
     AUTO(buffer_release) struct buffer text = {0};
     file_read_descriptor(STDIN_FILENO, 256 << 20, &text);
@@ -107,9 +119,8 @@ int main(int argc, char **argv) {
         return probe(argc - 2, argv + 2);
     if (strcmp(verb, "open") == 0)
         return open_gdb(argc - 1, argv + 1);
-    if (strcmp(verb, "choose-thread") == 0)
-        return answer_gdb(gdb_launch_choose_thread);
-    if (strcmp(verb, "choose-frame") == 0)
-        return answer_gdb(gdb_launch_choose_frame);
+    for (size_t i = 0; i < COUNT_OF(callbacks); i++)
+        if (strcmp(verb, callbacks[i].verb) == 0)
+            return answer_gdb(callbacks[i].answer);
     return error_print(EXIT_USAGE, "atp-gdb-host is run by atp-gdb; see atp-gdb(1)");
 }

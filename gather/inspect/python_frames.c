@@ -1,6 +1,8 @@
 #include "gather/inspect/python_frames.h"
 
 #include "gather/arch/arch.h"
+#include "gather/python/source.h"
+#include "tree-merge/model/intern.h"
 
 // What each binary has said about its interpreter.
 static ARRAY(struct interpreter_binary {
@@ -80,6 +82,21 @@ void python_take_stack(const struct address_space *space, pid_t tid, bool is_hel
         python_stack_read(&reader, tid, is_held, stack);
 }
 
+void python_name_callees(struct python_stack *stack, time_t since) {
+    ARRAY_EACH (frame, stack->frames) {
+        struct frame reported = python_report_frame(frame);
+        if (frame_kind(&reported) == KIND_USER)
+            frame->callee = python_callee(frame->file, frame->position, since);
+    }
+}
+
+void python_add_traceback(struct python_stack *stack, const struct python_exception *exception) {
+    ARRAY_ADD(stack->frames)->function = intern_format(FRAME_UNCAUGHT "%s]", exception->type);
+    ARRAY_EACH (frame, exception->traceback.frames)
+        *ARRAY_ADD(stack->frames) = *frame;
+    stack->ended = 1 + exception->traceback.frames.count;
+}
+
 #define UNPLACED UINT64_MAX
 
 static bool is_kept(const struct trace *trace, uint64_t level) {
@@ -117,7 +134,7 @@ static bool runs_bytecode(struct address_space *space, const struct trace *trace
 static void place_by_counting(struct address_space *space, const struct trace *trace,
                               const struct python_stack *stack, uint64_t *levels) {
     bool has_outer_end = trace->complete && !stack->is_cut;
-    size_t inner = 0, outer = stack->frames.count;
+    size_t inner = 0, outer = stack->frames.count - stack->ended;
     uint64_t boundary = trace->depth;
     for (; has_outer_end && outer && boundary && is_kept(trace, boundary - 1); boundary--)
         if (runs_bytecode(space, trace, boundary - 1))
@@ -127,14 +144,30 @@ static void place_by_counting(struct address_space *space, const struct trace *t
             levels[inner++] = level;
 }
 
+// The innermost of the interpreter's frames before it first calls other code. The depth of the
+// trace if there is none.
+static uint64_t interpreter_entry(struct address_space *space, const struct trace *trace) {
+    uint64_t found = trace->depth;
+    for (uint64_t level = trace->depth; level > 0 && is_kept(trace, level - 1); level--) {
+        struct pc_info *pc = address_space_pc(space, trace_address(trace, level - 1));
+        enum frame_kind kind = pc ? frame_kind(pc_frames(pc)->items) : KIND_MARKER;
+        if (kind == KIND_INTERPRETER)
+            found = level - 1;
+        else if (found < trace->depth && kind != KIND_SYSTEM && kind != KIND_STARTUP)
+            break;
+    }
+    return found;
+}
+
 // A frame that has no place is still shown: next to its callee, or else to its caller.
-static void place_the_rest(const struct trace *trace, size_t count, uint64_t *levels) {
+static void place_the_rest(struct address_space *space, const struct trace *trace, size_t count,
+                           uint64_t *levels) {
     for (size_t i = 1; i < count; i++)
         if (levels[i] == UNPLACED)
             levels[i] = levels[i - 1];
     for (size_t i = count; i-- > 0;)
         if (levels[i] == UNPLACED)
-            levels[i] = i + 1 < count ? levels[i + 1] : trace->depth;
+            levels[i] = i + 1 < count ? levels[i + 1] : interpreter_entry(space, trace);
 }
 
 uint64_t *python_frame_levels(struct address_space *space, const struct trace *trace,
@@ -142,18 +175,21 @@ uint64_t *python_frame_levels(struct address_space *space, const struct trace *t
     uint64_t *levels = NEW(uint64_t, stack->frames.count);
     for (size_t i = 0; i < stack->frames.count; i++)
         levels[i] = UNPLACED;
-    if (space->python.layout->marks == MARK_NONE)
+    if (space->python.layout && space->python.layout->marks == MARK_NONE)
         place_by_counting(space, trace, stack, levels);
     else
         place_by_marks(trace, stack, levels);
-    place_the_rest(trace, stack->frames.count, levels);
+    place_the_rest(space, trace, stack->frames.count, levels);
+    for (size_t i = stack->frames.count - stack->ended; i < stack->frames.count; i++)
+        levels[i] = MAX(levels[i], interpreter_entry(space, trace));
     return levels;
 }
 
 struct frame python_report_frame(const struct python_frame *frame) {
+    bool is_marker = !frame->file && !frame->code;
     return (struct frame){.function = frame->function,
                           .file = frame->file,
                           .line = frame->position.line,
                           .callee = frame->callee,
-                          .language = LANGUAGE_PYTHON};
+                          .language = is_marker ? LANGUAGE_NATIVE : LANGUAGE_PYTHON};
 }

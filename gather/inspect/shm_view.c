@@ -139,6 +139,7 @@ static bool copy_trace(const struct trace *shared, struct trace *trace) {
     trace->top = shared->top;
     trace->complete = is_set(&shared->complete);
     memcpy(trace->pcs, shared->pcs, sizeof trace->pcs);
+    memcpy(trace->sps, shared->sps, sizeof trace->sps);
     return trace->depth > 0;
 }
 
@@ -179,6 +180,16 @@ void shm_output(const struct shm_view *view, const struct output_mark *mark,
         copy_tail(&view->shm->output[stream], end.sizes[stream], output->text[stream]);
         output->times[stream] = MAX(end.times[stream], 0);
     }
+}
+
+struct uncaught_exception *shm_uncaught_exception(const struct shm_view *view) {
+    if (!view || !is_intact(view) || view->shm->has_uncaught != FLAG_SET)
+        return NULL;
+    struct uncaught_exception *copy = memory_copy(&view->shm->uncaught, sizeof *copy);
+    copy->type[sizeof copy->type - 1] = copy->message[sizeof copy->message - 1] = '\0';
+    for (struct uncaught_frame *at = copy->frames; at < copy->frames + UNCAUGHT_FRAME_LIMIT; at++)
+        at->function[sizeof at->function - 1] = at->file[sizeof at->file - 1] = '\0';
+    return copy;
 }
 
 bool shm_next_handled_fault(const struct shm_view *view, size_t *slot,

@@ -15,6 +15,7 @@
 struct shm_view;
 struct recorder_shm;
 struct timing;
+struct uncaught_exception;
 
 // Maps the memory that a rank has sent. Fails if it is not of this version of ATP.
 struct shm_view *shm_view_open(int descriptor, struct error *error);
@@ -62,6 +63,9 @@ struct rank_output {
 // Up to `mark`, or with NULL up to now.
 void shm_output(const struct shm_view *view, const struct output_mark *mark,
                 struct rank_output *output);
+
+// A copy, with terminated strings, that the caller frees. NULL unless one has ended the script.
+struct uncaught_exception *shm_uncaught_exception(const struct shm_view *view);
 
 // Gives in turn each fault that the application's handlers work on, if `*slot` starts at 0.
 bool shm_next_handled_fault(const struct shm_view *view, size_t *slot,

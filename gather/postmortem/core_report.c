@@ -7,6 +7,7 @@
 #include "gather/postmortem/core_roster.h"
 #include "gather/postmortem/core_start.h"
 #include "gather/snapshot/fault_describe.h"
+#include "gather/snapshot/python_rank.h"
 #include "gather/snapshot/snapshot.h"
 #include "gather/snapshot/snapshot_values.h"
 #include "tree-merge/analysis/verdict.h"
@@ -28,6 +29,7 @@ static void add_rank(struct report *report, struct core_file *file, uint32_t num
     struct process process = {
         .rank = number, .pid = file->pid, .cpu_percent = -1, .core = intern(path)};
     core_rank_read(&rank, file, number);
+    python_rank_prepare(report, &rank.capture);
     snapshot_add_threads(report, &rank.capture, &process);
     if (rank.has_failed)
         snapshot_add_failure(report, &rank.capture, &process, rank.failure, NULL);
@@ -98,6 +100,8 @@ static void add_values(struct report *report, const core_roster *roster) {
             continue;
         AUTO(core_rank_release) struct core_rank rank;
         core_rank_read(&rank, file, core->rank);
+        AUTO_REPORT struct report *said_before = report_create();
+        python_rank_prepare(said_before, &rank.capture);
         snapshot_values_read(report, &rank.capture, rank.has_failed ? &rank.failure : NULL,
                              clock_now() + VALUES_TIME);
     }

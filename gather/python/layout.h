@@ -58,12 +58,12 @@ struct python_layout {
     } frame;
     struct {
         uint32_t name, file, first_line, lines, flags, arguments, keyword_arguments;
-        uint32_t local_names, local_kinds;
+        uint32_t local_names, cell_names, free_names;
         uint32_t bytecode, bytecode_copies, first_traceable;
     } code;
     struct {
         uint32_t head; // the size of PyObject, which ends with the type
-        uint32_t type_flags, tuple_items;
+        uint32_t type_flags, type_dict, tuple_items;
         uint32_t text_kind_bit, ascii_text, other_text;
         bool tagged_integers;
     } object;

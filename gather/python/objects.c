@@ -8,17 +8,17 @@
 // Distances behind an object's head that are the same in all versions.
 enum { TYPE_NAME = 8, BYTES_DATA = 16, TEXT_STATE = 16 };
 
-static uint64_t type_of(struct python_reader *reader, uint64_t object) {
+uint64_t python_type_of(struct python_reader *reader, uint64_t object) {
     return python_read_word(reader, object + reader->layout->object.head - sizeof(uint64_t));
 }
 
 bool python_is(struct python_reader *reader, uint64_t object, enum python_family family) {
-    uint64_t type = type_of(reader, object);
+    uint64_t type = python_type_of(reader, object);
     return python_read_word(reader, type + reader->layout->object.type_flags) & family;
 }
 
 struct short_string python_type_name(struct python_reader *reader, uint64_t object) {
-    uint64_t type = type_of(reader, object);
+    uint64_t type = python_type_of(reader, object);
     uint64_t address = python_read_word(reader, type + reader->layout->object.head + TYPE_NAME);
     struct short_string name = {""};
     for (size_t i = 0; i < sizeof name.text - 1; i++)
@@ -67,10 +67,7 @@ static void append_utf8(struct buffer *out, uint32_t character) {
     uint8_t bytes[4] = {leads[more] | character >> 6 * more};
     for (size_t i = 1; i <= more; i++)
         bytes[i] = 0x80 | (character >> 6 * (more - i) & 0x3f);
-    if (character)
-        buffer_append(out, bytes, 1 + more);
-    else
-        buffer_add(out, "\\x00");
+    buffer_append(out, bytes, 1 + more);
 }
 
 // The characters follow the object itself, except in an instance of a subclass.

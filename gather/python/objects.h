@@ -15,6 +15,7 @@ enum python_family {
     PYTHON_EXCEPTION = 1 << 30,
 };
 bool python_is(struct python_reader *reader, uint64_t object, enum python_family family);
+uint64_t python_type_of(struct python_reader *reader, uint64_t object);
 // "float", "numpy.ndarray". A class that was written in Python has no module in its name.
 struct short_string python_type_name(struct python_reader *reader, uint64_t object);
 

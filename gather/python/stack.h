@@ -18,6 +18,7 @@ enum { PYTHON_DEPTH_LIMIT = 1 << 14 };
 // Starts as {0}.
 struct python_stack {
     ARRAY(struct python_frame) frames; // innermost first
+    size_t ended;       // how many of the outermost are those of a traceback, and run no longer
     bool is_cut;        // it is deeper than PYTHON_DEPTH_LIMIT, and lacks its outer frames
     bool is_unreadable; // it changed or made no sense, and so has no frames
 };

@@ -29,3 +29,30 @@ python_thread_list python_threads_find(struct python_reader *reader, pid_t tid) 
     }
     return found;
 }
+
+struct python_thread python_thread_find(struct python_reader *reader, pid_t tid) {
+    python_thread_list threads = python_threads_find(reader, tid);
+    struct python_thread first = threads.count ? threads.items[0] : (struct python_thread){0};
+    free(threads.items);
+    return first;
+}
+
+struct python_gil python_gil_read(struct python_reader *reader, uint64_t interpreter) {
+    const struct python_layout *layout = reader->layout;
+    const struct python_runtime *runtime = reader->runtime;
+    uint64_t gil = layout->gil_in_runtime
+                       ? runtime->address + runtime->roots.gil
+                       : python_read_word(reader, interpreter + runtime->roots.gil);
+    bool is_locked = python_read_int(reader, gil + layout->gil.locked) == 1;
+    uint64_t last_holder = python_read_word(reader, gil + layout->gil.holder);
+    return (struct python_gil){gil, gil + layout->gil.size, is_locked ? last_holder : 0};
+}
+
+bool python_thread_is_collecting(struct python_reader *reader, pid_t tid) {
+    const struct python_roots *roots = &reader->runtime->roots;
+    python_reader_reset(reader);
+    uint64_t interpreter = python_thread_find(reader, tid).interpreter;
+    uint64_t owner = reader->layout->collector_in_runtime ? reader->runtime->address : interpreter;
+    return interpreter &&
+           python_read_int(reader, owner + roots->collector + roots->collecting) == 1;
+}

@@ -33,6 +33,10 @@ const char *snapshot_command_of(char *const *words) {
     for (char *const *word = words; *word; word++)
         length += strlen(*word) + 1;
     const char *target = python_command_target(words[0], length);
+    if (target && strcmp(target, "mpi4py") == 0) { // a module that only runs the script
+        const char *next = target + sizeof "mpi4py";
+        target = next < words[0] + length && *next != '-' ? next : target;
+    }
     return target ? intern_format("%s %s", text_basename(words[0]), target) : intern(words[0]);
 }
 
@@ -99,7 +103,6 @@ static void add_thread(struct report *report, struct process *process, struct ra
 void snapshot_add_threads(struct report *report, struct rank_capture *rank,
                           struct process *process) {
     const struct captured_thread *lead = lead_thread(rank, LEAD_FOR_SNAPSHOT);
-    python_rank_prepare(report, rank);
     if (lead)
         add_thread(report, process, rank, lead, ROLE_LEAD);
     ARRAY_EACH (thread, rank->threads)
@@ -185,6 +188,7 @@ void snapshot_add_failure(struct report *report, struct rank_capture *rank,
     failure.exit_reason = fault_exit_reason(&own.fault);
     const char *places = fault_add_message(report, rank, &own, &failure);
     failure_site_describe(&report->tree, rank, lead ? &lead->trace : NULL, places, &failure);
+    python_rank_explain_failure(report, rank, &failure);
     *ARRAY_ADD(report->failures) = failure;
     report->trigger = MIN(report->trigger, failure.trigger);
 }
@@ -306,6 +310,8 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
         for (size_t i = 0; i < count; i++)
             add_sample(&activities[i], &ranks[i]);
     }
+    for (size_t i = 0; i < count; i++)
+        python_rank_prepare(report, &ranks[i]);
     add_os_waits(report, ranks, activities, count);
     AUTO(record_builder_release) struct record_builder records = {.records = &report->records};
     for (size_t i = 0; i < count; i++) {

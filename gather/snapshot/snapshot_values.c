@@ -9,7 +9,8 @@ enum values_outcome snapshot_values_read(struct report *report, struct rank_capt
     if (!lead || !process || !process->threads.count ||
         process->threads.items[0].tid != lead->capture.tid)
         return VALUES_READ;
-    struct values_thread thread = {.space = &rank->space, .tid = lead->capture.tid};
+    struct values_thread thread = {
+        .space = &rank->space, .tid = lead->capture.tid, .python = &lead->python};
     if (failure && failure->fault.tid == thread.tid) {
         thread.registers = failure->fault.registers;
         thread.signal_context = failure->fault.context;

@@ -1,6 +1,7 @@
 #include "gather/values/rank_values.h"
 
 #include "gather/values/native_frames.h"
+#include "gather/values/python_locals.h"
 #include "gather/values/statement.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
@@ -14,6 +15,7 @@ static const struct values_source {
     void (*read)(struct values_reader *reader, const struct values_thread *thread);
 } sources[] = {
     {native_frame_has_variables, native_frames_read},
+    {python_frame_has_variables, python_frames_read},
 };
 
 struct values_reader {

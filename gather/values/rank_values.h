@@ -4,16 +4,18 @@
 
 #include "gather/arch/arch.h"
 #include "gather/inspect/frame_cursor.h"
+#include "gather/python/stack.h"
 #include "tree-merge/model/report.h"
 
 // A thread as it was when its stack was taken.
 struct values_thread {
     struct address_space *space;
     pid_t tid;
-    struct registers registers;     // of its innermost frame
-    struct vector_registers vector; // likewise; empty if they are not known
-    const struct stack_copy *stack; // or NULL
-    uint64_t signal_context;        // where the kernel has saved those registers, or 0
+    struct registers registers;        // of its innermost frame
+    struct vector_registers vector;    // likewise; empty if they are not known
+    const struct stack_copy *stack;    // or NULL
+    uint64_t signal_context;           // where the kernel has saved those registers, or 0
+    const struct python_stack *python; // or NULL
 };
 
 enum values_outcome {

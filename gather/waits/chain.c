@@ -26,6 +26,7 @@ static enum interest interest_of(struct task task) {
         [OS_WAIT_CHILD] = HELD_UP,
         [OS_WAIT_MUTEX] = WAITS_FOR_LOCK,
         [OS_WAIT_RWLOCK] = WAITS_FOR_LOCK,
+        [OS_WAIT_GIL] = WAITS_FOR_LOCK,
         [OS_WAIT_CRITICAL] = WAITS_FOR_LOCK,
         [OS_WAIT_OMP_LOCK] = WAITS_FOR_LOCK,
         [OS_WAIT_JOIN] = WAITS_FOR_KIN,

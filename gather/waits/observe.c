@@ -11,6 +11,7 @@ static const struct wait_family {
     {file_lock_wait_kind, file_lock_wait_observe},
     {child_wait_kind, child_wait_observe},
     {io_wait_kind, io_wait_observe},
+    {gil_wait_kind, gil_wait_observe},
     {thread_wait_kind, thread_wait_observe},
 };
 
@@ -53,7 +54,8 @@ struct observed_wait task_observe(struct scene *scene, struct task task) {
     uint64_t mark = task_sleep_mark(task, scene->deadline);
     family->observe(scene, task, &wait);
     bool has_stayed = mark && mark == task_sleep_mark(task, scene->deadline);
-    if (!has_stayed && wait.step.link != LINK_INFERRED) {
+    bool wakes_by_itself = wait.step.kind == OS_WAIT_GIL;
+    if (!has_stayed && !wakes_by_itself && wait.step.link != LINK_INFERRED) {
         observed_wait_release(&wait);
         wait.holder = (struct task){0};
         wait.step.owner = OWNER_UNKNOWN;

@@ -21,6 +21,8 @@ long task_system_call(struct task task);
 // Each family of waits has a function that recognizes its kinds, and one that fills in the rest.
 enum os_wait_kind thread_wait_kind(struct task task);
 void thread_wait_observe(struct scene *scene, struct task task, struct observed_wait *wait);
+enum os_wait_kind gil_wait_kind(struct task task);
+void gil_wait_observe(struct scene *scene, struct task task, struct observed_wait *wait);
 enum os_wait_kind file_lock_wait_kind(struct task task);
 void file_lock_wait_observe(struct scene *scene, struct task task, struct observed_wait *wait);
 enum os_wait_kind child_wait_kind(struct task task);

@@ -29,6 +29,7 @@ static node_id add_foreign_stack(const struct chain_writer *writer, struct task 
                                  enum os_origin origin) {
     struct report *report = writer->report;
     AUTO_REPORT struct report *scratch = report_create();
+    python_name_callees(&task.thread->python, proc_start_time(writer->rank->target.start) / SECOND);
     node_id end = add_stack(scratch, task);
     ARRAY_EACH (module, scratch->modules)
         *ARRAY_ADD(report->modules) = *module;

@@ -6,6 +6,7 @@ subdir('link')
 subdir('loader')
 subdir('mpi')
 subdir('words')
+subdir('python')
 subdir('worker')
 
 # Bound at load time, since the lazy resolver is no place to be after a crash. Never unloaded,
@@ -30,6 +31,7 @@ libatp = shared_library('atp',
   libatp_loader,
   libatp_mpi,
   libatp_words,
+  libatp_python,
   libatp_worker,
   dependencies: [common, dl, threads, unwind_headers],
   gnu_symbol_visibility: 'hidden',

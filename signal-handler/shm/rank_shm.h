@@ -11,6 +11,7 @@
 #include "signal-handler/shm/rank_state.h"
 #include "signal-handler/shm/recorder_shm.h"
 #include "signal-handler/shm/stack_trace.h"
+#include "signal-handler/shm/uncaught_exception.h"
 
 // "ATP", then the version of this layout.
 #define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 20)
@@ -64,6 +65,9 @@ struct rank_shm {
         _Atomic uint32_t tid; // a futex: set when the trace is this thread's
         struct trace trace;
     } commanded;
+
+    _Atomic uint32_t has_uncaught; // FLAG_SET once `uncaught` is whole
+    struct uncaught_exception uncaught;
 
     struct output_tail output[OUTPUT_STREAM_COUNT];
 

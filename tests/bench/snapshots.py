@@ -1,8 +1,9 @@
-"""Snapshots of 64 hung ranks, against loops of eu-stack and gdb."""
+"""Snapshots of hung ranks, against loops of eu-stack, gdb and py-spy."""
 
 import json
 import math
 import re
+import shutil
 import statistics
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from figures import Figure, Figures, in_rounds, median_of
 from harness import PROGRAMS, Bench, Command, Usage, children, read
 
 RANKS = 64
+PYTHON_RANKS = 32
 DWARF_BYTES = 200e6
 HIT_UNITS = 4
 EU_STACK = ["eu-stack", "-s", "-i", "-p"]
+PY_SPY = ["py-spy", "dump", "--native", "--pid"]
 GDB = ["gdb", "-nx", "-batch", "-ex", "thread apply all bt", "-p"]
 
 
@@ -27,26 +30,28 @@ def loop(bench: Bench, tool: Command, ranks: list[int], function: str) -> float:
     return sum(run.seconds for run in runs)
 
 
-def dump(bench: Bench, launcher: int, function: str) -> float:
+def dump(bench: Bench, launcher: int, function: str, key: str) -> float:
+    """The report must have the function, with a line and with this key."""
     usage = bench.run(["atp-dump", "--hang", "--samples", 1, launcher])
     report = json.loads(read(Path(usage.output.split()[-1]) / "report.json"))
-    if report["missing"] or not any(function in node.get("function", "") and node.get("inlined")
+    if report["missing"] or not any(function in node.get("function", "") and node.get(key)
                                     and node.get("line") for node in report["nodes"]):
         raise RuntimeError(f"the snapshot is not complete:\n{usage.output}")
     return usage.seconds
 
 
-def against_eu_stack(bench: Bench, launcher: int, ranks: list[int], rounds: int) -> list[Figure]:
+def against(bench: Bench, tool: Command, launcher: int, ranks: list[int], rounds: int,
+            key: str = "inlined", at_least: float = 20) -> list[Figure]:
     """The first figure is the time of atp-dump."""
     def dumps() -> float:
-        return statistics.median(dump(bench, launcher, "await_others") for _ in range(3))
+        return statistics.median(dump(bench, launcher, "await_others", key) for _ in range(3))
 
     times = in_rounds(bench.runs(rounds), {
-        "atp": dumps, "peer": lambda: loop(bench, EU_STACK, ranks, "await_others")})
+        "atp": dumps, "peer": lambda: loop(bench, tool, ranks, "await_others")})
     ratios = [peer / own for own, peer in zip(times["atp"], times["peer"])]
     return [median_of("atp-dump --hang --samples 1", times["atp"], "s"),
-            median_of("loop of eu-stack -s -i", times["peer"], "s"),
-            median_of("faster than eu-stack", ratios, "times", at_least=20)]
+            median_of(f"loop of {' '.join(map(str, tool[:-1]))}", times["peer"], "s"),
+            median_of(f"faster than {tool[0]}", ratios, "times", at_least=at_least)]
 
 
 def stop_times(bench: Bench, ranks: list[int]) -> Figures:
@@ -61,12 +66,25 @@ def small_program(bench: Bench) -> Figures:
     """64 hung ranks on one host, against eu-stack and gdb"""
     with bench.running(hung_job(bench.compile(PROGRAMS / "hang.c")), "hung") as launcher:
         ranks = children(launcher, "hang")
-        figures = against_eu_stack(bench, launcher, ranks, 5)
+        figures = against(bench, EU_STACK, launcher, ranks, 5)
         yield from figures
         yield from stop_times(bench, ranks)
         gdb = loop(bench, GDB, ranks, "await_others")
         yield Figure("loop of gdb, once", gdb, "s")
         yield Figure("faster than gdb", gdb / figures[0].value, "times", at_least=100)
+
+
+def python_script(bench: Bench) -> Figures:
+    """32 hung ranks of a Python script, against py-spy"""
+    if not shutil.which("py-spy"):
+        raise RuntimeError("py-spy is not on PATH; conda-forge has it")
+    job = ["atp-run", "--ignore-sigterm=1", "mpirun", "-np", str(PYTHON_RANKS), "/usr/bin/python3",
+           str(PROGRAMS / "hang.py")]
+    with bench.running(job, "hung") as launcher:
+        ranks = children(launcher, "python3")
+        if len(ranks) != PYTHON_RANKS:
+            raise RuntimeError(f"found {len(ranks)} of the {PYTHON_RANKS} ranks")
+        yield from against(bench, PY_SPY, launcher, ranks, 5, key="calls", at_least=10)
 
 
 def dwarf_bytes(bench: Bench, file: str) -> int:
@@ -94,5 +112,5 @@ def large_program(bench: Bench) -> Figures:
     program, usage = build_large_program(bench), Usage()
     yield Figure("DWARF", dwarf_bytes(bench, program.name) / 1e6, "MB", at_least=DWARF_BYTES / 1e6)
     with bench.running(hung_job(program), "hung", usage) as launcher:
-        yield from against_eu_stack(bench, launcher, children(launcher, program.name), 1)
+        yield from against(bench, EU_STACK, launcher, children(launcher, program.name), 1)
     yield Figure("agent's peak memory", usage.agent_megabytes, "MB", at_most=300)

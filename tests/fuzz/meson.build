@@ -15,6 +15,7 @@ foreach parser, needs : {
   'observation': check,
   'python_command': common,
   'qstat': declare_dependency(dependencies: launcher, link_args: '-Wl,--wrap=subprocess_output'),
+  'python': python,
   'rankset': rankset,
   'records': agent,
   'report': ui,

@@ -360,6 +360,30 @@ static void say_finalized(const struct sentence *sentence) {
     SAY("%s %s through MPI_Finalize.", subject(sentence).text, verb(sentence, "is", "are"));
 }
 
+// " at a.py:3 in solve"
+static struct short_string line_phrase(const struct claim *claim) {
+    return call_phrase((struct claimed_call){"", claim->call.site, claim->call.function}, NULL);
+}
+
+static void say_exception(const struct sentence *sentence) {
+    const struct claim *claim = sentence->claim;
+    SAY(claim->kind == CLAIM_UNCAUGHT_EXCEPTION ? "%s %s leaving after an uncaught %s, raised%s"
+                                                : "%s %s handling the %s raised%s",
+        subject(sentence).text, verb(sentence, "is", "are"),
+        claim->object ? claim->object : "exception",
+        claim->call.site ? line_phrase(claim).text : " earlier");
+    if (claim->detail && rankset_count(claim->ranks) > 1)
+        SAY(" (on rank %u: %s)", rankset_first(claim->ranks), claim->detail);
+    else if (claim->detail)
+        SAY(" (%s)", claim->detail);
+    SAY(".");
+}
+
+static void say_collects_garbage(const struct sentence *sentence) {
+    SAY("%s %s in Python's garbage collector, or in a finalizer that it has called.",
+        subject(sentence).text, verb(sentence, "is", "are"));
+}
+
 static void say_outside_mpi(const struct sentence *sentence) {
     if (sentence->claim->detail)
         SAY("%s %s not in MPI: %s %s.", ranks_subject(sentence->claim->ranks).text,
@@ -468,6 +492,9 @@ static const struct {
     [CLAIM_CONCURRENT] = {say_concurrent},
     [CLAIM_HOLDS_HANDLES] = {say_holds_handles},
     [CLAIM_FINALIZED] = {say_finalized},
+    [CLAIM_UNCAUGHT_EXCEPTION] = {say_exception},
+    [CLAIM_HANDLES_EXCEPTION] = {say_exception},
+    [CLAIM_COLLECTS_GARBAGE] = {say_collects_garbage},
     [CLAIM_OUTSIDE_MPI] = {say_outside_mpi},
     [CLAIM_LOCATED] = {say_located, true},
     [CLAIM_STOPPED] = {say_stopped},

@@ -25,10 +25,10 @@ static struct equivalence_class *find_class(class_list *classes, struct hash_ind
     class->in_mpi = where.in_mpi;
     if (where.call)
         class->call = intern(frame_name(where.call).text);
-    if (where.user_frame)
+    if (where.user_frame && !where.script_frame)
         class->user_code =
             intern(call_site_phrase((struct call_site){.user_frame = where.user_frame}).text);
-    if (where.user_frame && where.user_frame->line) {
+    if (where.user_frame && where.user_frame->line && !where.uncaught) {
         class->site = intern(frame_place(where.user_frame).text);
         class->function = intern(frame_name(where.user_frame).text);
     }

@@ -8,7 +8,7 @@ struct equivalence_class {
     rankset *ranks;
     const char *place;           // the call site, as call_site_phrase puts it
     const char *call;            // the name of the library function, or NULL
-    const char *user_code;       // "load_block at io.c:88", or NULL
+    const char *user_code;       // "load_block at io.c:88"; NULL if a script leads there
     const char *site, *function; // the same as "io.c:88" and "load_block"; NULL without a line
     const char *callee;          // what that line has called, if that is no function of MPI's
     bool in_mpi;

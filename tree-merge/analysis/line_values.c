@@ -16,13 +16,16 @@ static bool leads_to_next(const struct variable *variable, const struct rank_val
 }
 
 // Those that the line names. If it names none, or its source could not be read, the function's
-// known values are the next best.
-static shown_list choose_variables(const struct rank_values *values, node_id site) {
+// known values are the next best. Of most Python objects only the type is known, which says little.
+static shown_list choose_variables(const struct tree *tree, const struct rank_values *values,
+                                   node_id site) {
+    bool is_python = tree_node(tree, site)->frame.language == LANGUAGE_PYTHON;
     shown_list shown = {0};
     for (int named = 1; values && named >= 0 && !shown.count; named--)
         ARRAY_EACH (variable, values->variables)
             if (variable->node == site && !leads_to_next(variable, values) &&
-                (named ? variable->on_line : variable_is_known(variable)))
+                (variable->on_line || !named) &&
+                (variable_is_known(variable) || (named && !is_python)))
                 *ARRAY_ADD(shown) = variable;
     return shown;
 }
@@ -76,7 +79,8 @@ void line_values_of_failure(const struct report *report, const struct failure *f
                                       ? short_format("  on rank %u, ", rank)
                                       : short_format("  ");
     node_id site = call_site_of(&report->tree, failure->node).user_node;
-    write_line(opening.text, choose_variables(report_values(report, rank), site), out);
+    write_line(opening.text, choose_variables(&report->tree, report_values(report, rank), site),
+               out);
 }
 
 static node_id lead_stack_end(const struct tree *tree, uint32_t rank) {
@@ -92,7 +96,7 @@ void line_values_of_suspect(const struct report *report, struct buffer *out) {
             continue;
         node_id site =
             call_site_of(&report->tree, lead_stack_end(&report->tree, values->rank)).user_node;
-        shown_list shown = choose_variables(values, site);
+        shown_list shown = choose_variables(&report->tree, values, site);
         if (!shown.count)
             continue;
         struct short_string place = frame_place(&tree_node(&report->tree, site)->frame);

@@ -18,6 +18,7 @@ static const struct kind_words {
     [OS_WAIT_CHILD] = {MUST_END, "for a child process", NULL},
     [OS_WAIT_MUTEX] = {HOLDS, "for a mutex", "for the mutex"},
     [OS_WAIT_RWLOCK] = {HOLDS, "for a read-write lock", "for the read-write lock"},
+    [OS_WAIT_GIL] = {HOLDS, "for Python's GIL", NULL},
     [OS_WAIT_CRITICAL] = {HOLDS, "to enter an OpenMP critical section",
                           "to enter the OpenMP critical section"},
     [OS_WAIT_OMP_LOCK] = {HOLDS, "for an OpenMP lock", "for the OpenMP lock"},

@@ -86,6 +86,7 @@ static void add_failure(const struct report *report, fact_list *facts) {
     struct call_site where = site_of_failure(report, failure);
     add_fact(facts, failure_label(failure));
     add_fact(facts, describe_site(where));
+    add_fact(facts, where.uncaught ? where.uncaught->function : NULL);
     if (!where.user_frame || !where.user_frame->line)
         add_fact(facts, program_name(report));
     if (failure->call_offset)

@@ -1,5 +1,6 @@
 below = [model, dependency('libzstd')]
 layers += static_library('json',
+  'json_exceptions.c',
   'emitter.c', 'getters.c', 'json.c', 'json_failures.c', 'json_heading.c', 'json_hosts.c',
   'json_processes.c', 'json_profile.c', 'json_records.c', 'json_tree.c', 'json_values.c',
   'tokenizer.c',

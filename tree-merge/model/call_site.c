@@ -28,7 +28,8 @@ static bool is_outer_boundary(enum frame_kind kind) {
 struct call_site call_site_innermost(const struct tree *tree, node_id id) {
     struct script_site script = script_site_of(tree, id);
     struct call_site where = {.script_frame = script.line ? frame_at(tree, script.line) : NULL,
-                              .callee = script.callee};
+                              .callee = script.callee,
+                              .uncaught = script.uncaught};
     for (; id != ROOT && !where.user_frame; id = tree_node(tree, id)->parent) {
         const struct frame *frame = frame_at(tree, id);
         enum frame_kind kind = frame_kind(frame);

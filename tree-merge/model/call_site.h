@@ -17,6 +17,7 @@ struct call_site {
     // In a stack with Python frames: the script's line, which is mostly user_frame, and its call.
     const struct frame *script_frame;
     const char *callee;
+    const struct frame *uncaught; // the marker of an exception by which that line ended the script
 };
 // For the stack that ends at `id`.
 struct call_site call_site_of(const struct tree *tree, node_id id);

@@ -104,7 +104,8 @@ const struct failure *report_leading_failure(const struct report *report) {
 
 // What a rank printed before it was struck by a signal is seldom the reason.
 bool failure_message_tells(const struct failure *failure) {
-    if (!failure->message || (failure->cause && strstr(failure->message, failure->cause)))
+    if (!failure->message || (failure->cause && (strstr(failure->message, failure->cause) ||
+                                                 text_ends(failure->cause, failure->message))))
         return false;
     return !failure->signal || text_order(failure->signal, "SIGABRT") == 0;
 }

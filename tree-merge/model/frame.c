@@ -119,8 +119,9 @@ struct short_string frame_label(const struct frame *frame) {
                         frame_place(frame).text, frame->inlined ? " (inlined)" : "");
 }
 
+enum { LONGEST_CYCLE = 48, SHORTEST_RECURSION = 16 };
+
 static bool occurs_shortly_before(const struct frame *frames, size_t at) {
-    enum { LONGEST_CYCLE = 48 };
     for (size_t back = 1; back <= MIN(at, LONGEST_CYCLE); back++)
         if (frames[at - back].function == frames[at].function &&
             frame_order(&frames[at - back], &frames[at]) == 0)
@@ -135,8 +136,21 @@ static struct frame marker_for(const struct frame *frames, size_t count) {
     return marker;
 }
 
+static size_t count_python_frames(const struct frame *frames, size_t count) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += frames[i].language == LANGUAGE_PYTHON;
+    return found;
+}
+
+// The interpreter takes the same long way to each Python function, recursive or not.
+static bool is_recursion(const struct frame *run, size_t count, uint32_t omitted, bool has_python) {
+    if (!has_python)
+        return omitted >= SHORTEST_RECURSION;
+    return omitted > 2 * LONGEST_CYCLE || count_python_frames(run, count) >= SHORTEST_RECURSION;
+}
+
 size_t frames_compress_recursion(struct frame *frames, size_t count) {
-    enum { SHORTEST_RECURSION = 16 };
     if (count <= SHORTEST_RECURSION)
         return count;
     // The innermost frame is where the thread is, so it always stays.
@@ -144,13 +158,14 @@ size_t frames_compress_recursion(struct frame *frames, size_t count) {
     for (size_t i = 0; i + 1 < count; i++)
         repeats[i] = frames[i].omitted || occurs_shortly_before(frames, i);
 
+    bool has_python = count_python_frames(frames, count) > 0;
     size_t kept = 0;
     for (size_t i = 0; i < count;) {
         size_t end = i;
         while (repeats[end])
             end++;
         struct frame marker = end > i ? marker_for(frames + i, end - i) : (struct frame){0};
-        if (marker.omitted >= SHORTEST_RECURSION) {
+        if (is_recursion(frames + i, end - i, marker.omitted, has_python)) {
             frames[kept++] = marker;
             i = end;
         }

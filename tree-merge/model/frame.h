@@ -23,6 +23,8 @@ struct frame {
 #define FRAME_TRUNCATED "[truncated]" // the callers could not be found
 #define FRAME_UNKNOWN "[unknown]"     // an address in no file
 #define FRAME_SIGNAL "[signal handler]"
+// Goes on with a type and "]". The Python frames before it are those of the traceback.
+#define FRAME_UNCAUGHT "[uncaught "
 // These begin the name of a frame under which another process's stack is, as in "[child process
 // sh]".
 #define FRAME_CHILD "[child process "

@@ -51,8 +51,14 @@ bool frame_is_mpi_call(const struct frame *frame) {
     return text_starts(name, "MPI_") && isupper((unsigned char)name[4]) && !strpbrk(name, ":(");
 }
 
+// In a traceback, code that Cython has compiled has the file's name as it was built.
+static bool is_compiled_in(const char *file) {
+    return text_starts(file, "<frozen ") ||
+           (file[0] != '/' && (text_ends(file, ".pyx") || text_ends(file, ".pxi")));
+}
+
 static enum frame_kind classify_script(const char *file) {
-    bool is_installed = file && (text_starts(file, "<frozen ") || is_installed_for_python(file));
+    bool is_installed = file && (is_compiled_in(file) || is_installed_for_python(file));
     return is_installed ? KIND_PACKAGE : KIND_USER;
 }
 

@@ -7,9 +7,9 @@
 enum { NAMED_CHAINS = 16 };
 
 const char *const os_wait_kind_names[OS_WAIT_KIND_COUNT] = {
-    "none",  "file_lock", "child",   "mutex",     "rwlock",    "critical", "omp_lock",
-    "join",  "team",      "barrier", "condition", "semaphore", "futex",    "read",
-    "write", "open",      "poll",    "connect",   "accept",    "file"};
+    "none",     "file_lock", "child", "mutex",   "rwlock",    "gil",       "critical",
+    "omp_lock", "join",      "team",  "barrier", "condition", "semaphore", "futex",
+    "read",     "write",     "open",  "poll",    "connect",   "accept",    "file"};
 const char *const os_medium_names[MEDIUM_COUNT] = {NULL,       "file",   "fifo",   "pipe",
                                                    "terminal", "device", "socket", "other"};
 const char *const os_owner_names[OWNER_COUNT] = {NULL, "step", "rank", "outsider", "ended"};

@@ -15,6 +15,7 @@ enum os_wait_kind {
     // For other threads:
     OS_WAIT_MUTEX,
     OS_WAIT_RWLOCK,
+    OS_WAIT_GIL,      // Python's global interpreter lock
     OS_WAIT_CRITICAL, // to enter an OpenMP critical section
     OS_WAIT_OMP_LOCK,
     OS_WAIT_JOIN,

@@ -16,9 +16,10 @@ const char *transport_name(enum transport transport) {
 
 const char *rank_flag_name(enum rank_flag flag) {
     static const char *const names[RANK_FLAG_COUNT] = {
-        "finished",        "moving",   "spinning",    "blocked", "stopped",     "traced",
-        "uninterruptible", "denied",   "progressing", "settled", "cored",       "recorded",
-        "inexact",         "itemized", "profiled",    "growing", "overwritten", "unsymbolized"};
+        "finished", "moving",          "spinning",     "blocked",     "stopped",
+        "traced",   "uninterruptible", "denied",       "progressing", "settled",
+        "cored",    "recorded",        "inexact",      "itemized",    "profiled",
+        "growing",  "overwritten",     "unsymbolized", "collecting"};
     return names[flag];
 }
 

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/trigger.h"
 #include "tree-merge/model/claims.h"
+#include "tree-merge/model/exceptions.h"
 #include "tree-merge/model/exit_reason.h"
 #include "tree-merge/model/os_waits.h"
 #include "tree-merge/model/profile.h"
@@ -36,6 +37,7 @@ enum rank_flag {
     RANK_GROWING,      // kept using more memory during the profile
     RANK_OVERWRITTEN,  // the program overwrote the memory that it shares with ATP
     RANK_UNSYMBOLIZED, // its host read no symbols, since an attempt with them had died
+    RANK_COLLECTING,   // Python's garbage collector was at work
     RANK_FLAG_COUNT
 };
 const char *rank_flag_name(enum rank_flag flag);
@@ -118,6 +120,7 @@ struct report {
 
     // The sections: see sections.def.
     ARRAY(struct failure) failures;
+    ARRAY(struct script_exception) exceptions;
     ARRAY(struct host) hosts;
     ARRAY(struct process) processes;
     ARRAY(struct module) modules;

@@ -41,7 +41,11 @@ struct script_site script_site_of(const struct tree *tree, node_id id) {
             site.user = ROOT;
         else if (kind == KIND_PACKAGE)
             entered = frame->function;
+        else if (kind == KIND_MARKER && text_starts(frame->function, FRAME_UNCAUGHT))
+            site.uncaught = frame;
     }
+    if (site.uncaught)
+        return (struct script_site){site.line, site.line, .uncaught = site.uncaught};
     const char *written = frame_of(tree, site.line)->callee;
     site.callee = written && !is_implicit(entered) ? written : entered;
     site.user = site.user ? site.user : site.line;
@@ -61,7 +65,11 @@ struct short_string script_site_phrase(struct call_site where) {
         return short_format("%s at %s, called from %s",
                             frame_name(where.call ? where.call : line).text, frame_place(line).text,
                             script_site_place(where.script_frame).text);
-    if (where.callee && where.call && where.in_mpi)
+    if (where.uncaught && where.call) {
+        const char *marker = where.uncaught->function;
+        call = short_format("%s, after the %.*s", frame_name(where.call).text,
+                            (int)strlen(marker) - 2, marker + 1);
+    } else if (where.callee && where.call && where.in_mpi)
         call = short_format("%s (%s)", where.callee, frame_name(where.call).text);
     else if (where.callee)
         call = short_format("%s", where.callee);

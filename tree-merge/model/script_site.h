@@ -11,6 +11,8 @@ struct script_site {
     // frame.
     node_id user;
     const char *callee; // what the line has called, or NULL
+    const struct frame
+        *uncaught; // the marker, if the line has raised an exception that ended the script
 };
 // For the stack that ends at `id`.
 struct script_site script_site_of(const struct tree *tree, node_id id);

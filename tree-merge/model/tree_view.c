@@ -43,11 +43,12 @@ static void enter_script(struct tree *tree, struct path_state *path) {
     path->in_script = true;
 }
 
-// What leads from a script to native code and back, such as ctypes and libffi, has mostly no names.
+// Of a stripped library, one frame says as much as many. libffi is how ctypes makes its calls.
 static bool is_hidden_by_script(const struct path_state *path, const struct frame *frame,
                                 enum frame_kind kind) {
     bool is_nameless_sequel = !frame->function && kind == path->kind && !is_library(kind);
-    return path->in_script && (kind == KIND_INTERPRETER || is_nameless_sequel);
+    bool is_libffi = frame->module && text_starts(text_basename(frame->module), "libffi");
+    return kind == KIND_INTERPRETER || is_nameless_sequel || is_libffi;
 }
 
 static bool is_shown_singly(enum frame_kind kind) {
@@ -72,7 +73,7 @@ static void step(struct tree *tree, struct path_state *path, const struct frame 
     path->started |= !starting && (frame->function || path->shown != path->process);
     if (internals) {
         path->shown = tree_child(tree, path->shown, frame);
-    } else if (starting || is_hidden_by_script(path, frame, kind) ||
+    } else if (starting || (path->in_script && is_hidden_by_script(path, frame, kind)) ||
                (kind == KIND_MARKER && is_library(path->kind) && frame->omitted)) {
         return;
     } else if (is_library(kind)) {

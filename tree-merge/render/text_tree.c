@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tree-merge/model/intern.h"
+#include "tree-merge/model/script_site.h"
 
 struct drawn_stack {
     node_id end;
@@ -60,19 +61,33 @@ static stack_list list_stacks(const struct report *report, const struct tree_vie
     return stacks;
 }
 
+// Replaces the frames from `first` up to `end` by their number. Returns the new depth.
+static size_t leave_out(struct frame *frames, size_t depth, size_t first, size_t end) {
+    if (end < first + 2)
+        return depth;
+    frames[first] = (struct frame){.function = intern_format("[%zu more frames]", end - first)};
+    memmove(frames + first + 1, frames + end, (depth - end) * sizeof *frames);
+    return depth - (end - first - 1);
+}
+
+// Takes out the middle, except for a script's line, under which libraries often go deep.
+static size_t shorten(struct frame *frames, const struct tree *tree, node_id end, size_t limit) {
+    enum { OUTER = 2 };
+    size_t depth = tree_node(tree, end)->depth, first_inner = depth - (limit - OUTER - 1);
+    size_t past_line = tree_node(tree, script_site_of(tree, end).line)->depth;
+    if (past_line <= OUTER || past_line > first_inner)
+        return leave_out(frames, depth, OUTER, first_inner);
+    depth = leave_out(frames, depth, past_line, MIN(first_inner + 2, depth - 1));
+    return leave_out(frames, depth, OUTER, past_line - 1);
+}
+
 // Adds a stack, without its middle if it is deeper than `depth_limit`.
 static void add_stack(struct drawing *drawing, const struct tree *source,
                       const struct drawn_stack *stack, const char *mark, size_t depth_limit) {
-    enum { OUTER = 2 };
     size_t depth = tree_node(source, stack->end)->depth;
     AUTO_FREE struct frame *frames = tree_frames(source, stack->end);
-    if (depth > depth_limit) {
-        size_t inner = depth_limit - OUTER - 1;
-        frames[OUTER] =
-            (struct frame){.function = intern_format("[%zu more frames]", depth - OUTER - inner)};
-        memmove(frames + OUTER + 1, frames + depth - inner, inner * sizeof *frames);
-        depth = depth_limit;
-    }
+    if (depth > depth_limit)
+        depth = shorten(frames, source, stack->end, depth_limit);
     node_id end = tree_path(&drawing->tree, frames, depth);
     rankset_join(&tree_node(&drawing->tree, end)->ends[stack->role], stack->ranks);
     if (mark && stack->role == ROLE_LEAD)

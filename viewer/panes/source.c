@@ -12,7 +12,7 @@ static const struct frame *frame_shown(const struct browser *browser) {
     for (node_id id = browser->anchor; id != ROOT; id = tree_node(tree, id)->parent) {
         const struct frame *frame = &tree_node(tree, id)->frame;
         bool is_hidden = !browser->options.internals && frame_kind(frame) != KIND_USER &&
-                         frame_kind(frame) != KIND_HEADER;
+                         frame_kind(frame) != KIND_HEADER && frame_kind(frame) != KIND_PACKAGE;
         if (frame->file && frame->line && !is_hidden)
             return frame;
     }

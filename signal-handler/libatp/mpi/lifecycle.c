@@ -5,6 +5,7 @@
 #include "signal-handler/libatp/mpi/recording.h"
 #include "signal-handler/libatp/mpi/world.h"
 #include "signal-handler/libatp/phase.h"
+#include "signal-handler/libatp/python/script_exit.h"
 #include "signal-handler/libatp/state.h"
 
 // The register of an argument that the function does not have.
@@ -16,8 +17,10 @@ static int finish_init(struct mpi_module *module, bool outermost, int result) {
     if (!outermost)
         return result;
     bool succeeded = result == 0 && mpi_started_library();
-    if (succeeded && rank_is_active())
+    if (succeeded && rank_is_active()) {
         world_confirm_rank();
+        script_exit_watch();
+    }
     phase_finish_start(succeeded, succeeded && rank_is_active() && recording_start());
     return result;
 }

@@ -58,10 +58,16 @@ static void watch_import(struct import import, void *patch) {
         patch_word(patch, import.slot, (uintptr_t)watch_writev);
 }
 
+// Python's interpreter may be a library, or part of a program of any name.
+static bool is_runtime(const struct link_map *map) {
+    return text_among(text_basename(map->l_name), RUNTIMES) ||
+           loaded_elf_definition(loaded_elf_of(map), "Py_IsInitialized");
+}
+
 void output_watch_modules(const struct link_map *recent) {
     struct patch patch = {0};
     for (const struct link_map *map = recent; map; map = map->l_next)
-        if (text_among(text_basename(map->l_name), RUNTIMES))
+        if (is_runtime(map))
             imports_visit(loaded_elf_of(map), ANY_ADDRESS, watch_import, &patch);
     patch_finish(&patch);
 }

@@ -1,1 +1,1 @@
-libatp_worker = files('python_exit.c', 'worker.c')
+libatp_worker = files('worker.c')

@@ -5,8 +5,9 @@
 #include "common/memory.h"
 #include "common/proc.h"
 #include "signal-handler/libatp/loader/loaded_elf.h"
+#include "signal-handler/libatp/python/script_exit.h"
+#include "signal-handler/libatp/python/stable_abi.h"
 #include "signal-handler/libatp/state.h"
-#include "signal-handler/libatp/worker/python_exit.h"
 
 #define PYTORCH_LIBRARY "libtorch_cpu.so" // builds for GPUs have it too
 
@@ -47,7 +48,7 @@ static void mark_children(void) {
 }
 
 void worker_start_rank(void) {
-    if (worker_is_under_launcher() && python_exit_is_python())
+    if (worker_is_under_launcher() && python_is_loaded())
         begin();
     mark_children();
 }
@@ -104,7 +105,7 @@ bool worker_follow_modules(void) {
         mark_children();
     }
     if (rank.life.is_worker)
-        python_exit_watch();
+        script_exit_watch();
     return begins;
 }
 

@@ -11,6 +11,8 @@ foreach topic : [
   'kvs',
   'last_words',
   'policy',
+  'python_reader',
+  'python_source',
   'request',
   'route',
   'sample_schedule',

@@ -43,6 +43,10 @@ bool find_silent(struct inquiry *inquiry);
 void find_in_stacks(struct inquiry *inquiry);
 rankset *halted_ranks(const struct report *report);
 
+// Adds ranks' exceptions and garbage collections to the causes that have been found, and blames
+// an exception where it explains one.
+void explain_by_python(struct inquiry *inquiry);
+
 // For the finders.
 
 // The pointer holds until the next cause is added.

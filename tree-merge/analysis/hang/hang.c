@@ -169,6 +169,7 @@ void hang_judge(struct report *report) {
     find_causes(&inquiry);
     sort_causes(report->causes);
     claim_the_rest(&inquiry);
+    explain_by_python(&inquiry);
     conclude(report);
 }
 
