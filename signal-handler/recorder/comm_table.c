@@ -82,6 +82,7 @@ uint16_t comm_table_insert(struct membership members, uint64_t id, uint32_t size
         release(members.group);
     } else {
         members.translated = members.untranslated ? NULL : calloc(members.count, sizeof(int32_t));
+        members.id = id;
         memberships[comm] = members;
         recorder.shm->comms[comm] =
             (struct comm_info){.id = id,

@@ -9,8 +9,9 @@
 // The part of a communicator's entry that the agent need not see.
 struct membership {
     uint64_t key; // 0 if the entry is free
-    uintptr_t
-        group; // the library's handle for the ranks; for an intercommunicator, the remote ones
+    uint64_t id;
+    // The library's handle for the ranks; for an intercommunicator, the remote ones.
+    uintptr_t group;
     int count, own;
     int untranslated; // `count` if its ranks are those of the world, else 0
     bool is_inter;

@@ -7,6 +7,7 @@
 struct recorder_thread {
     uintptr_t fortran_site; // set on the way into MPI's Fortran binding
     struct thread_record *thread;
+    struct send_ring *sends;
 };
 extern __thread struct recorder_thread atp_recorder_thread
     __attribute__((tls_model("initial-exec"), visibility("default")));

@@ -33,18 +33,14 @@ struct thread_record *thread_record_claim(void) {
         for (uint32_t used = shm->threads_used; used <= i;)
             if (atomic_compare_exchange_strong(&shm->threads_used, &used, i + 1))
                 break;
-        shm->threads[i].index = i;
+        atp_recorder_thread.sends = &shm->send_rings[i % SEND_RING_COUNT];
         pthread_setspecific(record_key, &shm->threads[i]);
         return atp_recorder_thread.thread = &shm->threads[i];
     }
     shm->inexact = true; // its counters go unread too
     spare_record.needs_account = true;
+    atp_recorder_thread.sends = shm->send_rings;
     return atp_recorder_thread.thread = &spare_record;
-}
-
-static bool may_poll(enum mpi_call call) {
-    return call == CALL_Iprobe || call == CALL_Improbe || call == CALL_Win_test ||
-           (call >= CALL_Wait && call <= CALL_Request_get_status);
 }
 
 static bool take_stale_record(void) {
@@ -57,7 +53,7 @@ static ALWAYS_INLINE bool check_outer_frame(const struct thread_record *thread, 
                                             uintptr_t outer) {
     if (*frame_return_address(outer) != thread->return_address)
         return take_stale_record();
-    if (!may_poll(call))
+    if (!call_may_poll(call))
         recorder.shm->unattributed++;
     return true;
 }

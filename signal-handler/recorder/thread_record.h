@@ -41,17 +41,46 @@ static ALWAYS_INLINE void operation_clear(struct operation *operation, enum mpi_
 
 RARE void call_start_clock(struct thread_record *thread);
 
+// Finds or takes the place of a call site that is not at its first choice of index.
+RARE struct site_use *call_site_search(struct thread_record *thread, uint64_t key);
+
+static ALWAYS_INLINE struct site_use *call_site_find(struct thread_record *thread,
+                                                     enum mpi_call call, uint64_t site) {
+    struct site_use *use = thread->sites + key_hash(site, CALL_SITE_BITS);
+    __asm__("" : "+r"(use)); // or the compiler works the address out again for each field
+    return use->key == call_key(call, site) ? use : call_site_search(thread, call_key(call, site));
+}
+
+static ALWAYS_INLINE bool call_may_poll(enum mpi_call call) {
+    return call == CALL_Iprobe || call == CALL_Improbe || call == CALL_Win_test ||
+           (call >= CALL_Wait && call <= CALL_Request_get_status);
+}
+
+// The site of a poll counts as used only once it has found something.
+static ALWAYS_INLINE bool call_is_test(enum mpi_call call) {
+    return call_may_poll(call) && call != CALL_Wait && call != CALL_Waitall &&
+           call != CALL_Waitany && call != CALL_Waitsome;
+}
+
+static ALWAYS_INLINE uintptr_t call_site_of_caller(uintptr_t return_address) {
+    return atp_recorder_thread.fortran_site ? atp_recorder_thread.fortran_site : return_address;
+}
+
 // Returns the call's record.
 static ALWAYS_INLINE struct operation *call_enter(struct thread_record *thread, enum mpi_call call,
-                                                  uintptr_t site, uintptr_t frame) {
-    struct operation *now = &thread->ring[thread->completed % RING_SIZE];
-    __asm__("" : "+r"(now)); // or the compiler works the address out again for each field
-    thread->return_address = site;
-    site = atp_recorder_thread.fortran_site ? atp_recorder_thread.fortran_site : site;
+                                                  uintptr_t return_address, uintptr_t site,
+                                                  uintptr_t frame) {
+    uint64_t completed = thread->completed;
+    bool is_timed = recorder.shm->timing.on;
+    struct operation *now = &thread->ring[completed % RING_SIZE];
+    __asm__("" : "+r"(now));
+    if (!call_is_test(call))
+        call_site_find(thread, call, site)->last = completed;
+    thread->return_address = return_address;
     operation_clear(now, call, site);
     atomic_signal_fence(memory_order_release);
     thread->frame = frame;
-    if (recorder.shm->timing.on)
+    if (is_timed)
         call_start_clock(thread);
     return now;
 }
@@ -59,24 +88,12 @@ static ALWAYS_INLINE struct operation *call_enter(struct thread_record *thread, 
 // For a call that is timed, or whose thread record nobody reads.
 RARE void call_account(struct thread_record *thread, const struct operation *now, bool failed);
 
-// Finds or takes the place of a call site that is not at its first choice of index.
-RARE struct site_use *call_site_search(struct thread_record *thread, uint64_t key);
-
-static ALWAYS_INLINE void call_note_site(struct thread_record *thread,
-                                         const struct operation *now) {
-    uint64_t key = call_key(now->call, now->site);
-    struct site_use *use = &thread->sites[key_hash(now->site, CALL_SITE_BITS)];
-    if (use->key != key)
-        use = call_site_search(thread, key);
-    use->last = thread->completed;
-}
-
-static ALWAYS_INLINE void call_leave(struct thread_record *thread, struct operation *now,
-                                     bool failed) {
+static ALWAYS_INLINE void call_leave(struct thread_record *thread, enum mpi_call call,
+                                     struct operation *now, bool failed) {
     if (failed)
         thread->polled = thread->completed + 1;
-    else
-        call_note_site(thread, now);
+    else if (call_is_test(call))
+        call_site_find(thread, call, now->site)->last = thread->completed;
     if (thread->needs_account)
         call_account(thread, now, failed);
     thread->frame = 0; // first, or an old call would seem to be in progress

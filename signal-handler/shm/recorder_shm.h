@@ -107,7 +107,6 @@ struct thread_record {
     volatile uint64_t polled; // 1 more than `completed` was when a poll last found nothing
     int64_t entered;          // the clock at the start of that call while calls are timed, else 0
     bool needs_account;       // the call is timed, or the agent does not read this record
-    uint8_t index;            // in `threads`
     bool awaits_unknown;      // there are requests besides those in `awaited`
     struct operation ring[RING_SIZE];
     struct operation send;  // MPI_Sendrecv's other half, or a leader's talk; or OPERATION_LOCAL

@@ -1,5 +1,6 @@
 // The words of calls.def. A kind of call has code that runs BEFORE it and AFTER it. That code
-// sees the call's parameters, the thread's record `thread`, the call's `now` and, after, `result`.
+// sees the call's parameters, the thread's record `thread`, the call's `now`, `site` and
+// `key` and, after, `result`.
 // It sets `failed` for a poll that has found nothing.
 #pragma once
 
@@ -77,12 +78,12 @@
 #define AFTER_POLL IF_DONE(failed = !*flag)
 
 #define BEFORE_SEND_INIT \
-    message_begin(thread, now, MESSAGE_PREPARED, OPERATION_SEND, count, type, dest, tag, comm)
+    message_begin(thread, key, now, MESSAGE_PREPARED, OPERATION_SEND, count, type, dest, tag, comm)
 #define AFTER_SEND_INIT \
     IF_DONE(request_keep(*request, now, true)); \
     now->bytes = 0
 #define BEFORE_SEND \
-    message_begin(thread, now, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, comm)
+    message_begin(thread, key, now, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, tag, comm)
 #define AFTER_SEND DOUBT_IF_FAILED
 #define BEFORE_ISEND BEFORE_SEND
 #define ADD_REQUEST IF_DONE(request_add(*request, now))
@@ -91,10 +92,12 @@
     ADD_REQUEST
 
 #define BEFORE_RECV_INIT \
-    message_begin(thread, now, MESSAGE_PREPARED, OPERATION_RECEIVE, count, type, source, tag, comm)
+    message_begin(thread, key, now, MESSAGE_PREPARED, OPERATION_RECEIVE, count, type, source, tag, \
+                  comm)
 #define AFTER_RECV_INIT AFTER_SEND_INIT
 #define BEFORE_IRECV \
-    message_begin(thread, now, MESSAGE_POSTED, OPERATION_RECEIVE, count, type, source, tag, comm)
+    message_begin(thread, key, now, MESSAGE_POSTED, OPERATION_RECEIVE, count, type, source, tag, \
+                  comm)
 #define AFTER_IRECV AFTER_ISEND
 #define NEED_STATUS \
     MPI_Status own_status; \
@@ -108,14 +111,11 @@
     message_post_late(thread, now, result == MPI_SUCCESS ? status : NULL)
 
 #define BEFORE_SENDRECV(taken, taken_type) \
-    if (LIKELY(recorder.recording)) { \
-        uint16_t comm_index = comm_find(KEY(comm)); \
-        operation_clear(&thread->send, now->call, now->site); \
-        message_note(thread, &thread->send, MESSAGE_POSTED, OPERATION_SEND, count, type, dest, \
-                     tag, comm_index); \
-        message_note(thread, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, taken_type, source, \
-                     rtag, comm_index); \
-    } \
+    operation_clear(&thread->send, key_call(key), site); \
+    WITH_COMM_INDEX(comm, message_note(thread, key, &thread->send, MESSAGE_POSTED, OPERATION_SEND, \
+                                       count, type, dest, tag, comm_index); \
+                    message_note(thread, key, now, MESSAGE_POSTED, OPERATION_RECEIVE, taken, \
+                                 taken_type, source, rtag, comm_index)) \
     NEED_STATUS
 #define AFTER_SENDRECV(taken, taken_type) \
     AFTER_RECV; \
@@ -125,8 +125,8 @@
 // A matched probe takes the message, so it is the one that counts as the receive.
 #define BEFORE_PROBE(found, takes) \
     const int *has_found = found; \
-    message_begin(thread, now, MESSAGE_PREPARED, OPERATION_RECEIVE, 0, abi.no_type, source, tag, \
-                  comm); \
+    message_begin(thread, key, now, MESSAGE_PREPARED, OPERATION_RECEIVE, 0, abi.no_type, source, \
+                  tag, comm); \
     now->unposted = true; \
     NEED_STATUS
 #define AFTER_PROBE(found, takes) \

@@ -35,13 +35,15 @@
         struct thread_record *thread = call_find_record(call, frame); \
         if (!thread) \
             return next_##function(__VA_ARGS__); \
-        struct operation *now = \
-            call_enter(thread, call, (uintptr_t)__builtin_return_address(0), frame); \
+        uintptr_t return_address = (uintptr_t)__builtin_return_address(0); \
+        uintptr_t site = call_site_of_caller(return_address); \
+        __attribute__((unused)) const uint64_t key = call_key(call, site); \
+        struct operation *now = call_enter(thread, call, return_address, site, frame); \
         bool failed = false; \
         BEFORE_##kind; \
         int result = next_##function(__VA_ARGS__); \
         AFTER_##kind; \
-        call_leave(thread, now, failed); \
+        call_leave(thread, call, now, failed); \
         return result; \
     }
 
