@@ -1,5 +1,5 @@
 // What a verdict asserts, as data. The sentences of a verdict only render these, so a test can
-// check each one against the program. docs/report-format.md says what each kind means.
+// check each one against the program. docs/claims.md says what each kind means.
 #pragma once
 
 #include "tree-merge/rankset/rankset.h"
