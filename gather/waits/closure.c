@@ -28,9 +28,17 @@ bool task_spins_in_openmp(struct task task) {
              library_call_is(task, "sched_yield")));
 }
 
+// The stack of UCX's own thread ends there, unless the thread is stopped for its registers. Calls
+// of MPI's never sleep in that function.
+static bool waits_for_ucx_events(struct task task) {
+    struct pc_info *caller = task_frame(task, 1);
+    return task.thread->capture.state == 'S' && caller &&
+           text_order(pc_function(caller), "ucs_event_set_wait") == 0;
+}
+
 // The threads that MPI starts for itself, and OpenMP's that have no work.
 static bool is_helper(struct task task) {
-    if (!task.thread->capture.state)
+    if (!task.thread->capture.state || waits_for_ucx_events(task))
         return true;
     if (task.thread->signature.in_user_code || !task.thread->trace.complete)
         return false;

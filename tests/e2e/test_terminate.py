@@ -63,7 +63,9 @@ def test_moving_job_at_its_time_limit_is_reported(cluster, build):
     job = waiting(machine, build, "all_move", launcher=launcher,
                   SLURM_JOB_END_TIME=int(time.time()))
     cancel(machine, job, launcher)
-    assert (machine.report()["trigger"], machine.report()["missing"]) == ("terminated", "")
+    report = machine.report()
+    assert (report["trigger"], report["missing"]) == ("terminated", "")
+    assert report.text.startswith("The job was not hung") and not report.suspects
 
 
 def test_handler_runs_and_gets_to_finish(host, build):

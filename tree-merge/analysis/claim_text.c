@@ -118,6 +118,8 @@ static void say_waits_in_collective(const struct sentence *sentence) {
     if (claim->comm != RECORD_START &&
         !text_among(claim->call.name ? claim->call.name : "", "MPI_Finalize"))
         SAY(", on %s", comm_phrase(sentence->report, claim->comm).text);
+    if (claim->root.known)
+        SAY(", whose leader is rank %" PRId64, claim->root.value);
     if (claim->peers)
         SAY(", which %s %s not reached", ranks_phrase(claim->peers).text,
             agree(claim->peers, "has", "have"));

@@ -2,7 +2,7 @@
 #include "common/clock.h"
 #include "gather/snapshot/recorder/reader.h"
 
-enum { LOOP_SITE_LIMIT = 16, FEWEST_TURNS = 50, FEWEST_HANDLES = 500 };
+enum { LOOP_SITE_LIMIT = 16, FEWEST_HANDLES = 500 };
 
 // To one digit, so that ranks which do the same have the same record.
 static uint64_t round_down(uint64_t number) {
@@ -29,7 +29,7 @@ static int order_by_last_use(const void *left, const void *right) {
 }
 
 // The fewest sites that were used last, while no other was used for many times as long.
-void reader_add_loop(struct recorder_reader *reader) {
+static bool add_loop(struct recorder_reader *reader, uint64_t fewest_turns) {
     const struct thread_record *thread = &reader->recorder->threads[0];
     struct site_use sites[COUNT_OF(thread->sites)];
     memcpy(sites, thread->sites, sizeof sites);
@@ -39,7 +39,7 @@ void reader_add_loop(struct recorder_reader *reader) {
         uint64_t begin = MIN(MAX(sites[count].last, forgotten), sites[0].last);
         uint64_t calls = sites[0].last - begin, turn = sites[0].last - sites[count - 1].last + 1;
         nanos duration = time_since(&reader->recorder->checkpoints, begin);
-        if (calls / FEWEST_TURNS < turn || duration < SECOND / 2)
+        if (calls / fewest_turns < turn || duration < SECOND / 2)
             continue;
         struct comm_record record = {RECORD_LOOP, .count = round_down(calls),
                                      .microseconds = round_down(duration / 1000)};
@@ -47,8 +47,16 @@ void reader_add_loop(struct recorder_reader *reader) {
             reader_set_call(reader, &record, sites[i].key);
             reader_add(reader, &record);
         }
-        return;
+        return true;
     }
+    return false;
+}
+
+// A few turns may be those of an inner loop, so they count only if no loop has made many.
+void reader_add_loop(struct recorder_reader *reader) {
+    enum { MANY_TURNS = 50, FEW_TURNS = 4 };
+    if (!add_loop(reader, MANY_TURNS))
+        add_loop(reader, FEW_TURNS);
 }
 
 static void add_comms_held(struct recorder_reader *reader) {

@@ -60,10 +60,11 @@ static struct claim describe_wait(const struct inquiry *inquiry, uint32_t rank,
 }
 
 static bool are_alike(const struct claim *a, const struct claim *b) {
-    return a->kind == b->kind && a->comm == b->comm && a->any_peer == b->any_peer &&
-           a->polls == b->polls && a->object == b->object && a->number.known == b->number.known &&
-           a->number.value == b->number.value && a->root.value == b->root.value &&
-           a->call.name == b->call.name && a->call.site == b->call.site && a->callee == b->callee &&
+    return a->kind == b->kind && a->kind != CLAIM_WAITS_FOR_LEADER && a->comm == b->comm &&
+           a->any_peer == b->any_peer && a->polls == b->polls && a->object == b->object &&
+           a->number.known == b->number.known && a->number.value == b->number.value &&
+           a->root.value == b->root.value && a->call.name == b->call.name &&
+           a->call.site == b->call.site && a->callee == b->callee &&
            a->started.name == b->started.name && a->started.site == b->started.site;
 }
 
@@ -128,6 +129,8 @@ static void set_peers(const struct report *report, struct waiter_group *group) {
         AUTO(collective_release)
         struct collective collective = collective_find(report, claim->comm, claim->number.value);
         claim->peers = rankset_share(collective.absent);
+        if (collective.root < report->size && text_among(claim->call.name, "MPI_Intercomm_create"))
+            claim->root = CLAIMED(collective.root);
         return;
     }
     ARRAY_EACH (peer, group->peers)
