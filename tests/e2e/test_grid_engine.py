@@ -8,8 +8,8 @@ import pytest
 
 from jobs import line_of, snapshot
 from machines import TESTS, Report, read, wait_for
+from rehearsal import DOZES
 
-DOZES = "programs/sites/dozes.c"
 GRID_ENGINE = TESTS / "testbed" / "gridengine"
 
 pytestmark = pytest.mark.slow

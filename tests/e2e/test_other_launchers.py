@@ -11,6 +11,7 @@ import pytest
 
 from jobs import await_stall, line_of, snapshot
 from machines import wait_for
+from rehearsal import DOZES, rehearse
 
 REMOTE_CONTROL = "programs/remote_control.c"
 HYDRA = ["mpiexec.mpich", "-hosts", "n1:2,n2:1", "-n", 3]
@@ -39,8 +40,9 @@ STAND_INS = {
 }
 
 
-def program_for(build, launch, source):
-    return build(source, "-O1", compiler="mpicc" if launch[0] == "mpirun" else "mpicc.mpich")
+def program_for(build, launch, source, *flags):
+    compiler = "mpicc" if launch[0] == "mpirun" else "mpicc.mpich"
+    return build(source, "-O1", *flags, compiler=compiler)
 
 
 def assert_crash(machine, job, rank):
@@ -176,18 +178,18 @@ class Packaged:
         if not self.home.exists():
             pytest.skip(f"needs {package}, which tests/run --all installs with micromamba")
 
-    def program(self, build, source):
+    def program(self, build, source, *flags):
         if self.compiler:
-            return build(source, "-O1", "-cc=gcc", f"-Wl,-rpath,{self.home}/lib",
+            return build(source, "-O1", *flags, "-cc=gcc", f"-Wl,-rpath,{self.home}/lib",
                          compiler=self.home / "bin" / self.compiler)
-        return build(source, "-O1", "-I/usr/include/x86_64-linux-gnu/mpich", f"-L{self.home}/lib",
-                     f"-Wl,-rpath,{self.home}/lib", "-lmpi", compiler="gcc")
+        return build(source, "-O1", *flags, "-I/usr/include/x86_64-linux-gnu/mpich",
+                     f"-L{self.home}/lib", f"-Wl,-rpath,{self.home}/lib", "-lmpi", compiler="gcc")
 
-    def start(self, machine, *command):
+    def start(self, machine, *command, **settings):
         return machine.start(
             "atp-run", self.home / "bin/mpiexec", "-hosts", "n1,n2", "-ppn", 2, "-n", 3, *command,
             I_MPI_HYDRA_BOOTSTRAP="rsh", I_MPI_HYDRA_BOOTSTRAP_EXEC=machine.env["ATP_RSH"],
-            I_MPI_FABRICS="ofi", FI_PROVIDER="tcp", UCX_TLS="tcp,self",
+            I_MPI_FABRICS="ofi", FI_PROVIDER="tcp", UCX_TLS="tcp,self", **settings,
             **({} if self.compiler else {"FI_PROVIDER_PATH": self.home / "lib"}))
 
 
@@ -225,3 +227,32 @@ def test_job_spawned_by_hydra(cluster, build, way):
     mpi, machine = Packaged(way), cluster(hosts=2)
     program = mpi.program(build, "programs/spawns.c")
     assert_spawned_job_is_listed(machine, mpi.start(machine, program))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["intel", "mvapich", "mpich5"])
+def test_all_reports_under_a_packaged_mpi(cluster, build, way):
+    mpi, machine = Packaged(way), cluster(hosts=2)
+    program = mpi.program(build, DOZES, "-DWITH_MPI")
+    rehearse(machine, lambda **settings: mpi.start(machine, program, **settings), 3, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["flux", "pals", "other-pmi", "pbs", "oshrun"])
+def test_all_reports_under_a_stand_in_or_oshrun(cluster, build, name):
+    machine, launch = cluster(hosts=2), STAND_INS.get(name, OPEN_MPI)
+    program = program_for(build, launch, DOZES, "-DWITH_MPI")
+    before = {"pbs": ["env", "PBS_JOBID=4711.server", "atp-run", *launch],
+              "oshrun": ["atp-run", "oshrun", *launch[1:]]}.get(name, [*launch, "atp-run"])
+    rehearse(machine, lambda **settings: machine.start(*before, program, **settings), 3, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("layout", ["pmi2", "heterogeneous"])
+def test_all_reports_under_srun(cluster, build, layout):
+    machine = cluster(hosts=2, slurm=True)
+    program = program_for(build, HYDRA, DOZES, *["-DWITH_MPI"] * (layout == "pmi2"))
+    words = {"pmi2": ["--mpi=pmi2", "-N2", "-n3", program],
+             "heterogeneous": ["--mpi=none", "-N1", "-n2", program, ":", "-N1", program]}[layout]
+    rehearse(machine, lambda **settings: machine.start("atp-run", "srun", "-K", *words, **settings),
+             3, 2)

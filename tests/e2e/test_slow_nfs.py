@@ -3,10 +3,9 @@
 from guest import NEEDS_GUEST, run_in_guest
 from jobs import line_of
 from machines import TESTS, Report, read
+from rehearsal import DOZES
 
 pytestmark = NEEDS_GUEST
-
-DOZES = "programs/sites/dozes.c"
 
 
 def test_slow_and_stalled_server(prefix, build, tmp_path):

@@ -16,14 +16,22 @@ static bool is_told(const char *file) {
     return access(file, F_OK) == 0;
 }
 
-int main(int argc, char **argv) {
+static int start(void) {
 #ifdef WITH_MPI
-    MPI_Init(&argc, &argv);
-#endif
+    int rank;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return rank;
+#else
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-    rank = rank ? rank : getenv("PMI_RANK");
+    rank = rank ? rank : getenv("SLURM_PROCID");
+    return rank ? (int)strtol(rank, NULL, 10) : 0;
+#endif
+}
+
+int main(void) {
     char crash[32];
-    snprintf(crash, sizeof crash, "crash.%s", rank ? rank : getenv("SLURM_PROCID"));
+    snprintf(crash, sizeof crash, "crash.%d", start());
     puts("ready");
     fflush(stdout);
     while (!is_told("finish")) {
