@@ -14,13 +14,17 @@ class Run:
         self.log, self.stranger = read(directory / "log"), read(directory / "stranger")
         self.snapshot = Report(None, read(directory / "snapshot.json"))
         self.snapshot_text = " ".join(read(directory / "snapshot.txt").split())
-        (last,) = directory.glob("atp.*")
-        self.report = Report(last)
+        self.directory = directory
+
+    @property
+    def report(self):
+        (last,) = self.directory.glob("atp.*")
+        return Report(last)
 
     def assert_crash_is_whole(self):
         report = self.report
         assert (report["trigger"], report["missing"], report.suspects) == ("crash", "", {1})
-        assert report.within("main") == {0, 1} and report.at(*line_of(WAITS, "await")) == {1}
+        assert report.within("main") == {0, 1} and report.at(*line_of(WAITS, "sleeps")) == {1}
         assert self.log.count("ATP: job") == 1 and "status 139\n" in self.log
 
 
@@ -28,12 +32,15 @@ def test_all_scopes(prefix, build, tmp_path):
     run_in_guest(prefix, tmp_path, build(WAITS, "-O1"), read(TESTS / "programs/sites/yama.sh"),
                  ["--hosts", "1"])
     runs = {name: Run(tmp_path / name)
-            for name in ["scope1", "moved", "moved-any", "scope2", "scope3"]}
+            for name in ["bare", "scope1", "moved", "moved-any", "scope2", "scope3"]}
 
-    for name in "scope1", "moved", "moved-any":
+    sleeper = " ".join(read(tmp_path / "sleeper").split())
+    assert "ptrace is denied. Start the job with atp-run" in sleeper and "status 1" in sleeper
+    for name in "bare", "scope1", "moved", "moved-any":
         snapshot = runs[name].snapshot
         assert (snapshot["missing"], snapshot.activity("denied")) == ("", set()), name
-        assert snapshot.at(*line_of(WAITS, "await")) == {1} and "yama" not in runs[name].log
+        assert snapshot.at(*line_of(WAITS, "sleeps")) == {1}
+        assert "ptrace_scope" not in runs[name].log + runs[name].snapshot_text
     # Only the agent may trace a rank, unless Open MPI has let everyone.
     assert "not permitted" in runs["scope1"].stranger and "not permitted" in runs["moved"].stranger
     assert runs["moved-any"].stranger == "00000000\n"
@@ -47,7 +54,7 @@ def test_all_scopes(prefix, build, tmp_path):
     for scope in 2, 3:
         run = runs[f"scope{scope}"]
         assert (run.snapshot["missing"], run.snapshot.within("main")) == ("1", {0})
-        assert "No stack from rank 1: ptrace is denied." in run.snapshot_text
+        assert "No stack from rank 1: ptrace is denied. Allow ptrace" in run.snapshot_text
         assert f"kernel.yama.ptrace_scope is {scope}" in run.snapshot_text
         run.assert_crash_is_whole()
         assert f"kernel.yama.ptrace_scope is {scope}" in run.log

@@ -100,9 +100,11 @@ void summary_write_caveats(const struct report *report, struct buffer *out) {
     rankset_remove(&missing, denied);
     if (denied)
         buffer_format(out,
-                      "No stack from %s: ptrace is denied. Start the job with atp-run, or allow "
-                      "ptrace (kernel.yama.ptrace_scope, or the container's seccomp profile).\n",
-                      ranks_phrase(denied).text);
+                      "No stack from %s: ptrace is denied. %s ptrace (kernel.yama.ptrace_scope, or "
+                      "the container's seccomp profile).\n",
+                      ranks_phrase(denied).text,
+                      report->idle == NOT_COUNTED ? "Start the job with atp-run, or allow"
+                                                  : "Allow");
     if (missing)
         buffer_format(out, "No %s from %s.\n", report_is_of_cores(report) ? "core file" : "stack",
                       ranks_phrase(missing).text);
