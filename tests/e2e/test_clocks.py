@@ -5,14 +5,15 @@ import pytest
 from clocks import mount_skewed_agents, shim
 from jobs import mpirun, snapshot
 from logged import REMOTE_CONTROL, logged_pids, order
+from rehearsal import DOZES, rehearse
 
 SKEWS = {"n1": 0, "n2": 3600, "n3": -3600}
+SKEWED = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD $PWD/$(hostname).so" exec "$@"', "sh"]
 
 
 def start(machine, build, *options):
     mount_skewed_agents(machine, build, SKEWS)
-    skewed = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD $PWD/$(hostname).so" exec "$@"', "sh"]
-    job = machine.start("atp-run", "--log=log", *options, *mpirun(machine), *skewed,
+    job = machine.start("atp-run", "--log=log", *options, *mpirun(machine), *SKEWED,
                         build(REMOTE_CONTROL), "order")
     return job.until("pid", 6)
 
@@ -73,3 +74,11 @@ def test_kill_ends_a_launcher_that_hangs_while_the_ranks_clock_is_behind(cluster
     machine.stop(*machine.processes("mpirun"))
     assert "the launcher has not ended the job" in machine.run("atp-dump", "--hang", "--kill").err
     assert job.wait() == 0 and "status 137" in job.out
+
+
+@pytest.mark.slow
+def test_all_reports(cluster, build):
+    machine = cluster()
+    mount_skewed_agents(machine, build, SKEWS)
+    command = ["atp-run", *mpirun(machine), *SKEWED, build(DOZES, "-DWITH_MPI")]
+    rehearse(machine, lambda **settings: machine.start(*command, **settings), 6, 3)

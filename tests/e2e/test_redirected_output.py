@@ -2,8 +2,9 @@
 
 import pytest
 
-from jobs import Case
+from jobs import Case, mpirun
 from machines import read, wait_for
+from rehearsal import DOZES, rehearse
 
 # Far more than a summary holds.
 LATER_OUTPUT = "".join(f"{number}\n" for number in range(1, 2001))
@@ -45,6 +46,13 @@ def test_mpirun_that_ends_the_job(host, build):
     log = run_into_log(host, [old_kernel(build)], "mpirun", "-np", 6,
                        *Case("death/sigkill.c").command(build))
     assert_nothing_is_overwritten(host, log)
+
+
+@pytest.mark.slow
+def test_all_reports_on_an_old_kernel(cluster, build):
+    machine = cluster(hosts=2)
+    command = [old_kernel(build), "atp-run", *mpirun(machine, 3), build(DOZES, "-DWITH_MPI")]
+    rehearse(machine, lambda **settings: machine.start(*command, **settings), 3, 2)
 
 
 def test_file_that_is_being_rewritten_is_not_appended_to(host, build):

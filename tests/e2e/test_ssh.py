@@ -1,12 +1,13 @@
-"""A job without ATP, reached through a real sshd on each of the testbed's hosts."""
+"""Hosts that are reached through a real sshd on each."""
 
 import shutil
 from pathlib import Path
 
 import pytest
 
-from jobs import snapshot, waiting
+from jobs import mpirun, snapshot, waiting
 from machines import read, ranks
+from rehearsal import DOZES, rehearse
 
 SSHD = Path("/usr/sbin/sshd")
 
@@ -55,3 +56,18 @@ def test_snapshot_through_ssh(cluster, build):
     assert (report["transport"], report["missing"]) == ("remote-shell", "")
     assert report.within("main") == ranks("0-5")
     assert all("Accepted publickey" in server.err for server in servers)
+
+
+def test_job_that_mpirun_starts_through_ssh(cluster, build):
+    """A session lasts while any process holds its output, so ATP must not keep one open."""
+    machine = cluster()
+    keys = machine.work / "keys"
+    keys.mkdir()
+    machine.env["OMPI_MCA_plm_rsh_agent"] = remote_shell(machine, keys)
+    servers = [start_sshd(machine, host, keys) for host in ("n2", "n3")]
+    command = ["atp-run", *mpirun(machine), build(DOZES, "-DWITH_MPI")]
+    rehearse(machine, lambda **settings: machine.start(*command, **settings), 6, 3)
+    (machine.work / "crash.5").rename(machine.work / "finish")
+    assert "ATP" not in machine.run(*command).err
+    for server in servers:
+        server.until("Disconnected from user")

@@ -9,10 +9,11 @@ import pytest
 from machines import TESTS
 
 TESTBED = TESTS / "testbed"
-DEADLINE = 1800  # seconds
+DEADLINE = 3600  # seconds
+PROGRAMS = ["qemu-system-x86_64", "busybox", "cpio", "/sbin/depmod", "/sbin/exportfs"]
 NEEDS_GUEST = [pytest.mark.slow, pytest.mark.usefixtures("heavy"),
                pytest.mark.skipif(os.geteuid() != 0, reason="needs root"),
-               pytest.mark.skipif(not shutil.which("qemu-system-x86_64"),
+               pytest.mark.skipif(not all(map(shutil.which, PROGRAMS)),
                                   reason="needs scripts/install-packages guest")]
 
 
