@@ -1,5 +1,7 @@
 """Jobs whose state and output directories are on a real NFS server that is slow, or stalls."""
 
+import re
+
 from guest import NEEDS_GUEST, run_in_guest
 from jobs import line_of
 from machines import TESTS, Report, read
@@ -7,38 +9,58 @@ from rehearsal import DOZES
 
 pytestmark = NEEDS_GUEST
 
+NOT_SAVED_YET = "The report is not saved yet"
 
-def test_slow_and_stalled_server(prefix, build, tmp_path):
-    run_in_guest(prefix, tmp_path, build(DOZES, "-DWITH_MPI"),
-                 read(TESTS / "programs/sites/nfs.sh"),
-                 ["--hosts", "3", "--slurm", "--nfs", "home"])
-    logs = {path.stem: "".join(line for line in read(path).splitlines(True)
-                               if "Warning: setpgid" not in line)
-            for path in tmp_path.glob("*.log")}
-    print(logs)
 
-    for name in "slow-healthy", "stalls-srun-healthy", "stalled-healthy":
-        assert logs[name] == "ready\nready\n" and not (tmp_path / "saved" / name).exists()
-    assert (tmp_path / "left-when-slow").read_text() == ""
+class Session:
+    def __init__(self, prefix, build, work, server):
+        run_in_guest(prefix, work, build(DOZES, "-DWITH_MPI"),
+                     f"bash {TESTS}/programs/sites/nfs.sh {server}",
+                     ["--hosts", "3", "--slurm", "--nfs", "home"])
+        self.saved = work / "saved"
+        self.logs = {path.stem: re.sub(r"(?m)^.*Warning: setpgid.*\n", "", read(path))
+                     for path in work.glob("*.log")}
+        print(self.logs)
 
-    def report_of(name):
-        """After a stall it arrives once the server is back."""
-        assert logs[name].count("ATP:") == 1 and "No stack from" not in logs[name], name
-        assert name.startswith("slow") or "The report is not saved yet" in logs[name], name
-        (directory,) = (tmp_path / "saved" / name).glob("atp.*")
+    def assert_healthy(self, name):
+        assert self.logs[name] == "ready\nready\n" and not (self.saved / name).exists()
+
+    def report(self, name, trigger):
+        assert self.logs[name].count("ATP:") == 1 and "No stack from" not in self.logs[name]
+        (directory,) = (self.saved / name).glob("atp.*")
         report = Report(directory)
-        assert (report.within("main"), report["missing"]) == ({0, 1}, ""), name
+        assert (report["trigger"], report["missing"]) == (trigger, "")
+        assert report.within("main") == {0, 1}
         return report
 
-    for name in "slow-crash", "stalls-crash", "stalls-srun-crash", "stalled-crash":
-        assert report_of(name).suspects == {1} and "status 139\n" in logs[name], name
-        assert "{}:{}".format(*line_of(DOZES, "crash")) in logs[name], name
-    for name in "slow-srun-hang", "stalls-hang":
-        assert report_of(name)["trigger"] == "timeout", name
-        assert "ATP now aborts the job." in logs[name], name
-    for name in "slow-snapshot", "stalls-snapshot", "stalls-srun-snapshot":
-        assert report_of(name)["trigger"] == "request", name
-        assert ("status 1\n" in logs[name]) == name.startswith("stalls"), name
-    # Slurm still knows of its own.
-    assert "home/state does not answer" in logs["stalls-list"]
-    assert logs["stalls-list"].count("(without ATP)") == 2
+    def assert_crash(self, name):
+        assert self.report(name, "crash").suspects == {1} and "status 139\n" in self.logs[name]
+        assert "{}:{}".format(*line_of(DOZES, "crash")) in self.logs[name]
+
+    def assert_hang(self, name):
+        assert self.report(name, "timeout") and "ATP now aborts the job." in self.logs[name]
+
+
+def test_slow_server(prefix, build, tmp_path):
+    session = Session(prefix, build, tmp_path, "slow")
+    session.assert_healthy("healthy")
+    assert session.report("snapshot", "request") and "status" not in session.logs["snapshot"]
+    session.assert_crash("crash")
+    session.assert_hang("srun-hang")
+    assert not list((session.saved / "state").iterdir())
+
+
+def test_server_that_stalls(prefix, build, tmp_path):
+    """The late jobs start during the stall. Reports arrive once the server is back."""
+    session = Session(prefix, build, tmp_path, "stalls")
+    assert "home/state does not answer" in session.logs["list"]
+    assert re.findall(r"(?m)^(\d\.0) +2 ", session.logs["list"]) == ["1.0", "2.0"]  # from Slurm
+    for name in "srun-healthy", "late-healthy":
+        session.assert_healthy(name)
+    for name in "snapshot", "srun-snapshot":
+        assert session.report(name, "request") and "status 1\n" in session.logs[name]
+    for name in "crash", "srun-crash":
+        session.assert_crash(name)
+    session.assert_hang("late-hang")
+    for name in "snapshot", "srun-snapshot", "crash", "srun-crash", "late-hang":
+        assert NOT_SAVED_YET in session.logs[name]

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Runs dozes.c with its state and output directories on a file server that is first slow and then
-# stalls, for test_slow_nfs.py. Each job and each snapshot leaves a log here. The jobs run on n1 and
-# n2; n3 is the login host.
+# Runs dozes.c with its state and output directories on a file server that is slow, or stalls, for
+# test_slow_nfs.py. The jobs run on n1 and n2, and n3 is the login host. Each job and each snapshot
+# leaves a log here.
+#
+#   nfs.sh slow|stalls
 set -eu
 top=$PWD
 declare -A running
@@ -53,40 +55,39 @@ await_helpers() {
 }
 
 mpirun=(mpirun -H "n1,n2" -np 2)
-srun=(srun -K -N2 -n2)
-watched=--hang-timeout=20
+srun=(srun -K -N2 -n2 --mem=100)
+watched=--hang-timeout=30
 
-shape_server delay 50ms
-start slow-healthy "${mpirun[@]}"
-dump slow-snapshot n3 --hang
-end slow-healthy finish
-start slow-crash "${mpirun[@]}"
-end slow-crash crash.1
-start slow-srun-hang $watched "${srun[@]}"
-end slow-srun-hang hang
+slow() {
+    shape_server delay 50ms
+    start healthy "${mpirun[@]}"
+    dump snapshot n3 --hang
+    end healthy finish
+    start crash "${mpirun[@]}"
+    end crash crash.1
+    start srun-hang $watched "${srun[@]}"
+    end srun-hang hang
+}
 
-shape_server delay 0ms
-await_helpers
-ls home/state > left-when-slow
-start stalls-crash "${mpirun[@]}"
-start stalls-hang $watched "${mpirun[@]}"
-start stalls-srun-healthy "${srun[@]}"
-start stalls-srun-crash "${srun[@]}"
+# The server stays away until all jobs have ended, so none of them can have waited for it.
+stalls() {
+    start crash "${mpirun[@]}"
+    start srun-healthy "${srun[@]}"
+    start srun-crash "${srun[@]}"
+    shape_server loss 100%
+    dump list n3 --list
+    dump snapshot n1 --hang "$(launcher_of crash)"
+    end crash crash.1
+    dump srun-snapshot n1 --hang "$(launcher_of srun-healthy)"
+    end srun-healthy finish
+    end srun-crash crash.1
+    start late-healthy "${mpirun[@]}"
+    end late-healthy finish
+    start late-hang $watched "${mpirun[@]}"
+    end late-hang hang
+}
 
-# The server stays away until all these have ended, so none of them can have waited for it.
-shape_server loss 100%
-dump stalls-list n3 --list
-dump stalls-snapshot n1 --hang "$(launcher_of stalls-crash)"
-dump stalls-srun-snapshot n1 --hang "$(launcher_of stalls-srun-healthy)"
-end stalls-srun-healthy finish
-end stalls-crash crash.1
-end stalls-srun-crash crash.1
-end stalls-hang hang
-start stalled-healthy "${mpirun[@]}"
-end stalled-healthy finish
-start stalled-crash "${mpirun[@]}"
-end stalled-crash crash.1
-
+"$1"
 shape_server delay 0ms
 ls home > /dev/null
 await_helpers

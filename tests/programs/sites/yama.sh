@@ -6,8 +6,6 @@ results=$PWD
 chmod 755 "$CLUSTER_DIR"
 user=(setpriv --reuid=65534 --regid=65534 --clear-groups env HOME=/tmp TMPDIR=/tmp)
 install -m 755 job /tmp/job
-# Loading hwloc's plugins takes most of a job's time in the guest.
-export HWLOC_PLUGINS_PATH=/none
 
 # start NAME COMMAND...: sets pid to that of rank 1, once it sleeps.
 start() {
