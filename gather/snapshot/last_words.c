@@ -137,6 +137,27 @@ static bool tells_of_error(const char *line) {
     return strcasestr(line, "error") || strcasestr(line, "fatal");
 }
 
+// "ERROR", "Fatal" or "error: text", unlike advice that only mentions errors.
+static bool announces_error(const char *line) {
+    static const char *const words[] = {"ERROR", "Error", "FATAL", "Fatal", "error:", "fatal:"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        const char *found = strstr(line, words[i]), *rest = found ? found + strlen(words[i]) : NULL;
+        if (rest && !isalpha((unsigned char)*rest) &&
+            !isdigit((unsigned char)rest[strspn(rest, " :=")]))
+            return true;
+    }
+    return false;
+}
+
+// Returns how many lines there are up to the last one near the end that passes the test, or 0.
+static size_t find_near_end(const struct lines *lines, bool (*test)(const char *line)) {
+    size_t count = lines->list.count;
+    for (size_t end = count; end && count - end <= LINES_AFTER_ERROR; end--)
+        if (test(line_at(lines, end - 1)))
+            return end;
+    return 0;
+}
+
 // As in a table of "error: 0.01", "error: 0.002".
 static bool differ_only_in_numbers(const char *a, const char *b) {
     static const char numerals[] = "0123456789.+-eE ";
@@ -159,10 +180,8 @@ static const char *places_from(const struct lines *lines, size_t first) {
 
 // A message of several lines has the reason in its first, and the next may go on with it.
 static bool find_error_message(const struct lines *lines, struct last_words *words) {
-    size_t count = lines->list.count, end = count;
-    while (end && count - end < LINES_AFTER_ERROR && !tells_of_error(line_at(lines, end - 1)))
-        end--;
-    if (!end || !tells_of_error(line_at(lines, end - 1)))
+    size_t end = find_near_end(lines, announces_error) ?: find_near_end(lines, tells_of_error);
+    if (!end)
         return false;
     size_t first = end - 1;
     while (first && tells_of_error(line_at(lines, first - 1)) &&

@@ -109,6 +109,14 @@ def test_a_function_that_takes_a_buffer_is_no_wrapper(host, build):
     assert report.text.endswith("abort at {}:{}.".format(*line_of(WRAPPERS, "unpack")))
 
 
+def test_errors_of_a_program_without_any_names_differ(host, build):
+    reports = [run_wrappers(host, build, way, "-O0", "-s") for way in ("complain", "complain_too")]
+    assert reports[0].text.endswith(". Rank 0 had printed: there are 2 arguments")
+    assert reports[0].summary.count("had printed") == 1
+    assert reports[0].text.partition(". ")[0] == reports[1].text.partition(". ")[0]
+    assert reports[0]["signature"] != reports[1]["signature"]
+
+
 def test_an_error_that_was_passed_up_is_placed_by_its_message(host, build):
     reports = {way: run_wrappers(host, build, way, "-O0") for way in ("deep", "deeper")}
     for way, report in reports.items():

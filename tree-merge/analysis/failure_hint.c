@@ -47,5 +47,7 @@ const char *failure_hint(const struct report *report, const struct failure *fail
     const char *place = place_in_message(failure, where);
     if (place)
         return intern_format("The error message names %s.", place);
+    if (where.user_frame && !where.user_frame->function && failure_message_tells(failure))
+        return intern_format("Rank %u had printed: %s", failure->message_rank, failure->message);
     return where.error_wrapper ? quote_argument(report, failure, where.error_wrapper) : NULL;
 }

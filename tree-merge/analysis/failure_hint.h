@@ -1,5 +1,5 @@
-// What tells one error from another where the stack does not: the places that its message names,
-// and the text that was passed to the error function.
+// What tells one error from another where the stack does not: its message or a place that this
+// names, or the text that was passed to the error function.
 #pragma once
 
 #include "tree-merge/model/report.h"

@@ -81,6 +81,16 @@ static bool only_message_tells(const struct failure *failure, struct call_site w
            failure->message && strcasestr(failure->message, "error");
 }
 
+// Without names, the error wrappers cannot be told from their callers. There are seldom more than
+// three of them.
+static void add_nameless_callers(const struct tree *tree, node_id id, fact_list *facts) {
+    enum { FRAMES = 4 };
+    for (int i = 0; i < FRAMES && id != ROOT && !tree_node(tree, id)->frame.function; i++) {
+        add_fact(facts, intern(frame_name(&tree_node(tree, id)->frame).text));
+        id = tree_node(tree, id)->parent;
+    }
+}
+
 static void add_failure(const struct report *report, fact_list *facts) {
     const struct failure *failure = report_leading_failure(report);
     struct call_site where = site_of_failure(report, failure);
@@ -89,6 +99,8 @@ static void add_failure(const struct report *report, fact_list *facts) {
     add_fact(facts, where.uncaught ? where.uncaught->function : NULL);
     if (!where.user_frame || !where.user_frame->line)
         add_fact(facts, program_name(report));
+    if (call_site_ends_program(where))
+        add_nameless_callers(&report->tree, where.user_node, facts);
     if (failure->call_offset)
         add_fact(facts, intern_format("%" PRIx64, failure->call_offset));
     const char *rest = failure->message;

@@ -153,9 +153,10 @@ static void explain_failure(const struct report *report, const struct failure *f
         buffer_format(out, "  %s   %s\n", script_site_place(where.user_frame).text,
                       failure->source);
     line_values_of_failure(report, failure, out);
-    if (failure_message_tells(failure) && !is_outside_mpi(failure))
-        buffer_format(out, "Rank %u had printed: %s\n", failure->message_rank, failure->message);
     const char *hint = failure_hint(report, failure);
+    if (failure_message_tells(failure) && !is_outside_mpi(failure) &&
+        !(hint && text_ends(hint, failure->message)))
+        buffer_format(out, "Rank %u had printed: %s\n", failure->message_rank, failure->message);
     if (hint)
         buffer_format(out, "%s\n", hint);
 }

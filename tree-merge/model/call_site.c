@@ -125,9 +125,8 @@ struct call_site call_site_of(const struct tree *tree, node_id id) {
     struct call_site where = call_site_innermost(tree, id);
     if (!where.user_frame || where.script_frame)
         return where;
-    bool is_ending =
-        where.call && where.call->function && text_among(where.call->function, ENDINGS);
-    node_id wrapper = is_ending ? outermost_wrapper(tree, where.user_node) : ROOT;
+    node_id wrapper =
+        call_site_ends_program(where) ? outermost_wrapper(tree, where.user_node) : ROOT;
     if (wrapper != ROOT) {
         where.error_wrapper = frame_at(tree, wrapper);
         where.user_node = named_caller_of(tree, wrapper);
@@ -174,6 +173,10 @@ struct short_string call_site_phrase(struct call_site where) {
     where.call = NULL; // the wrapper has made that call, and not the user's line
     return short_format("%s, through %s", phrase_without_wrapper(where).text,
                         name_and_place(where.error_wrapper).text);
+}
+
+bool call_site_ends_program(struct call_site where) {
+    return where.call && where.call->function && text_among(where.call->function, ENDINGS);
 }
 
 bool call_site_sleeps(struct call_site where) {

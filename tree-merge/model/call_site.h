@@ -25,6 +25,8 @@ struct call_site call_site_of(const struct tree *tree, node_id id);
 // outside MPI and the system's libraries.
 struct call_site call_site_innermost(const struct tree *tree, node_id id);
 
+// Whether the call is one by which a program ends itself on purpose.
+bool call_site_ends_program(struct call_site where);
 // Whether the call is one that only lets time pass.
 bool call_site_sleeps(struct call_site where);
 

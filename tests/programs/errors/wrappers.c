@@ -52,6 +52,8 @@ int main(int argc, char **argv) {
         require(argc > 2, "the density is negative"); // require
     if (strcmp(way, "complain") == 0)
         complain("there are %d arguments\n", argc); // complain
+    if (strcmp(way, "complain_too") == 0)
+        complain("there is no input\n");
     if (strcmp(way, "checked") == 0)
         checked(argc, __FILE__, __LINE__); // checked
     if (strcmp(way, "give_up") == 0)
