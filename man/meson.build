@@ -1,1 +1,4 @@
-install_man('atp-run.1', 'atp-dump.1', 'atpview.1', 'atp-gdb.1', 'atp.3', 'atp.7')
+# man searches section 1 first, so atp.1 leads to the overview even where an earlier version has
+# left its atp.3.
+install_man('atp.7', 'atp.1', 'atp-run.1', 'atp-dump.1', 'atpview.1', 'atp-gdb.1')
+install_man('atp_dump.3', 'atp_progress.3', 'atp_memory.3')

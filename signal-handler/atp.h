@@ -1,4 +1,4 @@
-/* Calls that a program can make to ATP. Link with -latp; atp(3) describes them.
+/* Calls that a program can make to ATP. Link with -latp; atp_dump(3) describes them.
  * They do nothing unless ATP is enabled, and Fortran calls them by the same names. */
 #ifndef ATP_H
 #define ATP_H

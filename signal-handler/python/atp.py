@@ -1,5 +1,5 @@
-"""Calls that a script can make to ATP, as described in atp(3). They do nothing unless the job runs
-under ATP, so a script may always make them."""
+"""Calls that a script can make to ATP, as described in atp_dump(3). They do nothing unless the job
+runs under ATP, so a script may always make them."""
 
 import ctypes
 from typing import Callable, Type

@@ -1,6 +1,7 @@
 """The man pages cover what the programs offer."""
 
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -12,6 +13,12 @@ def page(prefix, name):
                            capture_output=True, text=True, check=True)
     assert shown.stderr == ""
     return shown.stdout
+
+
+def look_up(manuals, name):
+    """What `man NAME` shows to a user who has only these manuals."""
+    return subprocess.run(["man", name], capture_output=True, text=True, check=True,
+                          env={"MANPATH": str(manuals), "PATH": "/usr/bin"}).stdout
 
 
 def options(prefix, command):
@@ -35,4 +42,13 @@ def test_settings(prefix):
 
 def test_functions(prefix):
     declared = set(re.findall(r"atp_\w+(?=\()", (prefix / "include" / "atp.h").read_text()))
-    assert declared and declared == set(re.findall(r"atp_\w+", page(prefix, "atp.3")))
+    assert declared and declared == set(re.findall(r"atp_\w+", page(prefix, "atp_dump.3")))
+    for function in declared:
+        assert f"{function}(" in look_up(prefix / "share/man", function).partition("SYNOPSIS")[2]
+
+
+def test_man_atp_is_the_overview(prefix, tmp_path):
+    assert look_up(prefix / "share/man", "atp").startswith("ATP(7)")
+    upgraded = shutil.copytree(prefix / "share/man", tmp_path / "man")
+    (upgraded / "man3/atp.3").write_text(".TH ATP 3\n.SH NAME\natp \\- left by version 0.1\n")
+    assert look_up(upgraded, "atp").startswith("ATP(7)")
