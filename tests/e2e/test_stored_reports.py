@@ -78,4 +78,5 @@ def test_tables_of_the_profile(host):
     rows = [words(line) for line in Report(PROFILE).summary.splitlines()
             if re.match(r" +\d| +sizes:|Largest", line)]
     assert len(rows) > 25 and [row for row in rows if row not in summary] == []
+    assert "Total of all ranks Seconds per rank Calls Bytes Min Mean Max MPI call" in summary
     browse(host, PROFILE).until("solve", "51.0%")

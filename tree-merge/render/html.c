@@ -122,6 +122,9 @@ static void write_tree(const struct report *report, struct view_options options,
     ARRAY_EACH (failure, report->failures)
         if (!options.only || rankset_meets(failure->ranks, options.only))
             page.failures[page.printed.view.shown_as[failure->node]] = failure;
+    if (page.printed.node_samples.of)
+        html_element(out, "p", "aside",
+                     "Each figure is a share of the ranks' total time, callees included.");
     buffer_add(out, "<div class=\"tree\">\n");
     write_branches(&page);
     buffer_add(out, "</div></details>\n");

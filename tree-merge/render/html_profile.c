@@ -74,7 +74,7 @@ static void write_flame(const struct print_view *printed, node_id id, uint64_t s
                   FLAME_HEIGHT * (node->depth - 1),
                   62 + (unsigned)(text_hash(name.text, strlen(name.text)) % 16));
     html_text(out, name.text);
-    html_text(out, short_format("\n%s, %s%" PRIu64 " samples%s%s",
+    html_text(out, short_format("\n%s, %s%" PRIu64 " samples in total%s%s",
                                 node_samples_percent(node_samples, samples).text,
                                 node_samples->is_estimated ? "~" : "", samples,
                                 *imbalance.text ? ", imbalance " : "", imbalance.text)
@@ -106,9 +106,10 @@ static void write_flames(const struct report *report, struct view_options option
             write_flame(&printed, id, next[id], out);
     }
     buffer_add(out, "</div>\n");
-    write_key(out, printed.node_samples.is_estimated
-                       ? "Widths are estimates: the report has only sums over more ranks."
-                       : "Width is the share of samples, and a function stands on its caller.");
+    write_key(
+        out, printed.node_samples.is_estimated
+                 ? "Widths are estimated totals of these ranks: the report sums them with others."
+                 : "Width is the share of the ranks' total time. A function stands on its caller.");
 }
 
 // The plot's frame, in the units of its viewBox.

@@ -21,7 +21,7 @@ void print_view_release(struct print_view *printed) {
 
 void print_view_write_samples(const struct print_view *printed, struct buffer *out) {
     const struct node_samples *node_samples = &printed->node_samples;
-    buffer_add(out, " Share  Imbal\n");
+    buffer_add(out, " Share  Imbal  (share of the ranks' total time, callees included)\n");
     for (size_t position = 1; position < printed->layout.count; position++) {
         node_id id = printed->layout.order[position];
         const struct node *node = tree_node(&printed->view.tree, id);

@@ -36,14 +36,20 @@ static void write_row(const struct summary_tables *tables, const struct measure 
                   label);
 }
 
+static void write_heading(const struct summary_tables *tables) {
+    uint64_t looks = tables->profile->looks;
+    struct short_string basis = looks ? short_format("each was read %" PRIu64 " times", looks)
+                                      : short_format("%.0f samples", tables->samples);
+    buffer_format(tables->out,
+                  " Share   Imbal  Slowest  (share of all ranks' total time; %s in %s)\n",
+                  basis.text, duration_format(tables->profile->duration).text);
+}
+
 static void write_functions(const struct summary_tables *tables) {
     static const char *const titles[AREA_COUNT] = {"User code", "MPI", "Other"};
     measure_list areas = profile_ranking(tables->profile, MEASURE_AREA);
     measure_list functions = profile_ranking(tables->profile, MEASURE_FUNCTION);
-    uint64_t looks = tables->profile->looks;
-    buffer_format(tables->out, " Share   Imbal  Slowest  (%.0f %s in %s)\n",
-                  looks ? (double)looks : tables->samples, looks ? "looks at each rank" : "samples",
-                  duration_format(tables->profile->duration).text);
+    write_heading(tables);
     ARRAY_EACH (area, areas) {
         write_row(tables, *area, titles[(*area)->area]);
         ARRAY_EACH (function, functions)
@@ -100,8 +106,9 @@ static void write_details(const struct summary_tables *tables, const struct meas
 static void write_calls(const struct summary_tables *tables) {
     measure_list calls = profile_ranking(tables->profile, MEASURE_CALL);
     if (calls.count)
-        buffer_format(tables->out, "%s%9s %10s %7s %7s %7s  MPI call\n", tables->whole ? "\n" : "",
-                      "Calls", "Bytes", "Min s", "Mean s", "Max s");
+        buffer_format(tables->out, "%s%20s %23s\n%9s %10s %7s %7s %7s  MPI call\n",
+                      tables->whole ? "\n" : "", "Total of all ranks", "Seconds per rank", "Calls",
+                      "Bytes", "Min", "Mean", "Max");
     for (size_t i = 0; i < (tables->whole ? calls.count : MIN(calls.count, 2)); i++) {
         const struct measure *call = calls.items[i];
         buffer_format(tables->out, "%9" PRIu64 " %10s %7s %7s %7s  %s  %s\n", call->count,
@@ -117,7 +124,7 @@ static void write_calls(const struct summary_tables *tables) {
     struct lateness lateness = imbalance_lateness(tables->profile, NULL);
     if (lateness.instances)
         buffer_format(tables->out,
-                      "In collectives %.0f%% of the time is waiting for the last rank, most often "
+                      "Of all time in collectives, %.0f%% is waiting for the last rank, most often "
                       "rank %u (%.0f%% of calls).\n",
                       100 * lateness.waiting, lateness.rank, 100 * lateness.how_often);
 }
@@ -143,6 +150,7 @@ static void write_memory(const struct summary_tables *tables) {
                       agree(growing, "keeps", "keep"));
     buffer_add(tables->out, "\n");
     if (tables->whole) {
+        buffer_add(tables->out, "Memory per rank, at evenly spaced times:\n");
         write_series(tables, MEASURE_RESIDENT, "Largest VmRSS over the run, in MiB: ");
         write_series(tables, MEASURE_VIRTUAL, "Largest VmSize over the run, in MiB:");
     }
@@ -158,6 +166,9 @@ void profile_summary_write(const struct report *report, bool whole, struct buffe
     if (tables.samples > 0) {
         write_functions(&tables);
         write_lines(&tables);
+        if (whole)
+            buffer_add(out, "Imbal is 0% if all ranks spend the same time there, and 100% if one "
+                            "rank spends all of it.\nSlowest is the rank that spends the most.\n");
     }
     write_calls(&tables);
     write_memory(&tables);

@@ -18,18 +18,19 @@ static void put_spread(const struct browser *browser, struct draw_context *canva
     const struct weight *weight = &own->weight;
     struct short_string imbalance = node_samples_imbalance(node_samples, browser->selected);
     details_put_field(canvas, node_samples->ranks > 1 ? "Mean" : "Time", STYLE_PLAIN,
-                      short_format("%s%s%s%s", node_samples->is_estimated ? "~" : "",
+                      short_format("%s%s%s%s%s", node_samples->is_estimated ? "~" : "",
                                    profile_time_phrase(&browser->report->profile,
                                                        (double)weight->sum / node_samples->ranks)
                                        .text,
+                                   node_samples->ranks > 1 ? " per rank" : "",
                                    *imbalance.text ? ", imbalance " : "", imbalance.text)
                           .text);
     if (node_samples->is_estimated) {
-        details_put_field(canvas, "", STYLE_FAINT, "estimated from sums over more ranks");
+        details_put_field(canvas, "", STYLE_FAINT, "estimated from sums that include other ranks");
     } else if (!own->is_exact) {
         details_put_field(
             canvas, "Most", STYLE_PLAIN,
-            short_format("%s or less",
+            short_format("%s or less on any rank",
                          profile_time_phrase(&browser->report->profile, (double)weight->max).text)
                 .text);
     } else if (node_samples->ranks > 1) {
@@ -51,8 +52,8 @@ static void put_calls(const struct browser *browser, struct draw_context *canvas
         if (call->kind == MEASURE_CALL && text_order(call->name, name.text) == 0 &&
             text_order(call->place, place.text) == 0)
             details_put_field(canvas, "Calls", STYLE_PLAIN,
-                              short_format("%" PRIu64 " with %s, by all ranks from %s", call->count,
-                                           size_phrase(call->bytes).text, place.text)
+                              short_format("%" PRIu64 " with %s, in total for all ranks, from %s",
+                                           call->count, size_phrase(call->bytes).text, place.text)
                                   .text);
 }
 
@@ -62,7 +63,8 @@ void details_put_share(const struct browser *browser, struct draw_context *canva
         return;
     const struct node_weight *own = &node_samples->of[browser->selected];
     struct short_string text = short_format(
-        "%s, %s%" PRIu64 " sample%s", node_samples_percent(node_samples, own->weight.sum).text,
+        "%s, %s%" PRIu64 " sample%s in total",
+        node_samples_percent(node_samples, own->weight.sum).text,
         node_samples->is_estimated ? "~" : "", own->weight.sum, own->weight.sum == 1 ? "" : "s");
     details_put_field(canvas, "Share", STYLE_STRONG, text.text);
     if (!browser->shows_callers && own->self != own->weight.sum)
@@ -79,9 +81,9 @@ void details_put_areas(const struct report *report, uint32_t rank, struct draw_c
         all += (double)process->samples[area];
     if (process && all > 0)
         details_put_field(canvas, "Spent", STYLE_PLAIN,
-                          short_format("%.0f%% user, %.0f%% MPI, %.0f%% other",
+                          short_format("%.0f%% user, %.0f%% MPI, %.0f%% other on rank %u",
                                        100 * (double)process->samples[AREA_USER] / all,
                                        100 * (double)process->samples[AREA_MPI] / all,
-                                       100 * (double)process->samples[AREA_OTHER] / all)
+                                       100 * (double)process->samples[AREA_OTHER] / all, rank)
                               .text);
 }

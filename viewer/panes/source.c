@@ -32,8 +32,9 @@ static struct short_string title(const struct viewer *viewer) {
         return short_format("Source");
     bool is_caller = frame != &tree_node(&browser->report->tree, browser->anchor)->frame;
     bool changed = has_changed(source_files_find(frame->file), frame, browser->report->time);
-    return short_format("%s%s%s", is_caller ? "Called from " : "", frame_place(frame).text,
-                        changed ? " (changed since the report)" : "");
+    return short_format("%s%s%s%s", is_caller ? "Called from " : "", frame_place(frame).text,
+                        changed ? " (changed since the report)" : "",
+                        browser_has_samples(browser) ? ": total share" : "");
 }
 
 static size_t middle(const struct viewer *viewer) {

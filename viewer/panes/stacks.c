@@ -9,7 +9,7 @@ static struct short_string title(const struct viewer *viewer) {
     const rankset *only = viewer->browser.options.only;
     return short_format("%zu distinct stack%s, %s first%s%s", count(viewer),
                         count(viewer) == 1 ? "" : "s",
-                        browser_has_samples(&viewer->browser) ? "heaviest" : "rarest",
+                        browser_has_samples(&viewer->browser) ? "largest total share" : "rarest",
                         only ? ", only " : "", only ? display_label(only).text : "");
 }
 

@@ -9,8 +9,8 @@ static struct short_string title(const struct viewer *viewer) {
         [THREADS_LEAD] = ", lead threads", [THREADS_BUSY] = "", [THREADS_ALL] = ", all threads"};
     struct view_options options = viewer->browser.options;
     const char *order = !browser_has_samples(&viewer->browser)       ? ""
-                        : viewer->browser.ordering == HEAVIEST_FIRST ? ": share↓ imbalance"
-                                                                     : ": share, imbalance↓";
+                        : viewer->browser.ordering == HEAVIEST_FIRST ? ": total share↓ imbalance"
+                                                                     : ": total share, imbalance↓";
     return short_format("%s by %s%s%s%s%s%s", viewer->browser.shows_callers ? "Callers" : "Tree",
                         options.by_function ? "function" : "line",
                         options.internals ? ", with internals" : "", threads[options.threads],

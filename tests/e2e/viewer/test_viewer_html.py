@@ -153,11 +153,13 @@ def test_a_profile_has_a_flame_graph_and_a_plot(browser, show, tmp_path):
                 (73.75, 26.25, 1), (73.75, 17.5, 2)]
     for box, (left, width, level) in zip(boxes(browser, ".flames div"), expected):
         assert box[:3] == pytest.approx([left, width, 100 * level / 3], abs=0.5)
-    assert texts(browser, ".flames div", "title")[-1] == "pack\n17.5%, 70 samples, imbalance 79%"
+    assert texts(browser, ".flames div", "title")[-1] == (
+        "pack\n17.5%, 70 samples in total, imbalance 79%")
     assert [box[3] for box in boxes(browser, ".plot .mpi")] == [30, 45, 40, 10]
     assert texts(browser, ".plot title")[3] == "Rank 3: user code 9 s, MPI 1 s, other 0 s"
-    assert "(400 samples in 10 s)" in browser.text and "17.5% pack s.c:1" in " ".join(
-        browser.text.split())
+    assert "(share of all ranks' total time; 400 samples in 10 s)" in browser.text
+    assert "Each figure is a share of the ranks' total time" in browser.text
+    assert "17.5% pack s.c:1" in " ".join(browser.text.split())
 
 
 def test_one_late_rank_shows_among_100000(browser, show, tmp_path):

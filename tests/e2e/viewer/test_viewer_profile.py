@@ -75,19 +75,20 @@ def rows(terminal):
 
 def test_bars_lines_and_details(host, solver):
     terminal = view(host, solver, size=(140, 40))
-    at(terminal, "31.2% ██▌       41%  main  s.c:9", "Tree by line: share↓ imbalance")
+    at(terminal, "31.2% ██▌       41%  main  s.c:9", "Tree by line: total share↓ imbalance")
     at(terminal.press("Home", "j"), "30.0% ██▍        0%  ├ solve  s.c:2",
        " 1  20.0% line1();", ">2  30.0% line2();", " 3  12.5% line3();", " 6        line6();",
        " 7  42.5% line7();")
-    at(terminal.enter("/halo"), "halo  s.c:4", "Share   17.5%, 70 samples", "Self    0.0%",
-       "Mean    1.8 s, imbalance 79%", "Most    4.3 s on rank 3", "Least   0.6 s on rank 0",
-       "Spent   70% user, 30% MPI, 0% other")
-    terminal.press("v").until(" 20.0%   74.1%        3    pack")
+    at(terminal.enter("/halo"), "halo  s.c:4", "Share   17.5%, 70 samples in total", "Self    0.0%",
+       "Mean    1.8 s per rank, imbalance 79%", "Most    4.3 s on rank 3",
+       "Least   0.6 s on rank 0", "Spent   70% user, 30% MPI, 0% other on rank 0",
+       "s.c:4: total share")
+    terminal.press("v").until(" 20.0%   74.1%        3    pack", "share of all ranks' total time")
 
 
 def test_sorting_and_callers(host, solver):
     terminal = view(host, "--functions", solver)
-    terminal.press("z", "w").until("Tree by function: share, imbalance↓", without=["Details"])
+    terminal.press("z", "w").until("Tree by function: total share, imbalance↓", without=["Details"])
     terminal.wait(lambda _: rows(terminal) == [
         "100.0% ████████   0%  main",
         " 26.2% ██▏       60%  ├ halo",
@@ -109,7 +110,8 @@ def test_sorting_and_callers(host, solver):
     at(terminal.press("z", "j", "L", "r"), "halo  s.c:4", "Callers by line", ">4  17.5% line4();",
        "read 1 file again")
     at(terminal.press("c"), "halo  s.c:4", "Tree by line")
-    terminal.press("s").until("heaviest first", "17.5% █▍       pack s.c:1 ← halo s.c:4 ← main")
+    terminal.press("s").until("largest total share first",
+                              "17.5% █▍       pack s.c:1 ← halo s.c:4 ← main")
 
 
 def test_bounds_and_estimates_are_marked(host):
@@ -117,7 +119,7 @@ def test_bounds_and_estimates_are_marked(host):
         "main@a.c:1 f@a.c:5 g": [10, 20, 30, 40], "main@a.c:2 f@a.c:5 g": [40, 30, 20, 10],
         "main@a.c:3 g": [50, 50, 50, 50]}, 4)
     terminal = view(host, "--functions", report, LC_ALL="C")
-    at(terminal.enter("/f"), "50.0% ####     <51%  | f", "Most    8 s or less")
+    at(terminal.enter("/f"), "50.0% ####     <51%  | f", "Most    8 s or less on any rank")
     terminal.press("f").enter("0").until("only [0]", " 50.0% ####           ", without=["~50%"])
     terminal.press("f").enter("1").until("only [1]", "~50% ####", "estimated from sums")
     folded = host.run("atpview", "--format=folded", "--functions", "--ranks=1", report)
@@ -130,7 +132,9 @@ def test_printing_and_merging_parts(host, solver):
         "main;solve 120\nmain;solve;solve 40\nmain;solve;pack 10\nmain;MPI_Barrier 125\n"
         "main;halo 35\nmain;halo;pack 70\n")
     text = host.run("atpview", "--functions", solver).out
-    assert text.startswith(host.run("atpview", solver).out) and "(400 samples in 10 s)" in text
+    assert text.startswith(host.run("atpview", solver).out)
+    assert "(share of all ranks' total time; 400 samples in 10 s)" in text
+    assert " Share  Imbal  (share of the ranks' total time, callees included)" in text
     assert " 26.2%    60%    halo\n 17.5%    79%      pack\n" in text
     for name, members in (("a", range(2)), ("b", range(2, 4)), ("again", range(2))):
         write_solver(host.work / f"part-{name}.json", members)
