@@ -34,11 +34,11 @@ static const char usage[] =
     "  --list             list the reports under these paths, grouped by how they failed\n"
     "  --live             show the running job; JOBID may be left out if there is only one\n"
     "  --ranks=FILTER     only these ranks (0-3,7), hosts (n3, n[1-4]) or states (blocked)\n"
-    "  --functions        merge the lines of each function\n"
+    "  --functions        one row for each function, not for each line\n"
     "  --internals        keep start-up frames and the insides of MPI and system libraries\n"
-    "  --threads=WHICH    lead, busy (the default) or all\n"
+    "  --threads=WHICH    lead (one per rank), busy (also those in your code; default) or all\n"
     "  --source-dir=DIR   look here for sources that have moved\n"
-    "  --debug-dir=DIR    name frames from the binaries and debug files here, by build id\n"
+    "  --debug-dir=DIR    look here for the symbols of stripped binaries\n"
     "  --help, --version\n\n"
     "In the viewer, ? lists the keys. See atpview(1).";
 
@@ -148,7 +148,8 @@ static bool print(struct viewer_arguments *arguments, struct error *error) {
     if (arguments->input.remark)
         error_print(0, "%s", arguments->input.remark);
     if (export_is_estimated(&arguments->input, arguments->options))
-        error_print(0, "the samples of these ranks are estimated from sums over more ranks");
+        error_print(0,
+                    "the samples of these ranks are estimated from sums that include other ranks");
     return export_print(arguments->format ? arguments->format : export_find("text", NULL),
                         &arguments->input, arguments->options, error);
 }

@@ -31,9 +31,9 @@ static void print_help(void) {
          "  -ex COMMAND     run a command after attaching; may be repeated\n"
          "  --batch         detach after those commands\n"
          "  --launch        start a job, and hold every rank before main\n"
-         "  --release       end a job's hold\n"
+         "  --release       let go of a job that is held for a debugger\n"
          "  --help, --version\n\n"
-         "ATP_GDB_BINARY picks the debugger, and ATP_RSH the way to other hosts. See atp-gdb(1).");
+         "ATP_GDB_BINARY names the debugger, and ATP_RSH the remote shell. See atp-gdb(1).");
 }
 
 static void take_option(struct gdb_arguments *arguments, int option) {

@@ -109,7 +109,7 @@ static void print_help(void) {
     puts("Each command goes to one gdb per rank, and equal answers are printed once.");
     for (const struct command_help *own = command_help; own->name; own++)
         printf("  %-24s %s\n", short_format("%s %s", own->name, own->argument).text, own->help);
-    puts("All else is gdb's own: print, info locals, break, next, up, thread...");
+    puts("All other commands go to gdb: print, info locals, break, next, up, thread...");
 }
 
 static bool dispatch(struct group_prompt *prompt, struct error *error) {
@@ -224,7 +224,7 @@ static bool attach(struct group_prompt *prompt, const struct debugged_job *job,
         if (!member->has_process) {
             output_merge_add(&merge, member->target->rank,
                              *member->answer.data ? member->answer.data
-                                                  : "gdb ended without a word.");
+                                                  : "gdb ended without saying why.");
             prompt->failed = true;
         } else {
             collect_warnings(&merge, member);

@@ -17,10 +17,11 @@ static int choose_ranks(const struct debugged_job *job, const char *text, rankse
     if (text && !*ranks)
         return error_print(EXIT_USAGE, "--ranks: the set is empty");
     if (rankset_count(*ranks) > TARGET_LIMIT)
-        return error_print(EXIT_USAGE,
-                           "--ranks: each rank takes a gdb, so %u are more than the "
-                           "limit of %d; without --ranks it takes one of each kind",
-                           rankset_count(*ranks), TARGET_LIMIT);
+        return error_print(
+            EXIT_USAGE,
+            "--ranks: each rank needs a gdb, and %u are more than the "
+            "limit of %d; without --ranks, one rank of each distinct stack is opened",
+            rankset_count(*ranks), TARGET_LIMIT);
     if (!text && !(*ranks = targets_default_ranks(job)))
         return error_print(EXIT_FAILURE,
                            "no rank of the job gave a stack; choose some with --ranks");

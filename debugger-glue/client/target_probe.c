@@ -40,7 +40,7 @@ static void start_probe(struct host_probe *probe, const struct debugged_job *job
         }
     AUTO(command_line_release)
     command_line command = target_host_command(job, probe->host, false, &words);
-    struct error error = {"that is no host name"};
+    struct error error = {"that is not a host name"};
     probe->child = SUBPROCESS_NONE;
     if (!command.count || !target_start_command(&probe->child, &command, &error))
         buffer_add(&probe->answer, error.text);
@@ -138,9 +138,9 @@ void target_probe_all(const struct debugged_job *job, target_list *targets) {
 static const char *why_inaccessible(const struct debugged_job *job,
                                     const struct debug_target *target) {
     if (report_is_of_cores(job->report))
-        return intern(target->core ? "its core file is gone" : "none of the core files is of it");
+        return intern(target->core ? "its core file is gone" : "no core file was given for it");
     if (target->probe_error)
-        return intern_format("cannot reach %s (%s); ATP_RSH sets how to", target->host,
+        return intern_format("cannot reach %s (%s); ATP_RSH names the remote shell", target->host,
                              target->probe_error);
     if (!target->pid)
         return intern("the report does not say which process that is");
@@ -159,7 +159,7 @@ static void suggest_cores(const struct debugged_job *job) {
             rankset_add(&present, rank);
     }
     if (present)
-        error_print(0, "only %s left a core: one rank of each distinct stack does",
+        error_print(0, "only %s left a core, since only one rank of each distinct stack writes one",
                     ranks_phrase(present).text);
     else
         error_print(0,

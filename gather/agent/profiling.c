@@ -21,7 +21,9 @@ static void note_failure(struct profiling *profiling, const struct local_ranks *
                          const char *what) {
     log_line("the profiler %s", what);
     if (++profiling->failures == FAILURE_LIMIT)
-        job_stderr_say(ranks, "the profile will lack host %s: for the third time, its profiler %s.",
+        job_stderr_say(ranks,
+                       "the profile will lack host %s, whose profiler failed three times. The last "
+                       "time it %s.",
                        proc_host_name(), what);
 }
 

@@ -3,7 +3,6 @@
 #include "common/duration.h"
 #include "common/files.h"
 #include "common/proc.h"
-#include "common/proc.h"
 
 #define NOTABLE_SKEW SECOND
 #define USE_SHARED_DIRECTORY "Set ATP_STATE_DIR to a directory that all hosts share and can write."
@@ -165,7 +164,7 @@ static struct finding judge_hosts(const struct site *site) {
     if (without.count)
         return FINDING(GRADE_FAILED,
                        "Install ATP under the same path on all hosts, and let the launcher pass "
-                       "LD_PRELOAD and ATP_* on. Or put atp-run after the launcher's words too.",
+                       "LD_PRELOAD and ATP_* on. Or also put atp-run directly before the program.",
                        "ATP did not get into the ranks on %s", without.names.text);
     if (all.count == 1)
         return FINDING(GRADE_WARNING, "If your jobs span hosts, run the check on two or more.",
@@ -269,9 +268,10 @@ static struct finding judge_pmix(const struct site *site) {
 }
 
 static const char *ptrace_remedy(void) {
-    return proc_yama_scope() > 1 ? "Ask your administrator for kernel.yama.ptrace_scope=1 or 0."
-                           : "Allow ptrace in the container's or job's seccomp filter, and have "
-                             "kernel.yama.ptrace_scope at 1 or 0 on those hosts.";
+    return proc_yama_scope() > 1
+               ? "Ask your administrator for kernel.yama.ptrace_scope=1 or 0."
+               : "Allow ptrace in the container's or job's seccomp filter, and have "
+                 "kernel.yama.ptrace_scope at 1 or 0 on those hosts.";
 }
 
 static struct finding judge_ptrace(const struct site *site) {
@@ -327,7 +327,7 @@ static struct finding judge_clocks(const struct site *site) {
     if (has_one_host(site))
         return NOT_TRIED("one host has one clock");
     if (!site_has_mpi(site) || site_splits_world(site))
-        return NOT_TRIED("comparing them takes MPI");
+        return NOT_TRIED("comparing them needs MPI");
     const struct observation *ahead = site->finished.items, *behind = ahead;
     nanos earliest = INT64_MAX, latest = 0;
     ARRAY_EACH (rank, site->finished) {
@@ -347,8 +347,8 @@ static struct finding judge_clocks(const struct site *site) {
 
 static struct finding judge_report(const struct site *site, const struct trial *trial) {
     if (!trial->output)
-        return NOT_TRIED(site->crash.output ? "it takes an MPI library and its recorder"
-                                            : "the fault above must be mended first");
+        return NOT_TRIED(site->crash.output ? "it needs an MPI library and its recorder"
+                                            : "the fault above must be fixed first");
     if (!findings_report_is_whole(site, trial))
         return FINDING(GRADE_FAILED, NULL, "%s", flaw_of(site, trial).text);
     return FINE("the report names rank %u, and has every rank's stack", trial->report->size - 1);

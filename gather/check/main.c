@@ -57,7 +57,7 @@ static bool write_conclusion(const struct site *site, struct buffer *text) {
     bool crash = findings_report_is_whole(site, &site->crash);
     bool hang = findings_report_is_whole(site, &site->hang);
     if (crash && hang) {
-        buffer_add(text, "\nA crash and a hang would be reported whole.\n");
+        buffer_add(text, "\nA crash and a hang would be reported in full.\n");
         return true;
     }
     quote_output(JOB_HEALTHY, &site->healthy, text);
@@ -66,7 +66,7 @@ static bool write_conclusion(const struct site *site, struct buffer *text) {
     if (!hang)
         quote_output(JOB_HANG, &site->hang, text);
     buffer_format(text,
-                  "\nThis does not show that %s would be reported whole.\n"
+                  "\nThis does not show that %s would be reported in full.\n"
                   "See \"No report came\" in man atp. For a bug report, add --log=DIR,\n"
                   "and send this output with the files in DIR.\n",
                   crash  ? "a hang"

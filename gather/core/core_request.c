@@ -63,5 +63,5 @@ void core_request_describe(const struct report *report, const char *place, bool 
     for (size_t i = 0; i < MIN(failures, SHOWN); i++)
         buffer_format(out, "%s\n", report->notes.items[i]);
     if (failures > SHOWN)
-        buffer_format(out, "Nor of %zu more.\n", failures - SHOWN);
+        buffer_format(out, "No core of %zu more either.\n", failures - SHOWN);
 }

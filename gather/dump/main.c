@@ -29,17 +29,19 @@ struct options {
 };
 
 static void print_help(void) {
-    puts("Usage: atp-dump --hang [OPTION...] [JOBID]   snapshot a running job, which goes on\n"
-         "       atp-dump --profile TIME [JOBID]       sample it for that long\n"
-         "       atp-dump --list                       list your running jobs\n"
-         "       atp-dump --release [JOBID]            end the hold on a job\n\n"
-         "  --samples=N      samples that tell blocked ranks from moving ones (3)\n"
-         "  --interval=TIME  between them (50ms), or between a profile's samples (10ms)\n"
-         "  --cores=SET      also write core files of these ranks, such as 0,4-5\n"
-         "  --kill           end the job after the snapshot\n"
-         "  --json           print the report instead of storing it\n"
-         "  --help, --version\n\n"
-         "JOBID is an id from --list, a Slurm id or the launcher's pid. See atp-dump(1).");
+    puts(
+        "Usage: atp-dump --hang [OPTION...] [JOBID]   show where the ranks are, and why they wait\n"
+        "       atp-dump --profile TIME [JOBID]       profile a running job for that long\n"
+        "       atp-dump --list                       list your running jobs\n"
+        "       atp-dump --release [JOBID]            let go of a job that is held for a "
+        "debugger\n\n"
+        "  --samples=N      read the stacks N times, to see which ranks move (3)\n"
+        "  --interval=TIME  time between samples (50ms, or 10ms for a profile)\n"
+        "  --cores=SET      also write core files of these ranks, such as 0,4-5\n"
+        "  --kill           end the job afterwards; without this it keeps running\n"
+        "  --json           print the report as JSON, and save nothing\n"
+        "  --help, --version\n\n"
+        "JOBID is an id from --list, a Slurm id or the launcher's pid. See atp-dump(1).");
 }
 
 static bool take_option(struct options *options, int option, struct error *error) {

@@ -93,7 +93,7 @@ static struct agents_answer ask_once(const struct running_job *job, const struct
         return (struct agents_answer){.report = report_unpack(packed.data, packed.size, error)};
     if (ranks == REPLY_INTERRUPTED || interrupt_is_pending()) {
         error_set(error,
-                  "job %s has failed or been told to end meanwhile; any report of that is with its "
+                  "job %s has failed or been told to end meanwhile; look for a report in the job's "
                   "output",
                   launch->id);
         return (struct agents_answer){.interrupted = true};
@@ -130,7 +130,7 @@ static struct agents_answer ask_for_profile(const struct running_job *job, const
     ask_show_progress(NULL);
     if (is_complete)
         return ask_once(job, dir, request, error);
-    error_set(error, "job %s has ended; if it did so normally, the profile is with its output",
+    error_set(error, "job %s has ended; if it ended normally, the profile is in its output",
               job->job_info.launch.id);
     return (struct agents_answer){.interrupted = true};
 }

@@ -111,8 +111,8 @@ static void number_unknown_ranks(core_roster *roster, struct report *report) {
             file_tally_add(&unknown, core->path);
     }
     file_tally_note(unknown, report,
-                    short_format("shown as %s for want of a launcher's variables, and may be of "
-                                 "any rank.",
+                    short_format("shown as %s, but may be of any rank: no launcher's "
+                                 "variables were found there.",
                                  ranks_phrase(given).text)
                         .text);
     ARRAY_SORT(*roster, order_by_rank);

@@ -25,7 +25,7 @@ static void restart_apptainer(char **arguments) {
     setenv(APPTAINER_VARIABLE, self, true);
     execv(helper, arguments);
     unsetenv(APPTAINER_VARIABLE);
-    warn("ATP: cannot run ", helper, ". Check that ATP is installed whole on every host.", NULL);
+    warn("ATP: cannot run ", helper, ". Check that ATP is fully installed on every host.", NULL);
 }
 
 void container_entry_prepare(const char *program, char **arguments) {

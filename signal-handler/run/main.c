@@ -28,7 +28,8 @@ enum { FIRST_SETTING = 256 };
 
 static void print_help(void) {
     puts("Usage: atp-run [OPTION...] COMMAND...\n"
-         "Runs a launcher, a script or one rank with ATP loaded:\n"
+         "Runs a job so that it reports its crashes and hangs. COMMAND is a launcher, a script\n"
+         "that runs one, or a single rank:\n"
          "  atp-run mpirun -np 6 ./solver        mpirun -np 6 atp-run ./solver\n");
     for (const struct setting *setting = setting_table; setting->variable; setting++)
         printf("  --%-24s %s\n",
@@ -36,9 +37,10 @@ static void print_help(void) {
                             setting->argument ? setting->argument : "")
                    .text,
                setting->help);
-    puts("  --check[=MPI_LIBRARY]      try ATP under the launcher COMMAND, and say what works\n"
+    puts("  --check[=MPI_LIBRARY]      test ATP on this cluster, with COMMAND as the launcher\n"
          "  --help, --version\n\n"
-         "Each option sets a variable: --output-dir sets ATP_OUTPUT_DIR. See atp(7).");
+         "Defaults are in parentheses. Each option is also a variable: --output-dir is\n"
+         "ATP_OUTPUT_DIR. See atp(7).");
 }
 
 // Returns the MPI library for --check, or NULL without that option.

@@ -66,7 +66,7 @@ def test_atps_own_cores_give_the_tree_of_its_report(cluster, build):
     assert "Opening the cores of ranks 0,4." in both.err
     assert "cells[index] = value;" in both.out and "MPI_Barrier(" in both.out
     refused = machine.run("atp-gdb", "--batch", "--ranks=1", *cores, status=1)
-    assert "rank 1: none of the core files is of it" in refused.err
+    assert "rank 1: no core file was given for it" in refused.err
 
     terminal = Terminal(machine, 140, 40).run("atpview", *cores)
     terminal.until("2 cores", "Rank 4 (pid ", "Values  cells = NULL")
@@ -147,7 +147,7 @@ def test_cores_that_are_cut_short_or_do_not_belong(host, build):
     assert report.within("[truncated]") == {0}
     notes = "\n".join(report["notes"])
     for expected in ("2 of 6 files were left out: core.empty is empty.", "core.3 is cut short",
-                     "core.3 is shown as rank 0 for want of", "core.stranger is not of the job",
+                     "core.3 is shown as rank 0, but may be", "core.stranger is not of the job",
                      "core.old is left out, since the same rank has a newer core"):
         assert expected in notes
     for command in "atpview", "atp-gdb":

@@ -107,7 +107,7 @@ def test_another_process_under_the_pid_is_never_attached(cluster, build):
     gdb = machine.run("atp-gdb", "--report", ".", "--ranks", "all", *script("bt"), status=1)
     assert gdb.out == ""
     for reason in [f"rank 2 (n2, pid {job.rank_pid(2)}): the process has ended",
-                   "the report has no start time", "that is no host name",
+                   "the report has no start time", "that is not a host name",
                    "ranks 4-5: cannot reach n9 (rsh: no such host: n9)",
                    "ulimit -c unlimited", "ATP_HOLD_TIME"]:
         assert reason in gdb.err

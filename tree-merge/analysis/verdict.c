@@ -114,7 +114,7 @@ static void judge_failures(struct report *report) {
                    "the death itself was not seen.");
     else if (first->trigger == TRIGGER_KILLED && !survivors && report->size > 1)
         report->evidence =
-            intern("A guess: the launcher killed all ranks, and this one went first.");
+            intern("A guess: the launcher killed all ranks, and this one ended first.");
     else if (cause && cause->doubt)
         report->evidence = intern_format("The suspects are a guess: %s.", cause->doubt);
     report->proven = !report->evidence;

@@ -60,7 +60,7 @@ static bool add_word(const struct report *report, const char *word, rankset **ra
     if (named && !*named)
         return error_set(error, "no rank is %s", named == &report->suspects ? "a suspect" : word);
     if (!named && !report->hosts.count)
-        return error_set(error, "'%.60s' is no rank set, and this report names no hosts", word);
+        return error_set(error, "'%.60s' is not a rank set, and this report names no hosts", word);
     if (!named)
         return error_set(error, "no host is called '%.60s'; the first is %s", word,
                          report->hosts.items[0].name);

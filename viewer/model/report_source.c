@@ -91,7 +91,7 @@ bool report_source_reload(struct report_source *input, struct error *error) {
     if (text_starts(path, "/dev/std") || text_starts(path, "/dev/fd/"))
         return error_set(error, "this report came through a pipe, and cannot be read again");
     if (input->diff)
-        return error_set(error, "a comparison of two reports is not read again");
+        return error_set(error, "a comparison of two reports cannot be refreshed");
     if (input->found)
         return load(input, &input->found, 1, error);
     return load(input, input->names, input->name_count, error);

@@ -117,7 +117,7 @@ void act_toggle_internals(struct viewer *viewer, int unused) {
 
 void act_turn_threads(struct viewer *viewer, int unused) {
     static const char *const meanings[] = {
-        [THREADS_LEAD] = "lead threads: of each rank the one that failed, is in MPI or runs main",
+        [THREADS_LEAD] = "lead threads: one per rank, which failed, is in MPI or runs main",
         [THREADS_BUSY] = "busy threads: the lead threads, and others that are in your code",
         [THREADS_ALL] = "all threads, also the idle ones of MPI and other runtimes"};
     struct view_options options = viewer->browser.options;

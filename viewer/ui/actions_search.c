@@ -16,7 +16,8 @@ static void find(struct viewer *viewer, size_t position, bool forward) {
         browser_select(&viewer->browser, found.node);
         viewer_say(viewer, "match %zu of %zu", found.number, found.count);
     } else if (search_tree(&viewer->browser.report->tree, pattern)) {
-        viewer_warn(viewer, "only hidden frames match; see i, t, L and Esc");
+        viewer_warn(viewer, "only hidden frames match; try i (internals), t (threads), L (lines) "
+                            "or Esc (all ranks)");
     } else {
         viewer_warn(viewer, "no frame matches");
     }

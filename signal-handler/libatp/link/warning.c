@@ -68,7 +68,7 @@ void warn(const char *first, ...) {
 }
 
 #define SEE_LOG "Set ATP_LOG to a directory to learn more"
-#define REINSTALL "Check that ATP is installed whole on every host"
+#define REINSTALL "Check that ATP is fully installed on every host"
 
 static const struct {
     const char *problem, *remedy;

@@ -207,7 +207,8 @@ static void trim_all_records(struct report *report) {
         return;
     records_release(&report->records);
     rankset_release(&report->flags[RANK_RECORDED]);
-    report_note(report, "The MPI records were too varied to gather: some hosts' were dropped.");
+    report_note(report,
+                "The MPI records were too varied to gather, so those of some hosts were dropped.");
 }
 
 // Whether all members are in the report, and none waits in one of its collectives.
