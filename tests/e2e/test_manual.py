@@ -1,10 +1,13 @@
-"""The man pages cover what the programs offer."""
+"""The man pages cover what the programs offer, and the guide shows what they print."""
 
 import re
 import shutil
 import subprocess
 
 import pytest
+
+from jobs import mpirun
+from machines import TESTS
 
 
 def page(prefix, name):
@@ -52,3 +55,13 @@ def test_man_atp_is_the_overview(prefix, tmp_path):
     upgraded = shutil.copytree(prefix / "share/man", tmp_path / "man")
     (upgraded / "man3/atp.3").write_text(".TH ATP 3\n.SH NAME\natp \\- left by version 0.1\n")
     assert look_up(upgraded, "atp").startswith("ATP(7)")
+
+
+def test_the_guide_has_the_verdict_on_its_hang(cluster, build):
+    machine = cluster()
+    job = machine.start("atp-run", "--hang-timeout=3s", *mpirun(machine),
+                        build("../examples/halo.c"))
+    assert job.wait() == 137
+    verdict = machine.report().text
+    assert "tag 4" in verdict
+    assert verdict in " ".join((TESTS.parent / "docs/guide.md").read_text().split())
