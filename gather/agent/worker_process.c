@@ -144,8 +144,10 @@ bool worker_process_check_deadline(struct worker_process *worker) {
     work->status->summary.interrupted = worker_process_is_interrupted(worker);
     if (work->status->summary.interrupted)
         return finish(worker);
-    return give_up(worker, short_format("did not finish in %s; raise ATP_MAX_ANALYSIS_TIME, or "
-                                        "look for a file system that hangs",
-                                        duration_format(work->request.budget).text)
+    // A job that is being ended allows less time than the setting.
+    bool would_help = work->request.budget >= work->settings->max_analysis_time;
+    return give_up(worker, short_format("did not finish in %s; %slook for a file system that hangs",
+                                        duration_format(work->request.budget).text,
+                                        would_help ? "raise ATP_MAX_ANALYSIS_TIME, or " : "")
                                .text);
 }

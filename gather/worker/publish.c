@@ -108,16 +108,17 @@ static void plan_cores(const struct work *work, struct report *report, struct re
 }
 
 // The launcher may be about to end, so a slow directory holds back only the summary's last line.
+// After `due` this worker may itself be ended at any moment.
 static void save_report(const struct publisher *publisher, const struct report *report, nanos due,
                         struct buffer *summary) {
-    nanos longest = clock_now() + SAVING_PATIENCE;
+    nanos quick = clock_now() + QUICK_SAVING, longest = clock_now() + SAVING_PATIENCE;
     struct saving saving = saving_start(&publisher->dir, report);
     summary_write(report, SUMMARY_SCREEN, summary);
-    if (!saving_await(&saving, clock_now() + QUICK_SAVING)) {
+    if (!saving_await(&saving, MIN(quick, due))) {
         job_stderr_write(publisher->job_stderr, summary);
         buffer_release(summary);
         publisher->work->status->published = true;
-        saving_await(&saving, MIN(due, longest));
+        saving_await(&saving, MAX(quick, MIN(due, longest)));
     }
     saving_finish(&saving, summary);
 }

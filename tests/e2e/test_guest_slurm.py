@@ -143,14 +143,16 @@ def test_lost_hosts_and_time_limit(guest):
 
 
 def test_time_limit_of_batch_scripts(guest):
-    """The jobs run side by side, a host each. Only the first has ATP in its script's shell."""
+    """Only the last job has ATP in its script's shell. It has seconds to report in, so it has the
+    machine to itself."""
     stalls = guest.program(STALLS, "mpicc.mpich")
     launch = f"mpiexec.mpich -launcher fork -n 2 {stalls}"
     results = guest.session([
         "touch now",
-        f"batch inside atp-run sbatch --wrap '{launch} never'",
         f"batch stalled sbatch --wrap 'atp-run {launch} now'",
         f"batch moving sbatch --wrap 'atp-run {launch} never'",
+        "wait",
+        f"batch inside atp-run sbatch --wrap '{launch} never'",
         "wait"])
     assert all("DUE TO TIME LIMIT" in result.output for result in results.values())
     inside, stalled = results["inside"].report(), results["stalled"].report()

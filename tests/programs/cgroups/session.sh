@@ -49,13 +49,13 @@ hang() {
     finish
 }
 
-# batch NAME COMMAND...: submits a job with a limit of a minute, and waits in the background.
+# batch NAME COMMAND...: submits a job with a limit of two minutes, and waits in the background.
 batch() {
     local result=$work/results/$1 reports=$HOME/$1/reports
     shift
     mkdir -p "$result" "$reports"
     {
-        ATP_OUTPUT_DIR=$reports "$@" --wait --time=1 -N1 -n2 -o "$result/output"
+        ATP_OUTPUT_DIR=$reports "$@" --wait --time=2 -N1 -n2 -o "$result/output"
         echo $? > "$result/status"
         cp -r "$reports" "$ATP_LOG" "$result"
     } &
