@@ -94,13 +94,16 @@ static bool find_elsewhere(const struct core_file *core, const struct head *head
     AUTO_FREE char *beside =
         text_format("%.*s%s", directory_length, core->path, text_basename(name));
     struct core_binary copy = try_file(core, head, name, beside);
-    int descriptor =
-        copy.state == BINARY_SAME ? -1 : elf_module_find_by_build_id(head->build_id, NULL);
-    if (descriptor >= 0)
+    if (copy.state != BINARY_SAME) {
+        elf_module_discard(copy.module);
+        int descriptor = elf_module_find_by_build_id(head->build_id, NULL);
+        if (descriptor < 0)
+            return false;
         copy = (struct core_binary){elf_module_open(name, descriptor), NULL, BINARY_SAME};
-    if (copy.state == BINARY_SAME)
-        *found = copy;
-    return copy.state == BINARY_SAME;
+    }
+    elf_module_discard(found->module);
+    *found = copy;
+    return true;
 }
 
 struct core_binary core_binary_open(const struct core_file *core, const char *path) {

@@ -111,12 +111,13 @@ static void recall_handler(struct core_rank *rank) {
 }
 
 // The handlers of Open MPI, UCX and gfortran print a backtrace and raise the signal again. The
-// failure is the fault that they were called for.
+// failure is the fault that they were called for. A handler of another signal may call abort(), so
+// SIGABRT that strikes inside a handler is left as it is.
 static void go_back_to_fault(struct core_rank *rank, const struct dumped_thread *thread) {
-    if (arch_current_call(&thread->registers) >= 0)
-        leave_handler(rank);
-    else
+    if (arch_current_call(&thread->registers) < 0)
         recall_handler(rank);
+    else if (comes_of_an_instruction(thread->signal))
+        leave_handler(rank);
 }
 
 // glibc keeps the text of a failed assertion or heap check for the sake of core files.
@@ -133,6 +134,10 @@ static void read_abort_message(struct core_rank *rank) {
                            sizeof rank->failure.message - 1);
 }
 
+static bool was_sent(const struct core_rank *rank) {
+    return !rank->is_unexplained && rank->failure.fault.code <= 0;
+}
+
 static void find_failure(struct core_rank *rank, const struct core_file *core) {
     const struct dumped_thread *thread = core->threads.items;
     struct fault *fault = &rank->failure.fault;
@@ -145,17 +150,17 @@ static void find_failure(struct core_rank *rank, const struct core_file *core) {
                             .registers = arch_registers_from_core(&thread->registers)};
     take_signal_info(fault, &thread->info);
     rank->is_unexplained = thread->info.si_signo != fault->signal;
-    bool was_sent = !rank->is_unexplained && fault->code <= 0;
-    bool was_raised = was_sent && fault->sender == core->pid;
-    if (fault->signal == SIGQUIT || (fault->signal == SIGABRT && was_sent && !was_raised)) {
+    if (was_sent(rank) && fault->sender == core->pid)
+        go_back_to_fault(rank, thread);
+    if (fault->signal == SIGQUIT ||
+        (fault->signal == SIGABRT && was_sent(rank) && fault->sender != core->pid)) {
         rank->asked_by = fault->signal;
         return;
     }
     rank->has_failed = true;
-    if (was_raised && comes_of_an_instruction(fault->signal))
-        go_back_to_fault(rank, thread);
     if (fault->signal == SIGABRT)
         read_abort_message(rank);
+    rank->is_unexplained &= !rank->failure.message[0];
 }
 
 static void add_thread(struct core_rank *rank, const struct dumped_thread *dumped,

@@ -54,6 +54,13 @@ struct elf_module *elf_module_open(const char *path, int descriptor) {
     return create(path, mapped_elf_open(intern(path), descriptor));
 }
 
+void elf_module_discard(struct elf_module *binary) {
+    mapped_elf_close(&binary->parts->file);
+    free(binary->parts);
+    free(binary->segments.items);
+    free(binary);
+}
+
 struct elf_module *elf_module_open_vdso(void) {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!header)

@@ -22,6 +22,8 @@ struct elf_module {
 
 // Takes over `descriptor`, which may be -1. A binary lives until the process ends.
 struct elf_module *elf_module_open(const char *path, int descriptor);
+// Frees one in which nothing has been looked up, since it turned out to be the wrong file.
+void elf_module_discard(struct elf_module *binary);
 // The kernel's vDSO, which is the same in every process.
 struct elf_module *elf_module_open_vdso(void);
 

@@ -33,7 +33,7 @@ def kernel_core(machine, *command, name, status=139, rank=None):
     place.mkdir()
     env = {} if rank is None else {"PMI_RANK": rank, "PMI_SIZE": 4}
     machine.run("env", "-C", place, *WITH_CORES, *command, status=status, **env)
-    (core,) = place.iterdir()
+    (core,) = place.glob("core*")
     return core.rename(machine.work / name)
 
 
@@ -185,6 +185,20 @@ def test_an_assertion_and_a_core_that_was_asked_for(cluster, build):
     asked = kernel_core(machine, "sh", "-c", "env kill -ABRT $$; sleep 100", name="asked",
                         status=134)
     report = merged(machine, asked)
+    assert not report["failures"] and "dumped by sending SIGABRT" in report["notes"][0]
+
+
+@needs_kernel_cores
+def test_open_mpis_handler_does_not_hide_who_sent_sigabrt(cluster, build):
+    machine = cluster(hosts=1)
+    failed = kernel_core(machine, "mpirun", "-np", 1, build("programs/errors/wrappers.c"),
+                         "require", name="failed", status=134)
+    assert merged(machine, failed).text.endswith('require was given "the density is negative".')
+    job = machine.start(*WITH_CORES, "mpirun", "-np", 1, build("cases/hang/send_ring.c"))
+    job.until("ready")
+    machine.kill("ABRT", *machine.processes("send_ring"))
+    job.wait()
+    report = merged(machine, *machine.work.glob("core*"))
     assert not report["failures"] and "dumped by sending SIGABRT" in report["notes"][0]
 
 

@@ -128,7 +128,9 @@ static char *summarize(const void *data, size_t size) {
     return buffer_take(&summary);
 }
 
-__attribute__((noinline)) static void dump_here(struct buffer *seed, const char *title) {
+// A sanitizer would move the variables out of the frame.
+__attribute__((noinline, no_sanitize("address"))) static void dump_here(struct buffer *seed,
+                                                                        const char *title) {
     static ucontext_t context;
     struct {
         const char *text;
