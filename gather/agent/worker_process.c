@@ -10,6 +10,7 @@
 #include "gather/host/job_stderr.h"
 #include "gather/protocol/client_reply.h"
 #include "gather/snapshot/fault_describe.h"
+#include "signal-handler/shm/agent_protocol.h"
 
 // A worker heeds an interruption between two steps. One that is writing a core is killed.
 #define INTERRUPTION_GRACE SECOND
@@ -83,12 +84,16 @@ static bool give_up(struct worker_process *worker, const char *what) {
 static bool fork_worker(struct worker_process *worker) {
     struct work *work = &worker->work;
     *work->status = (struct worker_status){0};
+    pid_t agent = getpid();
     worker->pid = fork();
     if (worker->pid == 0) {
         struct kvs_pmix *pmix = work->notifier->pmix;
         descriptors_close_others(pmix ? kvs_pmix_descriptor(pmix) : -1, work->client);
         log_set_role("worker");
         worker_run(work);
+        work->status->is_done = job_dir_is_stalled();
+        if (work->status->is_done && getppid() == agent)
+            kill(agent, WAKE_SIGNAL);
         _exit(EXIT_SUCCESS);
     }
     return worker->pid < 0 && give_up(worker, describe_failed_start(errno).text);
@@ -137,6 +142,8 @@ bool worker_process_is_interrupted(const struct worker_process *worker) {
 
 bool worker_process_check_deadline(struct worker_process *worker) {
     const struct work *work = &worker->work;
+    if (worker->pid && work->status->is_done)
+        return worker_process_note_exit(worker, 0);
     if (!worker->pid || clock_now() <= worker->deadline)
         return false;
     kill(worker->pid, SIGKILL);

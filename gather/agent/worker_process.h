@@ -16,7 +16,8 @@ bool worker_process_start(struct worker_process *worker, const struct request *r
                           bool sent_here, int client);
 // The process has ended with this status from wait().
 bool worker_process_note_exit(struct worker_process *worker, int status);
-// Kills one that has outlived its request's budget, or does not heed an interruption.
+// Kills one that has outlived its request's budget, or does not heed an interruption. One that
+// is done but cannot end is not waited for.
 bool worker_process_check_deadline(struct worker_process *worker);
 
 // Has the worker drop its request.

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,6 +39,8 @@ static struct {
     _Atomic uint32_t busy; // a futex
     struct access *access;
     bool is_overdue; // that access was given up on
+    // It has not come back either. Children see this too, and need not find it out for themselves.
+    _Atomic bool *is_stuck;
 } accessor;
 
 static void access_release(struct access **access) {
@@ -74,6 +77,7 @@ static void *serve_accesses(void *unused) {
             futex_wait(&accessor.busy, false, INT64_MAX);
         access_act(accessor.access);
         futex_post(&accessor.busy, false);
+        *accessor.is_stuck = false;
     }
     return NULL;
 }
@@ -82,6 +86,11 @@ static bool start_accessor(void) {
     pthread_t thread;
     if (accessor.owner == getpid())
         return true;
+    void *shared = mmap(NULL, sizeof *accessor.is_stuck, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return false;
+    accessor.is_stuck = shared;
     accessor.busy = accessor.is_overdue = false;
     if (pthread_create(&thread, NULL, serve_accesses, NULL) != 0)
         return false;
@@ -91,7 +100,9 @@ static bool start_accessor(void) {
 }
 
 bool job_dir_is_stalled(void) {
-    if (!accessor.is_overdue || accessor.owner != getpid())
+    if (accessor.owner != getpid())
+        return accessor.is_stuck && *accessor.is_stuck;
+    if (!accessor.is_overdue)
         return false;
     if (accessor.busy)
         return true;
@@ -112,14 +123,18 @@ static bool hand_to_accessor(struct access **access) {
         return true;
     log_line("%s does not answer; going on without it", (*access)->folder);
     accessor.is_overdue = true;
+    *accessor.is_stuck = true;
+    if (!accessor.busy) // it has come back just now
+        *accessor.is_stuck = false;
     *access = NULL;
     return false;
 }
 
 static bool access_run(struct access **access) {
-    if (!start_accessor()) {
+    bool is_stalled = job_dir_is_stalled();
+    if (!is_stalled && !start_accessor()) {
         access_act(*access);
-    } else if (job_dir_is_stalled() || !hand_to_accessor(access)) {
+    } else if (is_stalled || !hand_to_accessor(access)) {
         errno = ETIMEDOUT;
         return false;
     }

@@ -28,7 +28,8 @@ typedef ARRAY(struct found_dir) found_dir_list;
 found_dir_list job_dirs_find(const char *state_dir, nanos patience);
 void job_dirs_release(found_dir_list *list);
 
-// Whether a call that was given up on has still not come back.
+// Whether a call that was given up on has still not come back. In a child that has made none,
+// that is the parent's call.
 bool job_dir_is_stalled(void);
 
 // Sets errno if it fails.

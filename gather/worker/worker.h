@@ -8,6 +8,7 @@
 
 // What the worker and the agent tell each other, in memory that they share.
 struct worker_status {
+    _Atomic bool is_done; // but a thread that waits for the file server may keep it from ending
     _Atomic uint32_t must_stop; // a futex: the request has been interrupted
     bool uses_pmix; // it has begun to, so its death may leave half a message on that socket
     bool published; // the report has been stored and printed here, or is being handed to the client

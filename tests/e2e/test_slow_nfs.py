@@ -34,7 +34,9 @@ class Session:
         return report
 
     def assert_crash(self, name):
-        assert self.report(name, "crash").suspects == {1} and "status 139\n" in self.logs[name]
+        status = 143 if name.startswith("srun") else 139  # as without ATP
+        assert self.report(name, "crash").suspects == {1}
+        assert f"status {status}\n" in self.logs[name]
         assert "{}:{}".format(*line_of(DOZES, "crash")) in self.logs[name]
 
     def assert_hang(self, name):

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "gather/protocol/job_dir.h"
@@ -21,7 +22,19 @@ static void a_stalled_directory_is_given_up_on_until_it_answers(void **scratch) 
     assert_true(job_dir_is_stalled());
     assert_false(job_dir_get(&dir, "a", &value));
 
-    close(open(fifo, O_WRONLY));
+    // A child knows of the stall, and of its end.
+    int status;
+    pid_t child = fork();
+    if (child == 0) {
+        bool knew = job_dir_is_stalled() && !job_dir_get(&dir, "a", NULL);
+        close(open(fifo, O_WRONLY));
+        while (job_dir_is_stalled())
+            clock_pause(MILLISECOND);
+        _exit(knew && job_dir_get(&dir, "a", NULL) ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    require(waitpid(child, &status, 0) == child);
+    assert_int_equal(status, 0);
+
     while (job_dir_is_stalled())
         clock_pause(MILLISECOND);
     assert_true(job_dir_get(&dir, "a", &value));
