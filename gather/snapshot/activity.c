@@ -1,11 +1,14 @@
 #include "gather/snapshot/activity.h"
 
 enum { BUSY_PERCENT = 20 };
+#define WAKING_CPU (MILLISECOND / 5) // more than being stopped and read costs a thread
 
 void activity_add(struct activity *activity, struct sample_digest digest) {
     if (activity->samples++ == 0)
         activity->first = activity->last = digest;
     activity->moved |= digest.place != activity->last.place;
+    activity->moved |=
+        activity->last.waiter_cpu && digest.waiter_cpu - activity->last.waiter_cpu > WAKING_CPU;
     activity->progressed |= digest.progress != activity->last.progress;
     activity->polled |= digest.failed_polls != activity->last.failed_polls;
     activity->runnable += digest.runnable;

@@ -10,6 +10,7 @@ struct sample_digest {
     bool runnable;  // one of those threads is in state R
     bool in_kernel; // its lead thread is in state D
     nanos time, cpu;
+    nanos waiter_cpu; // as from peer_wait_cpu()
 };
 
 struct activity {

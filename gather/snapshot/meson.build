@@ -1,9 +1,10 @@
-below = [values, waits]
+below = [analysis, values, waits]
 layers += static_library('snapshot',
   'activity.c',
   'failure_site.c',
   'fault_describe.c',
   'last_words.c',
+  'peer_wait.c',
   'python_rank.c',
   'recorder/channels.c',
   'recorder/comms.c',

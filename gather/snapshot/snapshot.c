@@ -13,6 +13,7 @@
 #include "gather/snapshot/activity.h"
 #include "gather/snapshot/failure_site.h"
 #include "gather/snapshot/fault_describe.h"
+#include "gather/snapshot/peer_wait.h"
 #include "gather/snapshot/python_rank.h"
 #include "gather/snapshot/recorder_mpi.h"
 #include "gather/snapshot/snapshot_values.h"
@@ -70,7 +71,7 @@ static bool has_failed_by(const struct rank_capture *rank, unsigned exit_kind) {
     return failure && failure->fault.exit_kind == exit_kind;
 }
 
-static void add_sample(struct activity *activity, const struct rank_capture *rank) {
+static void add_sample(struct activity *activity, struct rank_capture *rank) {
     clockid_t cpu_clock;
     if (clock_getcpuclockid(rank->target.pid, &cpu_clock) != 0)
         return;
@@ -78,8 +79,10 @@ static void add_sample(struct activity *activity, const struct rank_capture *ran
     struct sample_digest digest = {.in_kernel = lead && lead->capture.state == 'D',
                                    .time = clock_now(),
                                    .cpu = clock_read(cpu_clock)};
+    const struct captured_thread *waiter = peer_wait_thread(rank);
+    digest.waiter_cpu = waiter ? peer_wait_cpu(waiter) : 0;
     ARRAY_EACH (thread, rank->threads)
-        if (thread->signature.in_user_code) {
+        if (waiter ? thread == waiter : thread->signature.in_user_code) {
             digest.place += thread->signature.place;
             digest.runnable |= thread->capture.state == 'R';
         }
@@ -255,18 +258,23 @@ static void capture_until_settled(struct rank_capture *ranks, size_t count) {
     }
 }
 
-// The report of a failure has no use for them, and must be quick.
+// The report of a failure has no use for them, and must be quick. But a worker's exit may be a
+// timeout, and then the question is what holds up another.
 static void add_os_waits(struct report *report, struct rank_capture *ranks,
                          const struct activity *activities, size_t count) {
-    AUTO_RANKSET rankset *progressing = NULL;
+    AUTO_RANKSET rankset *passed_over = NULL;
     bool is_failure = trigger_is_failure(report->trigger);
+    bool may_be_timeout = report->trigger == TRIGGER_EXIT;
     for (size_t i = 0; i < count; i++) {
         is_failure |= has_failed(&ranks[i]);
-        if (activities[i].progressed)
-            rankset_add(&progressing, ranks[i].target.rank);
+        may_be_timeout &= shm_status(ranks[i].target.shm).is_worker;
     }
-    if (!is_failure)
-        waits_read(report, ranks, count, progressing);
+    if (is_failure && !may_be_timeout)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (activities[i].progressed || has_failed(&ranks[i]) || peer_wait_thread(&ranks[i]))
+            rankset_add(&passed_over, ranks[i].target.rank);
+    waits_read(report, ranks, count, passed_over);
 }
 
 static bool is_about_to_exit(const struct rank_capture *rank) {

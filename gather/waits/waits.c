@@ -126,7 +126,7 @@ static void add_spawned(struct chain_writer *writer) {
 }
 
 void waits_read(struct report *report, struct rank_capture *ranks, size_t count,
-                const rankset *moving) {
+                const rankset *passed_over) {
     AUTO(scene_release)
     struct scene scene = {
         .ranks = ranks, .rank_count = count, .deadline = clock_now() + SEARCH_TIME};
@@ -134,7 +134,7 @@ void waits_read(struct report *report, struct rank_capture *ranks, size_t count,
         if (!rank->threads.count)
             continue;
         file_locks_add_held(report, rank);
-        if (!rankset_has(moving, rank->target.rank))
+        if (!rankset_has(passed_over, rank->target.rank))
             add_rank(&(struct chain_writer){report, &scene, rank, {0}});
     }
     if (count)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs import snapshot
+from jobs import line_of, snapshot
 from machines import TESTS, Report, ranks
 
 pytestmark = pytest.mark.slow
@@ -18,6 +18,10 @@ def programs():
     if not (path / "torchrun").exists():
         pytest.skip("needs PyTorch, which micromamba can install")
     return path
+
+
+def at(mark):
+    return "{}:{}".format(*line_of("programs/torch/train.py", mark))
 
 
 def losses(job):
@@ -64,6 +68,27 @@ def test_a_job_without_atp(host, programs):
     host.let_all_run()
     report = snapshot(host)
     assert (report["job"]["id"], report["job"]["size"]) == (str(job.pid), 2)
-    assert report["missing"] == ""
+    assert (report["missing"], report.suspects) == ("", {1})
+    assert at("stall") in report.text and f"loss.backward at {at('backward')}" in report.text
     assert not {process["pid"] for process in report["processes"]} & \
         set(host.processes("pt_data_worker"))
+
+
+def test_a_timeout_is_blamed_on_the_rank_that_did_not_come(host, programs):
+    job = host.start("atp-run", programs / "torchrun", "--nproc-per-node=3", TRAIN, "timeout")
+    assert job.until("ready").wait() == 1
+    report = host.report()
+    assert report.suspects == {2} and not report.proven
+    claims = {claim["kind"]: claim for claim in report["verdict"]["causes"][0]["claims"]}
+    assert claims["absent"]["site"] == at("stall")
+    waits = claims["waits_for_ranks"]
+    assert (waits["ranks"], waits["call"]) == ("0-1", "loss.backward")
+    assert waits["site"] == at("backward")
+    assert claims["gave_up"]["detail"] == "a timeout" and "rests on stacks" in job.err
+
+
+def test_a_healthy_job_that_mostly_waits_has_no_suspect(host, programs):
+    host.start("atp-run", programs / "torchrun", "--nproc-per-node=2", TRAIN,
+               "unbalanced").until("ready", 20)
+    report = snapshot(host, "--samples=20", "--interval=200ms")
+    assert report.causes == [("moving", set())]

@@ -65,6 +65,8 @@ def test_a_launchers_pid_names_the_job_on_all_hosts(cluster, worker, wrapper):
     report = snapshot(machine, first.pid)
     assert (report["job"]["size"], report["missing"]) == (4, "")
     assert report.within("all_reduce") == {0, 1, 2}
+    assert report.suspects == {3} and "in load_batch" in report.text
+    assert "Ranks 0-2 wait in torch.all_reduce at worker.py" in report.text
 
 
 def test_slurm(cluster, worker):

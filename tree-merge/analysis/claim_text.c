@@ -386,6 +386,44 @@ static void say_collects_garbage(const struct sentence *sentence) {
         subject(sentence).text, verb(sentence, "is", "are"));
 }
 
+static bool has_given_up(const struct sentence *sentence) {
+    ARRAY_EACH (other, sentence->cause->claims)
+        if (other->kind == CLAIM_GAVE_UP && rankset_meets(other->ranks, sentence->claim->ranks))
+            return true;
+    return false;
+}
+
+static void say_waits_by_stack(const struct sentence *sentence) {
+    const struct claim *claim = sentence->claim;
+    SAY("%s %s%s", subject(sentence).text,
+        has_given_up(sentence) ? "waited" : verb(sentence, "waits", "wait"),
+        claim->kind == CLAIM_WAITS_FOR_GPU ? " for the GPU" : "");
+    if (claim->count.known)
+        SAY(" in %" PRId64 " other place%s", claim->count.value,
+            claim->count.value == 1 ? "" : "s");
+    else if (claim->call.name)
+        SAY(" in %s", claim_call_phrase(claim).text);
+    else
+        SAY("%s", line_phrase(claim).text);
+    if (claim->detail)
+        SAY(", called from %s", claim->detail);
+    SAY(rankset_meets(claim->ranks, sentence->cause->suspects) ? ", unlike the rest." : ".");
+}
+
+static void say_gave_up(const struct sentence *sentence) {
+    SAY("%s gave up after %s.", subject(sentence).text,
+        sentence->claim->detail ? sentence->claim->detail : "an error");
+}
+
+static void say_absent(const struct sentence *sentence) {
+    const struct claim *claim = sentence->claim;
+    SAY("%s did not come to the others' call",
+        ranks_introduced(sentence->report, claim->ranks).text);
+    if (claim->detail)
+        SAY(": %s %s", verb(sentence, "it", "they"), claim->detail);
+    SAY(".");
+}
+
 static void say_outside_mpi(const struct sentence *sentence) {
     if (sentence->claim->detail)
         SAY("%s %s not in MPI: %s %s.", ranks_subject(sentence->claim->ranks).text,
@@ -497,6 +535,10 @@ static const struct {
     [CLAIM_UNCAUGHT_EXCEPTION] = {say_exception},
     [CLAIM_HANDLES_EXCEPTION] = {say_exception},
     [CLAIM_COLLECTS_GARBAGE] = {say_collects_garbage},
+    [CLAIM_WAITS_FOR_RANKS] = {say_waits_by_stack},
+    [CLAIM_WAITS_FOR_GPU] = {say_waits_by_stack},
+    [CLAIM_GAVE_UP] = {say_gave_up},
+    [CLAIM_ABSENT] = {say_absent},
     [CLAIM_OUTSIDE_MPI] = {say_outside_mpi},
     [CLAIM_LOCATED] = {say_located, true},
     [CLAIM_STOPPED] = {say_stopped},

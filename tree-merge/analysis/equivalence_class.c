@@ -1,5 +1,6 @@
 #include "tree-merge/analysis/equivalence_class.h"
 
+#include "tree-merge/analysis/stacks/waiting_calls.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
@@ -45,9 +46,12 @@ class_list equivalence_classes_find(const struct report *report, const rankset *
     for (node_id id = 0; id < view.tree.nodes.count; id++) {
         AUTO_RANKSET rankset *ranks =
             rankset_difference(tree_node(&view.tree, id)->ends[ROLE_LEAD], except);
-        if (ranks)
-            rankset_join(&find_class(&classes, &by_place, call_site_of(&view.tree, id))->ranks,
-                         ranks);
+        if (!ranks)
+            continue;
+        struct equivalence_class *class =
+            find_class(&classes, &by_place, call_site_of(&view.tree, id));
+        rankset_join(&class->ranks, ranks);
+        class->awaits_gpu |= !class->in_mpi && stack_awaits_gpu(&view.tree, id);
     }
     ARRAY_SORT(classes, order_classes);
     return classes;
@@ -122,6 +126,9 @@ struct short_string activity_phrase(const struct report *report, const rankset *
         classes.count > 1 ? short_format(" and in %zu other place%s", classes.count - 1,
                                          classes.count > 2 ? "s" : "")
                           : (struct short_string){""};
+    if (class->awaits_gpu)
+        return short_format("%s for the GPU in %s%s", agree(ranks, "waits", "wait"), class->place,
+                            elsewhere.text);
     if (class->call && class->user_code && !sleeps)
         return short_format("%s in %s, in %s%s", verb, class->call, class->user_code,
                             elsewhere.text);

@@ -11,7 +11,7 @@ struct equivalence_class {
     const char *user_code;       // "load_block at io.c:88"; NULL if a script leads there
     const char *site, *function; // the same as "io.c:88" and "load_block"; NULL without a line
     const char *callee;          // what that line has called, if that is no function of MPI's
-    bool in_mpi;
+    bool in_mpi, awaits_gpu;
 };
 typedef ARRAY(struct equivalence_class) class_list;
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tree-merge/analysis/stacks/surrender.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
 #include "tree-merge/model/source_place.h"
@@ -119,6 +120,11 @@ static bool is_hang(const struct report *report) {
     return report->suspects && !report_is_profile(report);
 }
 
+// Ranks that gave up waiting say something only if it is not known for whom.
+static bool has_own_failure(const struct report *report) {
+    return report_blames_failures(report) || (report->failures.count && !report->suspects);
+}
+
 static bool holds_any(const struct report *report, node_id id, const rankset *ranks) {
     return rankset_meets(tree_node(&report->tree, id)->ends[ROLE_LEAD], ranks);
 }
@@ -188,7 +194,7 @@ static const char *uneventful_label(const struct report *report) {
 
 const char *signature_of(const struct report *report) {
     fact_list facts = {0};
-    if (report->failures.count) {
+    if (has_own_failure(report)) {
         add_failure(report, &facts);
     } else {
         add_fact(&facts, is_hang(report) ? "hang" : uneventful_label(report));
@@ -236,7 +242,7 @@ static const char *title_of_hang(const struct report *report) {
 }
 
 const char *signature_title(const struct report *report) {
-    if (report->failures.count)
+    if (has_own_failure(report))
         return title_of_failure(report);
     if (is_hang(report))
         return title_of_hang(report);

@@ -8,6 +8,7 @@
 #include "tree-merge/analysis/line_values.h"
 #include "tree-merge/analysis/mpi/errors.h"
 #include "tree-merge/analysis/signature.h"
+#include "tree-merge/analysis/stacks/surrender.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
@@ -80,7 +81,6 @@ static struct short_string failure_place(const struct report *report,
 }
 
 static void judge_failures(struct report *report) {
-    drop_consequences(report);
     const struct failure *first = report_leading_failure(report);
     ARRAY_EACH (failure, report->failures)
         rankset_join(&report->suspects, failure->ranks);
@@ -123,7 +123,9 @@ static void judge_failures(struct report *report) {
 void report_judge(struct report *report) {
     report_forget_verdict(report);
     os_waits_condense(report);
-    if (report->failures.count)
+    drop_consequences(report);
+    report_drop_surrenders(report);
+    if (report_blames_failures(report))
         judge_failures(report);
     else if (report_is_profile(report))
         imbalance_judge(report);
@@ -185,7 +187,7 @@ static void explain_failures(const struct report *report, struct buffer *out) {
 }
 
 void verdict_explain(const struct report *report, struct buffer *out) {
-    if (report->failures.count) {
+    if (report_blames_failures(report)) {
         explain_failures(report, out);
     } else {
         hang_explain(report, out);

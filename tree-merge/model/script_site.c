@@ -1,5 +1,7 @@
 #include "tree-merge/model/script_site.h"
 
+#include "tree-merge/model/intern.h"
+
 static const struct frame *frame_of(const struct tree *tree, node_id id) {
     return &tree_node(tree, id)->frame;
 }
@@ -18,7 +20,14 @@ static node_id find_line(const struct tree *tree, node_id id) {
 
 // Python calls these by itself, at the place of some expression that has long been evaluated.
 static bool is_implicit(const char *function) {
-    return function && text_among(function, "__exit__ __aexit__ __del__");
+    return function && text_among(function, "__exit__ __aexit__ __del__ __next__ __anext__");
+}
+
+// `entered` is the outermost frame of a package under the line, or NULL.
+static const char *name_callee(const struct frame *line, const struct frame *entered) {
+    if (entered && entered->file && is_implicit(entered->function))
+        return intern_format("%s of %s", entered->function, text_basename(entered->file));
+    return line->callee || !entered ? line->callee : entered->function;
 }
 
 static bool is_own_native_code(const struct frame *frame, const struct frame *script) {
@@ -31,7 +40,7 @@ struct script_site script_site_of(const struct tree *tree, node_id id) {
     struct script_site site = {.line = find_line(tree, id)};
     if (site.line == ROOT)
         return site;
-    const char *entered = NULL;
+    const struct frame *entered = NULL;
     for (; id != site.line; id = tree_node(tree, id)->parent) {
         const struct frame *frame = frame_of(tree, id);
         enum frame_kind kind = frame_kind(frame);
@@ -40,14 +49,13 @@ struct script_site script_site_of(const struct tree *tree, node_id id) {
         else if (kind == KIND_EXTENSION)
             site.user = ROOT;
         else if (kind == KIND_PACKAGE)
-            entered = frame->function;
+            entered = frame;
         else if (kind == KIND_MARKER && text_starts(frame->function, FRAME_UNCAUGHT))
             site.uncaught = frame;
     }
     if (site.uncaught)
         return (struct script_site){site.line, site.line, .uncaught = site.uncaught};
-    const char *written = frame_of(tree, site.line)->callee;
-    site.callee = written && !is_implicit(entered) ? written : entered;
+    site.callee = name_callee(frame_of(tree, site.line), entered);
     site.user = site.user ? site.user : site.line;
     return site;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tree-merge/analysis/line_values.h"
+#include "tree-merge/analysis/stacks/surrender.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/analysis/wording.h"
 #include "tree-merge/model/call_site.h"
@@ -148,7 +149,7 @@ static size_t add_verdict(struct buffer *out, char *text, const char *evidence, 
 
 // Programs abort or exit over a mistyped input, and their own message must stay in view.
 static bool is_brief(const struct report *report) {
-    return report->failures.count &&
+    return report_blames_failures(report) &&
            (report->trigger == TRIGGER_ABORT || report->trigger == TRIGGER_EXIT);
 }
 

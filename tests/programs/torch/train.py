@@ -6,6 +6,7 @@ import datetime
 import os
 import signal
 import sys
+import threading
 import time
 
 import torch
@@ -48,7 +49,15 @@ def join():
     return sys.argv[1 + attempt]
 
 
+def keep_busy():
+    """As loggers and progress bars do, whether or not the training gets on."""
+    while True:
+        time.sleep(0.02)
+        time.sleep(0.03)
+
+
 def train(trouble):
+    threading.Thread(target=keep_busy, daemon=True).start()
     torch.manual_seed(dist.get_rank())
     data = torch.utils.data.TensorDataset(torch.randn(64, 8), torch.randn(64, 1))
     loader = torch.utils.data.DataLoader(data, batch_size=8, num_workers=1,
@@ -56,6 +65,10 @@ def train(trouble):
     layers = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.Tanh(), torch.nn.Linear(16, 1))
     model = torch.nn.parallel.DistributedDataParallel(layers)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    while trouble == "unbalanced":
+        os.write(1, b"ready\n")
+        time.sleep(0.05 * dist.get_rank())
+        model(torch.ones(64, 8)).sum().backward()
     for step, (inputs, targets) in enumerate(loader):
         loss = torch.nn.functional.mse_loss(model(inputs), targets)
         if step == 2 and trouble == "timeout":  # not earlier: starting may take long

@@ -1,4 +1,5 @@
 foreach topic : [
+  'absentees',
   'call_site',
   'collectives',
   'dot_read',

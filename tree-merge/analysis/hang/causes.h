@@ -38,6 +38,9 @@ void find_unexplained(struct inquiry *inquiry);
 
 // These go by the ranks' states and stacks alone. Each returns whether it has found anything.
 bool find_halted(struct inquiry *inquiry);
+// This one is for ranks that wait outside MPI, as PyTorch's do. If a cause is known already, it
+// only adds who waits.
+bool find_absentees(struct inquiry *inquiry);
 bool find_moving(struct inquiry *inquiry);
 bool find_silent(struct inquiry *inquiry);
 void find_in_stacks(struct inquiry *inquiry);

@@ -73,7 +73,7 @@ static void find_causes(struct inquiry *inquiry) {
     if (!is_whole || report->flags[RANK_PROGRESSING])
         drop_uncertain(inquiry);
     bool is_halted = find_halted(inquiry);
-    if (!is_halted && (find_moving(inquiry) || find_silent(inquiry)))
+    if (find_absentees(inquiry) || (!is_halted && (find_moving(inquiry) || find_silent(inquiry))))
         return;
     if (is_whole && !report->flags[RANK_PROGRESSING]) {
         find_undelivered(inquiry);
@@ -166,7 +166,10 @@ static void conclude(struct report *report) {
 void hang_judge(struct report *report) {
     AUTO(inquiry_release) struct inquiry inquiry;
     inquiry_init(&inquiry, report);
-    find_causes(&inquiry);
+    if (report->failures.count)
+        find_absentees(&inquiry);
+    else
+        find_causes(&inquiry);
     sort_causes(report->causes);
     claim_the_rest(&inquiry);
     explain_by_python(&inquiry);

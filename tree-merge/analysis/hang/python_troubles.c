@@ -1,5 +1,6 @@
 // What exceptions and the garbage collector add to the causes of a hang.
 #include "tree-merge/analysis/hang/causes.h"
+#include "tree-merge/analysis/stacks/surrender.h"
 #include "tree-merge/model/intern.h"
 
 #define MAY_BE_ROUTINE "the exception may be one that the script expects"
@@ -82,7 +83,8 @@ void explain_by_python(struct inquiry *inquiry) {
     const struct report *report = inquiry->report;
     AUTO_RANKSET rankset *untold = NULL;
     ARRAY_EACH (exception, report->exceptions)
-        rankset_join(&untold, exception->ranks);
+        if (!surrender_of_exception(exception))
+            rankset_join(&untold, exception->ranks);
     ARRAY_EACH (cause, report->causes) {
         if (untold)
             explain_by_exceptions(report, cause, &untold);
