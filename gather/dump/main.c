@@ -130,6 +130,9 @@ static bool request_cores(struct options *options, const struct running_job *job
     uint32_t size = job->job_info.launch.size;
     if (!rankset_parse(options->cores, size ? size : RANK_LIMIT, &ranks, error))
         return error_set(error, "--cores: %s", error->text);
+    if (!size && rankset_count(ranks) == RANK_LIMIT)
+        return error_set(error, "--cores: the size of this job is not known in advance; "
+                                "name its ranks, as in --cores=0-3");
     if (rankset_count(ranks) > options->settings.max_cores)
         return error_set(error, "--cores: that is more than the %u that ATP_MAX_CORES allows",
                          options->settings.max_cores);

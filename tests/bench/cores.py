@@ -14,7 +14,7 @@ def dump_cores(bench: Bench, program: Path) -> list[Path]:
     """ATP writes them, since the kernel's setting for cores is the whole machine's."""
     with bench.running(["mpirun", "-np", RANKS, program], "hung") as launcher:
         bench.run(["env", f"ATP_MAX_CORES={RANKS}", "ATP_MAX_CORE_SIZE=100G", "atp-dump", "--hang",
-                   "--cores=all", launcher])
+                   f"--cores=0-{RANKS - 1}", launcher])
     cores = sorted(bench.work.glob("var/output/*/core.*"))
     if len(cores) != RANKS:
         raise RuntimeError(f"there are {len(cores)} cores instead of {RANKS}")

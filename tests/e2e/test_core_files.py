@@ -97,6 +97,8 @@ def test_gcores_of_a_hang(cluster, build):
     job = machine.start(*mpirun(machine, 2), build(STALL)).until("ready", 2)
     machine.let_all_run()
     pids = machine.processes("stall")
+    refused = machine.run("atp-dump", "--hang", "--cores=all", job.pid, status=1)
+    assert "name its ranks" in refused.err
     for name, pid in zip(("core.b", "core.a"), pids):
         machine.run("gdb", "-batch", "-nx", "--readnever", "-p", pid, "-ex", f"gcore {name}")
     machine.kill("TERM", job.pid)
