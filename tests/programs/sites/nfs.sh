@@ -51,7 +51,7 @@ launcher_of() {
 }
 
 await_helpers() {
-    while pgrep -x 'atp-agent|atp-dump' > /dev/null; do sleep 0.5; done
+    while { pgrep -x atp-agent || pgrep -x atp-dump; } > /dev/null; do sleep 0.5; done
 }
 
 mpirun=(mpirun -H "n1,n2" -np 2)
