@@ -20,6 +20,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.geteuid() != 0, reason="ne
 TESTBED = TESTS / "testbed"
 GROWS = "programs/cgroups/grows.c"
 STALLS = "programs/cgroups/stalls.c"
+# QEMU raises no floating-point traps, so there this program ends well.
+NOT_EMULATED = ["death/fortran_fpe.f90"]
 DEADLINE = 3600  # seconds
 SRUN = "srun -K -N3 -n6"
 LONE_RANKS = "srun -K -N3 -n3"
@@ -75,6 +77,7 @@ class Guest:
             echo 1 > /proc/sys/kernel/yama/ptrace_scope
             echo user:x:1234:1234::/:/bin/sh >> /etc/passwd
             export HWLOC_PLUGINS_PATH=/none  # they take long to load, in ranks and daemons alike
+            echo 5000000 > /proc/self/timerslack_ns  # MPI_Init polls every 0.1 ms
             {setup}
             {TESTBED}/cluster --cgroups --nfs home -- sh -c {shlex.quote(as_user)}""")
         return {path.name: Result(path) for path in (self.work / "results").iterdir()}
@@ -103,7 +106,7 @@ def assert_case(case, result):
 
 @pytest.mark.parametrize("kind", ["crash", "death", "hang", "healthy"])
 def test_cases(guest, kind):
-    cases = {Path(name).stem: Case(name) for name in Case.names(kind)}
+    cases = {Path(name).stem: Case(name) for name in Case.names(kind) if name not in NOT_EMULATED}
     verb = "hang" if kind == "hang" else "run"
     results = guest.session(
         [f"{verb} {name} atp-run {SRUN} {guest.install(case.command(guest.build))}"
