@@ -7,9 +7,9 @@ such fact in every field that it has, so an unknown kind or field is refused and
 import re
 from typing import Any, Callable, Iterator, NamedTuple, Optional
 
-from hangs.messages import Operation
-from hangs.program import (ANY, COLLECTIVES, FILE_LOCKS, PER_PEER, PERSISTENT, SENDS, STARTS,
-                           WINDOW_LOCKS, Group, Program, Step)
+from hangs.messages import Operation, accepts
+from hangs.program import (ANY, COLLECTIVES, FILE_LOCKS, PER_PEER, PERSISTENT, POLLS, RECEIVES,
+                           SENDS, STARTS, UNLOCKS, WINDOW_LOCKS, Group, Program, Step)
 from hangs.state import State, expected_bytes, passed_bytes, targets
 
 Json = dict[str, Any]
@@ -51,7 +51,8 @@ def describes(record: Json, group: Group) -> bool:
 
 
 def place(step: Step) -> Json:
-    return {"call": step.call, "site": step.site, "function": f"place_{step.line}"}
+    return {"call": step.call, "site": step.site, "function": f"place_{step.line}",
+            "polls": step.call in POLLS}
 
 
 def origin(step: Step) -> Json:
@@ -95,9 +96,10 @@ def waits_in_collective(state: State, rank: int) -> Iterator[Json]:
 
 
 def waits_for_window_lock(state: State, rank: int) -> Iterator[Json]:
-    step = state.at[rank]
-    for window, target in targets(step) if step.call in WINDOW_LOCKS else ():
-        yield {**place(step), "group": window, "root": target}
+    lock = state.wanted_lock(rank)
+    for window, target in targets(lock) if lock and lock.call in WINDOW_LOCKS else ():
+        for holder in state.waits_for(rank):
+            yield {**place(state.at[rank]), "group": window, "root": target, "peers": holder}
 
 
 def holds_window_lock(state: State, rank: int) -> Iterator[Json]:
@@ -107,13 +109,32 @@ def holds_window_lock(state: State, rank: int) -> Iterator[Json]:
 
 
 def waits_in_call(state: State, rank: int) -> Iterator[Json]:
+    """Its call is about that operation, whose other end may or may not be there."""
     if rank in state.outside:
         return
-    yield place(state.at[rank])
+    here = place(state.at[rank])
+    yield here
     for need in state.needs[rank]:
-        for peer in need.ranks:
-            yield {**place(state.at[rank]), **origin(need.operation.step), "peers": peer,
-                   "group": need.operation.step.group}
+        step = need.operation.step
+        fact = {**here, **origin(step), "group": step.group}
+        if step.call in COLLECTIVES:
+            fact["number"] = state.number(need.operation)
+        yield from ({**fact, "peers": peer} for peer in need.ranks)
+        if need.kind in ("message", "receive", "transfer") and step.call not in UNLOCKS.values():
+            is_send = need.operation in state.awaited(rank, state.traffic.sends) and (
+                need.kind != "message" and step.peer in need.ranks)
+            yield {**fact, **envelope(step, is_send)}
+            if need.kind == "transfer" and step.call in RECEIVES:
+                yield from ({**fact, "tag": step.source_tag, "peers": peer} for peer in need.ranks)
+
+
+def taken(state: State, rank: int) -> Iterator[Json]:
+    wanting = [need.operation for need in state.needs[rank] if need.kind == "message"]
+    for receive, send in state.matching.items():
+        if (receive.rank == rank and ANY in (receive.step.source, receive.step.source_tag)
+                and any(accepts(other, send) for other in wanting)):
+            yield {**place(receive.step), "group": send.step.group, "peers": send.rank,
+                   "tag": send.step.tag}
 
 
 def unreceived(state: State, rank: int) -> Iterator[Json]:
@@ -173,7 +194,7 @@ def outside_mpi(state: State, rank: int) -> Iterator[Json]:
 
 def stopped(state: State, rank: int) -> Iterator[Json]:
     if state.at[rank].call == "stop":
-        yield whereabouts(state.at[rank])
+        yield {**whereabouts(state.at[rank]), "object": "stopped by a signal"}
 
 
 def file_name(step: Step) -> Json:
@@ -182,16 +203,11 @@ def file_name(step: Step) -> Json:
 
 def waits_for_file_lock(state: State, rank: int) -> Iterator[Json]:
     for holder in state.waits_for(rank) if state.at[rank].call in FILE_LOCKS else ():
-        yield {**whereabouts(state.at[rank]), **file_name(state.at[rank]), "peers": holder}
+        yield {**place(state.at[rank]), **file_name(state.at[rank]), "peers": holder}
 
 
 def holds_file_lock(state: State, rank: int) -> Iterator[Json]:
     return (file_name(step) for step in state.held_locks(rank) if step.call in FILE_LOCKS)
-
-
-def cycle(state: State, rank: int) -> Iterator[Json]:
-    if rank in state.reachable(rank, set(state.ranks)):
-        yield {}
 
 
 FACTS: dict[str, Callable[[State, int], Iterator[Json]]] = {
@@ -200,7 +216,7 @@ FACTS: dict[str, Callable[[State, int], Iterator[Json]]] = {
     **{function.__name__: function for function in (
         waits_for_message, waits_for_receive, waits_in_collective, waits_for_window_lock,
         holds_window_lock, waits_for_file_lock, holds_file_lock, waits_in_call, unreceived,
-        unstarted, undelivered, called, call_count, outside_mpi, stopped, cycle)}}
+        taken, unstarted, undelivered, called, call_count, outside_mpi, stopped)}}
 
 
 def ranks_at_heart(cause: Json) -> set[int]:
@@ -208,7 +224,21 @@ def ranks_at_heart(cause: Json) -> set[int]:
         *(ranks(claim["ranks"]) for claim in cause["claims"] if claim["kind"] != "waits_behind"))
 
 
-def waits_behind(state: State, rank: int, cause: Json) -> Iterator[Json]:
+def cycle(state: State, rank: int, cause: Json, claim: Json) -> Iterator[Json]:
+    """The ranks wait for each other, and in the order that `detail` gives, if there is one."""
+    members = ranks(claim["ranks"])
+    if "count" in claim:  # of cycles that are not told apart
+        if rank in state.reachable(rank, members) and claim["count"] <= len(members):
+            yield {"count": claim["count"]}
+    elif members <= state.reachable(rank, members):
+        order = claim.get("detail", "").split(" -> ")
+        is_order = len(order) > 2 and order[0] == order[-1] and all(
+            "..." in (one, other) or int(other) in state.waits_for(int(one)) & members
+            for one, other in zip(order, order[1:]))
+        yield {"detail": claim["detail"]} if is_order else {}
+
+
+def waits_behind(state: State, rank: int, cause: Json, claim: Json) -> Iterator[Json]:
     """A rank that waits in a collective which has gone wrong depends on all its members."""
     led_to = state.reachable(rank, set(state.ranks))
     for each in led_to | {rank}:
@@ -216,6 +246,10 @@ def waits_behind(state: State, rank: int, cause: Json) -> Iterator[Json]:
                                 if need.mismatched))
     if rank not in state.late and led_to & ranks_at_heart(cause):
         yield {}
+
+
+# Kinds whose truth depends on more than the rank.
+RELATIONS = {"cycle": cycle, "waits_behind": waits_behind}
 
 
 def agrees(claimed: Any, true: Any) -> bool:
@@ -235,13 +269,13 @@ def refute(state: State, groups: dict[str, Group], cause: Json, claim: Json) -> 
         if fields["group"] not in groups:
             return "its group's records fit none of the program's"
         fields["group"] = groups[fields["group"]]
-    claimed = ranks(claim["ranks"])
+    kind, claimed = claim["kind"], ranks(claim["ranks"])
     peers: set[int] = set()
     if not claimed or not claimed <= set(state.ranks):
         return "it names no rank, or one that the job lacks"
     for rank in claimed:
-        facts = list(waits_behind(state, rank, cause) if claim["kind"] == "waits_behind" else
-                     FACTS.get(claim["kind"], lambda *_: iter(()))(state, rank))
+        facts = list(RELATIONS[kind](state, rank, cause, claim) if kind in RELATIONS else
+                     FACTS.get(kind, lambda *_: iter(()))(state, rank))
         fitting = [fact for fact in facts if all(name in fact and agrees(value, fact[name])
                                                  for name, value in fields.items())]
         if not fitting:

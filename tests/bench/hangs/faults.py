@@ -5,9 +5,9 @@ from random import Random
 from typing import Any, Callable, NamedTuple
 
 from hangs.generate import COMMON_TAGS, collective_step, correct_program
-from hangs.program import (ANY, COLLECTIVES, LARGE_COUNT, LINES, NONBLOCKING, PER_PEER, PERSISTENT,
-                           PROBES, RECEIVES, SENDS, SMALL_COUNTS, STARTS, UNLOCKS, Fault, Program,
-                           Step)
+from hangs.program import (ANY, COLLECTIVES, ELEMENT_BYTES, LARGE_COUNT, LINES, NONBLOCKING,
+                           PER_PEER, PERSISTENT, PROBES, RECEIVES, SENDS, SMALL_COUNTS, STARTS,
+                           UNLOCKS, Fault, Program, Step)
 
 FAULT_LINE = LINES[-1]
 PLAIN_COLLECTIVES = ["MPI_Barrier", "MPI_Bcast", "MPI_Reduce", "MPI_Allreduce", "MPI_Gather",
@@ -172,8 +172,11 @@ KINDS = {
     "differing root": Kind(4, has("root"),
                            lambda spot: spot.change(peer=spot.other(spot.step.members,
                                                                     spot.step.root))),
-    "differing count": Kind(3, has("count"), change_count),
-    "differing count for a peer": Kind(5, lambda step: step.call in PER_PEER, change_one_count,
+    "differing count": Kind(8, has("count"), change_count),
+    "differing type": Kind(3, has("count"),
+                           lambda spot: spot.change(datatype=spot.other(sorted(ELEMENT_BYTES),
+                                                                        spot.step.datatype))),
+    "differing count for a peer": Kind(9, lambda step: step.call in PER_PEER, change_one_count,
                                        True),
     "early MPI_Finalize": Kind(1.5, lambda step: step.call not in TEARDOWN | PROBES,
                                finalize_early),

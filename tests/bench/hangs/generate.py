@@ -281,7 +281,7 @@ def window_locks(builder: Builder, parts: list[Group]) -> None:
     first = Step("MPI_Win_lock", builder.line(), window, peer=dice.choice(window.members),
                  exclusive=True)
     second = replace(first, line=builder.line(), exclusive=dice.random() < 0.5)
-    if dice.random() < 0.25:
+    if dice.random() < 0.4 and not builder.program.has_lazy_locks:
         second = Step("MPI_Win_lock_all", second.line, window)
     take_turns(builder, builder.world, dice.sample([first, second], 2))
 
@@ -315,6 +315,7 @@ def correct_program(dice: Random) -> Program:
     for _ in range(dice.randint(0, 3)):
         make_communicator(builder)
     if dice.random() < 0.6:
+        builder.program.has_lazy_locks = dice.random() < 0.4
         parents = dice.choice([parts for parts in builder.comms if len(parts) == 1])
         builder.window = builder.make("MPI_Win_allocate", parents, lambda members: [members])
     for _ in range(dice.randint(2, 3)):

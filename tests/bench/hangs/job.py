@@ -20,8 +20,11 @@ LOOK_SECONDS, PATIENCE_SECONDS = 0.04, 120
 QUIET_ROUNDS, TURNS_PER_ROUND = 12, 3
 # Starting is most of a run's cost, so Open MPI loads only what one host needs.
 COMPONENTS = {
-    "pml": "ob1", "btl": "self,vader", "osc": "sm", "coll": "basic,libnbc,self,tuned",
+    "pml": "ob1", "btl": "self,vader", "coll": "basic,libnbc,self,tuned",
     "mtl": "^ofi,psm,psm2", "op": "^avx", "plm": "isolated", "ras": "^simulator,slurm,gridengine",
+    "ess": "hnp,pmi", "pmix": "ext3x", "rmaps": "round_robin", "routed": "direct", "regx": "fwd",
+    "schizo": "ompi,orte", "odls": "default", "shmem": "mmap", "reachable": "weighted",
+    "mpool": "^hugepage", "rcache": "^grdma", "pstat": "^linux", "rtc": "^hwloc",
     "mpi_yield_when_idle": "1", "rmaps_base_oversubscribe": "1",
     "hwloc_base_binding_policy": "none", "odls_base_sigkill_timeout": "0"}
 
@@ -44,6 +47,13 @@ def build_interpreter(directory: Path) -> Path:
     return directory / "program"
 
 
+def works_in(pid: int, directory: Path) -> bool:
+    try:
+        return directory.samefile(f"/proc/{pid}/cwd")
+    except OSError:
+        return False
+
+
 class Job:
     def __init__(self, program: Program, interpreter: Path, prefix: Path, place: Path) -> None:
         self.program, self.prefix, self.place = program, prefix, place
@@ -52,6 +62,7 @@ class Job:
         self.logs = [Log(place / f"log.{rank}", program.scripts[rank]) for rank in program.ranks]
         self.environment = dict(
             os.environ, **{f"OMPI_MCA_{name}": value for name, value in COMPONENTS.items()},
+            OMPI_MCA_osc="pt2pt" if program.has_lazy_locks else "sm",
             OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", TMPDIR=str(place),
             OMPI_MCA_btl_vader_backing_directory=str(place), PMIX_MCA_gds="hash",
             OMPI_MCA_osc_sm_backing_directory=str(place), HWLOC_PLUGINS_PATH=str(SOURCES),
@@ -66,6 +77,14 @@ class Job:
     def positions(self) -> list[Position]:
         return [log.position() for log in self.logs]
 
+    def living_pids(self) -> list[int]:
+        return [log.pid for log in self.logs if works_in(log.pid, self.place)]
+
+    def has_ended(self) -> bool:
+        """After a fatal MPI error, mpirun may outlive its ranks for good."""
+        started = sum(log.pid != 0 for log in self.logs)
+        return self.launcher.poll() is not None or len(self.living_pids()) < started
+
     def polls(self, log: Log) -> bool:
         """A rank that has yet to start, or has finished, counts as one that never gets a turn."""
         return not (0 <= log.step < len(log.script)
@@ -76,10 +95,11 @@ class Job:
         rounds, steps, turns = 0, [-1], [0]
         while rounds < QUIET_ROUNDS:
             time.sleep(LOOK_SECONDS)
-            if self.launcher.poll() is not None:
+            if self.has_ended():
                 return False
             if time.monotonic() > deadline:
-                raise TimeoutError("the job neither ends nor stalls in a way that is understood")
+                raise TimeoutError("the job neither ends nor stalls, with its ranks at steps "
+                                   f"{[log.step for log in self.logs]}")
             now = [log.step for log in self.logs]
             if now == steps and any(log.turns < before + TURNS_PER_ROUND and self.polls(log)
                                     for log, before in zip(self.logs, turns)):
@@ -89,7 +109,7 @@ class Job:
         return True
 
     def await_stall(self) -> list[State]:
-        """None if the job has ended."""
+        """Empty if the job has ended."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.await_quiet(deadline):
             positions = self.positions()
@@ -103,22 +123,20 @@ class Job:
     def snapshot(self) -> Json:
         dump = subprocess.run([self.prefix / "bin" / "atp-dump", "--hang", "--json",
                                str(self.launcher.pid)], env=self.environment, capture_output=True)
-        (self.place / "report.json").write_bytes(dump.stdout)
-        if dump.returncode and self.launcher.poll() is None:
+        if dump.returncode and not self.has_ended():
             raise RuntimeError(dump.stderr.decode())
         return dict(json.loads(dump.stdout or "{}"))
 
     def signal_ranks(self, number: signal.Signals) -> None:
-        for log in self.logs:
+        for pid in self.living_pids():
             with suppress(ProcessLookupError):
-                if log.pid and self.launcher.poll() is None:
-                    os.kill(log.pid, number)
+                os.kill(pid, number)
 
     def let_late_ranks_go(self, state: State) -> set[int]:
         """Returns the ranks that stay where they are. A job that fails moves nobody."""
         for log in self.logs:
             log.wake()
-        while self.launcher.poll() is None and any(
+        while not self.has_ended() and any(
                 0 <= log.step < len(log.script) and log.script[log.step].call in DELAYS
                 for log in self.logs):
             self.signal_ranks(signal.SIGCONT)

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 from typing import NamedTuple, Optional
@@ -14,6 +15,9 @@ from hangs.faults import faulty_program
 from hangs.job import Job, Stall, build_interpreter
 from hangs.judge import Judgement, judge
 from hangs.program import Program
+
+MOST_DISCARDED = 20
+FALSE, UNJUDGED = "verdicts with a falsehood", "programs that could not be judged"
 
 
 class Trial(NamedTuple):
@@ -46,10 +50,12 @@ class Trial(NamedTuple):
             "  with two faults": len(self.program.faults) == 2,
             "others, which ended or failed": self.discarded,
             "claims": sum(len(cause["claims"]) for cause in verdict.get("causes", [])),
-            "verdicts with a falsehood": bool(self.judgement.falsehoods),
+            FALSE: bool(self.judgement.falsehoods),
             "verdicts with the right cause": self.judgement.is_right,
             "  that suspect no bystander": self.judgement.is_right and suspects <= touched,
             "  that suspect all ranks": self.judgement.is_right and suspects == set(state.ranks),
+            "proven, but only of bystanders": (verdict.get("confidence") == "proven"
+                                               and not suspects & touched),
             "deadlocks": bool(state.knots),
             "  called certain": bool(state.knots and verdict.get("certain"))}
 
@@ -69,12 +75,11 @@ class Bench(NamedTuple):
 
     def trial(self, number: int) -> Trial:
         dice, discarded = Random(f"{self.seed} {number}"), 0
-        try:
-            while not (stall := self.run(program := faulty_program(dice))):
-                discarded += 1
-            return Trial(number, program, stall, judge(*stall), discarded)
-        except Exception as error:
-            raise RuntimeError(f"in program {number} of seed {self.seed}") from error
+        while not (stall := self.run(program := faulty_program(dice))):
+            discarded += 1
+            if discarded == MOST_DISCARDED:
+                raise RuntimeError("no program hangs: perhaps none can start")
+        return Trial(number, program, stall, judge(*stall), discarded)
 
 
 def keep(trial: Trial, directory: Path) -> None:
@@ -85,12 +90,22 @@ def keep(trial: Trial, directory: Path) -> None:
 
 
 def measure(prefix: Path, seed: int, numbers: range, jobs: int, kept: Optional[Path]) -> bool:
-    """Returns whether nothing false was said."""
+    """Returns whether all were judged, and nothing false was said."""
     totals: Counter[str] = Counter()
     by_fault: dict[str, list[bool]] = {}
-    with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor(jobs) as pool:
+    with ExitStack() as stack:
+        directory = stack.enter_context(tempfile.TemporaryDirectory())
+        pool = ThreadPoolExecutor(jobs)
+        stack.callback(pool.shutdown, cancel_futures=True)
         bench = Bench(prefix, build_interpreter(Path(directory)), seed)
-        for trial in pool.map(bench.trial, numbers):
+        futures = {number: pool.submit(bench.trial, number) for number in numbers}
+        for number in numbers:
+            try:
+                trial = futures.pop(number).result()
+            except (TimeoutError, RuntimeError, AssertionError) as error:
+                print(f"program {number}: NOT JUDGED: {error!r}", flush=True)
+                totals[UNJUDGED] += 1
+                continue
             totals.update({name: int(value) for name, value in trial.figures().items()})
             for fault in trial.program.faults:
                 by_fault.setdefault(fault.kind, []).append(trial.judgement.is_right)
@@ -102,4 +117,4 @@ def measure(prefix: Path, seed: int, numbers: range, jobs: int, kept: Optional[P
         print(f"{sum(results):6} of {len(results):4} right: {kind}")
     for name, total in totals.items():
         print(f"{total:6} {name}")
-    return not totals["verdicts with a falsehood"]
+    return not totals[FALSE] and not totals[UNJUDGED]

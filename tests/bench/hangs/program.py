@@ -19,6 +19,7 @@ PERSISTENT = {"MPI_Send_init", "MPI_Ssend_init", "MPI_Recv_init"}
 STARTS = {"MPI_Start", "MPI_Startall"}
 COMPLETE_ALL = {"MPI_Wait", "MPI_Waitall", "MPI_Test", "MPI_Testall"}
 COMPLETE_ONE = {"MPI_Waitany", "MPI_Testany"}
+POLLS = {"MPI_Test", "MPI_Testall", "MPI_Testany", "MPI_Iprobe"}
 WINDOW_LOCKS = {"MPI_Win_lock": "MPI_Win_unlock", "MPI_Win_lock_all": "MPI_Win_unlock_all"}
 FILE_LOCKS = {"flock": "flock_unlock", "fcntl": "fcntl_unlock"}
 UNLOCKS = {**WINDOW_LOCKS, **FILE_LOCKS}
@@ -129,6 +130,7 @@ class Program:
     scripts: list[list[Step]]
     groups: list[Group]  # the world first
     faults: list[Fault] = field(default_factory=list)
+    has_lazy_locks: bool = False  # a window's lock is waited for in MPI_Win_unlock, as over TCP
 
     @property
     def ranks(self) -> range:

@@ -11,7 +11,7 @@ from hangs.log import Position
 from hangs.messages import (Matching, Operation, Traffic, accepts, find_traffic,
                             possible_matchings)
 from hangs.program import (ANY, COLLECTIVES, COMPLETE_ALL, COMPLETE_ONE, DELAYS, ELEMENT_BYTES,
-                           FILE_LOCKS, LARGE_COUNT, PER_PEER, PROBES, SYNCHRONOUS, UNLOCKS,
+                           LARGE_COUNT, PER_PEER, PROBES, SYNCHRONOUS, UNLOCKS,
                            WINDOW_LOCKS, Group, Program, Step)
 
 # A member of any other collective may get through it before all have come.
@@ -94,6 +94,12 @@ class State:
                 held.append(step)
         return held
 
+    def wanted_lock(self, rank: int) -> Optional[Step]:
+        step = self.at[rank]
+        if step.call == "MPI_Win_unlock" and self.program.has_lazy_locks:
+            return next(lock for lock in self.held_locks(rank) if targets(lock) == targets(step))
+        return step if step.call in UNLOCKS else None
+
     def awaited(self, rank: int, operations: list[Operation]) -> list[Operation]:
         """Those of them that the rank's present call is about."""
         step, position = self.at[rank], self.positions[rank]
@@ -115,7 +121,7 @@ class State:
         if self.at[rank].call in PROBES and not any(accepts(steps[-1], send)
                                                     for send in self.unreceived):
             yield from self.receive_needs(steps[-1])
-        if self.at[rank].call in UNLOCKS:
+        if self.wanted_lock(rank):
             yield from self.lock_needs(steps[-1])
 
     def receive_needs(self, receive: Operation) -> Iterator[Need]:
@@ -147,15 +153,21 @@ class State:
         if awaited or mismatched:
             yield Need("collective", joined, frozenset(awaited), bool(absent), mismatched)
 
-    def lock_needs(self, lock: Operation) -> Iterator[Need]:
+    def lock_needs(self, call: Operation) -> Iterator[Need]:
         """Open MPI grants a window's locks in turn, so a rank may be behind another that waits."""
-        others = [rank for rank in self.ranks if rank != lock.rank]
-        holders = {rank for rank in (others if lock.step.call in FILE_LOCKS else self.ranks)
-                   if any(conflict(lock.step, held) for held in self.held_locks(rank))}
-        ahead = {rank for rank in others
-                 if self.at[rank].call in WINDOW_LOCKS and conflict(lock.step, self.at[rank])}
+        wanted = self.wanted_lock(call.rank)
+        assert wanted
+        rivals = {rank: lock for rank in self.ranks if (lock := self.wanted_lock(rank))}
+        holders = {rank for rank in self.ranks for held in self.held_locks(rank)
+                   if conflict(wanted, held) and held is not rivals.get(rank)
+                   and (rank != call.rank or wanted.call in WINDOW_LOCKS)}
+        ahead = {rank for rank, lock in rivals.items()
+                 if rank != call.rank and lock.call in WINDOW_LOCKS and conflict(wanted, lock)}
+        if self.program.has_lazy_locks and wanted.peer in self.outside:
+            yield Need("transfer", call, frozenset({wanted.peer}))
+            ahead = set()  # the target has granted none of them a turn
         if holders or ahead:
-            yield Need("lock", lock, frozenset(holders or ahead), bool(holders))
+            yield Need("lock", call, frozenset(holders or ahead), bool(holders))
 
     @property
     def is_stalled(self) -> bool:
