@@ -63,10 +63,12 @@ static bool resumes_unnoticed(const struct capture *capture) {
     }
 }
 
-// The file holds "NUMBER ARGUMENT... SP PC" in a system call, and "-1 SP PC" elsewhere.
+// The file holds "NUMBER ARGUMENT... SP PC" in a system call, "-1 SP PC" in another sleep, and
+// "running" if the thread has just woken.
 static bool parse_call(char *text, struct capture *capture) {
     char *cursor;
-    capture->call = strtol(text, &cursor, 10);
+    long call = strtol(text, &cursor, 10);
+    capture->call = cursor == text ? -1 : call;
     if (cursor == text)
         return false;
     for (size_t i = 0; capture->call >= 0 && i < COUNT_OF(capture->arguments); i++)

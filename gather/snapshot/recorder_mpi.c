@@ -58,6 +58,8 @@ void recorder_read(struct report *report, struct record_builder *builder, struct
                   phase == PHASE_ENDING && !waits);
     if (activity.progresses)
         reader_add_loop(&reader);
+    else
+        reader_add_misuses(&reader);
     if (status.failed)
         reader_add_handles(&reader);
     if (reader.job_size <= RECENT_JOB_LIMIT)

@@ -17,6 +17,7 @@
 #include "gather/snapshot/python_rank.h"
 #include "gather/snapshot/recorder_mpi.h"
 #include "gather/snapshot/snapshot_values.h"
+#include "gather/waits/task.h"
 #include "gather/waits/waits.h"
 #include "tree-merge/model/intern.h"
 
@@ -293,6 +294,15 @@ static void await_late_exits(const struct rank_capture *ranks, size_t count) {
             clock_pause(MILLISECOND);
 }
 
+// On a busy host, a sleeper that the last sample has stopped would otherwise seem to run.
+static void await_sleepers(struct rank_capture *ranks, size_t count) {
+    nanos deadline = clock_now() + RESUMING_PATIENCE;
+    for (size_t i = 0; i < count; i++)
+        ARRAY_EACH (thread, ranks[i].threads)
+            if (thread->capture.state == 'S' && !thread->signature.in_mpi)
+                task_await_resumption((struct task){&ranks[i], thread}, deadline);
+}
+
 void snapshot_take(struct report *report, const struct target *targets, size_t count,
                    struct snapshot_plan plan) {
     AUTO_FREE struct rank_capture *ranks = NEW(struct rank_capture, count);
@@ -312,6 +322,7 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
             clock_pause(due - clock_now());
         else if (!plan.wait(plan.context, due))
             break;
+        await_sleepers(ranks, count);
         capture_until_settled(ranks, count);
         for (size_t i = 0; i < count; i++)
             signal_unwind(&ranks[i], plan.urgent);

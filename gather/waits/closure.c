@@ -5,6 +5,7 @@
 
 #include "common/proc.h"
 #include "gather/waits/library_call.h"
+#include "gather/waits/observe.h"
 
 // Memory that processes share always has an inode.
 bool task_futex_is_private(struct task task) {
@@ -98,4 +99,26 @@ static uint64_t digest_sleeps(const struct task *tasks, size_t count, nanos dead
 bool tasks_sleep_together(const struct task *tasks, size_t count, nanos deadline) {
     uint64_t digest = digest_sleeps(tasks, count, deadline);
     return digest && digest == digest_sleeps(tasks, count, deadline);
+}
+
+// 0 if one of them could act.
+static uint64_t digest_kin_waits(const struct task *tasks, size_t count, nanos deadline) {
+    uint64_t digest = 0;
+    for (size_t i = 0; i < count; i++) {
+        enum os_wait_kind kind = task_is_dormant(tasks[i]) && !tasks[i].process->dumped
+                                     ? thread_wait_kind(tasks[i])
+                                     : OS_WAIT_NONE;
+        bool is_for_kin = kind >= OS_WAIT_MUTEX && kind <= OS_WAIT_BARRIER;
+        uint64_t mark = is_for_kin ? task_sleep_mark(tasks[i], deadline) : 0;
+        if (!mark)
+            return 0;
+        digest += mark;
+    }
+    return digest;
+}
+
+bool tasks_wait_for_kin(const struct task *tasks, size_t count) {
+    nanos deadline = clock_now() + RESUMING_PATIENCE;
+    uint64_t digest = digest_kin_waits(tasks, count, deadline);
+    return digest && digest == digest_kin_waits(tasks, count, deadline);
 }

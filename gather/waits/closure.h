@@ -16,3 +16,7 @@ size_t process_count_actors(struct rank_capture *process);
 // Whether the tasks, and all other threads of their processes that could run the program's code,
 // sleep at one moment in the calls in which they were captured, and those others are dormant.
 bool tasks_sleep_together(const struct task *tasks, size_t count, nanos deadline);
+
+// Whether the tasks sleep at one moment in waits that only another of the program's threads ends,
+// such as for a lock or at an OpenMP barrier. A library's callback may end that on a condition.
+bool tasks_wait_for_kin(const struct task *tasks, size_t count);

@@ -60,7 +60,7 @@ static bool is_runnable(struct task task) {
     return proc_thread_stat(task_pid(task), task_tid(task), &stat) && stat.state == 'R';
 }
 
-static void await_resumption(struct task task, nanos deadline) {
+void task_await_resumption(struct task task, nanos deadline) {
     if (task.thread->capture.result != CAPTURE_STOPPED || !is_runnable(task))
         return;
     nanos moved_on = time_on_cpu(task) + RESUMING_TIME;
@@ -72,7 +72,7 @@ uint64_t task_sleep_mark(struct task task, nanos deadline) {
     const struct capture *then = &task.thread->capture;
     if (then->call < 0)
         return 0;
-    await_resumption(task, deadline);
+    task_await_resumption(task, deadline);
     uint64_t sleeps = proc_status_field(status_of(then->tid).text, "voluntary_ctxt_switches", 10);
     AUTO(capture_release)
     struct capture now = {.pid = then->pid, .tid = then->tid, .top = task.thread->trace.top};

@@ -39,9 +39,12 @@ struct task task_with_own_id(struct rank_capture *process, pid_t id);
 // Whether its process has a handler for SIGALRM, which is how a blocking call is given a timeout.
 bool task_may_get_alarm(struct task task);
 
+// A thread that the capture has stopped needs a CPU to get back into its call.
+#define RESUMING_PATIENCE (250 * MILLISECOND)
+void task_await_resumption(struct task task, nanos deadline);
+
 // 0 unless the thread still sleeps in the call in which it was captured. Two marks are equal only
-// if it has not woken in between. A thread that the capture has stopped needs a CPU to get back
-// into its call, and is given until `deadline`.
+// if it has not woken in between. It is given until `deadline` to resume.
 uint64_t task_sleep_mark(struct task task, nanos deadline);
 
 // The name of the variable that starts at an address, interned; or NULL.

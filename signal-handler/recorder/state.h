@@ -19,9 +19,4 @@ extern struct recorder_state recorder;
 // A handle of any kind as a number.
 #define KEY(handle) ((uint64_t)(uintptr_t)(handle))
 
-// A key's index in a hash table of 2^bits entries.
-static ALWAYS_INLINE uint32_t key_hash(uint64_t key, int bits) {
-    return (uint32_t)key * 0x9e3779b1U >> (32 - bits);
-}
-
 #pragma GCC visibility pop

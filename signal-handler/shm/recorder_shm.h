@@ -36,6 +36,11 @@ static inline uint64_t call_key(unsigned call, uint64_t site) {
     return site << CALL_BITS | call % (1 << CALL_BITS);
 }
 
+// A key's index in a hash table of 2^bits entries.
+static inline uint32_t key_hash(uint64_t key, int bits) {
+    return (uint32_t)key * 0x9e3779b1U >> (32 - bits);
+}
+
 static inline unsigned key_call(uint64_t key) {
     return key % (1 << CALL_BITS);
 }
@@ -93,7 +98,18 @@ enum {
     REQUEST_IDLE = 2, // not active now
     REQUEST_CANCELLED = 4,
     REQUEST_UNSTARTED = 8, // never active so far
+    REQUEST_SHARED = 16,   // two threads have waited for it at once; also set in the second's call
+    OPERATION_NULL_BUFFER = 32,
 };
+
+// While a thread waits for a request, its key is marked: MPI may free the handle and give it to
+// another thread before the first has removed it.
+enum { AWAITED = 1 };
+
+// A key's first choice of index. After a collision it lies elsewhere in the same cache line.
+static inline uint32_t request_home(uint64_t key) {
+    return key_hash(key, REQUEST_BITS);
+}
 
 // One thread's calls. A call is kept in the ring at the count of those completed before it, so a
 // polling loop does not fill the ring. Such a loop rewrites its record and `frame` all the time,
@@ -133,6 +149,11 @@ static inline uint64_t thread_calls(const struct thread_record *thread) {
 // Whether the last call that returned was a poll that found nothing.
 static inline bool thread_has_failed(const struct thread_record *thread) {
     return thread->polled == thread->completed + 1;
+}
+
+// Stays the same while a thread's polls find nothing.
+static inline uint16_t test_stamp(const struct thread_record *thread) {
+    return (uint16_t)(thread->completed + 1);
 }
 
 static inline const struct operation *thread_newest(const struct thread_record *thread) {
@@ -258,6 +279,8 @@ struct recorder_shm {
     // These two are claimed by compare-and-swap.
     volatile uint64_t request_keys[REQUEST_LIMIT] __attribute__((aligned(64))); // 0 if free
     volatile uint32_t peers[PEER_LIMIT];                                        // ranks plus 1
+    // By request_home(): the test_stamp() of the last test that found the request incomplete.
+    uint16_t tested[REQUEST_LIMIT];
     struct send_ring send_rings[SEND_RING_COUNT];
     struct past_send last_sends[1 << LAST_SEND_BITS]; // by peer, communicator and tag
     struct collective_site collective_sites[1 << COLLECTIVE_SITE_BITS];

@@ -350,6 +350,24 @@ static void say_concurrent(const struct sentence *sentence) {
         call_phrase(claim->started, NULL).text, claim_call_phrase(claim).text);
 }
 
+static void say_null_buffer(const struct sentence *sentence) {
+    say_waits_in(sentence);
+    SAY(", to which %s passed a null pointer as the buffer for %s.",
+        verb(sentence, "it has", "they have"), bytes_phrase(sentence->claim->bytes.value).text);
+}
+
+static void say_shared_request(const struct sentence *sentence) {
+    SAY("A thread of %s waits in %s for a request that another thread has waited for at the same "
+        "time, which MPI forbids.",
+        ranks_phrase(sentence->claim->ranks).text, claim_call_phrase(sentence->claim).text);
+}
+
+static void say_lost_probe(const struct sentence *sentence) {
+    SAY("The waiting thread of %s had found such a message with %s, and another thread has "
+        "received one. Only MPI_Mprobe and MPI_Improbe reserve a message.",
+        ranks_phrase(sentence->claim->ranks).text, claim_call_phrase(sentence->claim).text);
+}
+
 static void say_holds_handles(const struct sentence *sentence) {
     const struct claim *claim = sentence->claim;
     SAY("%s had at least %" PRId64 " %s that were never freed, and MPI may have no more. %s has "
@@ -530,6 +548,9 @@ static const struct {
     [CLAIM_EXPECTS] = {say_expects},
     [CLAIM_CALL_COUNT] = {say_call_count, true},
     [CLAIM_CONCURRENT] = {say_concurrent},
+    [CLAIM_NULL_BUFFER] = {say_null_buffer},
+    [CLAIM_SHARED_REQUEST] = {say_shared_request},
+    [CLAIM_LOST_PROBE] = {say_lost_probe},
     [CLAIM_HOLDS_HANDLES] = {say_holds_handles},
     [CLAIM_FINALIZED] = {say_finalized},
     [CLAIM_UNCAUGHT_EXCEPTION] = {say_exception},

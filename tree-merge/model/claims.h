@@ -32,7 +32,7 @@ struct claim {
     rankset *ranks;
     rankset *peers; // each of the ranks has one of these as its peer
     bool any_peer;
-    bool polls; // the ranks test in a loop, and this is a request that they have open
+    bool polls; // the ranks test in a loop, and this is a request that they test
     struct claimed_call call;
     const char *callee;          // what a script has called, which has led to `call`
     struct claimed_call started; // the call that made the request, which `call` waits for

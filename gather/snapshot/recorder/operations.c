@@ -2,6 +2,9 @@
 #include <sys/syscall.h>
 
 #include "gather/snapshot/recorder/reader.h"
+#include "gather/waits/closure.h"
+#include "gather/waits/library_call.h"
+#include "gather/waits/observe.h"
 
 // An operation that has not returned to the program.
 struct open_operation {
@@ -48,18 +51,40 @@ static bool has_busy_thread(const struct recorder_reader *reader, bool polls) {
     THREADS_EACH(record, reader)
     ARRAY_EACH (thread, reader->rank->threads)
         if (thread->capture.tid == record->tid && !thread_waits(reader, record, polls) &&
-            thread->capture.call != SYS_futex && thread->capture.state)
+            thread->capture.call != SYS_futex && thread->capture.state &&
+            thread_wait_kind((struct task){reader->rank, thread}) == OS_WAIT_NONE)
             return true;
     return false;
 }
 
-// Any thread of the user's might yet make the call that the others wait for.
-static bool has_free_thread(const struct recorder_reader *reader) {
-    ARRAY_EACH (thread, reader->rank->threads)
-        if (shared_flag(&reader->recorder->threaded) && thread->signature.in_user_code &&
-            !thread->signature.in_mpi)
-            return true;
+static bool is_recorded_waiter(const struct recorder_reader *reader, pid_t tid, bool polls) {
+    THREADS_EACH(record, reader)
+    if (record->tid == tid)
+        return thread_waits(reader, record, polls);
     return false;
+}
+
+// A tail call may have left no frame of the OpenMP region or task that it is in.
+static bool runs_user_code(struct task task) {
+    bool is_of_openmp = false;
+    TASK_FRAMES_EACH (level, task)
+        is_of_openmp |= frame_is_openmp(task_frame(task, level));
+    return task.thread->signature.in_user_code ||
+           (is_of_openmp && !task_spins_in_openmp(task) && thread_wait_kind(task) == OS_WAIT_NONE);
+}
+
+// Any thread of the user's might yet make the call that the others wait for, unless it needs one of
+// those to wake it.
+static bool has_free_thread(const struct recorder_reader *reader, bool polls) {
+    if (!shared_flag(&reader->recorder->threaded))
+        return false;
+    AUTO_FREE struct task *others = NEW(struct task, reader->rank->threads.count);
+    size_t count = 0;
+    ARRAY_EACH (thread, reader->rank->threads)
+        if (runs_user_code((struct task){reader->rank, thread}) &&
+            !is_recorded_waiter(reader, thread->capture.tid, polls))
+            others[count++] = (struct task){reader->rank, thread};
+    return count && !tasks_wait_for_kin(others, count);
 }
 
 static void list_requests(const struct recorder_shm *recorder, open_list *open) {
@@ -73,21 +98,33 @@ static void add_own(open_list *open, struct operation operation, bool is_alone,
     *ARRAY_ADD(*open) = (struct open_operation){operation, NO_REQUEST, true, is_alone, *manner};
 }
 
-static bool awaits(const struct thread_record *thread, uint32_t request) {
-    uint32_t count = shared_count(&thread->awaited_count, AWAITED_LIMIT);
-    for (uint32_t i = 0; i < count; i++)
-        if (thread->awaited[i] == request)
-            return true;
-    return false;
+// Which requests could end a thread's wait.
+typedef bool request_filter(const struct recorder_shm *recorder, const struct thread_record *thread,
+                            uint32_t request);
+
+static bool is_in_list(const struct recorder_shm *recorder, const struct thread_record *thread,
+                       uint32_t request) {
+    return thread_awaits(thread, request);
 }
 
-// A loop may test its requests one by one, so with `all` any of them could end it. Returns how many
-// the thread waits for.
-static size_t mark_awaited(open_list *open, const struct thread_record *thread, bool all,
+static bool was_tested(const struct recorder_shm *recorder, const struct thread_record *thread,
+                       uint32_t request) {
+    uint64_t key = recorder->request_keys[request] & ~(uint64_t)AWAITED;
+    return recorder->tested[request_home(key)] == test_stamp(thread);
+}
+
+static bool is_any(const struct recorder_shm *recorder, const struct thread_record *thread,
+                   uint32_t request) {
+    return true;
+}
+
+// Returns how many the thread waits for.
+static size_t mark_awaited(const struct recorder_reader *reader, open_list *open,
+                           const struct thread_record *thread, request_filter *filter,
                            const struct comm_record *manner) {
     size_t count = 0;
     ARRAY_EACH (each, *open)
-        if (each->request != NO_REQUEST && (all || awaits(thread, each->request))) {
+        if (each->request != NO_REQUEST && filter(reader->recorder, thread, each->request)) {
             each->is_awaited = true;
             each->manner = *manner;
             count++;
@@ -95,22 +132,36 @@ static size_t mark_awaited(open_list *open, const struct thread_record *thread, 
     return count;
 }
 
+static const struct operation unknown_wait = {.comm = NO_COMM};
+
+// A loop may test its requests one by one, so any that it has tested could end it. Some calls that
+// poll do not note which those are.
+static void list_polled(const struct recorder_reader *reader, const struct thread_record *thread,
+                        struct operation now, const struct comm_record *manner, open_list *open) {
+    size_t tested = mark_awaited(reader, open, thread, was_tested, manner);
+    if (now.kind == OPERATION_RECEIVE)
+        add_own(open, now, false, manner);
+    else if (!tested && (now.call != CALL_Request_get_status ||
+                         !mark_awaited(reader, open, thread, is_any, manner)))
+        add_own(open, unknown_wait, false, manner);
+}
+
+// `manner` has what is true of all of the rank's threads.
 static void list_waits(struct recorder_reader *reader, const struct thread_record *thread,
-                       bool among_threads, open_list *open) {
-    static const struct operation unknown = {.comm = NO_COMM};
+                       struct comm_record manner, open_list *open) {
     struct operation now = *thread_newest(thread), other_half = thread->send;
     bool polls = is_poll(thread, &now), has_other_half = other_half.kind != OPERATION_LOCAL;
-    struct comm_record manner = {.any = among_threads || polls || now.kind == OPERATION_WAIT_ANY,
-                                 .polls = among_threads || polls || has_free_thread(reader),
-                                 .among_threads = among_threads};
+    manner.any =
+        manner.among_threads || (polls ? now.call != CALL_Testall : now.kind == OPERATION_WAIT_ANY);
+    manner.polls |= polls;
     reader_set_call(reader, &manner, call_key(now.call, now.site));
     if (polls) {
-        bool probes = now.kind == OPERATION_RECEIVE;
-        if (!mark_awaited(open, thread, true, &manner) || probes)
-            add_own(open, probes ? now : unknown, false, &manner);
+        list_polled(reader, thread, now, &manner, open);
     } else if (now.kind == OPERATION_WAIT_ALL || now.kind == OPERATION_WAIT_ANY) {
-        if (!mark_awaited(open, thread, false, &manner) || shared_flag(&thread->awaits_unknown))
-            add_own(open, unknown, false, &manner);
+        if (reader_shares_request(reader, thread) ||
+            !mark_awaited(reader, open, thread, is_in_list, &manner) ||
+            shared_flag(&thread->awaits_unknown))
+            add_own(open, unknown_wait, false, &manner);
     } else if (!has_other_half || now.kind != OPERATION_LOCAL) {
         add_own(open, now, !has_other_half, &manner);
     }
@@ -211,11 +262,13 @@ bool reader_add_operations(struct recorder_reader *reader, bool polls) {
     THREADS_EACH(thread, reader)
     waiting += thread_waits(reader, thread, polls);
     bool waits = waiting && !(reader->threads > 1 && has_busy_thread(reader, polls));
+    struct comm_record manner = {.polls = waits && has_free_thread(reader, polls),
+                                 .among_threads = waiting > 1};
     open_list open = {0};
     list_requests(reader->recorder, &open);
     THREADS_EACH(thread, reader)
     if (waits && thread_waits(reader, thread, polls))
-        list_waits(reader, thread, waiting > 1, &open);
+        list_waits(reader, thread, manner, &open);
     else if (thread->tid && thread->frame && is_posted_receive(thread_newest(thread)))
         *ARRAY_ADD(open) = (struct open_operation){*thread_newest(thread), NO_REQUEST};
     ARRAY_SORT(open, order_by_posting);

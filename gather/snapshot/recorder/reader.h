@@ -36,6 +36,12 @@ int32_t reader_world_rank(const struct recorder_reader *reader, const struct com
 struct comm_record reader_describe(const struct recorder_reader *reader,
                                    const struct operation *operation);
 
+// Whether the request with this index is in the list of the thread's wait.
+bool thread_awaits(const struct thread_record *thread, uint32_t request);
+// Whether the thread waits for a request that another has waited for at the same time.
+bool reader_shares_request(const struct recorder_reader *reader,
+                           const struct thread_record *thread);
+
 // Each adds one kind of records.
 
 // What the threads wait for, the other requests, and the counters of the channels. `polls` is as
@@ -46,6 +52,8 @@ typedef ARRAY(struct operation) operation_list;
 void reader_add_channels(struct recorder_reader *reader, const operation_list *open);
 // Communicators with their collectives, and the locks on windows.
 void reader_add_comms(struct recorder_reader *reader);
+// Mistakes in the calls that the threads are in.
+void reader_add_misuses(struct recorder_reader *reader);
 // A loop that the rank repeats, and handles that it piles up.
 void reader_add_loop(struct recorder_reader *reader);
 void reader_add_handles(struct recorder_reader *reader);

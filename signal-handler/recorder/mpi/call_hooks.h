@@ -185,6 +185,11 @@
     now->peer = comm_peer(now->comm, rank); \
     now->bytes = (size)
 #define AFTER_TARGET(...)
+#define BEFORE_TRANSFER(buffer) \
+    BEFORE_TARGET(dest, DATA); \
+    if (!LIKELY(buffer)) \
+    window_note_null_buffer(now, KEY(type))
+#define AFTER_TRANSFER(buffer)
 #define BEFORE_LOCK(rank, kind, mode) \
     BEFORE_TARGET(rank, 0); \
     if (!((mode)&MPI_MODE_NOCHECK)) \

@@ -1,10 +1,32 @@
 #include "signal-handler/recorder/mpi/completion.h"
 
+static bool is_awaited_by_another(const struct thread_record *thread, uint32_t at) {
+    const struct recorder_shm *shm = recorder.shm;
+    for (uint32_t i = 0; i < MIN(shm->threads_used, MPI_THREAD_LIMIT); i++) {
+        const struct thread_record *other = &shm->threads[i];
+        size_t count = other != thread && other->frame ? other->awaited_count : 0;
+        for (size_t position = 0; position < MIN(count, AWAITED_LIMIT); position++)
+            if (other->awaited[position] == at && !thread_has_failed(other))
+                return true;
+    }
+    return false;
+}
+
+// A request that is marked already is in the list twice, or another thread waits for it.
+static void note_missing(struct thread_record *thread, uint64_t key) {
+    uint32_t marked = request_search(key | AWAITED);
+    thread->awaits_unknown |= marked == NO_REQUEST;
+    if (marked != NO_REQUEST && is_awaited_by_another(thread, marked)) {
+        recorder.shm->requests[marked].state |= REQUEST_SHARED;
+        thread->ring[thread->completed % RING_SIZE].state = REQUEST_SHARED;
+    }
+}
+
 uint32_t completion_search(struct thread_record *thread, uint64_t key) {
     uint32_t at = request_search(key);
     recorder.shm->handles.requests_missed += at == NO_REQUEST;
-    if (at == NO_REQUEST) // unless it is in the list twice
-        thread->awaits_unknown |= request_search(key | AWAITED) == NO_REQUEST;
+    if (at == NO_REQUEST)
+        note_missing(thread, key);
     return at;
 }
 

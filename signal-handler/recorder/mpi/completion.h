@@ -104,7 +104,7 @@ static ALWAYS_INLINE void completion_retire(struct thread_record *thread, struct
             message_post_late(thread, operation, status);
     }
     if (state & REQUEST_PERSISTENT) {
-        operation->state = REQUEST_PERSISTENT | REQUEST_IDLE;
+        operation->state = REQUEST_PERSISTENT | REQUEST_IDLE | (state & REQUEST_UNSTARTED);
         shm->request_keys[at] &= ~AWAITED;
     } else {
         shm->request_keys[at] = 0;
@@ -137,13 +137,24 @@ static ALWAYS_INLINE void completion_settle(struct thread_record *thread,
             shm->request_keys[thread->awaited[i]] &= ~AWAITED;
 }
 
+// That tells the requests which a loop polls from those that are merely open.
+static ALWAYS_INLINE void completion_note_tested(const struct thread_record *thread,
+                                                 const struct completion *completion) {
+    uint16_t stamp = test_stamp(thread), *tested = recorder.shm->tested;
+    for (int i = 0; i < completion->count; i++)
+        tested[request_home(request_key(completion->requests[i]))] = stamp;
+}
+
 // After the call. Returns whether it has found nothing.
 static ALWAYS_INLINE bool completion_end(struct thread_record *thread, struct operation *now,
                                          struct completion *completion,
                                          struct completion_scratch *scratch, int result) {
-    if (completion->deferred) {
-        if (LIKELY(result == MPI_SUCCESS && !*completion->flag))
+    if (completion->is_test && LIKELY(result == MPI_SUCCESS && !*completion->flag)) {
+        completion_note_tested(thread, completion);
+        if (completion->deferred)
             return true;
+    }
+    if (completion->deferred) {
         completion->requests = scratch->requests;
         completion_await(thread, now, completion);
     }

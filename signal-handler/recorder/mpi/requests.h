@@ -5,17 +5,8 @@
 
 #pragma GCC visibility push(hidden)
 
-// While a thread waits for a request, its key is marked: MPI may free the handle and give it to
-// another thread before the first has removed it.
-enum { AWAITED = 1 };
-
 static ALWAYS_INLINE uint64_t request_key(MPI_Request request) {
     return KEY(request) << 1;
-}
-
-// A key's first choice of index. After a collision it lies elsewhere in the same cache line.
-static ALWAYS_INLINE uint32_t request_home(uint64_t key) {
-    return key_hash(key, REQUEST_BITS);
 }
 
 // A key's index, or NO_REQUEST.

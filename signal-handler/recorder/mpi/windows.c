@@ -33,3 +33,9 @@ void window_lock_remove(const struct operation *now) {
         }
     }
 }
+
+void window_note_null_buffer(struct operation *now, uint64_t datatype) {
+    for (size_t i = 0; now->bytes && now->peer != NO_RANK && i < PREDEFINED_COUNT; i++)
+        if (recorder.shm->predefined[i] == datatype)
+            now->state = OPERATION_NULL_BUFFER;
+}

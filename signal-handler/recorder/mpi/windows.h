@@ -10,4 +10,7 @@
 void window_lock_add(const struct operation *now, bool exclusive);
 void window_lock_remove(const struct operation *now);
 
+// For a one-sided transfer. With a derived `datatype`, NULL is MPI_BOTTOM and no mistake.
+RARE void window_note_null_buffer(struct operation *now, uint64_t datatype);
+
 #pragma GCC visibility pop

@@ -15,7 +15,8 @@
 enum { JOB_SIZE = 4, RANK = 1, ROUNDS = 48 };
 
 // These come of merging, of a failure, or of numbers that agree.
-#define NOT_FROM_SCRIBBLES "balance unlisted unreceived communicators requests call_count loop"
+#define NOT_FROM_SCRIBBLES \
+    "balance unlisted unreceived communicators requests call_count loop lost_probe"
 
 static struct rank_shm *shm;
 
@@ -77,7 +78,8 @@ static void records_name_only_ranks_of_the_job(void **state) {
         shm->phase = PHASE_RUNNING + 3 * round / ROUNDS; // going back would show the scribbling
         AUTO_REPORT struct report *part = create_part(TRIGGER_REQUEST);
         AUTO(record_builder_release) struct record_builder builder = {.records = &part->records};
-        recorder_read(part, &builder, &rank, (struct recorder_activity){roll(&seed, 2), true});
+        recorder_read(part, &builder, &rank,
+                      (struct recorder_activity){roll(&seed, 2), round % 4 == 0});
         recorder_last_call(rank.target.shm, NULL, &unfinished);
         ARRAY_EACH (record, part->records) {
             assert_in_range(record->kind, 0, RECORD_KIND_COUNT - 1);

@@ -40,9 +40,72 @@ static void an_operation_is_blamed_only_if_nothing_else_is_wrong(void **state) {
         AUTO_REPORT struct report *report = stalled_job(4 + is_late, is_late ? "4" : "");
         stall_join(report, "0-2", "MPI_Allreduce")->operation = intern("MPI_SUM");
         stall_join(report, "3", "MPI_Allreduce")->operation = intern("MPI_MAX");
-        stall_expect(report, is_late ? "4" : "3", is_late ? PROVEN : CERTAIN,
+        stall_expect(report, is_late ? "4" : "3", PROVEN,
                      is_late ? "not in MPI" : "rank 3 passed MPI_MAX; ranks 0-2 passed MPI_SUM.");
     }
+}
+
+// The root may yet come, and the library may let the shorter message pass.
+static void differing_sizes_are_not_certain_while_a_member_is_at_work(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(5, "0");
+    pass(stall_join(report, "1-3", "MPI_Bcast"), 10, "MPI_INT", 4);
+    pass(stall_join(report, "4", "MPI_Bcast"), 20, "MPI_INT", 4);
+    stall_expect(report, "0,4", PROVEN, "rank 4 passed 20 MPI_INT");
+}
+
+enum { WINDOW = 0x1234 };
+
+static void add_window(struct report *report, const char *ranks, uint32_t size) {
+    stall_add(report, ranks, (struct comm_record){RECORD_MEMBER, .comm = WINDOW, .number = size});
+}
+
+static void join_on_window(struct report *report, const char *ranks, const char *call) {
+    struct comm_record *record = stall_join(report, ranks, call);
+    record[0].comm = record[-1].comm = WINDOW;
+}
+
+static void add_past(struct report *report, const char *ranks, uint64_t comm, uint64_t number,
+                     const char *call) {
+    stall_add(report, ranks,
+              (struct comm_record){RECORD_COLLECTIVE, .comm = comm, .number = number,
+                                   .call = intern(call)});
+}
+
+static void members_that_are_through_a_collective_show_who_has_skipped_it(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(4, "");
+    add_window(report, "0-3", 4);
+    add_past(report, "0-1", RECORD_WORLD, STALLED_AT, "MPI_Scatter");
+    stall_join(report, "3", "MPI_Scatter");
+    join_on_window(report, "0-2", "MPI_Win_free");
+    stall_expect(report, "2", CERTAIN, "which rank 2 has not reached");
+}
+
+static void one_of_two_members_may_have_skipped_what_the_other_waits_in(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(4, "");
+    add_window(report, "0,2", 2);
+    join_on_window(report, "0", "MPI_Win_free");
+    stall_join(report, "1-3", "MPI_Barrier");
+    stall_expect(report, "0,2", CERTAIN_GUESS, "which rank 2 has not reached");
+}
+
+static void the_member_that_is_missing_is_told_however_long_the_way_to_it(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(4, "");
+    add_window(report, "0-2", 3);
+    join_on_window(report, "0-1", "MPI_Win_free");
+    stall_receive(report, "2", 1, 0);
+    stall_receive(report, "3", -2, 0);
+    stall_expect(report, "1-3", CERTAIN_GUESS, "for messages from ranks 1,3");
+}
+
+static void a_window_that_was_freed_in_place_of_a_fence_is_a_mismatch(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(2, "");
+    add_window(report, "0-1", 2);
+    add_past(report, "0", WINDOW, STALLED_AT - 1, "MPI_Win_fence");
+    add_past(report, "1", WINDOW, STALLED_AT - 1, "MPI_Win_free");
+    join_on_window(report, "0", "MPI_Win_free");
+    stall_join(report, "1", "MPI_Finalize");
+    stall_expect(report, "0-1", CERTAIN,
+                 "rank 0 called MPI_Win_fence; rank 1 called MPI_Win_free.");
 }
 
 static void amount(struct report *report, enum record_kind kind, const char *ranks, int peer,
@@ -110,6 +173,11 @@ int main(void) {
         cmocka_unit_test(sizes_must_match),
         cmocka_unit_test(a_root_that_takes_another_size_than_all_give_is_wrong),
         cmocka_unit_test(an_operation_is_blamed_only_if_nothing_else_is_wrong),
+        cmocka_unit_test(differing_sizes_are_not_certain_while_a_member_is_at_work),
+        cmocka_unit_test(members_that_are_through_a_collective_show_who_has_skipped_it),
+        cmocka_unit_test(one_of_two_members_may_have_skipped_what_the_other_waits_in),
+        cmocka_unit_test(the_member_that_is_missing_is_told_however_long_the_way_to_it),
+        cmocka_unit_test(a_window_that_was_freed_in_place_of_a_fence_is_a_mismatch),
         cmocka_unit_test(each_pair_must_agree_on_its_count),
         cmocka_unit_test(the_extra_collective_is_named_long_after),
         cmocka_unit_test(a_communicator_is_named_by_how_it_was_made),

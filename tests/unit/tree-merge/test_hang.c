@@ -123,6 +123,49 @@ static void the_rarest_of_the_wrong_tags_is_a_guess(void **state) {
                  "Rank 2 has sent rank 0 a message (MPI_Send at a.c:5, tag 99");
 }
 
+static void the_nearest_tag_is_told_beside_the_oldest(void **state) {
+    static const int tags[] = {10, 50, 80, 90};
+    AUTO_REPORT struct report *report = stalled_job(2, "");
+    stall_join(report, "0", "MPI_Finalize");
+    stall_receive(report, "1", -1, 81);
+    for (size_t i = 0; i < COUNT_OF(tags); i++)
+        stall_message(report, "1", -1, tags[i])->number = i;
+    stall_expect(report, "0-1", CERTAIN,
+                 "tag 10, 8 MiB) that no receive matches. Rank 0 has sent rank 1 a message "
+                 "(MPI_Send at a.c:3, tag 80,");
+}
+
+static void a_message_that_a_wildcard_lacks_may_have_gone_to_another_rank(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(6, "");
+    stall_join(report, "0-1,3-4", "MPI_Barrier");
+    stall_receive(report, "2", 0, 7)->form = PEER_ANY;
+    stall_send(report, "5", -4, 7);
+    stall_expect(report, "2,5", CERTAIN_GUESS, "Rank 5 has sent rank 1 a message");
+}
+
+static void a_receive_that_was_never_started_is_told_beside_a_wrong_tag(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(2, "");
+    stall_receive(report, "0", 1, 0);
+    stall_request(report, RECORD_UNSTARTED_RECEIVE, "0", 1, 2)->call = intern("MPI_Recv_init");
+    stall_send(report, "1", -1, 2);
+    stall_expect(report, "0-1", CERTAIN, "would match (MPI_Recv_init at a.c:5), and never started");
+}
+
+static void a_misuse_is_the_cause_and_no_message_is_blamed(void **state) {
+    for (int is_buffer = 0; is_buffer < 2; is_buffer++) {
+        AUTO_REPORT struct report *report = stalled_job(2, "");
+        struct comm_record record = {RECORD_OPAQUE,
+                                     .call = intern(is_buffer ? "MPI_Get" : "MPI_Wait")};
+        stall_add(report, "1", record);
+        record.kind = is_buffer ? RECORD_NULL_BUFFER : RECORD_SHARED_REQUEST;
+        stall_add(report, "1", record)->bytes = is_buffer ? 40 : 0;
+        stall_join(report, "0", "MPI_Barrier");
+        stall_expect(report, "1", PROVEN,
+                     is_buffer ? "a null pointer as the buffer for 40 bytes. Rank 0 waits"
+                               : "at the same time, which MPI forbids. Rank 0 waits");
+    }
+}
+
 static void a_finished_rank_is_blamed_if_that_explains_two_things(void **state) {
     for (int things = 1; things <= 3; things++) {
         AUTO_REPORT struct report *report = stalled_job(7, "");
@@ -132,15 +175,30 @@ static void a_finished_rank_is_blamed_if_that_explains_two_things(void **state) 
             stall_message(report, "2", 4, 0);
         if (things == 3)
             stall_send(report, "5", -3, 0);
-        stall_expect(report, things > 1 ? "2" : "6", CERTAIN_GUESS, "for a message from rank 2");
+        stall_expect(report, things > 1 ? "2" : "2,6", CERTAIN_GUESS, "for a message from rank 2");
     }
+}
+
+static void the_first_rank_to_finish_is_not_proven_wrong_by_one_that_waits_for_it(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(5, "");
+    stall_join(report, "0", "MPI_Finalize");
+    stall_receive(report, "1-4", -1, 0);
+    stall_expect(report, "0-1", CERTAIN_GUESS, "for a message from rank 0");
+}
+
+static void a_message_that_may_have_strayed_does_not_clear_a_rank_that_left(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(3, "");
+    stall_send(report, "0", 1, 3);
+    stall_join(report, "1", "MPI_Finalize");
+    stall_receive(report, "2", -2, 3);
+    stall_expect(report, "0-2", CERTAIN_GUESS, "Rank 1 waits in MPI_Finalize");
 }
 
 static void a_certain_deadlock_comes_before_a_late_rank(void **state) {
     AUTO_REPORT struct report *report = stalled_job(5, "1");
     stall_join(report, "0,3-4", "MPI_Finalize");
     stall_receive(report, "2", -2, 4);
-    stall_expect(report, "2", CERTAIN_GUESS, "Also: rank 1 is not in MPI");
+    stall_expect(report, "0,2", CERTAIN_GUESS, "Also: rank 1 is not in MPI");
     assert_true(text_starts(report->verdict, "Deadlock: rank 2 waits in MPI_Recv"));
 }
 
@@ -150,7 +208,7 @@ static void only_a_collective_that_needs_all_is_certain_beside_a_late_rank(void 
         AUTO_REPORT struct report *report = stalled_job(5, "4");
         stall_join(report, "0-2", needs_all ? "MPI_Barrier" : "MPI_Scan");
         stall_receive(report, "3", -1, 0);
-        stall_expect(report, needs_all ? "3" : "4", needs_all ? CERTAIN_GUESS : PROVEN,
+        stall_expect(report, needs_all ? "2-3" : "4", needs_all ? CERTAIN_GUESS : PROVEN,
                      "4 is not in MPI: it sleeps");
     }
 }
@@ -220,7 +278,13 @@ int main(void) {
         cmocka_unit_test(a_wait_for_any_is_no_deadlock_while_one_could_answer),
         cmocka_unit_test(a_rank_in_a_barrier_is_no_part_of_a_cycle_beside_it),
         cmocka_unit_test(the_rarest_of_the_wrong_tags_is_a_guess),
+        cmocka_unit_test(the_nearest_tag_is_told_beside_the_oldest),
+        cmocka_unit_test(a_message_that_a_wildcard_lacks_may_have_gone_to_another_rank),
+        cmocka_unit_test(a_receive_that_was_never_started_is_told_beside_a_wrong_tag),
+        cmocka_unit_test(a_misuse_is_the_cause_and_no_message_is_blamed),
         cmocka_unit_test(a_finished_rank_is_blamed_if_that_explains_two_things),
+        cmocka_unit_test(the_first_rank_to_finish_is_not_proven_wrong_by_one_that_waits_for_it),
+        cmocka_unit_test(a_message_that_may_have_strayed_does_not_clear_a_rank_that_left),
         cmocka_unit_test(a_certain_deadlock_comes_before_a_late_rank),
         cmocka_unit_test(only_a_collective_that_needs_all_is_certain_beside_a_late_rank),
         cmocka_unit_test(each_cause_is_told),

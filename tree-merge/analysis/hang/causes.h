@@ -27,6 +27,8 @@ void find_inner_deadlocks(struct inquiry *inquiry);
 void find_deadlocks(struct inquiry *inquiry);
 // Ranks wait for ones that have finalized MPI.
 void find_finished(struct inquiry *inquiry);
+// Ranks wait in calls that they have made wrongly.
+void find_misuses(struct inquiry *inquiry);
 // A message has its receive, and does not arrive.
 void find_undelivered(struct inquiry *inquiry);
 // Ranks that others wait for, and that are outside MPI.
@@ -76,6 +78,9 @@ struct claim os_wait_claim(const struct report *report, enum claim_kind kind, si
                            rankset *ranks);
 // Claims what some of `*ranks` wait for outside MPI, and takes those out of the set.
 void claim_os_waits(const struct report *report, struct cause *cause, rankset **ranks);
+// Claims that another thread of one of the ranks waits for a lock. Returns whether one does.
+bool claim_locked_out_threads(const struct report *report, struct cause *cause,
+                              const rankset *ranks);
 
 // For a rank whose wait has no counterpart: claims the message or the request that was probably
 // meant to be it.

@@ -15,20 +15,43 @@ static void place_calls(const struct inquiry *inquiry, struct cause *cause) {
         }
 }
 
+// Libraries tolerate many a mismatch. So while a member is at work, the rest may only be waiting
+// for it.
+static bool is_for_good(const struct inquiry *inquiry, uint64_t comm, enum mismatch mismatch) {
+    if (mismatch != MISMATCH_GRAVE)
+        return mismatch == MISMATCH_FATAL;
+    AUTO(collective_release) struct collective all = collective_find(inquiry->report, comm, 0);
+    if (!collective_has_all_members(&all) || !rankset_covers(inquiry->settled, all.members))
+        return false;
+    rankset *idle = NULL;
+    for (uint32_t rank = 0; rank < inquiry->graph.ranks; rank++)
+        if (!node_is(&inquiry->graph, rank, NODE_WAITS) ||
+            node_is(&inquiry->graph, rank, NODE_HALTED))
+            rankset_add(&idle, rank);
+    AUTO_FREE bool *may_go_on = wait_graph_reaching(&inquiry->graph, idle);
+    rankset_release(&idle);
+    RANKSET_EACH (member, all.members)
+        if (may_go_on[member])
+            return false;
+    return true;
+}
+
 static void check_comm(struct inquiry *inquiry, uint64_t comm) {
     const struct report *report = inquiry->report;
     struct cause cause = {0};
     AUTO_RANKSET rankset *held = NULL;
+    enum mismatch mismatch = MISMATCH_GRAVE;
     if (concurrent_collectives_find(report, comm, &cause)) {
         RECORDS_EACH (join, &report->records, RECORD_JOIN, comm)
             rankset_join(&held, join->ranks);
-    } else if (!collective_mismatch_find(report, comm, &cause, &held)) {
+    } else if (!(mismatch = collective_mismatch_find(report, comm, &cause, &held))) {
         return;
     }
     place_calls(inquiry, &cause);
     RECORDS_EACH (join, &report->records, RECORD_JOIN, comm)
         cause.certain |= !join->any && !join->done && rankset_meets(join->ranks, held) &&
                          rankset_covers(inquiry->settled, held) && !join->polls;
+    cause.certain = cause.certain && is_for_good(inquiry, comm, mismatch);
     if (!cause.doubt && !rankset_covers(inquiry->settled, held))
         cause.doubt = UNSETTLED;
     rankset_join(&inquiry->explained, held);

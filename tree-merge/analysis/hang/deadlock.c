@@ -27,42 +27,58 @@ static bool is_inside(const struct knot *knot, const struct edge *edge) {
 // Some ranks are in a collective, and the rest wait for them elsewhere.
 struct split {
     const struct comm_record *join;
-    uint32_t size;
-    rankset *waiters;    // in the collective
-    rankset *stragglers; // not in it, and waiting for one that is
-    rankset *awaited;    // whom they wait for by name
+    uint32_t size, reached; // how many members it has, and how many are in it or past it
+    rankset *waiters;       // in the collective
+    rankset *stragglers;    // not in it, and waiting for one that is
+    rankset *absent;        // those of the knot that have not reached it
+    rankset *awaited;       // whom they wait for by name
     bool for_holders, in_collectives, for_anyone;
 };
 
 static void split_release(struct split *split) {
     rankset_release(&split->waiters);
     rankset_release(&split->stragglers);
+    rankset_release(&split->absent);
     rankset_release(&split->awaited);
 }
 
-// Of the knot's collectives, the one that needs the fewest ranks to be wrong.
+static struct split split_at(const struct report *report, const struct comm_record *join) {
+    AUTO(collective_release)
+    struct collective collective = collective_find(report, join->comm, join->number);
+    uint32_t reached = rankset_count(collective.members) - rankset_count(collective.absent);
+    return (struct split){join, MAX(collective.size, reached), reached,
+                          collective_waiters(report, join->comm, join->number)};
+}
+
+static bool is_early_finish(const struct split *split) {
+    return record_is_finalize(split->join) && 2 * split->reached < split->size;
+}
+
+// It needs fewer ranks to be wrong. Or else members have got through it, and so show that it comes
+// first.
+static bool is_likelier(const struct split *a, const struct split *b) {
+    int order = ORDER(MIN(b->reached, b->size - b->reached), MIN(a->reached, a->size - a->reached));
+    order = order ? order : ORDER(a->reached, b->reached);
+    order = order ? order : ORDER(is_early_finish(a), is_early_finish(b));
+    return order ? order > 0 : rankset_count(a->waiters) < rankset_count(b->waiters);
+}
+
 static void choose_collective(const struct knot *knot, struct split *split) {
     enum { COMPARED_LIMIT = 64 };
     const struct comm_record *last = NULL;
-    uint32_t fewest = UINT32_MAX, compared = 0;
+    uint32_t compared = 0;
     RANKSET_EACH (rank, knot->ranks)
         KNOT_EDGES_EACH (edge, knot, rank) {
             const struct comm_record *join = edge_record(knot->graph, edge);
             if (edge->kind != EDGE_COLLECTIVE || join == last || compared++ > COMPARED_LIMIT)
                 continue;
             last = join;
-            const struct report *report = knot->graph->report;
-            uint32_t size;
-            AUTO_RANKSET rankset *members = records_members(&report->records, join->comm, &size);
-            AUTO_RANKSET rankset *waiters = collective_waiters(report, join->comm, join->number);
-            uint32_t present = rankset_count(waiters);
-            uint32_t minority = MIN(present, size - MIN(present, size));
-            if (minority > fewest ||
-                (minority == fewest && present <= rankset_count(split->waiters)))
+            AUTO(split_release) struct split other = split_at(knot->graph->report, join);
+            if (split->join && !is_likelier(&other, split))
                 continue;
-            fewest = minority;
-            rankset_release(&split->waiters);
-            *split = (struct split){join, size, TAKE(waiters)};
+            split_release(split);
+            *split = other;
+            other.waiters = NULL;
         }
 }
 
@@ -72,8 +88,24 @@ static bool leads_to(const struct wait_graph *graph, const struct edge *edge,
                                    : rankset_meets(node_collective(graph, edge->to)->absent, ranks);
 }
 
+// If a straggler's own collective has half of its members, the other half may as well be wrong.
+static void note_even_split(const struct knot *knot, uint32_t rank, const struct comm_record *join,
+                            struct split *split) {
+    if (rank != rankset_first(split->stragglers))
+        return;
+    AUTO(collective_release)
+    struct collective own = collective_find(knot->graph->report, join->comm, join->number);
+    AUTO_RANKSET rankset *rivals = rankset_intersection(own.absent, split->waiters);
+    if (2 * rankset_count(own.absent) == own.size)
+        rankset_join(&split->awaited, rivals);
+}
+
 static void find_stragglers(const struct knot *knot, struct split *split) {
+    AUTO(collective_release)
+    struct collective collective =
+        collective_find(knot->graph->report, split->join->comm, split->join->number);
     AUTO_RANKSET rankset *outside = rankset_difference(knot->ranks, split->waiters);
+    split->absent = rankset_intersection(collective.absent, knot->ranks);
     RANKSET_EACH (rank, outside)
         KNOT_EDGES_EACH (edge, knot, rank) {
             if (!leads_to(knot->graph, edge, split->waiters))
@@ -81,8 +113,10 @@ static void find_stragglers(const struct knot *knot, struct split *split) {
             rankset_add(&split->stragglers, rank);
             split->for_holders |= edge_leads_to_holder(edge);
             split->in_collectives |= edge->kind == EDGE_COLLECTIVE;
-            if (edge->kind == EDGE_COLLECTIVE)
+            if (edge->kind == EDGE_COLLECTIVE) {
+                note_even_split(knot, rank, edge_record(knot->graph, edge), split);
                 continue;
+            }
             if (edge->to < knot->graph->ranks)
                 rankset_add(&split->awaited, edge->to);
             else
@@ -98,7 +132,8 @@ static bool has_left_messages(const struct wait_graph *graph, uint32_t rank) {
 }
 
 // One rank has gone to the collective too soon if that explains two things, which otherwise take
-// two mistakes: several wait for it, or it has neither sent nor received its messages.
+// two mistakes: several wait for it, or it has neither sent nor received its messages. The latter
+// is also how it looks if the other has skipped the collective, unless that is MPI_Finalize.
 static bool has_gone_ahead(const struct knot *knot, const struct split *split) {
     if (rankset_count(split->awaited) != 1)
         return false;
@@ -106,33 +141,55 @@ static bool has_gone_ahead(const struct knot *knot, const struct split *split) {
     KNOT_EDGES_EACH (edge, knot, rankset_first(split->stragglers))
         owes_message |= edge_record(knot->graph, edge)->kind == RECORD_RECEIVE;
     return rankset_count(split->stragglers) > 1 ||
-           (owes_message && has_left_messages(knot->graph, rankset_first(split->awaited)));
+           (owes_message && record_is_finalize(split->join) &&
+            has_left_messages(knot->graph, rankset_first(split->awaited)));
+}
+
+// A few ranks are in the collective. That may only mean that they were the first to finish.
+static void blame_few(const struct knot *knot, const struct split *split, const rankset *inside,
+                      struct cause *cause) {
+    cause->suspects = rankset_share(inside);
+    if (!split->in_collectives && rankset_count(split->stragglers) == 1 &&
+        !has_gone_ahead(knot, split))
+        rankset_join(&cause->suspects, split->stragglers);
+    else if (record_is_finalize(split->join))
+        cause->doubt = NULL;
+}
+
+// Half of the members or more have reached the collective.
+static void blame_stragglers(const struct split *split, const rankset *inside,
+                             struct cause *cause) {
+    bool is_even = 2 * split->reached == split->size;
+    cause->suspects = rankset_share(split->stragglers);
+    rankset_join(&cause->suspects, split->awaited);
+    if ((is_even && split->in_collectives) || (split->for_anyone && rankset_count(inside) == 1))
+        rankset_join(&cause->suspects, inside);
+    if (!is_even && split->in_collectives && !split->awaited && !split->for_anyone)
+        cause->doubt = NULL;
 }
 
 // The side that takes fewer mistakes is wrong. But numbers do not settle who is wrong about a
-// message, or while members are still on their way.
+// message. Members that are through the collective show that it is no mistake itself.
 static void blame_split(const struct knot *knot, const struct split *split, struct cause *cause) {
-    int majority = ORDER(2 * rankset_count(split->waiters), split->size);
+    int majority = ORDER(2 * split->reached, split->size);
     AUTO_RANKSET rankset *inside = rankset_intersection(split->waiters, knot->ranks);
-    if (split->for_holders) {
+    AUTO(collective_release)
+    struct collective collective =
+        collective_find(knot->graph->report, split->join->comm, split->join->number);
+    AUTO_RANKSET rankset *through = rankset_difference(collective.members, collective.absent);
+    cause->doubt = split->for_holders ? NULL : split->for_anyone ? ANY_SENDER : EITHER_SIDE;
+    if (split->for_holders)
         cause->suspects = rankset_share(split->awaited);
-        return;
-    }
-    cause->doubt = split->for_anyone ? ANY_SENDER : EITHER_SIDE;
-    if (majority < 0) {
-        cause->suspects = rankset_share(inside);
-        cause->doubt = record_is_finalize(split->join) ? NULL : cause->doubt;
-    } else if (!split->in_collectives && has_gone_ahead(knot, split)) {
+    else if (majority > 0 && rankset_meets(through, split->stragglers))
+        cause->suspects = rankset_share(split->absent);
+    else if (majority < 0)
+        blame_few(knot, split, inside, cause);
+    else if (!split->in_collectives && has_gone_ahead(knot, split))
         cause->suspects = rankset_share(split->awaited);
-    } else {
-        cause->suspects = rankset_share(split->stragglers);
-        if (!majority || rankset_count(split->stragglers) > 1)
-            rankset_join(&cause->suspects, split->awaited);
-        if (!majority && split->in_collectives)
-            rankset_join(&cause->suspects, inside);
-        if (majority && split->in_collectives && !split->awaited && !split->for_anyone)
-            cause->doubt = NULL;
-    }
+    else
+        blame_stragglers(split, inside, cause);
+    if (cause->doubt && split->absent && !rankset_meets(split->absent, split->stragglers))
+        rankset_join(&cause->suspects, split->absent);
 }
 
 static uint32_t next_in_ring(const struct knot *knot, uint32_t node) {
@@ -210,16 +267,22 @@ static void claim_knot(const struct knot *knot, const struct split *split, const
         described = rankset_share(split->stragglers ? split->stragglers : knot->ranks);
         rankset_join(&described, split->waiters);
         rankset_join(&described, ends);
+        if (!rankset_meets(split->absent, described))
+            rankset_join(&described, split->absent);
     }
     claim_waits(knot->inquiry, cause, described, knot->ring ? knot->knots->ring : knot->knots->knot,
                 knot->ring ? knot->knots->ring[rankset_first(knot->ring)] : knot->id);
     ARRAY_EACH (hint, hints.claims)
         cause_add_claim(cause, *hint);
     free(hints.claims.items);
-    bool has_left_early = split->join && record_is_finalize(split->join) && !cause->doubt;
+    if (claim_locked_out_threads(knot->graph->report, cause, involved) && ends)
+        hints.doubt = MEANT_FOR_LATER;
+    bool has_left_early = split->join && record_is_finalize(split->join) && !cause->doubt &&
+                          (rankset_count(split->stragglers) > 2 || !split->for_anyone);
     if (ends && !has_left_early && !split->for_holders) {
-        rankset_release(&cause->suspects);
-        cause->suspects = rankset_share(ends);
+        if (!hints.doubt || !split->join || !is_early_finish(split))
+            rankset_release(&cause->suspects);
+        rankset_join(&cause->suspects, ends);
         const rankset *stuck = split->stragglers ? split->stragglers : involved;
         cause->doubt = hints.doubt                   ? hints.doubt
                        : rankset_covers(ends, stuck) ? NULL

@@ -72,6 +72,7 @@ static void find_causes(struct inquiry *inquiry) {
     find_finished(inquiry);
     if (!is_whole || report->flags[RANK_PROGRESSING])
         drop_uncertain(inquiry);
+    find_misuses(inquiry);
     bool is_halted = find_halted(inquiry);
     if (find_absentees(inquiry) || (!is_halted && (find_moving(inquiry) || find_silent(inquiry))))
         return;

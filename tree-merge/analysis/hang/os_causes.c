@@ -44,6 +44,19 @@ void claim_os_waits(const struct report *report, struct cause *cause, rankset **
     }
 }
 
+bool claim_locked_out_threads(const struct report *report, struct cause *cause,
+                              const rankset *ranks) {
+    ARRAY_EACH (wait, report->os_waits)
+        if (wait->origin == ORIGIN_THREAD && wait->steps.items[0].kind != OS_WAIT_GIL &&
+            rankset_meets(wait->ranks, ranks)) {
+            cause_add_claim(cause,
+                            os_wait_claim(report, CLAIM_OS_WAIT, wait - report->os_waits.items,
+                                          rankset_intersection(wait->ranks, ranks)));
+            return true;
+        }
+    return false;
+}
+
 void find_inner_deadlocks(struct inquiry *inquiry) {
     const struct report *report = inquiry->report;
     rankset *stuck = NULL;

@@ -38,11 +38,15 @@ static enum claim_kind kind_of_wait(const struct wait_graph *graph, const struct
     return kind == RECORD_SEND ? CLAIM_WAITS_FOR_RECEIVE : CLAIM_WAITS_FOR_MESSAGE;
 }
 
+static bool is_test(const char *call) {
+    return call && text_among(call, "MPI_Test* MPI_Iprobe MPI_Improbe MPI_Request_get_status");
+}
+
 static struct claim describe_wait(const struct inquiry *inquiry, uint32_t rank,
                                   const struct edge *edge) {
     const struct comm_record *record = edge_record(&inquiry->graph, edge);
     struct claim claim = {kind_of_wait(&inquiry->graph, edge), .comm = record->comm,
-                          .polls = record->any && record->polls && !record->among_threads};
+                          .polls = record->polls && is_test(record->call)};
     if (edge_is_outside_mpi(edge))
         return os_wait_claim(inquiry->report, claim.kind, edge->entry, NULL);
     claim_set_wait(inquiry, &claim, rank, record);
@@ -89,6 +93,17 @@ static void add_waiter(const struct inquiry *inquiry, group_list *groups, uint32
     rankset_add(&group->claim.ranks, rank);
     if (edge->to < inquiry->graph.ranks)
         *ARRAY_ADD(group->peers) = edge->to;
+}
+
+// Threads that wait in other calls than the one that `named` is of.
+static void add_other_threads(const struct inquiry *inquiry, group_list *groups, uint32_t rank,
+                              const struct edge *named) {
+    const struct comm_record *first = edge_record(&inquiry->graph, named);
+    EDGES_EACH (edge, &inquiry->graph, rank) {
+        const struct comm_record *other = edge_record(&inquiry->graph, edge);
+        if (other->call != first->call || other->site != first->site)
+            add_waiter(inquiry, groups, rank, edge);
+    }
 }
 
 // A receive says more than a send, and a named peer more than any.
@@ -206,6 +221,8 @@ bool claim_waits(struct inquiry *inquiry, struct cause *cause, const rankset *ra
         if (!edge)
             continue;
         add_waiter(inquiry, &groups, rank, edge);
+        if (edge_record(graph, edge)->among_threads)
+            add_other_threads(inquiry, &groups, rank, edge);
         if (has_incomplete_record(graph, rank, edge))
             rankset_add(&incomplete, rank);
         is_sure |= is_sure_of(graph, rank) && rankset_has(inquiry->settled, rank);

@@ -202,16 +202,30 @@ static past_list list_pasts(const struct report *report, uint64_t comm) {
     return pasts;
 }
 
+// Where all aspects agree, only the amounts for each peer can differ.
+static bool is_grave(const struct past *mismatch) {
+    return mismatch->aspect <= ASPECT_SIZE || mismatch->aspect == ASPECT_COUNT;
+}
+
+// Some members have taken it for the last collective, and others have not.
+static bool has_parted(const struct past *mismatch) {
+    CALLS_EACH (record, mismatch->calls)
+        if (mismatch->aspect == ASPECT_CALL && record->call &&
+            text_among(record->call, "MPI_Win_free MPI_File_close MPI_Finalize"))
+            return true;
+    return false;
+}
+
 // A mismatch holds up those that wait in it. It may also have left messages behind that hold up a
 // later collective, unless that one lacks members anyway.
 static bool is_held_by(const struct past *later, const struct past *mismatch) {
-    bool is_grave = mismatch->aspect <= ASPECT_SIZE || mismatch->aspect == ASPECT_COUNT;
     if (!later->waiters)
         return false;
     if (later == mismatch)
-        return is_grave || later->is_full;
-    return later->aspect <= ASPECT_ROOT ? mismatch->aspect <= ASPECT_ROOT
-                                        : is_grave && later->is_full;
+        return is_grave(mismatch) || later->is_full;
+    return later->aspect <= ASPECT_ROOT
+               ? mismatch->aspect <= ASPECT_ROOT
+               : is_grave(mismatch) && (later->is_full || has_parted(mismatch));
 }
 
 static rankset *held_by(past_list pasts, const struct past *mismatch) {
@@ -222,24 +236,31 @@ static rankset *held_by(past_list pasts, const struct past *mismatch) {
     return held;
 }
 
+static enum mismatch rate(past_list pasts, const struct past *mismatch) {
+    for (const struct past *later = mismatch; later < pasts.items + pasts.count; later++)
+        if (later->aspect <= ASPECT_ROOT && is_held_by(later, mismatch))
+            return MISMATCH_FATAL;
+    return is_grave(mismatch) ? MISMATCH_GRAVE : MISMATCH_MILD;
+}
+
 // The earliest counts, since a small broadcast lets its root run on into the next collective. But a
 // type or an operation is blamed only if nothing graver is wrong.
-bool collective_mismatch_find(const struct report *report, uint64_t comm, struct cause *cause,
-                              rankset **held) {
+enum mismatch collective_mismatch_find(const struct report *report, uint64_t comm,
+                                       struct cause *cause, rankset **held) {
     AUTO(pasts_release) past_list pasts = list_pasts(report, comm);
-    for (int is_grave = 1; is_grave >= 0; is_grave--)
+    for (int only_grave = 1; only_grave >= 0; only_grave--)
         ARRAY_EACH (past, pasts) {
             AUTO_RANKSET rankset *waiters = held_by(pasts, past);
             if (!waiters)
                 continue;
-            if (past->aspect < ASPECT_COUNT && (past->aspect <= ASPECT_SIZE) == is_grave)
+            if (past->aspect < ASPECT_COUNT && (past->aspect <= ASPECT_SIZE) == only_grave)
                 explain(report, past->calls, past->aspect, cause);
             else if (past->aspect <= ASPECT_SIZE ||
                      !peer_amounts_compare(report, comm, past->calls.begin->number, cause))
                 continue;
             cause->kind = CAUSE_COLLECTIVE_MISMATCH;
             rankset_join(held, waiters);
-            return true;
+            return rate(pasts, past);
         }
-    return false;
+    return MISMATCH_NONE;
 }

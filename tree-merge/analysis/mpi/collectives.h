@@ -37,10 +37,17 @@ enum collective_pattern collective_pattern(const char *call);
 // The ranks that wait in it.
 rankset *collective_waiters(const struct report *report, uint64_t comm, uint64_t number);
 
+enum mismatch {
+    MISMATCH_NONE,
+    MISMATCH_MILD,  // of types or operations, which a library hardly notices
+    MISMATCH_GRAVE, // of sizes, or in an earlier collective: that may pass, or hold ranks for good
+    MISMATCH_FATAL, // ranks wait in a collective whose members differ in the call or the root
+};
+
 // Looks for a collective of `comm` at which the members disagree, and that explains why some of
 // them wait. If there is one, it fills `cause`, and adds those ranks to `*held`.
-bool collective_mismatch_find(const struct report *report, uint64_t comm, struct cause *cause,
-                              rankset **held);
+enum mismatch collective_mismatch_find(const struct report *report, uint64_t comm,
+                                       struct cause *cause, rankset **held);
 
 // Looks for two members that disagree on the bytes that go from one to the other.
 bool peer_amounts_compare(const struct report *report, uint64_t comm, uint64_t number,

@@ -40,13 +40,16 @@ enum record_kind {
     RECORD_GIVES,
     RECORD_TAKES,
 
-    RECORD_CALL_COUNT,  // `count` collectives of `comm` came from `site`, the first as `number`
-    RECORD_CONCURRENT,  // threads were in `call` and in `started` on `comm` at once
-    RECORD_WINDOW_LOCK, // it has asked for the lock of the window `comm` at `peer`
-    RECORD_COMMS,       // it holds `number` communicators; `call` at `site` has made `count`
-    RECORD_REQUESTS,    // the same for requests
-    RECORD_LOOP,        // `call` is in a loop that has made `count` calls in `microseconds`
-    RECORD_RECENT,      // `call` was made `number` calls ago
+    RECORD_CALL_COUNT,     // `count` collectives of `comm` came from `site`, the first as `number`
+    RECORD_CONCURRENT,     // threads were in `call` and in `started` on `comm` at once
+    RECORD_NULL_BUFFER,    // it waits in `call`, to which it has passed NULL for `bytes`
+    RECORD_SHARED_REQUEST, // it waits in `call` for a request that another thread waited for
+    RECORD_LOST_PROBE,     // another thread has received the message that `call` had found
+    RECORD_WINDOW_LOCK,    // it has asked for the lock of the window `comm` at `peer`
+    RECORD_COMMS,          // it holds `number` communicators; `call` at `site` has made `count`
+    RECORD_REQUESTS,       // the same for requests
+    RECORD_LOOP,           // `call` is in a loop that has made `count` calls in `microseconds`
+    RECORD_RECENT,         // `call` was made `number` calls ago
     RECORD_KIND_COUNT
 };
 const char *record_kind_name(enum record_kind kind);
@@ -82,7 +85,7 @@ struct comm_record {
     bool lopsided;
 
     bool any;              // one of the rank's waits is enough to let it go on
-    bool polls;            // it tests in a loop or has other threads, so it may go on regardless
+    bool polls;            // it tests in a loop or has a free thread, so it may go on regardless
     bool among_threads;    // other threads of the rank wait too
     bool unposted;         // the receive is not in the counter
     bool other_receives;   // the rank has other receives from that peer pending
