@@ -36,9 +36,9 @@ static bool parse_minutes(const char *text, void *field, struct error *error) {
 }
 
 static bool parse_timeout(const char *text, void *field, struct error *error) {
-    if (!text_among(text, "0 off"))
+    if (!text_among(text, "0 off auto"))
         return parse_analysis_time(text, field, error);
-    *(nanos *)field = 0;
+    *(nanos *)field = strcmp(text, "auto") == 0 ? HANG_TIMEOUT_AUTO : 0;
     return true;
 }
 
@@ -127,8 +127,9 @@ const struct setting setting_table[] = {
      FIELD(on_sigterm)},
     {"ATP_REPORT_STATUS", "report-status", NULL, "also report a non-zero status after MPI_Finalize",
      parse_switch, FIELD(report_status)},
-    {"ATP_HANG_TIMEOUT", "hang-timeout", "TIME", "report after this long without progress (off)",
-     parse_timeout, FIELD(hang_timeout)},
+    {"ATP_HANG_TIMEOUT", "hang-timeout", "TIME|auto",
+     "report after this long without progress, or a deadlock (off)", parse_timeout,
+     FIELD(hang_timeout)},
     {"ATP_HANG_ACTION", "hang-action", "ACTION",
      "after reporting a hang: abort, continue or hold (abort)", parse_action, FIELD(hang_action)},
     {"ATP_HOLD_TIME", "hold-time", "TIME",

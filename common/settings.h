@@ -6,13 +6,14 @@
 #include "common/clock.h"
 #include "common/error.h"
 
+#define HANG_TIMEOUT_AUTO ((nanos)-1) // only a certain deadlock is reported
 enum hang_action { HANG_ABORT, HANG_CONTINUE, HANG_HOLD };
 enum on_sigterm { SIGTERM_IF_STALLED, SIGTERM_ALWAYS, SIGTERM_NEVER }; // when to report
 
 struct settings {
     bool enabled, record, values, hold_at_start, profile, report_status;
     nanos max_analysis_time, hold_time;
-    nanos hang_timeout; // 0 if off
+    nanos hang_timeout; // 0 if off, or HANG_TIMEOUT_AUTO
     enum hang_action hang_action;
     enum on_sigterm on_sigterm;
     unsigned ignored;                                              // bit N stands for trigger N

@@ -11,6 +11,7 @@
 #include "gather/agent/server.h"
 #include "gather/agent/worker_process.h"
 #include "gather/host/job_stderr.h"
+#include "gather/host/long_waits.h"
 #include "gather/host/memory_monitor.h"
 #include "gather/host/progress.h"
 #include "gather/host/stuck_handler.h"
@@ -261,6 +262,8 @@ static void watch_ranks(struct agent *agent) {
     nanos early = clock_now() >= agent->next_poll ? PROGRESS_INTERVAL / 2 : 0;
     if (clock_now() + early >= agent->next_reading) {
         progress_read(ranks);
+        if (agent->settings.hang_timeout == HANG_TIMEOUT_AUTO)
+            long_waits_read(ranks);
         memory_monitor_read(ranks);
         agent->next_reading = clock_now() + PROGRESS_INTERVAL;
     }

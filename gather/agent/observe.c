@@ -1,5 +1,6 @@
 #include "gather/agent/observe.h"
 
+#include "gather/host/long_waits.h"
 #include "gather/host/progress.h"
 #include "gather/host/time_limit.h"
 #include "gather/inspect/address_space.h"
@@ -57,6 +58,7 @@ struct host_status observe_host(const struct local_ranks *ranks, const struct no
     }
     if (lifeline_has_lost_host(lifeline))
         host.lost_host = is_last_chance_to_report(ranks, &connectivity) ? LOST_HOST : LOST_AGENT;
+    host.long_wait = long_waits_shortest(ranks, deadlock_patience(host.is_first));
     host.is_at_time_limit = host.waiting[EVENT_SIGTERM] && time_limit_is_reached(&notifier->dir);
     return host;
 }

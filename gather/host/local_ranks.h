@@ -25,6 +25,9 @@ struct local_rank {
     uint64_t progress, failed_polls;
     nanos progress_at, polled_at;
 
+    // Kept by long_waits.h; 0 if it does not wait.
+    nanos waiting_since;
+
     // Kept by memory_monitor.h.
     uint64_t rss, size; // in KiB
     struct cgroup cgroup;
@@ -48,6 +51,7 @@ struct local_ranks {
         nanos longest_gaps[3]; // between two signs of progress, longest first
         bool frozen;           // all ranks are stopped
     } progress;
+    nanos waits_read_at;
     struct memory_monitor {
         size_t next_rank;
         nanos oom_read_at;

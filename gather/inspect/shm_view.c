@@ -81,6 +81,13 @@ static bool has_lost_counters(const struct rank_shm *shm, enum phase phase) {
     return phase >= PHASE_RUNNING && is_set(&shm->counted) && !shm->recorder.threads_used;
 }
 
+static bool is_in_call(const struct recorder_shm *recorder) {
+    for (uint32_t i = 0; i < recorder->threads_used && i < MPI_THREAD_LIMIT; i++)
+        if (recorder->threads[i].frame)
+            return true;
+    return false;
+}
+
 // Whether the memory between the magic numbers holds what no rank would have written.
 static bool is_implausible(const struct shm_view *view, enum phase phase) {
     const struct rank_shm *shm = view->shm;
@@ -109,6 +116,7 @@ struct rank_status shm_status(struct shm_view *view) {
         .calls_progress = shm->own_progress != 0,
         .progress = phase + shm->own_progress + recorder_completed(&shm->recorder),
         .failed_polls = recorder_failed_polls(&shm->recorder),
+        .in_call = phase == PHASE_ENDING || is_in_call(&shm->recorder),
         .held_at_start = shm->held_at_start == 1 && phase == PHASE_LOADED,
         .abandoned = shm->abandoned == FLAG_SET,
         .failed = has_failed(shm),

@@ -32,6 +32,7 @@ struct rank_status {
     bool calls_progress;   // it has called atp_progress()
     uint64_t progress;     // changes whenever the rank gets something done
     uint64_t failed_polls; // tests and probes that found nothing
+    bool in_call;          // a thread is in an MPI call that is recorded
     bool held_at_start;
     bool abandoned;      // the process has left for another job
     bool failed;         // it has announced a failure

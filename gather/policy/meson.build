@@ -1,5 +1,6 @@
 below = [protocol]
 layers += static_library('policy',
+  'deadlock_watch.c',
   'job_state.c',
   'policy.c',
   'route.c',

@@ -80,7 +80,7 @@ static enum request_kind request_for_sigterm(struct rule_input in) {
 }
 
 // Without a shared directory nobody could tell whose request came first.
-static bool may_send_sigterm(const struct host_status *host) {
+static bool may_be_sender(const struct host_status *host) {
     return host->sharing != SHARING_NO || host->is_first;
 }
 
@@ -91,7 +91,7 @@ static bool on_sigterm(struct rule_input in, struct actions *actions) {
     if (!policy->sigterm_seen_at)
         policy->sigterm_seen_at = in.now;
     bool is_news = job_state_should_report(&policy->job, TRIGGER_TERMINATED);
-    if (is_news && may_send_sigterm(in.host))
+    if (is_news && may_be_sender(in.host))
         return send(actions, request_for_sigterm(in));
     if (!is_news || in.now > policy->sigterm_seen_at + SIGTERM_PATIENCE) {
         actions->answers[EVENT_SIGTERM] = true;
@@ -115,18 +115,31 @@ static bool on_dump(struct rule_input in, struct actions *actions) {
     return in.host->waiting[EVENT_DUMP] && send(actions, REQUEST_DUMP);
 }
 
+static bool may_report_hang(const struct policy *policy) {
+    return !is_ignored(policy, TRIGGER_TIMEOUT) &&
+           job_state_should_report(&policy->job, TRIGGER_TIMEOUT);
+}
+
 static bool on_standstill(struct rule_input in, struct actions *actions) {
     const struct policy *policy = in.policy;
     nanos timeout = policy->settings->hang_timeout;
-    if (!timeout || !(in.host->is_first || in.host->is_deputy) ||
-        is_ignored(policy, TRIGGER_TIMEOUT) ||
-        !job_state_should_report(&policy->job, TRIGGER_TIMEOUT))
+    if (timeout <= 0 || !(in.host->is_first || in.host->is_deputy) || !may_report_hang(policy))
         return false;
     nanos delay = in.host->is_first ? 0 : DEPUTY_PATIENCE;
     enum watchdog_step step =
         watchdog_check(&policy->watchdog, in.host->idle, timeout + delay, in.now - delay);
     return step != WATCHDOG_WAITS &&
            send(actions, step == WATCHDOG_PROBES ? REQUEST_HANG_PROBE : REQUEST_HANG);
+}
+
+static bool on_long_wait(struct rule_input in, struct actions *actions) {
+    const struct host_status *host = in.host;
+    struct host_waits waits = {host->long_wait, host->is_first, host->sharing == SHARING_NO};
+    if (!may_report_hang(in.policy) || !may_be_sender(host))
+        return false;
+    enum watchdog_step step = deadlock_watch_check(&in.policy->deadlock_watch, waits, in.now);
+    return step != WATCHDOG_WAITS &&
+           send(actions, step == WATCHDOG_PROBES ? REQUEST_DEADLOCK_PROBE : REQUEST_DEADLOCK);
 }
 
 static bool on_start_hold(struct rule_input in, struct actions *actions) {
@@ -151,8 +164,8 @@ static bool on_profile(struct rule_input in, struct actions *actions) {
 
 // In order of precedence.
 static bool (*const rules[])(struct rule_input, struct actions *) = {
-    on_failure,      on_lost_rank,  on_sigterm,    on_lost_host, on_dump,
-    on_silent_limit, on_standstill, on_start_hold, on_profile};
+    on_failure,      on_lost_rank,  on_sigterm,   on_lost_host,  on_dump,
+    on_silent_limit, on_standstill, on_long_wait, on_start_hold, on_profile};
 
 static void observe(struct rule_input in, struct actions *actions) {
     if (in.policy->kill_pending && may_ranks_die(in.policy, in.now)) {
@@ -170,12 +183,15 @@ static void begin(const struct request *request, struct actions *actions) {
         actions->profiler = PROFILER_PAUSE;
 }
 
+static bool reports_hang(const struct request *request) {
+    return request->kind == REQUEST_HANG || request->kind == REQUEST_DEADLOCK;
+}
+
 // Once hosts have their parts, one may already be acting on a result that ends the job. What ranks
 // die of from then on is that request's doing, unless they crash.
 static bool may_be_ending_job(const struct policy_event *event, nanos now) {
     const struct request *request = event->request;
-    bool may_end =
-        request->kill || request->kind == REQUEST_HANG || request->kind == REQUEST_PROFILE_END;
+    bool may_end = request->kill || reports_hang(request) || request->kind == REQUEST_PROFILE_END;
     return may_end && now >= event->began + request_own_work(request) - request->interval;
 }
 
@@ -186,7 +202,7 @@ static bool has_more_urgent_news(const struct policy *policy, const struct polic
         return false;
     if (host->has_failure && host->failure == TRIGGER_CRASH)
         return job_state_should_report(&policy->job, TRIGGER_CRASH);
-    bool is_terminated = host->waiting[EVENT_SIGTERM] && may_send_sigterm(host);
+    bool is_terminated = host->waiting[EVENT_SIGTERM] && may_be_sender(host);
     return (host->has_failure || host->has_lost_rank || is_terminated) &&
            job_state_should_report(&policy->job, TRIGGER_ABORT) && !may_be_ending_job(event, now);
 }
@@ -229,7 +245,7 @@ static void apply_effect(struct policy *policy, const struct policy_event *event
 static void plan_kill(struct policy *policy, const struct request *request, nanos now) {
     const struct settings *settings = policy->settings;
     policy->kill_pending = true;
-    if (request->kind == REQUEST_HANG && settings->hang_action == HANG_HOLD)
+    if (reports_hang(request) && settings->hang_action == HANG_HOLD)
         job_state_hold(&policy->job, settings->hold_time ? settings->hold_time : HOLD_FOREVER, now);
     else
         job_state_fail(&policy->job, now);
@@ -251,6 +267,16 @@ static void finish_watchdog(struct finish_input in, struct actions *actions) {
     // The report is the first host's to ask for, unless that may be the one that has not answered.
     in.policy->watchdog.confirmed &=
         event->is_first_host || (event->sent_here && !event->summary.complete);
+}
+
+static void finish_deadlock_watch(struct finish_input in, struct actions *actions) {
+    const struct policy_event *event = in.event;
+    struct watchdog_answer answer = {.step = reports_hang(event->request) ? WATCHDOG_REPORTS
+                                                                          : WATCHDOG_PROBES,
+                                     .began = event->began,
+                                     .reported = event->summary.reported};
+    deadlock_watch_take_answer(&in.policy->deadlock_watch, answer,
+                               event->sent_here && event->summary.certain, in.now);
 }
 
 // One report serves all ranks that asked for it at about the same time.
@@ -287,6 +313,8 @@ static void finish_ping(struct finish_input in, struct actions *actions) {
 static void (*const finishers[REQUEST_KIND_COUNT])(struct finish_input, struct actions *) = {
     [REQUEST_HANG_PROBE] = finish_watchdog,
     [REQUEST_HANG] = finish_watchdog,
+    [REQUEST_DEADLOCK_PROBE] = finish_deadlock_watch,
+    [REQUEST_DEADLOCK] = finish_deadlock_watch,
     [REQUEST_DUMP] = finish_dump,
     [REQUEST_TIME_LIMIT] = finish_time_limit,
     [REQUEST_PROFILE_FETCH] = finish_timed_profile,

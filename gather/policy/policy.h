@@ -3,6 +3,7 @@
 // carries out the actions.
 #pragma once
 
+#include "gather/policy/deadlock_watch.h"
 #include "gather/policy/job_state.h"
 #include "gather/policy/route.h"
 #include "gather/policy/watchdog.h"
@@ -12,6 +13,7 @@ struct policy {
     const struct settings *settings;
     struct job_state job;
     struct watchdog watchdog;
+    struct deadlock_watch deadlock_watch;
     bool kill_pending;     // the ranks are killed once the job is not held
     nanos head_start_end;  // until then only the rank that failed first may die
     nanos sigterm_seen_at; // while ranks wait for an answer to it; else 0
@@ -26,6 +28,7 @@ struct host_status {
     size_t alive;                // ranks
     size_t waiting[EVENT_COUNT]; // for an answer to each event
     nanos idle;                  // since any rank made progress, or NOT_COUNTED
+    nanos long_wait;             // the shortest that has outlasted deadlock_patience(), or 0
     enum sharing sharing;
     enum trigger failure;    // crash, abort or exit:
     bool has_failure;        // a rank waits for that to be reported
@@ -52,7 +55,7 @@ struct host_status {
 // What came of a request.
 struct request_summary {
     bool interrupted; // it gave way to another, and has no result
-    bool reported, kill;
+    bool reported, certain, kill;
     bool complete;                                             // every rank was accounted for
     nanos idle;                                                // of the whole job
     enum { FIRST_UNKNOWN, FIRST_ELSEWHERE, FIRST_HERE } first; // where the job failed first

@@ -22,6 +22,8 @@ enum request_kind {
     REQUEST_SUPPRESS_SIGTERM,
     REQUEST_HANG_PROBE,
     REQUEST_HANG,
+    REQUEST_DEADLOCK_PROBE,
+    REQUEST_DEADLOCK,
     REQUEST_DUMP,
     REQUEST_SNAPSHOT,
     REQUEST_PROFILE_START,
@@ -76,6 +78,8 @@ struct request_type {
     const char *note;     // for its report; may be NULL
     unsigned samples;     // of each rank's stacks, unless atp-dump chooses
     bool only_if_stalled; // there is no report if any host's ranks are making progress
+    bool only_if_certain; // nor is there unless some ranks can never go on
+    bool only_waiting;    // ranks that compute or sleep are not looked at
     bool avoids_pmix;     // it comes up in healthy jobs, which are best left without a PMIx client
 };
 extern const struct request_type request_types[REQUEST_KIND_COUNT];

@@ -6,9 +6,10 @@ void result_encode(const struct result *result, struct buffer *out) {
     AUTO_FREE char *uncollected = rankset_format(result->uncollected);
     AUTO_FREE char *first = rankset_format(result->first);
     AUTO_FREE char *cores = rankset_format(result->cores);
-    message_write(json_pack("{ss ss ss sb sb sI}", "uncollected", uncollected, "first", first,
-                            "cores", cores, "reported", result->reported, "kill", result->kill,
-                            "idle", (json_int_t)result->idle),
+    message_write(json_pack("{ss ss ss sb sb sb sI}", "uncollected", uncollected, "first", first,
+                            "cores", cores, "reported", result->reported, "certain",
+                            result->certain, "kill", result->kill, "idle",
+                            (json_int_t)result->idle),
                   out);
 }
 
@@ -22,6 +23,7 @@ bool result_decode(const struct buffer *text, struct result *result) {
     if (!message_is_ours(object))
         return false;
     result->reported = message_flag(object, "reported");
+    result->certain = message_flag(object, "certain");
     result->kill = message_flag(object, "kill");
     result->idle = message_number(object, "idle", INT64_MAX);
     return ranks_in(object, "uncollected", &result->uncollected) &&

@@ -11,6 +11,7 @@ struct result {
     rankset *first;       // the ranks that failed first, which must also die first
     rankset *cores;       // the ranks that write a core now
     bool reported;        // false if the report was dropped
+    bool certain;         // a deadlock was looked for, and is there
     bool kill;            // the job is to be ended
     nanos idle;           // as in the report
 };

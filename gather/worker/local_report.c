@@ -2,6 +2,7 @@
 
 #include "gather/core/core_request.h"
 #include "gather/host/common_clock.h"
+#include "gather/host/long_waits.h"
 #include "gather/host/progress.h"
 #include "gather/snapshot/snapshot.h"
 #include "gather/worker/vanished_rank.h"
@@ -128,7 +129,8 @@ struct report *local_report_stacks(const struct work *work) {
     ARRAY_EACH (rank, ranks->list) {
         if (progress_rank_idle(rank) < harmless)
             rankset_add(&progressing, rank->target.rank);
-        *ARRAY_ADD(targets) = rank->target;
+        if (!request_type(request)->only_waiting || long_wait_of(rank))
+            *ARRAY_ADD(targets) = rank->target;
         if (rank->polled_at > MAX(rank->progress_at, clock_now() - POLLED_LATELY))
             rankset_add(&polling, rank->target.rank);
     }

@@ -66,6 +66,12 @@ static bool is_worth_reporting(const struct work *work, const struct report *rep
            !(seen && rankset_covers(report->flags[RANK_STOPPED], seen));
 }
 
+// A debugger can move a rank out of any wait.
+static bool is_certain_deadlock(struct report *report) {
+    report_judge(report);
+    return report->certain && !report->flags[RANK_TRACED];
+}
+
 static void announce_hold(const struct work *work, nanos time, struct buffer *summary) {
     const char *id = work->ranks->launch.id;
     buffer_format(
@@ -83,10 +89,11 @@ static void announce_action(const struct work *work, const struct report *report
     if (report->trigger != TRIGGER_TIMEOUT)
         return;
     // Ranks that were not heard from may be making progress.
-    result->kill = settings->hang_action != HANG_CONTINUE && !result->uncollected;
+    bool is_in_doubt = result->uncollected && !result->certain;
+    result->kill = settings->hang_action != HANG_CONTINUE && !is_in_doubt;
     if (!result->kill)
         buffer_format(summary, "The job goes on%s.\n",
-                      result->uncollected ? ", since not all hosts answered" : "");
+                      is_in_doubt ? ", since not all hosts answered" : "");
     else if (settings->hang_action == HANG_HOLD)
         announce_hold(work, settings->hold_time, summary);
     else
@@ -175,13 +182,17 @@ void publish_parts(struct collection *collection, struct result *result) {
     if (delivery == DELIVER_REPORT)
         lost_hosts_explain(collection->dir, collection->request, meaning_of_silence(collection),
                            result->uncollected, collection->part);
-    result->reported =
-        delivery == DELIVER_REPORT && is_worth_reporting(collection->work, collection->part);
+    bool needs_certainty = request_type(collection->request)->only_if_certain;
+    result->certain = needs_certainty && is_certain_deadlock(collection->part);
+    result->reported = delivery == DELIVER_REPORT && result->certain == needs_certainty &&
+                       is_worth_reporting(collection->work, collection->part);
     if (result->reported)
         store_and_print(collection->context, collection->part,
                         collection_time_at(collection, SAVING_DUE), result);
     else if (delivery == DELIVER_TO_CLIENT)
         reply(collection, collection->part);
+    else if (needs_certainty)
+        log_line("%s deadlock is certain", result->certain ? "a" : "no");
     else if (delivery == DELIVER_REPORT)
         log_line("no report: the job is making progress, is suspended, or was cancelled");
 }
@@ -224,8 +235,9 @@ void publish_uncollected_part(struct publisher *publisher, struct report *part,
     const struct work *work = publisher->work;
     work->status->summary.kill = result->kill;
     // One host alone cannot tell that the job has stalled.
-    if (request_type(&work->request)->delivery != DELIVER_REPORT ||
-        (request_type(&work->request)->only_if_stalled && !result->reported))
+    const struct request_type *type = request_type(&work->request);
+    if (type->delivery != DELIVER_REPORT ||
+        ((type->only_if_stalled || type->only_if_certain) && !result->reported))
         return;
     work->status->summary.reported = true;
     log_line("nobody has collected this host's part, so it is stored by itself");

@@ -3,6 +3,7 @@
 #include "common/futex.h"
 #include "common/log.h"
 #include "gather/core/core_request.h"
+#include "gather/host/long_waits.h"
 #include "gather/worker/local_report.h"
 #include "gather/worker/publish.h"
 
@@ -36,6 +37,7 @@ bool worker_wait(const struct work *work, nanos deadline) {
 
 static struct request_summary summarize(const struct work *work, const struct result *result) {
     struct request_summary summary = {.reported = result->reported,
+                                      .certain = result->certain,
                                       .kill = result->kill,
                                       .complete = !result->uncollected,
                                       .first = result->first ? FIRST_ELSEWHERE : FIRST_UNKNOWN,
@@ -86,12 +88,20 @@ static bool ends_the_ranks(const struct request *request, const struct result *r
     return result->kill || (request->kind == REQUEST_PROFILE_END && result->reported);
 }
 
+// Reading symbols is most of a snapshot's cost, and the MPI records prove a deadlock without them.
+static bool needs_symbols(const struct work *work) {
+    bool needs = !request_type(&work->request)->only_waiting;
+    ARRAY_EACH (rank, work->ranks->list)
+        needs |= long_wait_of(rank) && !local_rank_status(rank).in_call;
+    return needs;
+}
+
 void worker_run(const struct work *work) {
     const struct request *request = &work->request;
     AUTO(publisher_release) struct publisher publisher;
     AUTO(result_release) struct result result = {0};
     struct collection collection;
-    if (work->without_symbols)
+    if (work->without_symbols || !needs_symbols(work))
         elf_module_ignore_symbols();
     publisher_init(&publisher, work);
     collection_begin(&collection, work);

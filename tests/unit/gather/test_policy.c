@@ -63,6 +63,7 @@ static void bring_to(struct agent *agent, enum job_phase phase) {
 
 #define FAILURE(trigger) .has_failure = true, .failure = (trigger)
 #define WAITING(event) .waiting = {[event] = 2}
+#define WITHOUT_THRESHOLD .hang_timeout = HANG_TIMEOUT_AUTO
 #define IGNORING(trigger) .ignored = 1U << (trigger)
 
 static const struct host_status crashed = {FAILURE(TRIGGER_CRASH)};
@@ -121,6 +122,10 @@ static void every_trigger_in_every_state(void **state) {
         {{.is_first = true, .idle = TIMEOUT - 1}, {.hang_timeout = TIMEOUT}, "- - - - -"},
         {{.is_first = true, .idle = NOT_COUNTED}, {.hang_timeout = TIMEOUT}, "- - - - -"},
         {{.idle = TIMEOUT}, {.hang_timeout = TIMEOUT}, "- - - - -"},
+        {{.is_first = true, .idle = HOLD}, {WITHOUT_THRESHOLD}, "- - - - -"},
+        {{.long_wait = TIMEOUT}, {WITHOUT_THRESHOLD}, "deadlock-probe - - - -"},
+        {{.long_wait = TIMEOUT, .sharing = SHARING_NO}, {WITHOUT_THRESHOLD}, "- - - - -"},
+        {{.long_wait = TIMEOUT}, {WITHOUT_THRESHOLD, IGNORING(TRIGGER_TIMEOUT)}, "- - - - -"},
         {{.is_first = true, .idle = TIMEOUT}, {0}, "- - - - -"},
         {{.is_first = true, .idle = TIMEOUT}, {.hang_timeout = TIMEOUT, IGNORING(TRIGGER_TIMEOUT)},
          "- - - - -"},
@@ -358,6 +363,62 @@ static void a_lost_agent_is_reported_at_once_only_as_a_last_chance(void **state)
     assert_string_equal(reaction(&agent, lost_host), "-");
 }
 
+// Lets time pass while a wait goes on that began at `since`. Each probe takes `cost`, and finds
+// nothing. Returns how many there were.
+static int probes_until(struct agent *agent, struct host_status host, nanos since, nanos end,
+                        nanos cost) {
+    int probes = 0;
+    for (; agent->now < end; agent->now += SECOND) {
+        nanos wait = agent->now - since;
+        host.long_wait = wait >= deadlock_patience(host.is_first) ? wait : 0;
+        if (!observe(agent, host).sends)
+            continue;
+        probes++;
+        agent->now += cost;
+        step(agent,
+             (struct policy_event){.kind = REQUEST_FINISHED,
+                                   .request = &(struct request){.kind = REQUEST_DEADLOCK_PROBE},
+                                   .began = START + agent->now - cost});
+    }
+    return probes;
+}
+
+static void probes_grow_rare_while_a_wait_goes_on_and_a_new_wait_gets_one_soon(void **state) {
+    const nanos hour = 3600 * SECOND;
+    struct agent agent = {.settings = {WITHOUT_THRESHOLD}};
+    struct host_status host = {.is_first = true};
+    assert_int_equal(probes_until(&agent, host, 0, 41 * SECOND, 0), 4); // at 5, 10, 20 and 40 s
+    probes_until(&agent, host, 0, hour, 0);
+    assert_int_equal(probes_until(&agent, host, 0, 2 * hour, 0), 6);
+    assert_int_equal(probes_until(&agent, host, 2 * hour, 2 * hour + 6 * SECOND, 0), 1);
+    host.sharing = SHARING_NO;
+    probes_until(&agent, host, 2 * hour, 3 * hour, 0);
+    assert_int_equal(probes_until(&agent, host, 2 * hour, 4 * hour, 0), 120);
+}
+
+static void slow_probes_are_spaced_out(void **state) {
+    struct agent agent = {.settings = {WITHOUT_THRESHOLD}};
+    int probes = 0;
+    while (agent.now < 1000 * SECOND)
+        probes += probes_until(&agent, (struct host_status){0}, agent.now, agent.now + 8 * SECOND,
+                               20 * SECOND);
+    assert_in_range(probes, 8, 1000 / 20 / PROBE_SHARE);
+}
+
+static void only_a_certain_deadlock_is_reported_and_only_once(void **state) {
+    struct agent agent = {.settings = {WITHOUT_THRESHOLD, .hang_action = HANG_CONTINUE}};
+    struct host_status host = {.long_wait = TIMEOUT};
+    finish(&agent, REQUEST_DEADLOCK_PROBE, (struct request_summary){.certain = true});
+    assert_string_equal(reaction(&agent, host), "deadlock");
+    finish(&agent, REQUEST_DEADLOCK, (struct request_summary){0});
+    assert_string_equal(reaction(&agent, host), "-");
+    agent.now = HOLD;
+    assert_string_equal(reaction(&agent, host), "deadlock-probe");
+    finish(&agent, REQUEST_DEADLOCK, (struct request_summary){.certain = true, .reported = true});
+    agent.now = 100 * HOLD;
+    assert_string_equal(reaction(&agent, host), "-");
+}
+
 static void a_held_hang_is_killed_on_release(void **state) {
     struct agent agent = {.settings = {.hang_timeout = TIMEOUT, .hang_action = HANG_HOLD}};
     finish(&agent, REQUEST_HANG, (struct request_summary){.reported = true, .kill = true});
@@ -409,6 +470,9 @@ int main(void) {
         cmocka_unit_test(sigterm_is_taken_for_a_failure_only_if_a_host_is_silent),
         cmocka_unit_test(the_watchdog_reports_only_if_all_hosts_are_idle),
         cmocka_unit_test(the_watchdog_reports_each_standstill_once),
+        cmocka_unit_test(probes_grow_rare_while_a_wait_goes_on_and_a_new_wait_gets_one_soon),
+        cmocka_unit_test(slow_probes_are_spaced_out),
+        cmocka_unit_test(only_a_certain_deadlock_is_reported_and_only_once),
         cmocka_unit_test(a_deputy_reports_a_hang_only_if_a_host_is_silent),
         cmocka_unit_test(a_lost_agent_is_reported_at_once_only_as_a_last_chance),
         cmocka_unit_test(a_held_hang_is_killed_on_release),

@@ -44,6 +44,8 @@ static void pmix_is_used_where_the_launcher_allows(void **state) {
         [REQUEST_SUPPRESS_SIGTERM] = {"DDDD", "PPPD"},
         [REQUEST_HANG_PROBE] = {"DDDD", "PPPD"},
         [REQUEST_HANG] = {"PDDD", "PPPD"},
+        [REQUEST_DEADLOCK_PROBE] = {"DDDD", "PPPD"},
+        [REQUEST_DEADLOCK] = {"PDDD", "PPPD"},
         [REQUEST_DUMP] = {"PDDD", "PPPD"},
         [REQUEST_SNAPSHOT] = {"PDDD", "PPPD"},
         [REQUEST_PROFILE_START] = {"PDDD", "PPPD"},
