@@ -21,9 +21,9 @@ def start(host, build):
     """Starts a job whose rank 1 gets into this trouble."""
     native = build("programs/python/native.c", "-shared", "-fPIC", compiler="gcc")
 
-    def start_job(trouble, *options, wrapper=("atp-run",), **env):
-        return host.start(*wrapper, "mpirun", "-np", 2, PYTHON, *options, TESTS / TROUBLES, trouble,
-                          native, **env).until("ready")
+    def start_job(trouble, *options, wrapper=("atp-run",), size=2, **env):
+        return host.start(*wrapper, "mpirun", "-np", size, PYTHON, *options, TESTS / TROUBLES,
+                          trouble, native, **env).until("ready")
     return start_job
 
 
@@ -90,11 +90,12 @@ def test_hang_after_an_uncaught_exception(host, start, trouble, last):
                                   f"{at('raises')} in read_time_step ('time_step').")
 
 
-def test_deadlock_is_blamed_on_the_rank_that_handles_an_exception(host, start):
-    start("receive_on_leaving")
+def test_deadlock_is_blamed_on_the_ranks_that_handle_an_exception(host, start):
+    """Although they are the majority."""
+    start("receive_on_leaving", size=3).until("ready", 2)
     report = stalled(host)
-    assert report.suspects == {1} and not report.proven
-    assert f"is handling the KeyError raised at {at('raises')}" in report.text
+    assert report.suspects == {1, 2} and not report.proven
+    assert f"are handling the KeyError raised at {at('raises')}" in report.text
     assert f"world.recv (MPI_Mprobe) at {at('waits on leaving')}" in report.text
 
 

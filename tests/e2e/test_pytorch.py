@@ -63,6 +63,15 @@ def test_srun_with_one_task_a_rank(cluster, programs):
     assert (report.suspects, report["missing"]) == ({1}, "")
 
 
+def test_accelerate(host, programs):
+    """It starts several processes only if it is told that there are GPUs."""
+    job = host.start("atp-run", programs / "accelerate", "launch", "--multi_gpu",
+                     "--num_processes=2", TRAIN, "raise", HF_HUB_OFFLINE=1)
+    assert job.wait() == 1
+    report = host.report()
+    assert (report.suspects, report["missing"]) == ({1}, "") and at("raise") in report.text
+
+
 def test_a_job_without_atp(host, programs):
     job = host.start(programs / "torchrun", "--nproc-per-node=2", TRAIN, "stall").until("ready")
     host.let_all_run()

@@ -69,6 +69,28 @@ def test_a_launchers_pid_names_the_job_on_all_hosts(cluster, worker, wrapper):
     assert "Ranks 0-2 wait in torch.all_reduce at worker.py" in report.text
 
 
+def test_a_watchdogs_abort_is_blamed_on_the_rank_that_did_not_come(host, worker):
+    job = host.start("atp-run", TORCHRUN, 1, 0, 1, *worker, "watchdog").until("ready")
+    host.let_all_run()
+    (host.work / "stalled").touch()
+    assert job.wait() == 1
+    report = host.report()
+    assert (report["trigger"], report.suspects) == ("crash", {1})
+    assert "in load_batch. Rank 0 waited in torch.all_reduce at worker.py" in report.text
+    assert "rests on stacks" in job.err
+
+
+@pytest.mark.parametrize("variables", ["", "CROSS_RANK=0 CROSS_SIZE=1 LOCAL_SIZE=2"],
+                         ids=["by-hand", "deepspeed"])
+def test_workers_that_only_share_variables(host, worker, variables):
+    script = (f"for rank in 0 1; do {variables} RANK=$rank LOCAL_RANK=$rank WORLD_SIZE=2 "
+              'MASTER_ADDR=n1 MASTER_PORT=29500 "$@" & done; wait $!')
+    assert host.start("atp-run", "sh", "-c", script, "sh", *worker, "raise").wait() == 1
+    report = host.report()
+    assert (report.suspects, report.within("all_reduce")) == ({1}, {0})
+    assert "uncaught ValueError: the loss is not finite" in report.text
+
+
 def test_slurm(cluster, worker):
     machine = cluster(hosts=2, slurm=True)
     srun = ["srun", "-N2", "-n2", "--mpi=none"]

@@ -1,4 +1,4 @@
-"""Rank 1 gets into the trouble that the first argument names, and the others wait for it. The
+"""All ranks but 0 get into the trouble that the first argument names, and it waits for them. The
 second is the library of native.c."""
 
 import atexit
@@ -112,7 +112,7 @@ def dump():
 
 
 world.Barrier()
-if world.rank == 1:
+if world.rank > 0:
     print("ready", flush=True)
     globals()[sys.argv[1]]()
 world.Barrier()  # waits

@@ -65,7 +65,7 @@ def train(trouble):
     layers = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.Tanh(), torch.nn.Linear(16, 1))
     model = torch.nn.parallel.DistributedDataParallel(layers)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    while trouble == "unbalanced":
+    while trouble == "unbalanced":  # a healthy job, in which rank 0 mostly waits
         os.write(1, b"ready\n")
         time.sleep(0.05 * dist.get_rank())
         model(torch.ones(64, 8)).sum().backward()

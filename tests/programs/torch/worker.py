@@ -63,6 +63,8 @@ if TROUBLE == "none":
     print_exception()
 elif RANK < SIZE - 1:
     open(f"waits.{ATTEMPT}.{os.getpid()}", "w").close()
+    if TROUBLE == "watchdog":
+        torch.start_watchdog()
     torch.all_reduce()  # all_reduce
 else:
     while not others_wait():
