@@ -2,8 +2,7 @@ project('atp', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 0.61',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized',
-                    'libdir=lib'])
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'])
 
 cc = meson.get_compiler('c')
 fs = import('fs')
@@ -38,6 +37,33 @@ root = include_directories('.', 'signal-handler/arch' / arch)
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 
+# All that is missing or too old is named at once.
+libraries = {
+  # In pkg-config: the variable here, the least version, and the package of Debian and of Red Hat.
+  'libdw': ['libdw', '0.176', 'libdw-dev', 'elfutils-devel'],
+  'libelf': ['libelf', '0.176', 'libelf-dev', 'elfutils-libelf-devel'],
+  'libunwind': ['libunwind', '1.3', 'libunwind-dev', 'libunwind-devel'],
+  'libzstd': ['zstd', '1.4.4', 'libzstd-dev', 'libzstd-devel'],
+  'jansson': ['jansson', '2.14', 'libjansson-dev', 'jansson-devel'],
+  'ncursesw': ['ncurses', '6.1', 'libncurses-dev', 'ncurses-devel'],
+  'libedit': ['libedit', '3.1', 'libedit-dev', 'libedit-devel'],
+}
+missing = []
+foreach name, row : libraries
+  found = dependency(name, version: '>= ' + row[1], required: false, method: 'pkg-config')
+  set_variable(row[0], found)
+  if not found.found()
+    missing += '@0@ @1@ or later (@2@ or @3@)'.format(name, row[1], row[2], row[3])
+  endif
+endforeach
+libiberty = cc.find_library('iberty', required: false)
+if not libiberty.found()
+  missing += 'libiberty (libiberty-dev or binutils-devel)'
+endif
+if missing.length() > 0
+  error('ATP needs these libraries, with their headers:\n  ' + '\n  '.join(missing))
+endif
+
 # Each folder's library names the ones below it, and tests/meson.build links it with those alone.
 layers = []
 
@@ -48,4 +74,6 @@ subdir('gather')
 subdir('viewer')
 subdir('debugger-glue')
 subdir('man')
-subdir('tests')
+if not get_option('unit_tests').disabled()
+  subdir('tests')
+endif

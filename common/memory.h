@@ -46,7 +46,7 @@ void descriptor_release(int *descriptor);
          array_extend((array).items, (array).count, sizeof(__typeof__(*(array).items))), \
      &(array).items[(array).count++])
 #define ARRAY_EACH(item, array) \
-    for (__auto_type(item) = (array).items; \
+    for (__typeof__((array).items[0]) *(item) = (array).items; \
          (array).count && (item) < (array).items + (array).count; (item)++)
 #define ARRAY_SORT(array, compare) \
     ((array).count > 1 \

@@ -1,7 +1,3 @@
-# libpmix is loaded at run time, so that the agent uses the one that the ranks do.
-pmix_headers = dependency('pmix', include_type: 'system').partial_dependency(
-  compile_args: true, includes: true)
-
 # Lowest layer first.
 subdir('arch')
 subdir('symbols')

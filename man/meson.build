@@ -2,3 +2,8 @@
 # left its atp.3.
 install_man('atp.7', 'atp.1', 'atp-run.1', 'atp-dump.1', 'atpview.1', 'atp-gdb.1')
 install_man('atp_dump.3', 'atp_progress.3', 'atp_memory.3')
+
+foreach command : ['atp-run', 'atp-dump', 'atp-gdb', 'atpview']
+  install_data('completion.sh', rename: command,
+    install_dir: get_option('datadir') / 'bash-completion/completions')
+endforeach

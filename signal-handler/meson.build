@@ -20,6 +20,9 @@ up_to_prefix = []
 foreach level : module_dir.split('/')
   up_to_prefix += '..'
 endforeach
-configure_file(input: 'modulefile.in', output: 'atp', install_dir: module_dir, configuration: {
-  'version': meson.project_version(), 'library': library_name, 'up_to_prefix': '/'.join(up_to_prefix),
-  'bindir': get_option('bindir'), 'libdir': get_option('libdir'), 'mandir': get_option('mandir')})
+foreach source, name : {'modulefile.in': 'atp', 'modulefile.lua.in': 'atp.lua'}
+  configure_file(input: source, output: name, install_dir: module_dir, configuration: {
+    'version': meson.project_version(), 'library': library_name, 'module_dir': module_dir,
+    'up_to_prefix': '/'.join(up_to_prefix), 'bindir': get_option('bindir'),
+    'libdir': get_option('libdir'), 'mandir': get_option('mandir')})
+endforeach

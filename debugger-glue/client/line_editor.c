@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/terminfo.h"
 #include "common/text.h"
 
 enum { HISTORY_SIZE = 1000, MOST_LISTED = 40 };
@@ -93,6 +94,7 @@ struct line_editor *line_editor_create(completer *complete, void *context) {
     struct line_editor *editor = NEW(struct line_editor, 1);
     *editor = (struct line_editor){.complete = complete, .context = context};
     setlocale(LC_CTYPE, "");
+    terminfo_search_system();
     if (!line_editor_is_interactive() || !(editor->history = history_init()) ||
         !(editor->line = el_init("atp-gdb", stdin, stdout, stderr)))
         return editor;

@@ -7,4 +7,4 @@ gdb_client = declare_dependency(link_with: layers[-1], dependencies: below)
 
 # Only the prompt needs libedit, which compute nodes may lack.
 executable('atp-gdb', 'line_editor.c', 'main.c', 'prompt.c', 'session.c',
-  dependencies: [gdb_client, dependency('libedit')], install: true)
+  dependencies: [gdb_client, libedit], install: true)

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <sys/syscall.h>
 
 #include "common/log.h"
+#include "common/syscalls.h"
 #include "gather/protocol/unix_socket.h"
 
 #define READER_PATIENCE SECOND

@@ -2,10 +2,10 @@
 
 #include <limits.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/proc.h"
+#include "common/syscalls.h"
 #include "gather/launcher/rank_locations.h"
 #include "gather/launcher/remote_shell.h"
 #include "gather/protocol/unix_socket.h"

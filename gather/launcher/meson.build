@@ -1,4 +1,4 @@
-below = [descriptors, inspect, protocol, dl, pmix_headers]
+below = [descriptors, inspect, protocol, dl]
 layers += static_library('launcher',
   'find_ranks.c',
   'grid_engine.c',

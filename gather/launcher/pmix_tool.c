@@ -1,13 +1,17 @@
 // The process table that a launcher gives to a PMIx tool. PMIx can block, so the tool is a forked
 // process, which prints the table and frees nothing.
 #include <dlfcn.h>
-#include <pmix_tool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "common/launch.h"
 #include "common/proc.h"
 #include "common/subprocess.h"
 #include "gather/inspect/address_space.h"
 #include "gather/launcher/rank_locations.h"
+#include "gather/protocol/pmix_abi.h"
 
 #define ANSWER_TIME (5 * SECOND)
 

@@ -1,4 +1,4 @@
-below = [json, dependency('jansson')]
+below = [json, jansson]
 layers += static_library('protocol',
   'client_reply.c',
   'host_file.c',

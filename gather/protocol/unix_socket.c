@@ -4,11 +4,11 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/memory.h"
 #include "common/proc.h"
+#include "common/syscalls.h"
 #include "tree-merge/json/json.h"
 
 static bool wait_for(int descriptor, short events, nanos deadline) {

@@ -1,6 +1,10 @@
 #include "gather/symbols/demangle.h"
 
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> // as Red Hat and SUSE have it
+#endif
 #include <string.h>
 
 #include "common/hash_index.h"

@@ -1,4 +1,4 @@
-below = [model, dependency('libdw'), dependency('libelf'), cc.find_library('iberty')]
+below = [model, libdw, libelf, libiberty]
 layers += static_library('symbols',
   'demangle.c',
   'elf_module.c',

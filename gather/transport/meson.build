@@ -1,4 +1,4 @@
-below = [inspect, protocol, dl, pmix_headers]
+below = [inspect, protocol, dl]
 layers += static_library('transport',
   'fallback_parts.c',
   'kvs_dir.c',

@@ -1,18 +1,17 @@
 #include "gather/transport/pmix_helper.h"
 
 #include <dlfcn.h>
-#include <pmix.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "common/log.h"
 #include "common/proc.h"
 #include "gather/inspect/address_space.h"
+#include "gather/protocol/pmix_abi.h"
 #include "gather/protocol/unix_socket.h"
 
 #define ANSWER_TIME (60 * SECOND)     // for the agent to take one

@@ -1,5 +1,5 @@
 # libunwind is loaded at run time; self_unwind.c says why.
-unwind_headers = dependency('libunwind').partial_dependency(compile_args: true, includes: true)
+unwind_headers = libunwind.partial_dependency(compile_args: true, includes: true)
 
 subdir('delivery')
 subdir('link')

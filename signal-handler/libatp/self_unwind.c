@@ -55,6 +55,8 @@ void self_unwind_prepare(void) {
     if (signals_are_emulated()) // valgrind does not survive the timer's signal
         return;
     void *handle = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    if (!handle) // the archive of scripts/package has its own
+        handle = dlopen("libatp-unwind.so.8", RTLD_NOW | RTLD_LOCAL);
     if (handle) {
         library.init = dlsym(handle, SYMBOL(unw_init_local2));
         library.step = dlsym(handle, SYMBOL(unw_step));

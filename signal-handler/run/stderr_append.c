@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/memory.h"
 #include "common/proc.h"
+#include "common/syscalls.h"
 
 // It came with Linux 5.6, and seccomp filters of containers refuse it.
 static bool has_pidfd_getfd(void) {

@@ -22,7 +22,7 @@ enum mpi_call {
 };
 
 enum predefined_handle {
-#define PREDEFINED(name, variable) PREDEFINED_##name,
+#define PREDEFINED(name, ...) PREDEFINED_##name,
 #include "signal-handler/recorder/mpi/predefined.def"
 #undef PREDEFINED
     PREDEFINED_COUNT

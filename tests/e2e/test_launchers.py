@@ -1,6 +1,7 @@
 """One build under every launcher."""
 
 import re
+import os
 import shutil
 
 import pytest
@@ -102,11 +103,16 @@ def test_mpmd_behind_a_wrapper_script(cluster, build):
     assert (report.at(*line_of(REMOTE_CONTROL, "crash")), report["missing"]) == ({4}, "")
 
 
-def test_module(cluster, build, prefix):
+@pytest.mark.parametrize("modules", [
+    "/usr/share/modules", pytest.param(f"{os.environ.get('TEST_MPI_PACKAGES')}/lmod/lmod/lmod",
+                                       marks=pytest.mark.slow)], ids=["Tcl", "Lmod"])
+def test_module(cluster, build, prefix, modules):
+    if not os.path.exists(modules):
+        pytest.skip("needs Lmod, which tests/run --all installs")
     machine = cluster(slurm=True)
     (machine.work / "order").write_text("crash 3\n")
     moved = shutil.copytree(prefix, machine.work / "moved here", symlinks=True)
-    script = (f". /usr/share/modules/init/bash; module use '{moved}/share/modulefiles'; "
+    script = (f". {modules}/init/bash; module use '{moved}/share/modulefiles'; "
               f"module load atp; type -p atp-dump; $0; "
               f"srun -N3 -n6 -K {build(REMOTE_CONTROL)} order")
     job = machine.run("bash", "-c", script, "true", status=None)

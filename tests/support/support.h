@@ -14,7 +14,7 @@
 
 // Visits the rows of a table.
 #define ROWS(row, table) \
-    __auto_type(row) = &(table)[0]; \
+    __typeof__((table)[0]) *(row) = &(table)[0]; \
     (row) < (table) + COUNT_OF(table); \
     (row)++
 

@@ -1,4 +1,4 @@
-below = [model, dependency('libzstd')]
+below = [model, zstd]
 layers += static_library('json',
   'json_exceptions.c',
   'emitter.c', 'getters.c', 'json.c', 'json_failures.c', 'json_heading.c', 'json_hosts.c',

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/terminfo.h"
 
 // These are let in only while waiting for a key, so that none is missed and none cuts into curses.
 static const int awaited[] = {SIGWINCH, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -25,6 +26,7 @@ static volatile sig_atomic_t ending_signal;
 // Clusters often lack the description of a new terminal, and those all follow xterm.
 static const char *terminal_type(void) {
     const char *types[] = {getenv("TERM"), "xterm-256color", "xterm"};
+    terminfo_search_system();
     for (size_t i = 0; types[0] && *types[0] && i < COUNT_OF(types); i++) {
         int status = 0;
         if (setupterm(types[i], STDOUT_FILENO, &status) != OK)

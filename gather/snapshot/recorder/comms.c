@@ -7,7 +7,7 @@ enum { DETAILED_COMMS = 4, SHORT_HISTORY = 4 };
 
 static const char *handle_name(const struct recorder_shm *recorder, uint64_t handle) {
     static const char *const names[PREDEFINED_COUNT] = {
-#define PREDEFINED(name, variable) "MPI_" #name,
+#define PREDEFINED(name, ...) "MPI_" #name,
 #include "signal-handler/recorder/mpi/predefined.def"
     };
     for (size_t i = 0; handle && i < PREDEFINED_COUNT; i++)

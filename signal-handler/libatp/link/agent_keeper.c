@@ -5,13 +5,10 @@
 #include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#ifndef SYS_close_range
-#define SYS_close_range 436 // on every architecture, from Linux 5.9
-#endif
+#include "common/syscalls.h"
 
 bool agent_keeper_is_needed(void) {
     int is_subreaper = 0;

@@ -4,16 +4,22 @@
 
 struct abi abi;
 
-#define LOAD(name) &&(abi.name = host->find("PMPI_" #name))
+// In Open MPI constants are addresses.
+#ifdef OPEN_MPI
+#define CONSTANT(variable, value) host->find(#variable)
+#else
+#define CONSTANT(variable, value) (value)
+#endif
 
 bool abi_load(const struct recorder_host *host) {
-    abi.world = ABI_CONSTANT(MPI_COMM_WORLD, ompi_mpi_comm_world);
-    abi.self = ABI_CONSTANT(MPI_COMM_SELF, ompi_mpi_comm_self);
-    abi.no_comm = ABI_CONSTANT(MPI_COMM_NULL, ompi_mpi_comm_null);
-    abi.no_request = ABI_CONSTANT(MPI_REQUEST_NULL, ompi_request_null);
-    abi.empty_request = ABI_CONSTANT(MPI_REQUEST_NULL, ompi_request_empty);
-    abi.no_type = ABI_CONSTANT(MPI_DATATYPE_NULL, ompi_mpi_datatype_null);
-    return abi.self && abi.no_comm && abi.no_request && abi.no_type ABI_FUNCTIONS(LOAD);
+    bool is_whole = true;
+#define HANDLE(member, name, variable, value) \
+    is_whole &= (abi.member = CONSTANT(variable, value)) != 0;
+#include "signal-handler/recorder/mpi/handles.def"
+#define QUERY(name, ...) is_whole &= (abi.name = host->find("PMPI_" #name)) != NULL;
+#include "signal-handler/recorder/mpi/queries.def"
+    abi.empty_request = CONSTANT(ompi_request_empty, abi.no_request);
+    return is_whole;
 }
 
 #ifdef OPEN_MPI
@@ -39,8 +45,8 @@ static uint32_t find_status_offset(void) {
 
 void abi_publish(const struct recorder_host *host) {
     uint64_t *handles = host->shm->predefined;
-#define PREDEFINED(name, variable) \
-    handles[PREDEFINED_##name] = KEY(ABI_CONSTANT(MPI_##name, variable));
+#define PREDEFINED(name, variable, value) \
+    handles[PREDEFINED_##name] = KEY(CONSTANT(variable, value));
 #include "signal-handler/recorder/mpi/predefined.def"
     host->shm->status_offset = find_status_offset();
 }

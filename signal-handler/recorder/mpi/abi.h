@@ -1,45 +1,8 @@
 // The application's MPI library, as the recorder uses it.
 #pragma once
 
-#include <mpi.h>
-
+#include "mpi_abi.h"
 #include "signal-handler/recorder/state.h"
-
-// A library with this ABI may be newer than these headers.
-#if MPI_VERSION < 4
-int MPI_Isendrecv(const void *, int, MPI_Datatype, int, int, void *, int, MPI_Datatype, int, int,
-                  MPI_Comm, MPI_Request *);
-int MPI_Isendrecv_replace(void *, int, MPI_Datatype, int, int, int, int, MPI_Comm, MPI_Request *);
-__typeof__(MPI_Isendrecv) PMPI_Isendrecv;
-__typeof__(MPI_Isendrecv_replace) PMPI_Isendrecv_replace;
-#endif
-
-#define ABI_FUNCTIONS(X) \
-    X(Cart_shift) \
-    X(Cartdim_get) \
-    X(Comm_group) \
-    X(Comm_rank) \
-    X(Comm_remote_group) \
-    X(Comm_test_inter) \
-    X(Dist_graph_neighbors) \
-    X(Dist_graph_neighbors_count) \
-    X(Graph_neighbors) \
-    X(Graph_neighbors_count) \
-    X(Group_free) \
-    X(Group_size) \
-    X(Group_translate_ranks) \
-    X(Query_thread) \
-    X(Test_cancelled) \
-    X(Topo_test) \
-    X(Type_size_x)
-#define ABI_DECLARE(name) __typeof__(PMPI_##name) *(name);
-
-// In Open MPI constants are addresses, which must be looked up with the `host` in scope.
-#ifdef OPEN_MPI
-#define ABI_CONSTANT(name, symbol) host->find(#symbol)
-#else
-#define ABI_CONSTANT(name, symbol) name
-#endif
 
 #pragma GCC visibility push(hidden)
 
@@ -47,7 +10,9 @@ struct abi {
     MPI_Comm world, self, no_comm;
     MPI_Request no_request, empty_request;
     MPI_Datatype no_type;
-    ABI_FUNCTIONS(ABI_DECLARE)
+#define QUERY(name, ...) int (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
+#include "signal-handler/recorder/mpi/queries.def"
+#undef QUERY
 };
 extern struct abi abi;
 

@@ -8,62 +8,6 @@
 #include "signal-handler/recorder/mpi/completion.h"
 #include "signal-handler/recorder/mpi/windows.h"
 
-// Parameters. COUNT and DISPLACEMENT depend on whether the call has large counts.
-#define TYPE_sbuf const void *
-#define TYPE_cbuf const void *
-#define TYPE_rbuf void *
-#define TYPE_count COUNT
-#define TYPE_rcount COUNT
-#define TYPE_tcount COUNT
-#define TYPE_counts const COUNT *
-#define TYPE_rcounts const COUNT *
-#define TYPE_displs const DISPLACEMENT *
-#define TYPE_rdispls const DISPLACEMENT *
-#define TYPE_unit DISPLACEMENT
-#define TYPE_offsets const MPI_Aint *
-#define TYPE_roffsets const MPI_Aint *
-#define TYPE_size MPI_Aint
-#define TYPE_offset MPI_Offset
-#define TYPE_type MPI_Datatype
-#define TYPE_rtype MPI_Datatype
-#define TYPE_ttype MPI_Datatype
-#define TYPE_types const MPI_Datatype *
-#define TYPE_rtypes const MPI_Datatype *
-#define TYPE_dest int
-#define TYPE_source int
-#define TYPE_root int
-#define TYPE_tag int
-#define TYPE_rtag int
-#define TYPE_total int
-#define TYPE_number1 int
-#define TYPE_number2 int
-#define TYPE_number3 int
-#define TYPE_list1 const int *
-#define TYPE_list2 const int *
-#define TYPE_list3 const int *
-#define TYPE_list4 const int *
-#define TYPE_flag int *
-#define TYPE_done int *
-#define TYPE_indices int *
-#define TYPE_text const char *
-#define TYPE_words char **
-#define TYPE_word_lists char ***
-#define TYPE_comm MPI_Comm
-#define TYPE_bridge MPI_Comm
-#define TYPE_made MPI_Comm *
-#define TYPE_group MPI_Group
-#define TYPE_info MPI_Info
-#define TYPE_infos const MPI_Info *
-#define TYPE_op MPI_Op
-#define TYPE_handle MPI_Request
-#define TYPE_request MPI_Request *
-#define TYPE_status MPI_Status *
-#define TYPE_message MPI_Message *
-#define TYPE_file MPI_File
-#define TYPE_new_file MPI_File *
-#define TYPE_win MPI_Win
-#define TYPE_new_win MPI_Win *
-
 #define IF_DONE(action) \
     if (result == MPI_SUCCESS) \
     action

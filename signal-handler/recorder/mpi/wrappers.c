@@ -4,32 +4,11 @@
 
 #include "common/memory.h"
 #include "signal-handler/recorder/mpi/call_hooks.h"
+#include "signal-handler/recorder/mpi/parameters.h"
 #include "signal-handler/shm/frame_names.h"
 
-// GCC takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an array without room.
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wstringop-overflow"
-#endif
-
-// "TYPE_a a, TYPE_b b" from "a, b".
-#define P1(a) TYPE_##a a
-#define P2(a, ...) P1(a), P1(__VA_ARGS__)
-#define P3(a, ...) P1(a), P2(__VA_ARGS__)
-#define P4(a, ...) P1(a), P3(__VA_ARGS__)
-#define P5(a, ...) P1(a), P4(__VA_ARGS__)
-#define P6(a, ...) P1(a), P5(__VA_ARGS__)
-#define P7(a, ...) P1(a), P6(__VA_ARGS__)
-#define P8(a, ...) P1(a), P7(__VA_ARGS__)
-#define P9(a, ...) P1(a), P8(__VA_ARGS__)
-#define P10(a, ...) P1(a), P9(__VA_ARGS__)
-#define P11(a, ...) P1(a), P10(__VA_ARGS__)
-#define P12(a, ...) P1(a), P11(__VA_ARGS__)
-#define THIRTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, chosen, ...) chosen
-#define PARAMETERS(...) \
-    THIRTEENTH(__VA_ARGS__, P12, P11, P10, P9, P8, P7, P6, P5, P4, P3, P2, P1, )(__VA_ARGS__)
-
 #define WRAPPER(function, call, kind, ...) \
-    static __typeof__(function) *next_##function; \
+    static int (*next_##function)(PARAMETERS(__VA_ARGS__)); \
     static int WRAPPER_OF(function)(PARAMETERS(__VA_ARGS__)) { \
         uintptr_t frame = (uintptr_t)__builtin_frame_address(0); \
         struct thread_record *thread = call_find_record(call, frame); \
@@ -59,7 +38,7 @@
 #undef CALL
 #undef SIZED
 
-#if MPI_VERSION >= 4 && !defined(OPEN_MPI)
+#ifndef OPEN_MPI
 #define WITH_LARGE_COUNTS(...) __VA_ARGS__
 #else
 #define WITH_LARGE_COUNTS(...)
