@@ -85,6 +85,7 @@ class Bench:
     work: Path
     repeats: float
     plot: Path | None
+    release: Path | None  # another installation, to compare with
 
     def runs(self, usual: int) -> int:
         return max(1, round(usual * self.repeats))
