@@ -36,13 +36,14 @@ def test_case(cluster, build, name):
 
 @pytest.mark.parametrize("way, status, place", [("abort", 3, "abort"), ("exit", 4, "exit"),
                                                 ("_exit", 5, "bare exit"), ("return", 6, None)])
-def test_summary_of_a_deliberate_end_is_three_lines(host, build, way, status, place):
+def test_summary_of_a_deliberate_end_is_short(host, build, way, status, place):
     job = host.run("atp-run", "mpirun", "-np", 3, build(ENDINGS), way, status=status)
     lines = job.err[job.err.index("ATP:"):].splitlines()
     deed = "called MPI_Abort with code 3" if way == "abort" else \
         f"exited with status {status} before MPI_Finalize"
     where = " in main at {}:{}".format(*line_of(ENDINGS, place)) if place else ""
-    assert lines[1] == f"Rank 1 {deed}{where}." and lines[2].startswith("Explore it with")
+    said = [f"Rank 1 {deed}{where}.", *[f'  rank = 1, way = "{way}"'] * bool(place)]
+    assert lines[1:1 + len(said)] == said and lines[1 + len(said)].startswith("Explore it with")
     assert "cannot open input.dat" in job.out
 
 

@@ -39,12 +39,13 @@ def test_summary_reads_as_designed(cluster, build):
     job = machine.run("atp-run", *mpirun(machine), program, status=139)
     report = machine.report()
     summary = job.err[job.err.index("ATP:"):].splitlines()
-    assert summary[:15] == [
+    assert summary[:16] == [
         f"ATP: job {report['job']['id']} ({program}, 6 ranks on 3 hosts) crashed",
         "",
         f"Rank 4 (n3, pid {report['hosts'][2]['pids'][0]}) died of SIGSEGV: "
         "write to unmapped address 0x0",
         "  segv.c:14   cells[index] = value; // at: 4",
+        "  cells = NULL, index = 0, value = 4",
         "The other 5 ranks wait in MPI_Barrier at segv.c:36.",
         "",
         "[4]      main  segv.c:35",
@@ -75,7 +76,8 @@ def test_lammps(cluster, hosts, fanout):
     assert report.suspects < ranks(report["hosts"][-1]["ranks"])
     assert report.within("LAMMPS_NS::Input::file()") == set(range(2 * hosts))
     summary = re.search(r"(?s)ATP:.*Explore it with[^\n]*", job.err)[0]
-    assert summary.count(" -g ") == 1 and "sent by pid" in summary
+    assert " -g " not in summary and summary.count("DEBUGINFOD_URLS") == 1
+    assert "sent by pid" in summary
     assert len(summary.splitlines()) <= 24
 
 

@@ -78,7 +78,7 @@ def test_overlapping_profiles_each_get_their_own(cluster, build):
              for seconds in (2, 0.3)]
     assert outer.running and log(machine).count("sampling 2 ranks") == 3
     machine.go()
-    assert job.wait() == 0 and "the profile is with its output" in outer.until("output").err
+    assert job.wait() == 0 and "the profile is in its output" in outer.until("output").err
     whole = machine.report()
     durations = [report["profile"]["duration_us"] for report in (whole, *inner)]
     assert durations[0] > durations[1] > durations[2]

@@ -67,7 +67,8 @@ def test_crash_during_a_profile_is_reported(cluster, build):
 
 def test_program_without_mpi(host):
     job = host.run("atp-run", "--profile", "/usr/bin/python3", "-c", "import time; time.sleep(1)")
-    assert ": profile" in job.err and host.report().measures("area")[0]["area"] == "other"
+    largest = max(host.report().measures("area"), key=lambda measure: measure["sum"])
+    assert ": profile" in job.err and largest["area"] == "other"
 
 
 def test_program_that_closes_its_standard_error(host):

@@ -35,7 +35,8 @@ def end_as_under_cgroups(machine, output):
     tasks = re.findall(r"task (\d+)", output)
     machine.kill("TERM", *tasks)
     wait_for(lambda: not any(map(machine.process_state, tasks)), "the tasks to end")
-    machine.kill("KILL", *machine.processes("atp-agent"), *machine.processes("remote_control"))
+    left = [*machine.processes("atp-agent"), *machine.processes("remote_control")]
+    machine.run("sh", "-c", 'kill -s KILL "$@"', "sh", *left, status=None)  # some are ending anyway
 
 
 @pytest.mark.parametrize("name", WRAPPERS)

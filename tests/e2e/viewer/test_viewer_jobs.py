@@ -78,7 +78,7 @@ def test_gdb_on_a_crash_held_on_another_host(cluster, build):
     (machine.work / "order").write_text("crash 4\n")
     job.until("atp-gdb")
     terminal = view(machine, size=(100, 40))
-    before = at(terminal, f"main  {place('crash')}   SIGSEGV", "4 on n3", "Tab pane")
+    before = at(terminal, f"main  {place('crash')}   SIGSEGV", "4 on n3", "L lines")
     assert "$1 = 11" in print_in_gdb(terminal, "step")
     terminal.wait(lambda screen: screen == before, "the viewer as it was")
     assert job.running
