@@ -117,6 +117,9 @@ static void find_stragglers(const struct knot *knot, struct split *split) {
                 note_even_split(knot, rank, edge_record(knot->graph, edge), split);
                 continue;
             }
+            // A rank that was wrongly named as the remote leader had no say in that.
+            if (edge_record(knot->graph, edge)->kind == RECORD_LEADER)
+                continue;
             if (edge->to < knot->graph->ranks)
                 rankset_add(&split->awaited, edge->to);
             else
