@@ -26,8 +26,8 @@ static int try_to_read(void *argument) {
     return 0;
 }
 
-// The setting cannot be read, so a child tries it: to Yama that is as foreign as any process. It has
-// no exit signal, so the application does not notice it.
+// The setting cannot be read, so a child tries it: to Yama that is as foreign as any process. It
+// has no exit signal, so the application does not notice it.
 static bool refuses_strangers(void) {
     _Alignas(16) char stack[PROBE_STACK];
     struct probe probe = {.is_refused = false};

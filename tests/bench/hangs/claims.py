@@ -116,7 +116,7 @@ def waits_in_call(state: State, rank: int) -> Iterator[Json]:
     yield here
     for need in state.needs[rank]:
         step = need.operation.step
-        fact = {**here, **origin(step), "group": step.group}
+        fact: dict[str, Any] = {**here, **origin(step), "group": step.group}
         if step.call in COLLECTIVES:
             fact["number"] = state.number(need.operation)
         yield from ({**fact, "peers": peer} for peer in need.ranks)
