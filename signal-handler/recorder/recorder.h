@@ -3,11 +3,20 @@
 
 #include "signal-handler/shm/recorder_shm.h"
 
+enum { TESTED_LIMIT = 16 };
+
 // Per thread, and kept in libatp, whose thread-local storage is sure to be static.
 struct recorder_thread {
     uintptr_t fortran_site; // set on the way into MPI's Fortran binding
     struct thread_record *thread;
     struct send_ring *sends;
+    uint64_t failed_poll; // the call_key() of the last call, if that was a poll and found nothing
+    struct probe_arguments {
+        uint64_t comm;
+        int32_t source, tag;
+    } probed;         // if it was a probe
+    int tested_count; // if it was a test: at least 1
+    uint64_t tested[TESTED_LIMIT];
 };
 extern __thread struct recorder_thread atp_recorder_thread
     __attribute__((tls_model("initial-exec"), visibility("default")));

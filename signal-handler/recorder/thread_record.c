@@ -15,6 +15,7 @@ static __thread struct thread_record spare_record;
 
 // The thread may have been cancelled inside a call.
 static void release_record(void *thread) {
+    atp_recorder_thread.failed_poll = 0;
     atp_recorder_thread.thread = NULL;
     ((struct thread_record *)thread)->frame = 0;
     ((struct thread_record *)thread)->tid = 0;

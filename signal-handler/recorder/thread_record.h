@@ -76,6 +76,7 @@ static ALWAYS_INLINE struct operation *call_enter(struct thread_record *thread, 
     __asm__("" : "+r"(now));
     if (!call_is_test(call))
         call_site_find(thread, call, site)->last = completed;
+    atp_recorder_thread.failed_poll = 0;
     thread->return_address = return_address;
     operation_clear(now, call, site);
     atomic_signal_fence(memory_order_release);

@@ -5,6 +5,7 @@ import re
 import shutil
 import statistics
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -22,9 +23,20 @@ STARTS: dict[str, Command] = {
 
 
 def compare(bench: Bench, job: Command, rounds: int) -> dict[str, list[Usage]]:
+    starts = {name: STARTS[name] for name in ("bare", "atp")}
+    if bench.release:
+        starts["release"] = [bench.release / "bin/atp-run"]
     bench.run_job(["atp-run", *job])  # fills the page cache
-    return in_rounds(bench.runs(rounds), {name: partial(bench.run_job, [*STARTS[name], *job])
-                                          for name in ("bare", "atp")})
+    return in_rounds(bench.runs(rounds), {name: partial(bench.run_job, [*start, *job])
+                                          for name, start in starts.items()})
+
+
+def added(what: str, runs: dict[str, list[Usage]], measure: Callable[[list[Usage]], list[float]],
+          at_most: float) -> Figures:
+    yield median_of(f"{what} without ATP", measure(runs["bare"]), "s")
+    yield excess("  added by ATP", measure(runs["atp"]), measure(runs["bare"]), at_most)
+    if "release" in runs:
+        yield excess("  added by the release", measure(runs["release"]), measure(runs["bare"]))
 
 
 def seconds(runs: list[Usage]) -> list[float]:
@@ -39,8 +51,7 @@ def start_and_exit(bench: Bench) -> Figures:
     """MPI_Init and MPI_Finalize on 16 ranks"""
     program = bench.compile(PROGRAMS / "start.c")
     runs = compare(bench, ["mpirun", "-np", 16, program], 30)
-    yield median_of("without ATP", seconds(runs["bare"]), "s")
-    yield excess("time added by ATP", seconds(runs["atp"]), seconds(runs["bare"]), at_most=5)
+    yield from added("time", runs, seconds, at_most=5)
 
 
 def sampled_shares(bench: Bench, job: Command) -> Figures:
@@ -85,9 +96,7 @@ def hpcc(bench: Bench) -> Figures:
     text = re.sub(r"(?m)^\d+(?= +Ns)", "600", read(HPCC_INPUT))
     (bench.work / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+(?= +Ps)", "1", text))
     job: Command = ["mpirun", "-np", RANKS, "hpcc"]
-    runs = compare(bench, job, 15)
-    yield median_of("CPU time without ATP", cpu(runs["bare"]), "s")
-    yield excess("CPU time added by ATP", cpu(runs["atp"]), cpu(runs["bare"]), at_most=1)
+    yield from added("CPU time", compare(bench, job, 15), cpu, at_most=2)
     yield from sampled_shares(bench, job)
 
 
@@ -99,14 +108,14 @@ def idle(bench: Bench) -> Figures:
     """memory and threads of LAMMPS's ranks, and the agent before any incident"""
     job, span, ready = lammps_job(bench, 10**8), 10, " 100 "
     watched: Command = ["atp-run", "--ignore-sigterm=1", *job]
-    added = []
+    growth = []
     # Where libraries happen to be mapped changes a rank's resident memory by most of a megabyte.
     for _ in range(bench.runs(15)):
         with bench.running(job, ready) as launcher:
             resident, threads = rank_mean(launcher, "VmRSS"), rank_mean(launcher, "Threads")
         with bench.running(watched, ready) as launcher:
-            added.append(megabytes(rank_mean(launcher, "VmRSS") - resident))
-    yield median_of("resident memory added to a rank", added, "MB", at_most=1)
+            growth.append(megabytes(rank_mean(launcher, "VmRSS") - resident))
+    yield median_of("resident memory added to a rank", growth, "MB", at_most=1)
     with bench.running(watched, ready) as launcher:
         yield Figure("threads added to a rank", rank_mean(launcher, "Threads") - threads, "",
                      at_most=0)

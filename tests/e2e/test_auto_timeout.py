@@ -10,7 +10,8 @@ from machines import TESTS, ranks, read, wait_for
 
 
 def start(machine, build, way, *options):
-    program = build("programs/auto/deadlocks.c", TESTS / "bench/programs/hangs/nap.c", "-rdynamic")
+    program = build("programs/recorder/deadlocks.c",
+                    TESTS / "bench/programs/hangs/nap.c", "-rdynamic")
     return machine.start("atp-run", "--hang-timeout=auto", "--log=log", *options,
                          *mpirun(machine), program, way).until("ready", 6)
 
@@ -54,7 +55,7 @@ def test_deadlock_on_one_host_while_the_others_make_progress(cluster, build):
 
 def test_a_rank_in_finalize_is_one_that_waits(host, build):
     job = host.start("atp-run", "--hang-timeout=auto", "mpirun", "-np", 2,
-                     build("programs/misuses.c", "-fopenmp"), "unstarted")
+                     build("programs/recorder/misuses.c", "-fopenmp"), "unstarted")
     assert job.wait() == 137 and "never started it" in host.report().text
 
 

@@ -1,4 +1,4 @@
-"""Verdicts that say why: the programs of tests/cases/explain, and one mistake of each other kind."""
+"""Verdicts that say why: the programs of tests/cases/explain, and a mistake of each other kind."""
 
 from fnmatch import fnmatchcase
 
@@ -8,7 +8,7 @@ from jobs import BOTH_ABIS, Case, Launcher, await_stall, line_of, snapshot
 from machines import ranks, wait_for
 from terminal import Terminal
 
-MISTAKES = "programs/mistakes.c"
+MISTAKES = "programs/recorder/mistakes.c"
 LEAK = "explain/communicator_leak.c"  # Open MPI takes many seconds to run out, and MPICH does not
 # Under MPICH these do not fail, or fail in another way.
 ONLY_OPEN_MPI = {f"explain/{name}.c" for name in (

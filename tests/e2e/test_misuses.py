@@ -17,7 +17,7 @@ from jobs import await_stall, snapshot
     ("polls_one", False, "rank 1 polls in MPI_Test at * from rank 0 (MPI_Irecv at *, tag 1)"),
 ])
 def test_cause(host, build, way, is_certain, text):
-    program = build("programs/misuses.c", "-fopenmp")
+    program = build("programs/recorder/misuses.c", "-fopenmp")
     # Over shared memory, Open MPI retries a transfer from a null pointer for ever.
     host.start("atp-run", "mpirun", "--mca", "btl", "vader,self", "-np", 2, program,
                way).until("ready", 2)

@@ -93,6 +93,19 @@ def test_every_look_finds_a_polling_rank_in_its_poll(host, build, way, call):
         assert waits == {(call, 5)} and report.suspects == {1}
 
 
+@pytest.mark.parametrize("compiler, launch", BOTH_ABIS)
+@pytest.mark.parametrize("threads", [[], ["multiple"]], ids=["single", "multiple"])
+def test_polls_that_succeed_after_failing_leave_exact_records(host, build, compiler, launch,
+                                                              threads):
+    program = build("programs/recorder/polls.c", compiler=compiler)
+    host.start("atp-run", launch, "-np", 2, program, *threads).until("ready", 2)
+    await_stall(host)
+    report = snapshot(host)
+    assert report.proven and not report.activity("inexact")
+    assert {(record["kind"], record["tag"]) for record in report["records"] if "tag" in record
+            and record["kind"] != "recent"} == {("receive", 50), ("open_receive", 99)}
+
+
 def test_rank_with_one_thread_in_mpi_can_be_the_culprit(cluster, build):
     machine = cluster()
     job = waiting(machine, build, "threads")

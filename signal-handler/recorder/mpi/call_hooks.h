@@ -75,9 +75,11 @@
     NEED_STATUS
 #define AFTER_PROBE(found, takes) \
     IF_DONE(failed = has_found && !*has_found); \
-    if (failed) \
+    if (failed) { \
         thread->probe = *now; \
-    else if (takes) { \
+        atp_recorder_thread.probed = (struct probe_arguments){KEY(comm), source, tag}; \
+        atp_recorder_thread.failed_poll = key; \
+    } else if (takes) { \
         AFTER_RECV; \
     }
 
@@ -99,8 +101,7 @@
                                     .picks_many = IS_GIVEN(listed)}; \
     completion_begin(thread, now, &completion, &scratch); \
     status = completion.statuses
-#define IS_GIVEN(argument) _Generic(argument, int * : true, default : false)
-#define AFTER_COMPLETE(...) failed = completion_end(thread, now, &completion, &scratch, result)
+#define AFTER_COMPLETE(...) failed = completion_end(thread, key, now, &completion, &scratch, result)
 #define BEFORE_FORGET request_forget(request ? *request : abi.no_request)
 #define AFTER_FORGET
 #define BEFORE_CANCEL request_cancel(thread, request ? *request : abi.no_request)

@@ -19,8 +19,10 @@ struct completion {
     bool any_active, deferred;
 };
 
+#define IS_GIVEN(argument) _Generic(argument, int * : true, default : false)
+
 // On the wrapper's stack, for short lists.
-enum { SHORT_LIST = 16 };
+enum { SHORT_LIST = TESTED_LIMIT };
 struct completion_scratch {
     MPI_Request requests[SHORT_LIST];
     MPI_Status statuses[SHORT_LIST];
@@ -139,18 +141,30 @@ static ALWAYS_INLINE void completion_settle(struct thread_record *thread,
 
 // That tells the requests which a loop polls from those that are merely open.
 static ALWAYS_INLINE void completion_note_tested(const struct thread_record *thread,
-                                                 const struct completion *completion) {
-    uint16_t stamp = test_stamp(thread), *tested = recorder.shm->tested;
-    for (int i = 0; i < completion->count; i++)
-        tested[request_home(request_key(completion->requests[i]))] = stamp;
+                                                 size_t position, MPI_Request request) {
+    recorder.shm->tested[request_home(request_key(request))] = test_stamp(thread);
+    atp_recorder_thread.tested[position % TESTED_LIMIT] = KEY(request);
+}
+
+// Returns whether the call has completed nothing.
+static ALWAYS_INLINE bool completion_finish(struct thread_record *thread,
+                                            const struct completion *completion, int result) {
+    int completed = LIKELY(result == MPI_SUCCESS) ? completion_count(completion) : 0;
+    completion_settle(thread, completion, completed);
+    if (result != MPI_SUCCESS)
+        recorder.shm->inexact = true;
+    return result == MPI_SUCCESS && !completed;
 }
 
 // After the call. Returns whether it has found nothing.
-static ALWAYS_INLINE bool completion_end(struct thread_record *thread, struct operation *now,
-                                         struct completion *completion,
+static ALWAYS_INLINE bool completion_end(struct thread_record *thread, uint64_t key,
+                                         struct operation *now, struct completion *completion,
                                          struct completion_scratch *scratch, int result) {
     if (completion->is_test && LIKELY(result == MPI_SUCCESS && !*completion->flag)) {
-        completion_note_tested(thread, completion);
+        for (int i = 0; i < completion->count; i++)
+            completion_note_tested(thread, i, completion->requests[i]);
+        atp_recorder_thread.tested_count = completion->count;
+        atp_recorder_thread.failed_poll = completion->count - 1U < TESTED_LIMIT ? key : 0;
         if (completion->deferred)
             return true;
     }
@@ -158,11 +172,7 @@ static ALWAYS_INLINE bool completion_end(struct thread_record *thread, struct op
         completion->requests = scratch->requests;
         completion_await(thread, now, completion);
     }
-    int completed = LIKELY(result == MPI_SUCCESS) ? completion_count(completion) : 0;
-    completion_settle(thread, completion, completed);
-    if (result != MPI_SUCCESS)
-        recorder.shm->inexact = true;
-    return result == MPI_SUCCESS && !completed;
+    return completion_finish(thread, completion, result);
 }
 
 #pragma GCC visibility pop

@@ -2,7 +2,7 @@
 # in the library that the application has loaded.
 foreach abi : ['openmpi', 'mpich']
   shared_library('atp-' + abi,
-    'abi.c', 'comms.c', 'completion.c', 'init.c',
+    'abi.c', 'comms.c', 'completion.c', 'init.c', 'polls/alone.c', 'polls/threaded.c',
     'messages.c', 'requests.c', 'sizes.c', 'topology.c', 'windows.c', 'wrappers.c',
     dependencies: threads,
     include_directories: [root, abi],

@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "signal-handler/recorder/mpi/call_hooks.h"
 #include "signal-handler/recorder/mpi/parameters.h"
+#include "signal-handler/recorder/mpi/polls/polls.h"
 #include "signal-handler/shm/frame_names.h"
 
 #define WRAPPER(function, call, kind, ...) \
@@ -71,8 +72,10 @@ static bool claim(const struct binding *binding, void *next) {
 }
 
 __attribute__((visibility("default"))) void *atp_recorder_bind(const char *name, void *next) {
+    __typeof__(&polls_bind_alone) shorten =
+        recorder.threaded ? polls_bind_threaded : polls_bind_alone;
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
         if (strcmp(name, bindings[i].name) == 0)
-            return claim(&bindings[i], next) ? bindings[i].wrapper : NULL;
+            return claim(&bindings[i], next) ? shorten(name, bindings[i].wrapper, next) : NULL;
     return NULL;
 }

@@ -3,12 +3,12 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { BATCHES = 1000, TURNS = 500 };
+enum { BATCHES = 1000, TURNS = 500, PENDING = 4 };
 
 static int sent = 1, received;
 static MPI_Comm part;
 static MPI_Datatype derived;
-static MPI_Request pending, persistent[2];
+static MPI_Request pending[PENDING], persistent[2];
 
 static void exchange(MPI_Comm comm, MPI_Datatype type, int source) {
     MPI_Request requests[2];
@@ -61,7 +61,17 @@ static void probe(void) {
 
 static void test(void) {
     int done;
-    MPI_Test(&pending, &done, MPI_STATUS_IGNORE);
+    MPI_Test(pending, &done, MPI_STATUS_IGNORE);
+}
+
+static void test_any(void) {
+    int done, index;
+    MPI_Testany(1, pending, &index, &done, MPI_STATUS_IGNORE);
+}
+
+static void test_any_of_several(void) {
+    int done, index;
+    MPI_Testany(PENDING, pending, &index, &done, MPI_STATUS_IGNORE);
 }
 
 static void reduce(void) {
@@ -83,7 +93,9 @@ static struct kind {
              {"Sendrecv", send_receive, 1, 1},
              {"Iprobe", probe, 1, 1},
              {"Allreduce", reduce, 1, 1},
-             {"Test", test, 1, 1}};
+             {"Test", test, 1, 1},
+             {"Testany", test_any, 1, 1},
+             {"Testany,4", test_any_of_several, 1, 1}};
 enum { KINDS = sizeof kinds / sizeof *kinds };
 
 static void run_batch(struct kind *kind) {
@@ -102,14 +114,16 @@ int main(int argc, char **argv) {
     MPI_Type_commit(&derived);
     MPI_Recv_init(&received, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, &persistent[0]);
     MPI_Send_init(&sent, 1, MPI_INT, 0, 7, MPI_COMM_WORLD, &persistent[1]);
-    MPI_Irecv(&level, 1, MPI_INT, 0, 8, MPI_COMM_SELF, &pending);
+    for (int i = 0; i < PENDING; i++)
+        MPI_Irecv(&level, 1, MPI_INT, 0, 8, MPI_COMM_SELF, &pending[i]);
     // The kinds take turns, so that a slow spell of the machine spoils no kind's every batch.
     for (int batch = 0; batch < BATCHES * KINDS; batch++)
         run_batch(&kinds[batch % KINDS]);
     for (int i = 0; i < KINDS; i++)
         printf("%s %f\n", kinds[i].name, kinds[i].best * 1e9);
-    MPI_Cancel(&pending);
-    MPI_Wait(&pending, MPI_STATUS_IGNORE);
+    for (int i = 0; i < PENDING; i++)
+        MPI_Cancel(&pending[i]);
+    MPI_Waitall(PENDING, pending, MPI_STATUSES_IGNORE);
     MPI_Finalize();
     return 0;
 }

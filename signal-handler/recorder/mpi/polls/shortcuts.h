@@ -1,0 +1,176 @@
+// The code of polls.h. A file that includes this defines THREADED, and BIND as the function's name.
+#include "signal-handler/recorder/mpi/polls/polls.h"
+
+#include <string.h>
+
+#include "signal-handler/recorder/mpi/completion.h"
+#include "signal-handler/recorder/mpi/parameters.h"
+#include "signal-handler/shm/frame_names.h"
+
+// Under a second name, the compiler finds it anew after the call and saves no register for it.
+extern __thread struct recorder_thread recorder_thread_again __asm__("atp_recorder_thread")
+    __attribute__((tls_model("initial-exec"), visibility("default")));
+
+static ALWAYS_INLINE bool is_repeat(enum mpi_call call, void *site) {
+    return LIKELY(atp_recorder_thread.failed_poll == call_key(call, (uintptr_t)site)) &&
+           LIKELY(!atp_recorder_thread.thread->frame) && LIKELY(!recorder.shm->timing.on);
+}
+
+static ALWAYS_INLINE int leave_with_nothing(void) {
+    struct thread_record *thread = recorder_thread_again.thread;
+    thread->frame = 0;
+    thread->failed_polls++;
+    return MPI_SUCCESS;
+}
+
+static struct operation *current_operation(struct thread_record *thread) {
+    atp_recorder_thread.failed_poll = 0;
+    return &thread->ring[thread->completed % RING_SIZE];
+}
+
+static ALWAYS_INLINE bool probe_repeats(int source, int tag, MPI_Comm comm) {
+    return LIKELY(atp_recorder_thread.probed.source == source) &&
+           LIKELY(atp_recorder_thread.probed.tag == tag) &&
+           LIKELY(atp_recorder_thread.probed.comm == KEY(comm));
+}
+
+static __attribute__((noinline)) int finish_probe(int result) {
+    struct thread_record *thread = atp_recorder_thread.thread;
+    call_leave(thread, CALL_Iprobe, current_operation(thread), false);
+    return result;
+}
+
+// Among threads a request is marked during the call, so it must still be where it was found.
+static ALWAYS_INLINE bool request_repeats(size_t position, MPI_Request request) {
+    size_t at = THREADED ? atp_recorder_thread.thread->awaited[position] : NO_REQUEST;
+    return LIKELY(atp_recorder_thread.tested[position] == KEY(request)) &&
+           (!LIKELY(at < REQUEST_LIMIT) ||
+            LIKELY(recorder.shm->request_keys[at] == request_key(request)));
+}
+
+static ALWAYS_INLINE bool list_repeats(int count, const MPI_Request *requests) {
+    if (!LIKELY(requests) || !LIKELY(count == atp_recorder_thread.tested_count))
+        return false;
+    size_t left = (unsigned)count;
+    do {
+        left--;
+        if (!LIKELY(request_repeats(left, requests[left])))
+            return false;
+    } while (!LIKELY(!left));
+    return true;
+}
+
+// Loops often test their requests one by one.
+static ALWAYS_INLINE bool test_repeats(const MPI_Request *request) {
+    if (!LIKELY(request))
+        return false;
+    if (THREADED)
+        return request_repeats(0, *request);
+    if (!request_repeats(0, *request))
+        completion_note_tested(atp_recorder_thread.thread, 0, *request);
+    return true;
+}
+
+static ALWAYS_INLINE void set_marks(const struct recorder_thread *own, size_t count,
+                                    uint64_t mark) {
+    do {
+        size_t at = own->thread->awaited[--count];
+        if (LIKELY(at < REQUEST_LIMIT))
+            recorder.shm->request_keys[at] = own->tested[count] << 1 | mark;
+    } while (!LIKELY(!count));
+}
+
+// What must outlast the call. In memory it costs less than in registers that have to be saved.
+struct test {
+    int *flag, *indices;
+    MPI_Status *statuses, own_statuses[TESTED_LIMIT];
+};
+
+static __attribute__((noinline)) int finish_test(const struct test *test, enum mpi_call call,
+                                                 int result) {
+    struct thread_record *thread = atp_recorder_thread.thread;
+    struct operation *now = current_operation(thread);
+    MPI_Request requests[TESTED_LIMIT];
+    struct completion completion = {.count = atp_recorder_thread.tested_count,
+                                    .requests = requests,
+                                    .flag = test->flag,
+                                    .done = test->flag,
+                                    .statuses = test->statuses,
+                                    .is_test = true,
+                                    .picks = call == CALL_Testany || call == CALL_Testsome,
+                                    .picks_many = call == CALL_Testsome,
+                                    .any_active = recorder.threaded};
+    completion.indices = completion.picks ? test->indices : NULL;
+    for (int i = 0; i < completion.count; i++)
+        requests[i] = (MPI_Request)(uintptr_t)atp_recorder_thread.tested[i];
+    if (!recorder.threaded)
+        completion_await(thread, now, &completion);
+    call_leave(thread, call, now, completion_finish(thread, &completion, result));
+    return result;
+}
+
+// Begins a shortcut, which goes on only if its `condition` holds.
+#define SHORTCUT(function, call, condition, ...) \
+    static struct { \
+        int (*whole)(PARAMETERS(__VA_ARGS__)), (*next)(PARAMETERS(__VA_ARGS__)); \
+    } function##_calls; \
+    static __attribute__((aligned(64))) int WRAPPER_OF(function)(PARAMETERS(__VA_ARGS__)) { \
+        if (!is_repeat(call, __builtin_return_address(0)) || !(condition)) \
+            return function##_calls.whole(__VA_ARGS__); \
+        atp_recorder_thread.thread->frame = (uintptr_t)__builtin_frame_address(0);
+
+#define PROBE(function, call, ...) \
+    SHORTCUT(function, call, probe_repeats(source, tag, comm), __VA_ARGS__) \
+    int *volatile found = flag; \
+    int result = function##_calls.next(__VA_ARGS__); \
+    return LIKELY(result == MPI_SUCCESS && !*found) ? leave_with_nothing() : finish_probe(result); \
+    }
+
+#define TEST(function, call, condition, found, list, ...) \
+    SHORTCUT(function, call, condition, __VA_ARGS__) \
+    struct test test; \
+    test.flag = found; \
+    if (IS_GIVEN(list)) \
+        test.indices = list; \
+    test.statuses = status = status == MPI_STATUS_IGNORE ? test.own_statuses : status; \
+    if (THREADED) \
+        set_marks(&atp_recorder_thread, \
+                  (call) == CALL_Test ? 1 : atp_recorder_thread.tested_count, AWAITED); \
+    int result = function##_calls.next(__VA_ARGS__); \
+    if (!LIKELY(result == MPI_SUCCESS && !*test.flag)) \
+        return finish_test(&test, call, result); \
+    if (THREADED) \
+        set_marks(&recorder_thread_again, \
+                  (call) == CALL_Test ? 1 : recorder_thread_again.tested_count, 0); \
+    return leave_with_nothing(); \
+    }
+
+#define LIST list_repeats(total, request)
+#define POLLS(X) \
+    X(PROBE, Iprobe, source, tag, comm, flag, status) \
+    X(TEST, Test, test_repeats(request), flag, NULL, request, flag, status) \
+    X(TEST, Testall, LIST, flag, NULL, total, request, flag, status) \
+    X(TEST, Testany, LIST, flag, indices, total, request, indices, flag, status) \
+    X(TEST, Testsome, LIST, done, indices, total, request, done, indices, status)
+
+#define DEFINE(KIND, name, ...) \
+    KIND(MPI_##name, CALL_##name, __VA_ARGS__) KIND(PMPI_##name, CALL_##name, __VA_ARGS__)
+POLLS(DEFINE)
+
+#define ROW(function) \
+    {#function, WRAPPER_OF(function), &function##_calls.whole, &function##_calls.next},
+#define ROWS(KIND, name, ...) ROW(MPI_##name) ROW(PMPI_##name)
+static const struct {
+    const char *name;
+    void *shortcut, *whole, *next;
+} rows[] = {POLLS(ROWS)};
+
+void *BIND(const char *name, void *wrapper, void *next) {
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (strcmp(name, rows[i].name) == 0) {
+            atomic_store((void *_Atomic *)rows[i].whole, wrapper);
+            atomic_store((void *_Atomic *)rows[i].next, next);
+            return rows[i].shortcut;
+        }
+    return wrapper;
+}
