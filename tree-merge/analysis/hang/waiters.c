@@ -59,7 +59,7 @@ static struct claim describe_wait(const struct inquiry *inquiry, uint32_t rank,
         claim.number = CLAIMED(record->number);
     if (edge->kind == EDGE_WINDOW_LOCK && record_peer(record, rank) < RANK_LIMIT)
         claim.root = CLAIMED(record_peer(record, rank));
-    claim.any_peer = edge->to >= inquiry->graph.ranks && edge->kind != EDGE_COLLECTIVE;
+    claim.any_peer = edge->to >= inquiry->graph.ranks && record->kind == RECORD_RECEIVE;
     return claim;
 }
 
