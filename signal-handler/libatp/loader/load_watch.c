@@ -14,7 +14,7 @@ struct other_hook {
 static const struct other_hook *other_hook(void) {
     static struct other_hook other;
     for (const struct link_map *map = _r_debug.r_map; map && !other.is_known; map = map->l_next) {
-        if (map->l_ld == _DYNAMIC) {
+        if (loaded_elf_is_own(map)) {
             other.own_module = loaded_elf_of(map);
         } else if (!other.function) {
             other.module = loaded_elf_of(map);

@@ -113,9 +113,16 @@ static void *search_objects(const struct link_map *first, const struct link_map 
     return symbol;
 }
 
+// _DYNAMIC would not tell: patchelf, which package managers run, moves that section.
+bool loaded_elf_is_own(const struct link_map *map) {
+    // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for where a module starts
+    extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
+    return map->l_addr == (uintptr_t)&__ehdr_start;
+}
+
 void *loaded_elf_next_symbol(const char *name) {
     const struct link_map *self = _r_debug.r_map;
-    while (self && self->l_ld != _DYNAMIC)
+    while (self && !loaded_elf_is_own(self))
         self = self->l_next;
     void *symbol = self ? search_objects(self->l_next, NULL, name) : NULL;
     return symbol ? symbol : search_objects(_r_debug.r_map, self, name);

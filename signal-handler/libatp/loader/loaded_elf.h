@@ -35,5 +35,8 @@ const char *loaded_elf_soname(struct loaded_elf object);
 // Objects loaded with RTLD_LOCAL count too.
 void *loaded_elf_next_symbol(const char *name);
 
+// Whether this is the library that the calling code is part of.
+bool loaded_elf_is_own(const struct link_map *map);
+
 // The object whose code holds this address, or NULL.
 const struct link_map *loaded_elf_containing(void *code);
