@@ -1,16 +1,15 @@
 #include "gather/symbols/demangle.h"
 
-#if __has_include(<libiberty/demangle.h>)
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h> // as Red Hat and SUSE have it
-#endif
 #include <string.h>
 
 #include "common/hash_index.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "tree-merge/model/intern.h"
+
+// Of libiberty, whose header some distributions move and conda-forge leaves out.
+enum { DMGL_PARAMS = 1, DMGL_ANSI = 2, DMGL_TYPES = 16, DMGL_RET_DROP = 64 };
+char *cplus_demangle_v3(const char *mangled, int options);
 
 static void cut_suffixes(char *name) {
     static const char *const suffixes[] = {"@",           ".cold",      ".part.",      ".isra.",

@@ -1,0 +1,3 @@
+repo:
+  namespace: atp
+  api: v2.0
