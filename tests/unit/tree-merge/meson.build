@@ -16,6 +16,7 @@ foreach topic : [
   'self_samples',
   'signature',
   'send_log',
+  'stretches',
   'summary',
   'tree_view',
   'values',

@@ -3,6 +3,10 @@
 static void flag_ranks(struct wait_graph *graph, const rankset *halted) {
     for (uint32_t rank = 0; rank < graph->ranks; rank++) {
         uint8_t *flags = ARRAY_ADD(graph->flags);
+        if (matching_repeats(&graph->matching, rank)) {
+            *flags = flags[-1];
+            continue;
+        }
         ENTRIES_EACH (entry, &graph->matching, rank) {
             const struct comm_record *record = entry_record(&graph->matching, entry);
             if (record_is_wait(record) || record->awaited)
@@ -80,6 +84,23 @@ static void connect_rank(struct graph_builder *builder, uint32_t rank) {
         graph->flags.items[rank] |= NODE_UNSURE;
 }
 
+// Gives a rank what the one before it has, shifted by one.
+static void repeat_rank(struct wait_graph *graph, uint32_t rank) {
+    for (uint32_t i = graph->first.items[rank - 1]; i < graph->first.items[rank]; i++) {
+        struct edge edge = graph->edges.items[i];
+        edge.to++;
+        *ARRAY_ADD(graph->edges) = edge;
+    }
+    size_t end = graph->overdue.count, begin = end;
+    while (begin && graph->overdue.items[begin - 1].rank == rank - 1)
+        begin--;
+    for (; begin < end; begin++) {
+        uint32_t entry = graph->overdue.items[begin].entry;
+        *ARRAY_ADD(graph->overdue) = (struct overdue_wait){rank, entry};
+    }
+    graph->flags.items[rank] = graph->flags.items[rank - 1];
+}
+
 // The ranks that a chain of waits outside MPI leads to.
 struct owners {
     rankset *ranks;
@@ -130,6 +151,8 @@ static void connect_ranks(struct graph_builder *builder) {
     for (uint32_t rank = 0; rank < graph->ranks; rank++) {
         if (chain_of[rank] && !node_is(graph, rank, NODE_HALTED | NODE_WAITS))
             connect_to_owners(graph, rank, chain_of[rank] - 1, &owners[chain_of[rank] - 1]);
+        else if (matching_repeats(&graph->matching, rank) && node_is(graph, rank, NODE_WAITS))
+            repeat_rank(graph, rank);
         else
             connect_rank(builder, rank);
         *ARRAY_ADD(graph->first) = graph->edges.count;
@@ -166,7 +189,7 @@ void wait_graph_init(struct wait_graph *graph, const struct report *report, cons
         return;
     graph->ranks = graph->nodes = report->size;
     struct graph_builder builder = {.graph = graph};
-    matching_init(&graph->matching, report, NULL);
+    matching_init(&graph->matching, report, halted);
     flag_ranks(graph, halted);
     connect_ranks(&builder);
     AUTO_FREE bool *is_used = NEW(bool, graph->nodes);

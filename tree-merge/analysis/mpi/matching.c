@@ -1,5 +1,7 @@
 #include "tree-merge/analysis/mpi/matching.h"
 
+#include "tree-merge/analysis/mpi/stretches.h"
+
 // A rank's messages, by sender and then in the order of sending.
 struct messages {
     struct queue_entry *begin, *end;
@@ -17,10 +19,6 @@ struct matcher {
     bool members_are_exact;
 };
 
-static bool is_queued(const struct comm_record *record) {
-    return record->kind >= RECORD_SEND && record->kind <= RECORD_UNRECEIVED;
-}
-
 static bool is_message(const struct comm_record *record) {
     return record->kind == RECORD_UNLISTED || record->kind == RECORD_UNRECEIVED;
 }
@@ -30,28 +28,52 @@ bool record_is_probe(const struct comm_record *record) {
            text_ends(record->call, "robe");
 }
 
-// Counts are kept two places up, so that filling in leaves the start of each rank's entries.
-static void index_records(struct matching *matching, const rankset *only) {
+// Returns how many there are.
+static uint32_t number_stretches(struct matching *matching, const rankset *exact,
+                                 const rankset *apart) {
+    AUTO_FREE bool *starts = stretches_find(matching->report, exact, apart);
+    uint32_t count = 0;
+    matching->stretch = NEW(uint32_t, matching->report->size);
+    for (uint32_t rank = 0; rank < matching->report->size; rank++)
+        matching->stretch[rank] = (count += starts[rank]) - 1;
+    return count;
+}
+
+static void index_entry(struct matching *matching, uint32_t stretch, uint32_t record) {
+    if (matching->entries)
+        matching->entries[matching->first[stretch + 1]++].record = record;
+    else
+        matching->first[stretch + 2]++;
+}
+
+// Counts each stretch's records or, once there is room, makes their entries.
+static void index_pass(struct matching *matching, const rankset *only) {
     const record_list *records = &matching->report->records;
-    uint32_t size = matching->report->size, *first = matching->first = NEW(uint32_t, size + 2);
-    rankset_list chosen = {0};
+    const uint32_t *stretch = matching->stretch;
     ARRAY_EACH (record, *records) {
-        rankset *ranks = !is_queued(record) ? NULL
-                         : only             ? rankset_intersection(record->ranks, only)
-                                            : rankset_share(record->ranks);
-        *ARRAY_ADD(chosen) = ranks;
-        RANKSET_EACH (rank, ranks)
-            first[rank + 2]++;
+        if (!record_is_queued(record))
+            continue;
+        AUTO_RANKSET rankset *ranks =
+            only ? rankset_intersection(record->ranks, only) : rankset_share(record->ranks);
+        size_t count;
+        for (const struct run *run = rankset_runs(ranks, &count); count--; run++)
+            if (run->stride == 1)
+                for (uint32_t at = stretch[run->first]; at <= stretch[run->last]; at++)
+                    index_entry(matching, at, record - records->items);
+            else
+                for (uint32_t rank = run->first; rank <= run->last; rank += run->stride)
+                    index_entry(matching, stretch[rank], record - records->items);
     }
-    for (uint32_t rank = 0; rank < size; rank++)
-        first[rank + 2] += first[rank + 1];
-    matching->entries = NEW(struct queue_entry, first[size + 1]);
-    ARRAY_EACH (ranks, chosen) {
-        RANKSET_EACH (rank, *ranks)
-            matching->entries[first[rank + 1]++].record = ranks - chosen.items;
-        rankset_release(ranks);
-    }
-    free(chosen.items);
+}
+
+// Counts are kept two places up, so that filling in leaves the start of each stretch's entries.
+static void index_records(struct matching *matching, uint32_t stretches, const rankset *only) {
+    uint32_t *first = matching->first = NEW(uint32_t, stretches + 2);
+    index_pass(matching, only);
+    for (uint32_t i = 0; i < stretches; i++)
+        first[i + 2] += first[i + 1];
+    matching->entries = NEW(struct queue_entry, first[stretches + 1] + 1);
+    index_pass(matching, only);
 }
 
 static uint32_t sender_of(const struct matching *matching, const struct queue_entry *message,
@@ -78,23 +100,22 @@ static int order_receives(const void *left, const void *right, void *context) {
 // The first message whose sender is at least `sender`. Messages come last among a rank's entries.
 static struct queue_entry *first_from(const struct matching *matching, uint32_t receiver,
                                       uint32_t sender) {
-    uint32_t low = matching->first[receiver];
-    for (uint32_t high = matching->first[receiver + 1]; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        const struct queue_entry *entry = &matching->entries[middle];
-        if (is_message(entry_record(matching, entry)) &&
-            sender_of(matching, entry, receiver) >= sender)
+    struct queue_entry *low = entries_begin(matching, receiver);
+    for (struct queue_entry *high = entries_end(matching, receiver); low < high;) {
+        struct queue_entry *middle = low + (high - low) / 2;
+        if (is_message(entry_record(matching, middle)) &&
+            sender_of(matching, middle, receiver) >= sender)
             high = middle;
         else
             low = middle + 1;
     }
-    return &matching->entries[low];
+    return low;
 }
 
 static struct messages messages_from(const struct matching *matching, uint32_t receiver,
                                      uint32_t sender) {
     struct messages found = {first_from(matching, receiver, sender)};
-    struct queue_entry *limit = &matching->entries[matching->first[receiver + 1]];
+    struct queue_entry *limit = entries_end(matching, receiver);
     for (found.end = found.begin;
          found.end < limit && sender_of(matching, found.end, receiver) == sender;)
         found.end++;
@@ -222,8 +243,7 @@ static void settle_contests(struct matcher *matcher) {
 
 static void match_receives(struct matcher *matcher, uint32_t rank) {
     struct matching *matching = matcher->matching;
-    struct queue_entry *entry = &matching->entries[matching->first[rank]],
-                       *end = &matching->entries[matching->first[rank + 1]];
+    struct queue_entry *entry = entries_begin(matching, rank), *end = entries_end(matching, rank);
     matcher->rank = rank;
     matcher->receives.count = 0;
     matcher->chooser = NULL;
@@ -290,23 +310,35 @@ static enum match_state match_send(const struct matching *matching, uint32_t ran
     return MATCH_DONE;
 }
 
-void matching_init(struct matching *matching, const struct report *report, const rankset *only) {
+static void match_sends(const struct matching *matching, uint32_t rank) {
+    for (struct queue_entry *entry = entries_begin(matching, rank),
+                            *end = entries_end(matching, rank);
+         entry < end; entry++)
+        if (record_is_send(entry_record(matching, entry)))
+            entry->state = match_send(matching, rank, entry_record(matching, entry));
+}
+
+// With `only`, which must all be `apart`, the entries of other ranks are left out.
+static void match(struct matching *matching, const struct report *report, const rankset *apart,
+                  const rankset *only) {
     *matching = (struct matching){.report = report, .is_exact = NEW(bool, report->size)};
     AUTO_RANKSET rankset *exact =
         rankset_difference(report->flags[RANK_ITEMIZED], report->flags[RANK_INEXACT]);
     RANKSET_EACH (rank, exact)
         matching->is_exact[rank] = true;
-    index_records(matching, only);
+    index_records(matching, number_stretches(matching, exact, apart), only);
     AUTO_FREE struct queue_entry **room = NEW(struct queue_entry *, report->records.count);
     struct matcher matcher = {.matching = matching, .receives.items = room};
     for (uint32_t rank = 0; rank < report->size; rank++)
-        match_receives(&matcher, rank);
+        if (!matching_repeats(matching, rank))
+            match_receives(&matcher, rank);
     for (uint32_t rank = 0; rank < report->size; rank++)
-        for (uint32_t i = matching->first[rank]; i < matching->first[rank + 1]; i++) {
-            struct queue_entry *entry = &matching->entries[i];
-            if (record_is_send(entry_record(matching, entry)))
-                entry->state = match_send(matching, rank, entry_record(matching, entry));
-        }
+        if (!matching_repeats(matching, rank))
+            match_sends(matching, rank);
+}
+
+void matching_init(struct matching *matching, const struct report *report, const rankset *apart) {
+    match(matching, report, apart, NULL);
 }
 
 void matching_init_for(struct matching *matching, const struct report *report, uint32_t rank) {
@@ -315,10 +347,11 @@ void matching_init_for(struct matching *matching, const struct report *report, u
         if (record_is_send(record) && rankset_has(record->ranks, rank) &&
             record_peer(record, rank) < report->size)
             rankset_add(&ranks, record_peer(record, rank));
-    matching_init(matching, report, ranks);
+    match(matching, report, ranks, ranks);
 }
 
 void matching_release(struct matching *matching) {
+    free(matching->stretch);
     free(matching->first);
     free(matching->entries);
     free(matching->is_exact);

@@ -26,20 +26,35 @@ struct queue_entry {
 
 struct matching {
     const struct report *report;
-    uint32_t *first; // a rank's entries are those from first[rank] up to first[rank + 1]
+    uint32_t *stretch; // by rank. The ranks of a stretch share their entries: see stretches.h
+    uint32_t *first;   // those of stretch i are from first[i] up to first[i + 1]
     struct queue_entry *entries;
     bool *is_exact; // by rank: its records tell all of its messages
 };
 
-// With `only`, the entries of other ranks are left out.
-void matching_init(struct matching *matching, const struct report *report, const rankset *only);
-// The same for one rank, and the ranks that it sends to.
+// Each of `apart` has entries of its own, and so have its peers.
+void matching_init(struct matching *matching, const struct report *report, const rankset *apart);
+// The same for one rank, and the ranks that it sends to. Others may lack their entries.
 void matching_init_for(struct matching *matching, const struct report *report, uint32_t rank);
 void matching_release(struct matching *matching);
 
+static inline struct queue_entry *entries_begin(const struct matching *matching, uint32_t rank) {
+    return &matching->entries[matching->first[matching->stretch[rank]]];
+}
+
+static inline struct queue_entry *entries_end(const struct matching *matching, uint32_t rank) {
+    return &matching->entries[matching->first[matching->stretch[rank] + 1]];
+}
+
 #define ENTRIES_EACH(entry, matching, rank) \
-    for (const struct queue_entry *(entry) = (matching)->entries + (matching)->first[rank]; \
-         (entry) < (matching)->entries + (matching)->first[(rank) + 1]; (entry)++)
+    for (const struct queue_entry *(entry) = entries_begin(matching, rank), \
+                                  *entry##_end = entries_end(matching, rank); \
+         (entry) < entry##_end; (entry)++)
+
+// Whether the rank is in the same stretch as the one before it.
+static inline bool matching_repeats(const struct matching *matching, uint32_t rank) {
+    return rank && matching->stretch[rank] == matching->stretch[rank - 1];
+}
 
 static inline const struct comm_record *entry_record(const struct matching *matching,
                                                      const struct queue_entry *entry) {
