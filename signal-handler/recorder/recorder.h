@@ -7,7 +7,7 @@ enum { TESTED_LIMIT = 16 };
 
 // Per thread, and kept in libatp, whose thread-local storage is sure to be static.
 struct recorder_thread {
-    uintptr_t fortran_site; // set on the way into MPI's Fortran binding
+    uintptr_t noted_site; // of the next call, where a Fortran binding or a shortcut comes between
     struct thread_record *thread;
     struct send_ring *sends;
     uint64_t failed_poll; // the call_key() of the last call, if that was a poll and found nothing

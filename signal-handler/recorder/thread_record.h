@@ -63,7 +63,7 @@ static ALWAYS_INLINE bool call_is_test(enum mpi_call call) {
 }
 
 static ALWAYS_INLINE uintptr_t call_site_of_caller(uintptr_t return_address) {
-    return atp_recorder_thread.fortran_site ? atp_recorder_thread.fortran_site : return_address;
+    return atp_recorder_thread.noted_site ? atp_recorder_thread.noted_site : return_address;
 }
 
 // Returns the call's record.
@@ -102,7 +102,7 @@ static ALWAYS_INLINE void call_leave(struct thread_record *thread, enum mpi_call
         thread->failed_polls++;
     else
         thread->completed++;
-    atp_recorder_thread.fortran_site = 0;
+    atp_recorder_thread.noted_site = 0;
 }
 
 #pragma GCC visibility pop

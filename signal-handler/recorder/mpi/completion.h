@@ -163,7 +163,7 @@ static ALWAYS_INLINE bool completion_end(struct thread_record *thread, uint64_t 
     if (completion->is_test && LIKELY(result == MPI_SUCCESS && !*completion->flag)) {
         for (int i = 0; i < completion->count; i++)
             completion_note_tested(thread, i, completion->requests[i]);
-        atp_recorder_thread.tested_count = completion->count;
+        atp_recorder_thread.tested_count = MIN(completion->count, TESTED_LIMIT);
         atp_recorder_thread.failed_poll = completion->count - 1U < TESTED_LIMIT ? key : 0;
         if (completion->deferred)
             return true;

@@ -7,23 +7,28 @@
 #include "signal-handler/recorder/mpi/parameters.h"
 #include "signal-handler/shm/frame_names.h"
 
-// Under a second name, the compiler finds it anew after the call and saves no register for it.
-extern __thread struct recorder_thread recorder_thread_again __asm__("atp_recorder_thread")
-    __attribute__((tls_model("initial-exec"), visibility("default")));
-
-static ALWAYS_INLINE bool is_repeat(enum mpi_call call, void *site) {
-    return LIKELY(atp_recorder_thread.failed_poll == call_key(call, (uintptr_t)site)) &&
+static ALWAYS_INLINE bool is_repeat(enum mpi_call call, uintptr_t site) {
+    return LIKELY(atp_recorder_thread.failed_poll == call_key(call, site)) &&
            LIKELY(!atp_recorder_thread.thread->frame) && LIKELY(!recorder.shm->timing.on);
 }
 
-static ALWAYS_INLINE int leave_with_nothing(void) {
-    struct thread_record *thread = recorder_thread_again.thread;
+// Without optimization, the whole wrapper would take the shortcut for its caller. A nested call
+// must leave no site behind.
+static ALWAYS_INLINE void note_site(uintptr_t site) {
+    if (!atp_recorder_thread.thread || !atp_recorder_thread.thread->frame)
+        atp_recorder_thread.noted_site = call_site_of_caller(site);
+}
+
+static ALWAYS_INLINE int leave_with_nothing(struct thread_record *thread) {
     thread->frame = 0;
     thread->failed_polls++;
     return MPI_SUCCESS;
 }
 
+// A user-level thread may have moved to another thread during the call.
 static struct operation *current_operation(struct thread_record *thread) {
+    if (thread != atp_recorder_thread.thread)
+        recorder.shm->inexact = true;
     atp_recorder_thread.failed_poll = 0;
     return &thread->ring[thread->completed % RING_SIZE];
 }
@@ -34,8 +39,7 @@ static ALWAYS_INLINE bool probe_repeats(int source, int tag, MPI_Comm comm) {
            LIKELY(atp_recorder_thread.probed.comm == KEY(comm));
 }
 
-static __attribute__((noinline)) int finish_probe(int result) {
-    struct thread_record *thread = atp_recorder_thread.thread;
+static __attribute__((noinline)) int finish_probe(struct thread_record *thread, int result) {
     call_leave(thread, CALL_Iprobe, current_operation(thread), false);
     return result;
 }
@@ -71,24 +75,25 @@ static ALWAYS_INLINE bool test_repeats(const MPI_Request *request) {
     return true;
 }
 
-static ALWAYS_INLINE void set_marks(const struct recorder_thread *own, size_t count,
-                                    uint64_t mark) {
+static ALWAYS_INLINE void set_marks(const struct thread_record *thread, size_t count, bool is_on) {
+    volatile uint64_t *keys = recorder.shm->request_keys;
     do {
-        size_t at = own->thread->awaited[--count];
+        size_t at = thread->awaited[--count];
         if (LIKELY(at < REQUEST_LIMIT))
-            recorder.shm->request_keys[at] = own->tested[count] << 1 | mark;
+            keys[at] = is_on ? keys[at] | AWAITED : keys[at] & ~AWAITED;
     } while (!LIKELY(!count));
 }
 
 // What must outlast the call. In memory it costs less than in registers that have to be saved.
 struct test {
-    int *flag, *indices;
+    struct thread_record *thread;
+    int count, *flag, *indices; // the first only among threads
     MPI_Status *statuses, own_statuses[TESTED_LIMIT];
 };
 
 static __attribute__((noinline)) int finish_test(const struct test *test, enum mpi_call call,
                                                  int result) {
-    struct thread_record *thread = atp_recorder_thread.thread;
+    struct thread_record *thread = test->thread;
     struct operation *now = current_operation(thread);
     MPI_Request requests[TESTED_LIMIT];
     struct completion completion = {.count = atp_recorder_thread.tested_count,
@@ -115,34 +120,41 @@ static __attribute__((noinline)) int finish_test(const struct test *test, enum m
         int (*whole)(PARAMETERS(__VA_ARGS__)), (*next)(PARAMETERS(__VA_ARGS__)); \
     } function##_calls; \
     static __attribute__((aligned(64))) int WRAPPER_OF(function)(PARAMETERS(__VA_ARGS__)) { \
-        if (!is_repeat(call, __builtin_return_address(0)) || !(condition)) \
+        uintptr_t site = (uintptr_t)__builtin_return_address(0); \
+        if (!is_repeat(call, site) || !(condition)) { \
+            note_site(site); \
             return function##_calls.whole(__VA_ARGS__); \
-        atp_recorder_thread.thread->frame = (uintptr_t)__builtin_frame_address(0);
+        } \
+        struct thread_record *thread = atp_recorder_thread.thread; \
+        thread->return_address = site; \
+        thread->frame = (uintptr_t)__builtin_frame_address(0);
 
 #define PROBE(function, call, ...) \
     SHORTCUT(function, call, probe_repeats(source, tag, comm), __VA_ARGS__) \
     int *volatile found = flag; \
+    struct thread_record *volatile kept = thread; \
     int result = function##_calls.next(__VA_ARGS__); \
-    return LIKELY(result == MPI_SUCCESS && !*found) ? leave_with_nothing() : finish_probe(result); \
+    return LIKELY(result == MPI_SUCCESS && !*found) ? leave_with_nothing(kept) \
+                                                    : finish_probe(kept, result); \
     }
 
 #define TEST(function, call, condition, found, list, ...) \
     SHORTCUT(function, call, condition, __VA_ARGS__) \
     struct test test; \
+    test.thread = thread; \
     test.flag = found; \
     if (IS_GIVEN(list)) \
         test.indices = list; \
     test.statuses = status = status == MPI_STATUS_IGNORE ? test.own_statuses : status; \
     if (THREADED) \
-        set_marks(&atp_recorder_thread, \
-                  (call) == CALL_Test ? 1 : atp_recorder_thread.tested_count, AWAITED); \
+        set_marks(thread, test.count = (call) == CALL_Test ? 1 : atp_recorder_thread.tested_count, \
+                  true); \
     int result = function##_calls.next(__VA_ARGS__); \
     if (!LIKELY(result == MPI_SUCCESS && !*test.flag)) \
         return finish_test(&test, call, result); \
     if (THREADED) \
-        set_marks(&recorder_thread_again, \
-                  (call) == CALL_Test ? 1 : recorder_thread_again.tested_count, 0); \
-    return leave_with_nothing(); \
+        set_marks(test.thread, (call) == CALL_Test ? 1 : test.count, false); \
+    return leave_with_nothing(test.thread); \
     }
 
 #define LIST list_repeats(total, request)
