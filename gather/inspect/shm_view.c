@@ -300,6 +300,14 @@ const struct recorder_shm *shm_recorder(const struct shm_view *view) {
     return is_trusted(view) && is_set(&view->shm->recorder.recording) ? &view->shm->recorder : NULL;
 }
 
+bool shm_thread_is_in_call(const struct shm_view *view, pid_t tid) {
+    const struct recorder_shm *recorder = shm_recorder(view);
+    for (uint32_t i = 0; recorder && i < recorder->threads_used && i < MPI_THREAD_LIMIT; i++)
+        if (recorder->threads[i].tid == tid)
+            return recorder->threads[i].frame;
+    return false;
+}
+
 const struct timing *shm_timing(const struct shm_view *view) {
     return is_trusted(view) ? &view->shm->recorder.timing : NULL;
 }

@@ -98,6 +98,7 @@ void shm_set_profiled(struct shm_view *view, bool profiled);
 // so their readers must check each index as they use it.
 const struct recorder_shm *shm_recorder(const struct shm_view *view);
 const struct timing *shm_timing(const struct shm_view *view);
+bool shm_thread_is_in_call(const struct shm_view *view, pid_t tid);
 // Notes how far the rank has got by now, so that a report can say for how long it has been in a
 // loop.
 void shm_add_checkpoint(struct shm_view *view, nanos now);

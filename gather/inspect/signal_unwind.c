@@ -6,12 +6,12 @@
 #include "common/proc.h"
 #include "signal-handler/shm/agent_protocol.h"
 
-static bool would_not_notice(const struct capture *capture) {
+static bool would_not_notice(const struct capture *capture, bool may_run) {
     char place[64] = "";
     file_peek(proc_path(capture->tid, "wchan").text, place, sizeof place);
     // A wait for a lock, and a read from a pipe, start again after a handler.
     bool untimed_futex = capture->call == SYS_futex && !capture->arguments[3];
-    return capture->state == 'R' || untimed_futex || text_ends(place, "pipe_read");
+    return (capture->state == 'R' && may_run) || untimed_futex || text_ends(place, "pipe_read");
 }
 
 bool thread_takes_commands(pid_t tid) {
@@ -22,14 +22,16 @@ bool thread_takes_commands(pid_t tid) {
     return handled >> (COMMAND_SIGNAL - 1) & 1;
 }
 
-void signal_unwind(struct rank_capture *rank, bool urgent) {
+void signal_unwind(struct rank_capture *rank, enum signal_whom whom) {
     struct shm_view *shm = rank->target.shm;
     if (!shm || !rank->denied)
         return;
     ARRAY_EACH (thread, rank->threads) {
         const struct capture *capture = &thread->capture;
+        bool may_run = whom != SIGNAL_WAITING || shm_thread_is_in_call(shm, capture->tid);
         if (thread->trace.depth || !capture->denied || !strchr("RS", capture->state) ||
-            !(urgent || would_not_notice(capture)) || !thread_takes_commands(capture->tid))
+            !(whom == SIGNAL_ALL || would_not_notice(capture, may_run)) ||
+            !thread_takes_commands(capture->tid))
             continue;
         if (!shm_command_unwind(shm, capture->pid, capture->tid, &thread->trace))
             return; // it may still answer, and there is one trace to answer in

@@ -30,6 +30,16 @@ static void add_phase(struct recorder_reader *reader, const char *call, uint64_t
         reader_add(reader, &record);
 }
 
+// A tool's MPI_Finalize, or a callback of MPI_COMM_SELF, may work and communicate before the
+// library's own begins.
+static bool is_before_finalize(const struct recorder_reader *reader) {
+    const struct thread_record *first = reader->recorder->threads;
+    ARRAY_EACH (thread, reader->rank->threads)
+        if (thread->capture.tid == first->tid)
+            return first->frame || (thread->signature.in_user_code && !thread->signature.in_mpi);
+    return false;
+}
+
 void recorder_read(struct report *report, struct record_builder *builder, struct rank_capture *rank,
                    struct recorder_activity activity) {
     struct shm_view *shm = rank->target.shm;
@@ -53,7 +63,7 @@ void recorder_read(struct report *report, struct record_builder *builder, struct
         rankset_add(&report->flags[RANK_INEXACT], rank->target.rank);
     reader_add_comms(&reader);
     bool waits = reader_add_operations(&reader, activity.polls);
-    if (phase >= PHASE_ENDING)
+    if (phase > PHASE_ENDING || (phase == PHASE_ENDING && !is_before_finalize(&reader)))
         add_phase(&reader, "MPI_Finalize", RECORD_WORLD, recorder->comms[0].collectives + 1,
                   phase == PHASE_ENDING && !waits);
     if (activity.progresses)

@@ -325,7 +325,7 @@ void snapshot_take(struct report *report, const struct target *targets, size_t c
         await_sleepers(ranks, count);
         capture_until_settled(ranks, count);
         for (size_t i = 0; i < count; i++)
-            signal_unwind(&ranks[i], plan.urgent);
+            signal_unwind(&ranks[i], plan.signalled);
         for (size_t i = 0; i < count; i++)
             add_sample(&activities[i], &ranks[i]);
     }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "gather/inspect/rank_capture.h"
+#include "gather/inspect/signal_unwind.h"
 
 struct snapshot_plan {
     unsigned samples; // the tree shows the last; the others tell whether ranks move
     nanos interval;
-    const rankset *polling; // ranks that are known to have made failing tests lately
-    bool urgent; // the job is ending, so a rank that cannot be read may be disturbed by a signal
+    const rankset *polling;     // ranks that are known to have made failing tests lately
+    enum signal_whom signalled; // where ranks cannot be read
     // Waits until a sample is due, and returns false if no more are wanted. May be NULL.
     bool (*wait)(const void *context, nanos due);
     const void *context;

@@ -29,10 +29,11 @@ static long double decode_quadruple(const uint8_t *bytes) {
     memcpy(&bits, bytes, sizeof bits);
     int exponent = (int)(bits >> FRACTION_BITS) & EXPONENT_LIMIT;
     unsigned __int128 fraction = bits % one + (exponent ? one : 0);
-    long double size = exponent < EXPONENT_LIMIT
-                           ? ldexpl(fraction, MAX(exponent, 1) - EXPONENT_BIAS - FRACTION_BITS)
-                       : fraction == one ? INFINITY
-                                         : NAN;
+    long double size =
+        exponent < EXPONENT_LIMIT
+            ? ldexpl((long double)fraction, MAX(exponent, 1) - EXPONENT_BIAS - FRACTION_BITS)
+        : fraction == one ? INFINITY
+                          : NAN;
     return bits >> 127 ? -size : size;
 }
 

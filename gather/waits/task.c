@@ -44,8 +44,21 @@ struct task task_with_own_id(struct rank_capture *process, pid_t id) {
     return (struct task){0};
 }
 
+static uint64_t handled_signals(struct task task) {
+    return proc_status_field(status_of(task_tid(task)).text, "SigCgt", 16);
+}
+
 bool task_may_get_alarm(struct task task) {
-    return proc_status_field(status_of(task_tid(task)).text, "SigCgt", 16) >> (SIGALRM - 1) & 1;
+    return handled_signals(task) >> (SIGALRM - 1) & 1;
+}
+
+bool task_awaits_signals(struct task task) {
+    static const int wakers[] = {SIGALRM, SIGUSR1, SIGUSR2, SIGCHLD, SIGIO};
+    uint64_t handled = handled_signals(task);
+    for (size_t i = 0; i < COUNT_OF(wakers); i++)
+        if (handled >> (wakers[i] - 1) & 1)
+            return true;
+    return handled >> (SIGRTMIN - 1);
 }
 
 static nanos time_on_cpu(struct task task) {

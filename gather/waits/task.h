@@ -38,6 +38,8 @@ struct task task_with_own_id(struct rank_capture *process, pid_t id);
 
 // Whether its process has a handler for SIGALRM, which is how a blocking call is given a timeout.
 bool task_may_get_alarm(struct task task);
+// The same for any signal whose handler is likely to post a semaphore.
+bool task_awaits_signals(struct task task);
 
 // A thread that the capture has stopped needs a CPU to get back into its call.
 #define RESUMING_PATIENCE (250 * MILLISECOND)

@@ -180,7 +180,7 @@ static void observe_openmp_lock(struct task task, struct observed_wait *wait) {
 void thread_wait_observe(struct scene *scene, struct task task, struct observed_wait *wait) {
     enum os_wait_kind kind = wait->step.kind;
     wait->step.timed = (is_in_futex(task) && task_argument(task, 3)) ||
-                       (kind == OS_WAIT_SEMAPHORE && task_may_get_alarm(task));
+                       (kind == OS_WAIT_SEMAPHORE && task_awaits_signals(task));
     if (kind == OS_WAIT_MUTEX)
         observe_mutex(scene, task, wait);
     else if (kind == OS_WAIT_RWLOCK)

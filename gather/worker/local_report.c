@@ -137,7 +137,10 @@ struct report *local_report_stacks(const struct work *work) {
     struct snapshot_plan plan = {request->samples,
                                  request->interval,
                                  polling,
-                                 request_type(request)->setting != WHILE_JOB_RUNS,
+                                 request_type(request)->only_waiting ? SIGNAL_WAITING
+                                 : request_type(request)->setting == WHILE_JOB_RUNS
+                                     ? SIGNAL_UNNOTICING
+                                     : SIGNAL_ALL,
                                  wait_for_sample,
                                  work,
                                  settings->values ? request_values_time(request) : 0,

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from jobs import mpirun
+from jobs import await_stall, mpirun, snapshot
 from logged import log
 from machines import TESTS, ranks, read, wait_for
 
@@ -64,3 +64,15 @@ def test_deadlock_outside_mpi(cluster, build, private):
     machine = cluster(private=private)
     assert start(machine, build, "locks").wait() == 137
     assert deadlocked(machine.report()) == {0, 1}
+
+
+@pytest.mark.parametrize("way", ["in_main", "in_finalize"])
+def test_what_a_signal_can_end_is_not_certain(host, build, way):
+    job = host.start("atp-run", "mpirun", "-np", 2, build("programs/recorder/lookalikes.c"),
+                     way).until("ready", 2)
+    await_stall(host)
+    report = snapshot(host)
+    assert not report["verdict"].get("certain") and report.suspects == {0}, report.text
+    assert "MPI_Finalize" not in report.text
+    host.kill("USR1", job.rank_pid(0))
+    assert job.wait() == 0

@@ -64,12 +64,14 @@ static bool is_recorded_waiter(const struct recorder_reader *reader, pid_t tid, 
     return false;
 }
 
-// A tail call may have left no frame of the OpenMP region or task that it is in.
-static bool runs_user_code(struct task task) {
+// It may have no stack. Or a tail call has left no frame of the OpenMP region or task that it is
+// in.
+static bool may_run_user_code(struct task task) {
     bool is_of_openmp = false;
     TASK_FRAMES_EACH (level, task)
         is_of_openmp |= frame_is_openmp(task_frame(task, level));
     return task.thread->signature.in_user_code ||
+           (task.thread->capture.state && !task.thread->trace.depth) ||
            (is_of_openmp && !task_spins_in_openmp(task) && thread_wait_kind(task) == OS_WAIT_NONE);
 }
 
@@ -81,7 +83,7 @@ static bool has_free_thread(const struct recorder_reader *reader, bool polls) {
     AUTO_FREE struct task *others = NEW(struct task, reader->rank->threads.count);
     size_t count = 0;
     ARRAY_EACH (thread, reader->rank->threads)
-        if (runs_user_code((struct task){reader->rank, thread}) &&
+        if (may_run_user_code((struct task){reader->rank, thread}) &&
             !is_recorded_waiter(reader, thread->capture.tid, polls))
             others[count++] = (struct task){reader->rank, thread};
     return count && !tasks_wait_for_kin(others, count);

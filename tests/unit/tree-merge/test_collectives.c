@@ -53,6 +53,46 @@ static void differing_sizes_are_not_certain_while_a_member_is_at_work(void **sta
     stall_expect(report, "0,4", PROVEN, "rank 4 passed 20 MPI_INT");
 }
 
+static void what_may_only_be_slow_is_not_certain(void **state) {
+    AUTO_REPORT struct report *large = stalled_job(4, "");
+    pass(stall_join(large, "0-2", "MPI_Bcast"), 100 << 20, "MPI_INT", 4);
+    pass(stall_join(large, "3", "MPI_Bcast"), 200 << 20, "MPI_INT", 4);
+    stall_expect(large, "3", PROVEN, "rank 3 passed");
+
+    AUTO_REPORT struct report *later = stalled_job(4, "");
+    struct comm_record earlier = {RECORD_COLLECTIVE, .comm = RECORD_WORLD, .number = STALLED_AT - 1,
+                                  .call = intern("MPI_Bcast")};
+    pass(stall_add(later, "0-2", earlier), 10, "MPI_INT", 4);
+    pass(stall_add(later, "3", earlier), 20, "MPI_INT", 4);
+    stall_join(later, "0-3", "MPI_Alltoall");
+    stall_expect(later, "3", PROVEN, "rank 3 passed 20 MPI_INT");
+
+    AUTO_REPORT struct report *file = stalled_job(4, "");
+    stall_join(file, "0-2", "MPI_File_write_at_all");
+    stall_join(file, "3", "MPI_File_write_all");
+    report_tidy(file);
+    report_judge(file);
+    assert_false(file->certain || file->suspects);
+}
+
+// Rank 0's small send has most likely ended, and rank 2's message takes long.
+static void a_cycle_beside_a_long_transfer_is_not_certain(void **state) {
+    for (int is_long = 0; is_long < 2; is_long++) {
+        AUTO_REPORT struct report *report = stalled_job(3, "");
+        stall_request(report, RECORD_SEND, "0", 1, 7)->bytes = 1000;
+        struct comm_record *sent = stall_message(report, "1", -1, 7);
+        sent->bytes = 1000;
+        sent->site = intern("a.c:4");
+        stall_request(report, RECORD_RECEIVE, "0", 2, 8)->bytes = is_long ? 1 << 30 : 8;
+        stall_message(report, "0", 2, 8);
+        stall_receive(report, "1", -1, 9);
+        stall_receive(report, "2", -2, 9);
+        report_tidy(report);
+        report_judge(report);
+        assert_int_equal(report->certain, !is_long);
+    }
+}
+
 enum { WINDOW = 0x1234 };
 
 static void add_window(struct report *report, const char *ranks, uint32_t size) {
@@ -173,6 +213,8 @@ int main(void) {
         cmocka_unit_test(sizes_must_match),
         cmocka_unit_test(a_root_that_takes_another_size_than_all_give_is_wrong),
         cmocka_unit_test(an_operation_is_blamed_only_if_nothing_else_is_wrong),
+        cmocka_unit_test(what_may_only_be_slow_is_not_certain),
+        cmocka_unit_test(a_cycle_beside_a_long_transfer_is_not_certain),
         cmocka_unit_test(differing_sizes_are_not_certain_while_a_member_is_at_work),
         cmocka_unit_test(members_that_are_through_a_collective_show_who_has_skipped_it),
         cmocka_unit_test(one_of_two_members_may_have_skipped_what_the_other_waits_in),

@@ -40,7 +40,7 @@ static void check_comm(struct inquiry *inquiry, uint64_t comm) {
     const struct report *report = inquiry->report;
     struct cause cause = {0};
     AUTO_RANKSET rankset *held = NULL;
-    enum mismatch mismatch = MISMATCH_GRAVE;
+    enum mismatch mismatch = MISMATCH_MILD;
     if (concurrent_collectives_find(report, comm, &cause)) {
         RECORDS_EACH (join, &report->records, RECORD_JOIN, comm)
             rankset_join(&held, join->ranks);

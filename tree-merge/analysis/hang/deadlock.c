@@ -181,14 +181,14 @@ static void blame_split(const struct knot *knot, const struct split *split, stru
         collective_find(knot->graph->report, split->join->comm, split->join->number);
     AUTO_RANKSET rankset *through = rankset_difference(collective.members, collective.absent);
     cause->doubt = split->for_holders ? NULL : split->for_anyone ? ANY_SENDER : EITHER_SIDE;
-    if (split->for_holders)
+    bool is_past = majority > 0 && rankset_meets(through, split->stragglers);
+    if (split->for_holders ||
+        (!is_past && majority >= 0 && !split->in_collectives && has_gone_ahead(knot, split)))
         cause->suspects = rankset_share(split->awaited);
-    else if (majority > 0 && rankset_meets(through, split->stragglers))
+    else if (is_past)
         cause->suspects = rankset_share(split->absent);
     else if (majority < 0)
         blame_few(knot, split, inside, cause);
-    else if (!split->in_collectives && has_gone_ahead(knot, split))
-        cause->suspects = rankset_share(split->awaited);
     else
         blame_stragglers(split, inside, cause);
     if (cause->doubt && split->absent && !rankset_meets(split->absent, split->stragglers))

@@ -55,6 +55,16 @@ static void infer_by_elimination(struct graph_builder *builder, const unsigned *
     }
 }
 
+// Such a message may still be on its way, and be all that the rank waits for.
+static bool has_long_transfer(const struct graph_builder *builder) {
+    enum { LONG_BYTES = 16 << 20 };
+    for (size_t i = 0; i < builder->count; i++)
+        if (builder->candidates[i].likelihood == WAIT_OVERDUE &&
+            edge_record(builder->graph, &builder->candidates[i].edge)->bytes >= LONG_BYTES)
+            return true;
+    return false;
+}
+
 // A rank that needs all of its waits gets edges for the sure ones, if there are any.
 static void connect_rank(struct graph_builder *builder, uint32_t rank) {
     struct wait_graph *graph = builder->graph;
@@ -80,7 +90,8 @@ static void connect_rank(struct graph_builder *builder, uint32_t rank) {
         infer_by_elimination(builder, counts);
     if (needs_all)
         graph->flags.items[rank] |= NODE_NEEDS_ALL;
-    else if (counts[WAIT_DOUBTFUL] || counts[WAIT_UNKNOWN] || (any && counts[WAIT_OVERDUE]))
+    else if (counts[WAIT_DOUBTFUL] || counts[WAIT_UNKNOWN] || (any && counts[WAIT_OVERDUE]) ||
+             has_long_transfer(builder))
         graph->flags.items[rank] |= NODE_UNSURE;
 }
 

@@ -17,10 +17,21 @@ static bool names_differ(const char *a, const char *b) {
            !text_among(b, "MPI_BYTE MPI_PACKED");
 }
 
+// Libraries let members read or write a file together, whether or not they name an offset.
+static bool calls_differ(const char *a, const char *b) {
+    static const char *const alike[] = {
+        "MPI_File_read_all* MPI_File_read_at_all*", "MPI_File_write_all* MPI_File_write_at_all*",
+        "MPI_File_iread_all MPI_File_iread_at_all", "MPI_File_iwrite_all MPI_File_iwrite_at_all"};
+    for (size_t i = 0; a != b && a && b && i < COUNT_OF(alike); i++)
+        if (text_among(a, alike[i]) && text_among(b, alike[i]))
+            return false;
+    return a != b;
+}
+
 static bool differ(const struct comm_record *a, const struct comm_record *b, enum aspect aspect) {
     switch (aspect) {
     case ASPECT_CALL:
-        return a->call != b->call;
+        return calls_differ(a->call, b->call);
     case ASPECT_ROOT:
         return record_peer(a, 0) != record_peer(b, 0);
     case ASPECT_SIZE:
@@ -236,11 +247,20 @@ static rankset *held_by(past_list pasts, const struct past *mismatch) {
     return held;
 }
 
+static bool may_take_long(const struct past *past) {
+    enum { QUICK_BYTES = 256 << 20 };
+    double bytes = 0;
+    CALLS_EACH (record, past->calls)
+        bytes += (double)record->bytes * rankset_count(record->ranks);
+    return bytes > QUICK_BYTES;
+}
+
 static enum mismatch rate(past_list pasts, const struct past *mismatch) {
     for (const struct past *later = mismatch; later < pasts.items + pasts.count; later++)
         if (later->aspect <= ASPECT_ROOT && is_held_by(later, mismatch))
             return MISMATCH_FATAL;
-    return is_grave(mismatch) ? MISMATCH_GRAVE : MISMATCH_MILD;
+    bool holds_now = is_grave(mismatch) && mismatch->waiters && !may_take_long(mismatch);
+    return holds_now || has_parted(mismatch) ? MISMATCH_GRAVE : MISMATCH_MILD;
 }
 
 // The earliest counts, since a small broadcast lets its root run on into the next collective. But a

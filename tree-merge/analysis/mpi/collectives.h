@@ -39,8 +39,8 @@ rankset *collective_waiters(const struct report *report, uint64_t comm, uint64_t
 
 enum mismatch {
     MISMATCH_NONE,
-    MISMATCH_MILD,  // of types or operations, which a library hardly notices
-    MISMATCH_GRAVE, // of sizes, or in an earlier collective: that may pass, or hold ranks for good
+    MISMATCH_MILD,  // the library may have let it pass, and what ranks wait in may only be slow
+    MISMATCH_GRAVE, // ranks still wait in it and it is small, or some took it for the last one
     MISMATCH_FATAL, // ranks wait in a collective whose members differ in the call or the root
 };
 
