@@ -169,7 +169,8 @@ static void explain(const struct report *report, struct calls calls, enum aspect
                     struct cause *cause) {
     AUTO(parties_release) party_list parties = find_parties(calls, aspect, false);
     uint32_t size;
-    AUTO_RANKSET rankset *members = records_members(&report->records, calls.begin->comm, &size);
+    rankset *members = records_members(&report->records, calls.begin->comm, &size);
+    rankset_release(&members);
     if (!(aspect == ASPECT_CALL && blame_early_finish(parties, size, cause)) &&
         !(aspect == ASPECT_SIZE && blame_lopsided(parties, cause)))
         blame_minority(parties, size, cause);
