@@ -75,6 +75,16 @@ static void what_may_only_be_slow_is_not_certain(void **state) {
     assert_false(file->certain || file->suspects);
 }
 
+static void a_rank_that_is_through_finalize_holds_up_none_that_is_in_it(void **state) {
+    AUTO_REPORT struct report *report = stalled_job(2, "1");
+    struct comm_record finalize = *stall_join(report, "0", "MPI_Finalize");
+    stall_add(report, "1", finalize);
+    report_tidy(report);
+    report_judge(report);
+    assert_null(strstr(report->verdict, "Deadlock"));
+    assert_false(report->certain || report->proven);
+}
+
 // Rank 0's small send has most likely ended, and rank 2's message takes long.
 static void a_cycle_beside_a_long_transfer_is_not_certain(void **state) {
     for (int is_long = 0; is_long < 2; is_long++) {
@@ -215,6 +225,7 @@ int main(void) {
         cmocka_unit_test(an_operation_is_blamed_only_if_nothing_else_is_wrong),
         cmocka_unit_test(what_may_only_be_slow_is_not_certain),
         cmocka_unit_test(a_cycle_beside_a_long_transfer_is_not_certain),
+        cmocka_unit_test(a_rank_that_is_through_finalize_holds_up_none_that_is_in_it),
         cmocka_unit_test(differing_sizes_are_not_certain_while_a_member_is_at_work),
         cmocka_unit_test(members_that_are_through_a_collective_show_who_has_skipped_it),
         cmocka_unit_test(one_of_two_members_may_have_skipped_what_the_other_waits_in),

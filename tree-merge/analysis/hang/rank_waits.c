@@ -153,8 +153,10 @@ static void list_full_collective(const struct wait *wait, const struct collectiv
         return;
     }
     size_t before = wait->builder->count;
+    bool is_last = record_is_finalize(wait->record); // those that are through it owe nothing more
     RANKSET_EACH (member, collective->size <= SEARCHED_LIMIT ? collective->members : NULL)
-        if (!node_is(wait->graph, member, NODE_WAITS) || node_is(wait->graph, member, NODE_HALTED))
+        if ((!is_last && !node_is(wait->graph, member, NODE_WAITS)) ||
+            node_is(wait->graph, member, NODE_HALTED))
             offer(wait, member, EDGE_PROGRESS, WAIT_POSSIBLE);
     bool should_end = wait->record->started.name && !wait->record->incomplete &&
                       collective_has_all_members(collective);
