@@ -35,6 +35,7 @@ struct agent {
     struct server server;
     struct local_ranks ranks;
     struct notifier notifier; // is opened when the first rank has joined
+    struct bell bell;
     struct lifeline lifeline;
     struct policy policy;
     struct worker_process worker;
@@ -110,11 +111,17 @@ static void finish_request(struct agent *agent) {
 
 static void begin_request(struct agent *agent, const struct request *request, bool sent_here,
                           int client) {
+    bell_ring(&agent->bell, &agent->notifier);
     log_line("%s request %u: %s, by %s to the host of rank %u, within %s",
              sent_here ? "sent" : "received", request->number, request_type(request)->name,
              route_names[request->route], request->collector,
              duration_format(request->budget).text);
     step(agent, &(struct policy_event){.kind = REQUEST_BEGAN, .request = request});
+    agent->worker.work.age =
+        sent_here ? 0
+                  : wake_request_age(local_ranks_job_hosts(&agent->ranks),
+                                     bell_is_relied_on(&agent->bell, &agent->notifier),
+                                     clock_wall() - request->time);
     agent->worker.work.profile = profiling_find(&agent->profiling, request);
     if (worker_process_start(&agent->worker, request, sent_here, client))
         finish_request(agent);
@@ -237,17 +244,28 @@ static void reap_children(struct agent *agent) {
         finish_request(agent);
 }
 
-static nanos poll_interval(const struct agent *agent) {
+// The first host and its deputies also keep the job listed, which cannot wait for as long.
+static nanos next_regular_poll(const struct agent *agent) {
+    const struct local_ranks *ranks = &agent->ranks;
+    bool pays_for_waits = agent->bell.is_on_nfs &&
+                          bell_is_relied_on(&agent->bell, &agent->notifier) &&
+                          !local_ranks_has(ranks, 0) && !notify_is_deputy(&agent->notifier);
+    return wake_next_poll(local_ranks_lowest(ranks)->target.rank,
+                          wake_poll_interval(local_ranks_job_hosts(ranks), pays_for_waits),
+                          clock_now());
+}
+
+static nanos next_poll(const struct agent *agent) {
     if (local_ranks_is_whole_job(&agent->ranks))
-        return ONE_HOST_POLL;
+        return clock_now() + ONE_HOST_POLL;
     bool is_finding_sharing = agent->notifier.sharing == SHARING_UNKNOWN &&
                               local_ranks_lowest(&agent->ranks)->phase == PHASE_RUNNING;
     bool is_leaving = agent->deserted_at && (!local_ranks_may_return(&agent->ranks) ||
                                              clock_now() < agent->deserted_at + EXPLANATION_TIME);
     return are_ranks_joining(agent) || is_finding_sharing || is_leaving ||
                    notify_is_summoned(&agent->notifier)
-               ? QUICK_POLL
-               : request_poll_interval(local_ranks_job_hosts(&agent->ranks));
+               ? clock_now() + QUICK_POLL
+               : next_regular_poll(agent);
 }
 
 // A reading is taken early if that saves waking for it alone.
@@ -283,7 +301,9 @@ static void take_turn(struct agent *agent) {
     struct local_ranks *ranks = &agent->ranks;
     if (!agent->notifier.ranks)
         notify_open(&agent->notifier, &agent->settings, agent->state_dir, ranks);
-    lifeline_tend(&agent->lifeline, &agent->notifier, false);
+    lifeline_tend(&agent->lifeline, &agent->bell, &agent->notifier, false);
+    if (bell_has_rung(&agent->bell, &agent->notifier))
+        agent->next_poll = 0;
     reap_children(agent);
     if (ranks->is_restarted && !agent->worker.pid)
         begin_attempt(agent);
@@ -295,9 +315,11 @@ static void take_turn(struct agent *agent) {
     else
         look_for_work(agent, poll);
     if (poll)
-        lifeline_tend(&agent->lifeline, &agent->notifier, true);
+        lifeline_tend(&agent->lifeline, &agent->bell, &agent->notifier, true);
+    bell_tend(&agent->bell, &agent->notifier, !are_ranks_joining(agent));
+    lifeline_tend(&agent->lifeline, &agent->bell, &agent->notifier, false);
     if (poll && agent->requests_finished == finished)
-        agent->next_poll = clock_now() + poll_interval(agent);
+        agent->next_poll = next_poll(agent);
     if (local_ranks_has(ranks, 0))
         time_limit_tend(&agent->time_limit, &ranks->launch, &agent->notifier.dir);
     if (!agent->binaries_held && local_ranks_lowest(ranks)->phase == PHASE_RUNNING)
@@ -317,8 +339,8 @@ static void wait_for_news(struct agent *agent) {
         *ARRAY_ADD(watched) = (struct pollfd){rank->pidfd, POLLIN, 0};
     nanos until = ranks->list.count ? MIN(agent->next_poll, agent->next_reading)
                                     : agent->started + FIRST_RANK_TIME;
-    poll(watched.items, watched.count,
-         clock_timeout(MIN(until, lifeline_deadline(&agent->lifeline))));
+    nanos due = MIN(lifeline_deadline(&agent->lifeline), bell_deadline(&agent->bell));
+    poll(watched.items, watched.count, clock_timeout(MIN(until, due)));
 
     struct signalfd_siginfo signals[8];
     while (read(agent->signals, signals, sizeof signals) > 0)
@@ -401,6 +423,7 @@ void agent_serve(int listener) {
     close(listener);
     profiling_act(&agent.profiling, &agent.ranks, PROFILER_STOP, NULL);
     lifeline_close(&agent.lifeline, &agent.notifier);
+    bell_close(&agent.bell, &agent.notifier);
     if (agent.notifier.ranks)
         notify_close(&agent.notifier);
 }

@@ -114,6 +114,8 @@ bool worker_process_start(struct worker_process *worker, const struct request *r
         notify_prepare_pmix(work->notifier);
     else if (request_type(request)->part == PART_NONE)
         return finish(worker);
+    if (request->route == ROUTE_PMIX && request_type(request)->setting == WHILE_RANK_WAITS)
+        notify_connect_pmix_early(work->notifier);
     return fork_worker(worker);
 }
 

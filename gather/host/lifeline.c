@@ -1,18 +1,14 @@
 #include "gather/host/lifeline.h"
 
-#include <fcntl.h>
-#include <signal.h>
-
 #include "common/log.h"
 #include "gather/protocol/host_file.h"
-#include "signal-handler/shm/agent_protocol.h"
 #include "tree-merge/model/intern.h"
 
 // A host that goes this soon after another was killed along with it, or has finished with it.
 #define SAME_FATE_TIME (200 * MILLISECOND)
+// Each host checks that its file is still there: this often, or so that all make so many checks.
 #define CHECK_INTERVAL (2 * SECOND)
-#define STOP_PATIENCE (100 * MILLISECOND)
-#define STOP_SIGNAL SIGUSR1
+enum { CHECKS_PER_SECOND = 10 };
 
 static struct short_string own_name(const char *kind, const struct notifier *notifier) {
     return host_file_name(kind, notifier->ranks->launch.host_index);
@@ -63,15 +59,23 @@ static void drop_own_file(struct lifeline *lifeline, const struct notifier *noti
 }
 
 // A host whose ranks have all come to MPI_Finalize may go at any time.
-static void tend_own_file(struct lifeline *lifeline, const struct notifier *notifier, bool poll) {
+static void tend_own_file(struct lifeline *lifeline, struct bell *bell,
+                          const struct notifier *notifier, bool poll) {
     if (!ranks_before(notifier->ranks, PHASE_ENDING)) {
         drop_own_file(lifeline, notifier);
         return;
     }
     if (poll && lifeline->own >= 0 && clock_now() >= lifeline->next_check) {
-        lifeline->next_check = clock_now() + CHECK_INTERVAL;
-        if (!job_dir_get(&notifier->dir, own_name(HOST_FILE, notifier).text, NULL))
+        nanos turn = notifier->ranks->launch.host_count * (SECOND / CHECKS_PER_SECOND);
+        bool is_first_check = !lifeline->next_check;
+        lifeline->next_check = wake_next_poll(notifier->ranks->launch.host_index,
+                                              MAX(CHECK_INTERVAL, turn), clock_now());
+        if (!is_first_check &&
+            !job_dir_get(&notifier->dir, own_name(HOST_FILE, notifier).text, NULL) &&
+            !job_dir_is_stalled()) {
             lifeline->described = 0;
+            bell_let_go(bell);
+        }
     }
     if (poll && lifeline->described != notifier->ranks->list.count && !job_dir_is_stalled())
         hold_own_file(lifeline, notifier);
@@ -90,34 +94,6 @@ static void leave_last_words(struct lifeline *lifeline, const struct notifier *n
     lifeline->is_marked_lost = true;
 }
 
-static void interrupt(int signal) {
-}
-
-static void *wait_for_next_host(void *argument) {
-    struct lifeline *lifeline = argument;
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, STOP_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-    while (!lifeline->must_stop &&
-           fcntl(lifeline->next_file, F_OFD_SETLKW, &(struct flock){.l_type = F_RDLCK}) != 0 &&
-           errno == EINTR)
-        continue;
-    descriptor_release(&lifeline->next_file);
-    lifeline->has_waited = true;
-    kill(getpid(), WAKE_SIGNAL);
-    return NULL;
-}
-
-static bool start_waiter(struct lifeline *lifeline) {
-    sigaction(STOP_SIGNAL, &(struct sigaction){.sa_handler = interrupt}, NULL);
-    lifeline->has_waited = false;
-    if (pthread_create(&lifeline->waiter, NULL, wait_for_next_host, lifeline) == 0)
-        return true;
-    descriptor_release(&lifeline->next_file);
-    return false;
-}
-
 static bool are_ranks_in_mpi(const struct notifier *notifier) {
     const struct local_ranks *ranks = notifier->ranks;
     return !notifier->job_is_ending && local_ranks_alive(ranks) == ranks->list.count &&
@@ -129,10 +105,10 @@ static bool are_ranks_in_mpi(const struct notifier *notifier) {
 static void look_at_next_host(struct lifeline *lifeline, const struct notifier *notifier) {
     uint32_t next = next_index(notifier);
     bool was_held = lifeline->next_host == NEXT_RELEASED;
-    enum lock_state lock = job_dir_find_lock(&notifier->dir, host_file_name(HOST_FILE, next).text,
-                                             &lifeline->next_file);
-    lifeline->next_host = lock == LOCK_UNKNOWN ? NEXT_UNSEEN : NEXT_IGNORED;
-    if (lock == LOCK_HELD && start_waiter(lifeline)) {
+    enum lock_state lock =
+        job_dir_find_lock(&notifier->dir, host_file_name(HOST_FILE, next).text, NULL);
+    lifeline->next_host = lock == LOCK_FREE ? NEXT_IGNORED : NEXT_UNSEEN;
+    if (lock == LOCK_HELD && lifeline->heard_next_host) {
         log_line("watching host %u of the step", next);
         lifeline->next_host = NEXT_WATCHED;
     } else if (lock == LOCK_FREE && was_held && are_ranks_in_mpi(notifier)) {
@@ -142,17 +118,22 @@ static void look_at_next_host(struct lifeline *lifeline, const struct notifier *
     }
 }
 
-static void tend_next_host(struct lifeline *lifeline, const struct notifier *notifier, bool poll) {
-    if (lifeline->next_host == NEXT_WATCHED && lifeline->has_waited) {
-        pthread_join(lifeline->waiter, NULL);
+static void tend_next_host(struct lifeline *lifeline, const struct bell *bell,
+                           const struct notifier *notifier, bool poll) {
+    bool hears = bell_hears_next_host(bell);
+    bool may_look = hears && (poll || !lifeline->heard_next_host);
+    lifeline->heard_next_host = hears;
+    if (lifeline->next_host == NEXT_WATCHED && !hears) {
         lifeline->next_host = NEXT_RELEASED;
         lifeline->released_at = clock_now();
     }
-    if ((poll && lifeline->next_host == NEXT_UNSEEN) || clock_now() >= lifeline_deadline(lifeline))
+    if ((may_look && lifeline->next_host == NEXT_UNSEEN) ||
+        clock_now() >= lifeline_deadline(lifeline))
         look_at_next_host(lifeline, notifier);
 }
 
-void lifeline_tend(struct lifeline *lifeline, const struct notifier *notifier, bool poll) {
+void lifeline_tend(struct lifeline *lifeline, struct bell *bell, const struct notifier *notifier,
+                   bool poll) {
     if (!lifeline->is_open && may_open(notifier)) {
         const struct cgroup *cgroup = &local_ranks_lowest(notifier->ranks)->cgroup;
         *lifeline = (struct lifeline){
@@ -162,9 +143,9 @@ void lifeline_tend(struct lifeline *lifeline, const struct notifier *notifier, b
     if (!lifeline->is_open)
         return;
     leave_last_words(lifeline, notifier);
-    tend_own_file(lifeline, notifier, poll);
+    tend_own_file(lifeline, bell, notifier, poll);
     if (notifier->ranks->launch.host_count > 1)
-        tend_next_host(lifeline, notifier, poll);
+        tend_next_host(lifeline, bell, notifier, poll);
 }
 
 struct pollfd lifeline_descriptor(const struct lifeline *lifeline) {
@@ -194,12 +175,6 @@ const char *lifeline_lost_ranks(const struct notifier *notifier) {
 
 // The directory cannot be removed through NFS while this host has a file in it open.
 void lifeline_close(struct lifeline *lifeline, const struct notifier *notifier) {
-    if (!lifeline->is_open)
-        return;
-    drop_own_file(lifeline, notifier);
-    lifeline->must_stop = true;
-    for (nanos deadline = clock_now() + STOP_PATIENCE;
-         lifeline->next_host == NEXT_WATCHED && !lifeline->has_waited && clock_now() < deadline;
-         clock_pause(MILLISECOND))
-        pthread_kill(lifeline->waiter, STOP_SIGNAL);
+    if (lifeline->is_open)
+        drop_own_file(lifeline, notifier);
 }

@@ -1,12 +1,10 @@
 // Slurm kills a host's agent along with its last rank, mostly before the agent can say so, and the
 // other hosts a second later. But the kernel releases a dead process's locks. So each agent keeps
-// its host's file locked (protocol/host_file.h), and waits for the lock of the next host, in a
-// ring. That costs a healthy job nothing while it runs.
+// its host's file locked (protocol/host_file.h), and looks at the next host's when that host's bell
+// (bell.h) is let go without a request.
 #pragma once
 
-#include <pthread.h>
-
-#include "gather/host/notify.h"
+#include "gather/host/bell.h"
 
 // Starts as {0}.
 struct lifeline {
@@ -19,14 +17,13 @@ struct lifeline {
     bool is_marked_lost;
 
     enum { NEXT_UNSEEN, NEXT_WATCHED, NEXT_RELEASED, NEXT_LOST, NEXT_IGNORED } next_host;
-    int next_file; // while it is watched:
-    pthread_t waiter;
-    _Atomic bool has_waited, must_stop;
+    bool heard_next_host; // when last tended
     nanos released_at;
 };
 
 // Call it whenever the agent wakes. It looks into the directory only with `poll`, or for a reason.
-void lifeline_tend(struct lifeline *lifeline, const struct notifier *notifier, bool poll);
+void lifeline_tend(struct lifeline *lifeline, struct bell *bell, const struct notifier *notifier,
+                   bool poll);
 // What the agent must also wake for: a descriptor, which may be -1, and a time.
 struct pollfd lifeline_descriptor(const struct lifeline *lifeline);
 nanos lifeline_deadline(const struct lifeline *lifeline);

@@ -1,5 +1,6 @@
 below = [launcher, policy, profile, transport]
 layers += static_library('host',
+  'bell.c',
   'cgroup.c',
   'common_clock.c',
   'job_stderr.c',

@@ -135,6 +135,11 @@ struct kvs *notify_connect_pmix(struct notifier *notifier, nanos deadline) {
     return may_connect ? kvs_pmix_connect(notifier->pmix, deadline) : NULL;
 }
 
+void notify_connect_pmix_early(struct notifier *notifier) {
+    if (notify_connectivity(notifier).phase == PHASE_RUNNING)
+        notify_connect_pmix(notifier, 0);
+}
+
 static bool connects_on_demand(const struct notifier *notifier) {
     return route_connects_on_demand(&notifier->ranks->launch);
 }

@@ -73,5 +73,7 @@ void notify_hang_up(struct notifier *notifier);
 
 // Starts the helper process, so that a worker can connect through it.
 void notify_prepare_pmix(struct notifier *notifier);
+// Has it connect now, if the host may, while the caller does something else.
+void notify_connect_pmix_early(struct notifier *notifier);
 // NULL if the host's lowest rank is not between MPI_Init and the end of MPI_Finalize.
 struct kvs *notify_connect_pmix(struct notifier *notifier, nanos deadline);

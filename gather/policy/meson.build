@@ -4,6 +4,7 @@ layers += static_library('policy',
   'job_state.c',
   'policy.c',
   'route.c',
+  'wake.c',
   'watchdog.c',
   dependencies: below)
 policy = declare_dependency(link_with: layers[-1], dependencies: below)

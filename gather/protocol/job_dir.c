@@ -4,11 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "common/futex.h"
@@ -29,6 +31,7 @@ struct access {
     nanos time, patience;
     int descriptor; // or -1
     enum lock_state lock;
+    uint32_t locked_from;
     bool succeeded;
     int cause; // errno
 };
@@ -337,6 +340,44 @@ enum lock_state job_dir_find_lock(const struct job_dir *dir, const char *name, i
     if (descriptor)
         *descriptor = take_descriptor(access);
     return access->lock;
+}
+
+static bool unlock_bytes(struct access *access) {
+    struct flock bytes = {.l_type = F_UNLCK, .l_len = access->locked_from};
+    AUTO_CLOSE int file = take_descriptor(access);
+    return fcntl(file, F_OFD_SETLK, &bytes) == 0;
+}
+
+bool job_dir_unlock(const struct job_dir *dir, int descriptor, uint32_t end) {
+    if (job_dir_is_stalled())
+        return false;
+    AUTO_ACCESS *access = access_create(unlock_bytes, dir, "");
+    access->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    access->locked_from = end;
+    return access_run(&access);
+}
+
+static bool close_file(struct access *access) {
+    descriptor_release(&access->descriptor);
+    return true;
+}
+
+void job_dir_close(int *descriptor) {
+    if (!job_dir_is_stalled()) {
+        AUTO_ACCESS *access = access_create(close_file, &(struct job_dir){"the directory"}, "");
+        access->descriptor = *descriptor;
+        access_run(&access);
+    }
+    *descriptor = -1;
+}
+
+static bool find_nfs(struct access *access) {
+    struct statfs system;
+    return statfs(access->folder, &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
+}
+
+bool job_dir_is_on_nfs(const struct job_dir *dir) {
+    return run_simply(find_nfs, dir, "");
 }
 
 static nanos time_written(const struct stat *status) {

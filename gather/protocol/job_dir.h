@@ -53,6 +53,12 @@ int job_dir_put_locked(const struct job_dir *dir, const char *name, const struct
 // If the file is locked in this way and `descriptor` is not NULL, that is set to one for reading.
 enum lock_state { LOCK_UNKNOWN, LOCK_HELD, LOCK_FREE };
 enum lock_state job_dir_find_lock(const struct job_dir *dir, const char *name, int *descriptor);
+// Unlocks the bytes below `end`, which is above 0.
+bool job_dir_unlock(const struct job_dir *dir, int descriptor, uint32_t end);
+// Closes a descriptor from one of these calls, and sets it to -1. While the directory is stalled,
+// it is left open instead.
+void job_dir_close(int *descriptor);
+bool job_dir_is_on_nfs(const struct job_dir *dir);
 
 // When a file, or with "." the folder, was last written, by the clock of its file server.
 bool job_dir_written_at(const struct job_dir *dir, const char *name, nanos *time);

@@ -11,7 +11,7 @@
 // Limits on what is read, such that sums and products of these times cannot overflow.
 #define LONGEST_INTERVAL (3600 * SECOND)
 #define LONGEST_TIME (INT64_MAX / 100)
-enum { POLLS_PER_SECOND = 500, MOST_SAMPLES = 100000 };
+enum { MOST_SAMPLES = 100000 };
 
 // clang-format off
 const struct request_type request_types[REQUEST_KIND_COUNT] = {
@@ -191,5 +191,5 @@ enum request_poll request_poll(const struct job_dir *dir, uint32_t number,
 }
 
 nanos request_poll_interval(uint32_t hosts) {
-    return MAX(SHORTEST_POLL_INTERVAL, hosts * (SECOND / POLLS_PER_SECOND));
+    return MAX(SHORTEST_POLL_INTERVAL, hosts * SECOND / POLLS_PER_SECOND);
 }

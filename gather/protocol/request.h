@@ -149,6 +149,8 @@ uint32_t request_next_number(const struct job_dir *dir);
 enum request_poll { POLL_NOTHING, POLL_FOUND, POLL_UNKNOWN };
 enum request_poll request_poll(const struct job_dir *dir, uint32_t number, struct request *request);
 
-// How often a host polls: four times a second, but so that the file server sees at most about 500
-// reads a second from the job.
+// The file server sees at most 500 operations a second from a healthy job. The rest of them check
+// that the job is still listed, and that the hosts' own files are still there.
+enum { POLLS_PER_SECOND = 450 };
+// How often a host polls: four times a second, unless the job would then exceed that.
 nanos request_poll_interval(uint32_t hosts);

@@ -11,7 +11,7 @@ struct target;
 // `finalizes` is the launcher's trait.
 struct kvs_pmix *kvs_pmix_start(const struct target *rank, bool finalizes);
 // Connects, if that has not happened. Only after the rank's MPI_Init: earlier makes that fail.
-// Returns NULL if PMIx cannot be used.
+// Returns NULL if PMIx cannot be used, or has not answered by the deadline.
 struct kvs *kvs_pmix_connect(struct kvs_pmix *self, nanos deadline);
 
 // Readable when answers have come; -1 once the helper is lost.

@@ -1,24 +1,14 @@
 #include "gather/worker/collect.h"
 
 #include "common/log.h"
+#include "gather/policy/wake.h"
 #include "gather/transport/fallback_parts.h"
 
-// The steps of a round, in percent of its time. Normally all is over long before the first.
-enum {
-    LEAVES_DUE = 15,
-    FALLBACK_AT = 45, // no result yet: hosts leave their parts in the directory too
-    COLLECTOR_DUE = 65,
-    BACKUP_AT = 78, // still none: the host that sent the request collects them itself
-    BACKUP_DUE = 85,
-    GIVE_UP_AT = 92, // each host writes its own part into the report directory
-};
-
-#define SHORTEST_PAUSE (2 * MILLISECOND)
 #define CONNECT_GRACE SECOND
-// After this long past a poll, a collector in a tree also looks for parts that are outside it.
-#define FALLBACK_GRACE (500 * MILLISECOND)
+#define FALLBACK_GRACE (500 * MILLISECOND) // past a poll
 #define LOST_PART_GRACE (300 * MILLISECOND)
 #define ACK_TIME SECOND
+#define ACK_POLL (2 * MILLISECOND)
 // What a host has put stays there for so long, for its parent to fetch.
 #define ACK_PICKUP_TIME (100 * MILLISECOND)
 
@@ -44,12 +34,19 @@ static void hurry_if_terminated(struct collection *collection) {
         collection->budget = MIN(collection->budget, clock_now() - collection->start + left);
 }
 
-// Polls quickly at first, when the answer is likely to be near. False if interrupted.
-static bool pause_briefly(struct collection *collection) {
+static uint32_t job_hosts(const struct collection *collection) {
+    return local_ranks_job_hosts(collection->work->ranks);
+}
+
+// False if interrupted.
+static bool pause_at_least(struct collection *collection, nanos shortest) {
     hurry_if_terminated(collection);
-    nanos elapsed = clock_now() - collection->start;
-    nanos pause = MIN(SHORTEST_PAUSE + elapsed / 50, collection->poll_interval);
-    return worker_wait(collection->work, clock_now() + pause);
+    nanos pause = wake_pause(job_hosts(collection), clock_now() - collection->start);
+    return worker_wait(collection->work, clock_now() + MAX(pause, shortest));
+}
+
+static bool pause_briefly(struct collection *collection) {
+    return pause_at_least(collection, 0);
 }
 
 static struct short_string result_key(const struct collection *collection) {
@@ -74,21 +71,22 @@ static void connect_pmix(struct collection *collection) {
         log_line("PMIx cannot be used here");
 }
 
+void collection_start_clock(struct collection *collection, const struct work *work,
+                            uint32_t hosts) {
+    const struct request *request = &work->request;
+    nanos poll_interval = request_poll_interval(hosts);
+    collection->start = work->began - work->age;
+    collection->budget = request->budget;
+    collection->poll_interval = poll_interval;
+    collection->lead_time =
+        MIN(poll_interval, request->budget * 6 / 10) + request_own_work(request);
+}
+
 void collection_begin(struct collection *collection, const struct work *work) {
     const struct request *request = &work->request;
-    nanos poll_interval = request_poll_interval(local_ranks_job_hosts(work->ranks));
-    // On average a request has waited so long to be polled. Its own time is by another host's
-    // clock.
-    nanos age = work->sent_here ? 0 : poll_interval / 2;
-    *collection = (struct collection){.work = work,
-                                      .request = request,
-                                      .dir = &work->notifier->dir,
-                                      .number = request->number,
-                                      .start = work->began - age,
-                                      .budget = request->budget,
-                                      .poll_interval = poll_interval,
-                                      .lead_time = MIN(poll_interval, request->budget * 6 / 10) +
-                                                   request_own_work(request)};
+    *collection = (struct collection){
+        .work = work, .request = request, .dir = &work->notifier->dir, .number = request->number};
+    collection_start_clock(collection, work, job_hosts(collection));
     if (request->route != ROUTE_PMIX || !work->relays_request)
         return;
     AUTO(buffer_release) struct buffer text = {0};
@@ -153,9 +151,12 @@ static void pass_result_on(const struct collection *collection, const struct buf
         kvs_put(collection->kvs, result_key(collection).text, text);
 }
 
+nanos collection_outside_tree_at(const struct collection *collection) {
+    return collection->start + collection->poll_interval + FALLBACK_GRACE;
+}
+
 static bool may_be_outside_tree(const struct collection *collection) {
-    return !collection->kvs ||
-           clock_now() > collection->start + collection->poll_interval + FALLBACK_GRACE;
+    return !collection->kvs || clock_now() > collection_outside_tree_at(collection);
 }
 
 // Their part is unlikely to come, and the launcher may kill the others a second after their death.
@@ -238,6 +239,11 @@ static bool has_missed_result(const struct collection *collection) {
            is_shared(collection) && !job_dir_exists(collection->dir) && !job_dir_is_stalled();
 }
 
+static bool is_leaf(const struct collection *collection) {
+    const struct kvs *kvs = collection->kvs;
+    return !kvs || host_first_child(kvs->self, collection->work->settings->fanout) >= kvs->hosts;
+}
+
 static enum collection_end await_result(struct collection *collection, struct result *result) {
     AUTO(buffer_release) struct buffer text = {0};
     while (!receive_result(collection, &text)) {
@@ -253,7 +259,8 @@ static enum collection_end await_result(struct collection *collection, struct re
         if (is_past(collection, GIVE_UP_AT) ||
             (has_lost_pmix(collection) && !is_shared(collection)))
             return COLLECTION_FAILED;
-        if (!pause_briefly(collection))
+        if (!pause_at_least(collection,
+                            is_leaf(collection) ? wake_leaf_pause(job_hosts(collection)) : 0))
             return COLLECTION_INTERRUPTED;
     }
     pass_result_on(collection, &text);
@@ -273,12 +280,13 @@ void collection_wait_for_acks(const struct collection *collection) {
         return;
     unsigned fanout = collection->work->settings->fanout;
     uint64_t child = host_first_child(kvs->self, fanout), end = MIN(child + fanout, kvs->hosts);
-    for (nanos deadline = clock_now() + ACK_TIME; child < end && clock_now() < deadline;) {
+    for (nanos deadline = clock_now() + ACK_TIME + wake_leaf_pause(job_hosts(collection));
+         child < end && clock_now() < deadline;) {
         AUTO(buffer_release) struct buffer ack = {0};
         if (kvs_get(kvs, child, result_key(collection).text, &ack))
             child++;
         else
-            clock_pause(SHORTEST_PAUSE);
+            clock_pause(ACK_POLL);
     }
     if (kvs->self)
         clock_pause(ACK_PICKUP_TIME);

@@ -7,6 +7,16 @@
 #include "gather/transport/tree_reduce.h"
 #include "gather/worker/worker.h"
 
+// The steps of a round, in percent of its time. Normally all is over long before the first.
+enum {
+    LEAVES_DUE = 15,
+    FALLBACK_AT = 45, // no result yet: hosts leave their parts in the directory too
+    COLLECTOR_DUE = 65,
+    BACKUP_AT = 78, // still none: the host that sent the request collects them itself
+    BACKUP_DUE = 85,
+    GIVE_UP_AT = 92, // each host writes its own part into the report directory
+};
+
 struct collection {
     // Called where the parts have come together in `part`, to fill in the result.
     void (*conclude)(struct collection *collection, struct result *result);
@@ -28,6 +38,8 @@ struct collection {
     bool is_hurried; // the launcher has begun to end the job, and the agents with it
 };
 
+// Sets only the times, in a job of so many hosts.
+void collection_start_clock(struct collection *collection, const struct work *work, uint32_t hosts);
 // Starts the clock, and passes the request on where it travels through PMIx.
 void collection_begin(struct collection *collection, const struct work *work);
 
@@ -48,3 +60,5 @@ nanos collection_next_round(struct collection *collection);
 
 // When this share of the round's time is over.
 nanos collection_time_at(const struct collection *collection, int percent);
+// From then on, a collector in a tree also looks for parts that are outside it.
+nanos collection_outside_tree_at(const struct collection *collection);

@@ -4,11 +4,10 @@
 #include "common/log.h"
 #include "gather/core/core_request.h"
 #include "gather/host/long_waits.h"
+#include "gather/policy/wake.h"
 #include "gather/worker/local_report.h"
 #include "gather/worker/publish.h"
 
-// Open MPI 5 can hang if it tears a job down while other hosts are still asking for keys.
-#define LAST_QUESTIONS_TIME (150 * MILLISECOND)
 #define INTERRUPT_POLL (50 * MILLISECOND) // for an answer from PMIx
 
 static bool is_interrupted(const struct work *work) {
@@ -128,5 +127,5 @@ void worker_run(const struct work *work) {
         take_cores(&collection, &publisher, result.cores);
     if (request_type(request)->effect == EFFECT_FAILED && collection.kvs &&
         local_ranks_failing(work->ranks))
-        clock_pause(LAST_QUESTIONS_TIME);
+        clock_pause(wake_last_questions(local_ranks_job_hosts(work->ranks)));
 }

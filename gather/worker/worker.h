@@ -19,6 +19,7 @@ struct work {
     struct request request;
     bool sent_here;
     nanos began;
+    nanos age;            // of the request by then
     int client;           // the socket of an atp-dump that waits here, or -1
     bool relays_request;  // other hosts may be able to get it only through PMIx
     bool without_symbols; // an earlier worker has died on this request

@@ -66,3 +66,13 @@ def test_server_that_stalls(prefix, build, tmp_path):
     session.assert_hang("late-hang")
     for name in "snapshot", "srun-snapshot", "crash", "srun-crash", "late-hang":
         assert NOT_SAVED_YET in session.logs[name]
+
+
+def test_hosts_wait_for_locks_only_if_the_server_calls_back(prefix, build, tmp_path):
+    session = Session(prefix, build, tmp_path, "versions")
+    for version, finding in ("4.2", "is to call back"), ("4.0", "does not call back"):
+        session.assert_crash(f"nfs{version}")
+        first, second = (read(tmp_path / f"log{version}/atp.{host}.log") for host in ("n1", "n2"))
+        assert finding in first and finding in second
+        assert version == "4.2" or "woken" not in first + second
+    assert not list((session.saved / "state").iterdir())

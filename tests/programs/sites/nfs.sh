@@ -3,7 +3,7 @@
 # test_slow_nfs.py. The jobs run on n1 and n2, and n3 is the login host. Each job and each snapshot
 # leaves a log here.
 #
-#   nfs.sh slow|stalls
+#   nfs.sh slow|stalls|versions
 set -eu
 top=$PWD
 declare -A running
@@ -85,6 +85,19 @@ stalls() {
     end late-healthy finish
     start late-hang $watched "${mpirun[@]}"
     end late-hang hang
+}
+
+# Only from 4.1 on does the server tell a client that a lock has become free.
+versions() {
+    for version in 4.2 4.0; do
+        for host in n1 n2 n3; do
+            "$ATP_RSH" $host "umount $top/home; mount -t nfs -o vers=$version 10.77.0.254:/ $top/home"
+        done
+        start "nfs$version" --log="$top/log$version" "${mpirun[@]}"
+        until [[ $(cat "log$version"/* | grep -c 'call back') == 2 ]]; do sleep 1; done
+        end "nfs$version" crash.1
+        await_helpers
+    done
 }
 
 "$1"

@@ -21,6 +21,7 @@ foreach topic : [
   'shm_view',
   'statement',
   'tree_reduce',
+  'wake',
 ]
   test(topic,
     executable('test_' + topic, 'test_' + topic + '.c',

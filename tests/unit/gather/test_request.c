@@ -52,7 +52,7 @@ static void what_is_unknown_is_told_from_what_is_absent(void **scratch) {
 
 static void large_jobs_poll_less_often(void **state) {
     assert_int_equal(request_poll_interval(2), SECOND / 4);
-    assert_int_equal(request_poll_interval(5000), 10 * SECOND);
+    assert_int_equal(request_poll_interval(4500) / MILLISECOND, 10000);
 }
 
 static void a_result_carries_the_uncollected_ranks(void **state) {
