@@ -1,6 +1,5 @@
-"""Crashes on the testbed. Each row starts a cluster, and runs this file again inside it."""
+"""Crashes on the testbed, and what an agent does to the shared directories."""
 
-import json
 import os
 import re
 import subprocess
@@ -8,39 +7,52 @@ import sys
 import time
 from pathlib import Path
 
-from figures import Figure, Figures, median_of
-from harness import ROOT, Bench, cpu_seconds, read, wait_for
+import faults
+from faults import Case
+from figures import Figure, Figures, median_of, ratio_of_means
+from harness import Bench, cpu_seconds, read, wait_for
 
 IDLE_SPAN = 10  # seconds
+WATCHED = Case("dozing", hosts=4, notice=1.2)
+OTHER_CASES = {
+    "the others had stalled before": Case("stalled"),
+    "the others go on computing": Case("computing"),
+    "ATP_RECORD=0": Case(env={"ATP_RECORD": "0"}),
+    "MPICH": Case(launcher="mpiexec.mpich"),
+    "Slurm": Case(launcher="srun"),
+    "no shared directory": Case(shared=False),
+    "all 6 ranks on one host": Case(hosts=1, ranks_per_host=6)}
 
 
-def start_job(hosts: int, output: Path) -> "subprocess.Popen[bytes]":
-    places = ",".join(f"n{host + 1}:2" for host in range(hosts))
-    with open("job.log", "w") as log:
-        return subprocess.Popen(
-            ["atp-run", f"--output-dir={output}", "mpirun", "--mca", "odls_base_sigkill_timeout",
-             "0", "-H", places, "-np", str(2 * hosts), "./remote_control", "order"],
-            stdout=log, stderr=subprocess.PIPE)
+def latency(bench: Bench, name: str, case: Case, rounds: int, at_most: float = 1,
+            share: float | None = None) -> Figures:
+    prefixes = [bench.prefix, *filter(None, [bench.release])]
+    own, *others = [[run["summary"] for run in runs if run]
+                    for runs in faults.measure(bench, case, rounds, *prefixes)]
+    yield Figure(f"{name}: complete reports", len(own), f"of {rounds}", at_least=rounds)
+    if not own:
+        return
+    yield median_of("  fault to summary", own, "s")
+    yield Figure("  the slowest", max(own), "s", at_most=at_most)
+    for release in filter(None, others):
+        yield median_of("  the release", release, "s")
+        yield ratio_of_means("  mean time, against the release's", own, release, at_most=share)
 
 
-def time_to_summary(job: "subprocess.Popen[bytes]", output: Path) -> float | None:
-    """From the time that the rank stored until mpirun passed the summary on. None unless there is
-    one complete report and the exit status of a crash."""
-    assert job.stderr
-    printed = [time.time() for line in job.stderr if line.startswith(b"ATP:")]
-    reports = [json.loads(path.read_text()) for path in output.glob("*/report.json")]
-    if job.wait() != 139 or len(printed) != 1 or len(reports) != 1 or reports[0]["missing"]:
-        return None
-    return printed[0] - float(reports[0]["failures"][0]["time_us"]) / 1e6
+def three_hosts(bench: Bench) -> Figures:
+    """from a fault at a random moment to its summary, 6 ranks in lockstep on 3 hosts"""
+    yield from latency(bench, "Open MPI", Case(), bench.runs(40), share=0.5)
 
 
-def crash_repeatedly(hosts: int, runs: int) -> list[float]:
-    times = []
-    for number in range(runs):
-        output = Path(f"var/output{number}").resolve()
-        Path("order").write_text(f"crash {number * 13 % (2 * hosts)}\n")
-        times.append(time_to_summary(start_job(hosts, output), output))
-    return [seconds for seconds in times if seconds is not None]
+def other_cases(bench: Bench) -> Figures:
+    """the same for other programs, launchers and sites"""
+    for name, case in OTHER_CASES.items():
+        yield from latency(bench, name, case, bench.runs(12))
+
+
+def many_hosts(bench: Bench) -> Figures:
+    """the same for 64 sleeping ranks on 32 hosts"""
+    yield from latency(bench, "Open MPI", Case("dozing", hosts=32, notice=1.2), bench.runs(5), 2)
 
 
 def agent_of_last_host(hosts: int) -> int:
@@ -51,77 +63,49 @@ def agent_of_last_host(hosts: int) -> int:
 
 
 def trace_files(agent: int) -> "subprocess.Popen[bytes]":
-    tracer = subprocess.Popen(["strace", "-qq", "-f", "-e", "trace=%file", "-o", "trace", "-p",
-                               str(agent)])
+    tracer = subprocess.Popen(["strace", "-qq", "-f", "-y", "-e", "trace=%file,fcntl", "-o",
+                               "trace", "-p", str(agent)])
     wait_for(lambda: "TracerPid:\t0\n" not in read(f"/proc/{agent}/status"), "strace")
     return tracer
 
 
 def traced_calls() -> list[str]:
-    """Those on the state and output directories."""
-    return [line for line in read("trace").splitlines() if f"{Path.cwd()}/var" in line]
+    """Those that name the state or output directory, or lock a file there."""
+    return [line for line in read("trace").splitlines()
+            if re.search(rf'"{Path.cwd()}/var|{Path.cwd()}/var.*F_OFD', line)]
 
 
-def watch_one_host(hosts: int) -> list[float]:
-    output = Path("var/output").resolve()
-    job = start_job(hosts, output)
-    wait_for(lambda: read("job.log").count("pid") == 2 * hosts, "the ranks")
+def watch_one_host(prefix: str) -> list[float]:
+    job = faults.start(WATCHED, prefix)
     time.sleep(1)
-    agent = agent_of_last_host(hosts)
+    agent = agent_of_last_host(WATCHED.hosts)
     before = cpu_seconds(agent)
     time.sleep(IDLE_SPAN)
     load = 100 * (cpu_seconds(agent) - before) / IDLE_SPAN
     tracer = trace_files(agent)
     time.sleep(IDLE_SPAN / 2)
     idle = len(traced_calls())
-    Path("order").write_text("crash 2\n")
-    if time_to_summary(job, output) is None or tracer.wait():
+    if not faults.finish(WATCHED, job, rank=2) or tracer.wait():
         raise RuntimeError("the crash gave no complete report")
     calls = traced_calls()[idle:]
     writes = [call for call in calls if re.search(r"O_CREAT|mkdir|link|rename|rmdir", call)]
     return [load, idle / (IDLE_SPAN / 2), len(calls), len(writes)]
 
 
-def in_cluster(bench: Bench, hosts: int, runs: int, private: bool = False) -> list[float]:
-    """With no runs, it watches one host."""
-    bench.compile(ROOT / "tests/programs/remote_control.c")
-    bench.run(["rm", "-rf", "var"])
-    (bench.work / "var").mkdir()
-    options = ["--private", "var"] * private
-    output = bench.run([ROOT / "tests/testbed/cluster", "--hosts", hosts, *options, "--",
-                        sys.executable, __file__, hosts, runs]).output
-    return [float(word) for word in output.split()]
-
-
-def latency(bench: Bench, hosts: int, runs: int, private: bool) -> Figures:
-    times = in_cluster(bench, hosts, runs, private)
-    directory = "no shared directory" if private else "shared directory"
-    yield Figure(f"complete reports, {directory}", len(times), f"of {runs}", at_least=runs)
-    if times:
-        yield median_of("  fault to summary", times, "s")
-        yield Figure("  the slowest", max(times), "s", at_most=2)
-
-
-def many_hosts(bench: Bench) -> Figures:
-    """from a fault to its summary, 64 ranks on 32 hosts of the testbed"""
-    yield from latency(bench, 32, bench.runs(5), private=False)
-
-
-def many_times(bench: Bench) -> Figures:
-    """100 crashes in a row on 3 hosts, with and without a shared directory"""
-    for private in False, True:
-        yield from latency(bench, 3, bench.runs(100), private)
-
-
 def file_operations(bench: Bench) -> Figures:
     """the agent of a host that neither fails nor collects, in a job on 4 hosts"""
-    load, idle, calls, writes = in_cluster(bench, 4, 0)
+    def watch(prefix: Path) -> list[float]:
+        command = [*faults.prepare(bench, WATCHED), sys.executable, __file__, prefix]
+        return [float(word) for word in bench.run(command).output.split()]
+
+    load, idle, calls, writes = watch(bench.prefix)
     yield Figure("CPU time while idle", load, "% of a core", at_most=0.1)
+    if bench.release:
+        yield Figure("  the release's", watch(bench.release)[0], "% of a core")
     yield Figure("calls on the shared directories while idle", idle, "a second")
-    yield Figure("calls on them from a crash to the end", calls, "")
+    yield Figure("calls on them from the order to crash to the end", calls, "")
     yield Figure("  of which write or remove", writes, "", at_most=0)
 
 
 if __name__ == "__main__":
-    HOSTS, RUNS = map(int, sys.argv[1:])
-    print(*(crash_repeatedly(HOSTS, RUNS) if RUNS else watch_one_host(HOSTS)))
+    print(*watch_one_host(sys.argv[1]))

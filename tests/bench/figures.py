@@ -62,6 +62,16 @@ def excess(name: str, values: Sequence[float], peers: Sequence[float],
                      at_most)
 
 
+def ratio_of_means(name: str, values: Sequence[float], peers: Sequence[float],
+                   at_most: float | None = None) -> Figure:
+    """For times that are mostly chance, so that those of one round make no pair."""
+    dice = random.Random(1)
+    ratios = sorted(statistics.fmean(dice.choices(values, k=len(values)))
+                    / statistics.fmean(dice.choices(peers, k=len(peers))) for _ in range(2000))
+    return Figure(name, statistics.fmean(values) / statistics.fmean(peers), "times", at_most,
+                  interval=(ratios[50], ratios[-51]) if len(values) >= 5 else None)
+
+
 def in_rounds(rounds: int, variants: Mapping[str, Callable[[], Result]]) -> dict[str, list[Result]]:
     """Runs every variant once a round, in an order that changes, so that drift favours none."""
     results: dict[str, list[Result]] = {name: [] for name in variants}

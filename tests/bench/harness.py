@@ -55,7 +55,9 @@ def status_field(pid: int, name: str) -> int:
 
 
 def cpu_seconds(pid: int) -> float:
-    return int(read(f"/proc/{pid}/schedstat").split()[0]) / 1e9
+    """Of all its threads."""
+    return sum(int(read(path).split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 def children(pid: int, name: str = "") -> list[int]:

@@ -1,5 +1,4 @@
 #include "tests/bench/simulation/agents.h"
-#include "gather/protocol/request.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -113,6 +112,16 @@ static bool fork_agent(const struct simulation *simulation, uint32_t host, struc
     return true;
 }
 
+static bool save_costs(const struct simulation *simulation, struct error *error) {
+    uint32_t hosts = simulation->job->hosts;
+    AUTO_FREE struct host_cost *costs = NEW(struct host_cost, hosts);
+    AUTO_FREE char *path = text_format("%s/costs", simulation->directory);
+    for (uint32_t host = 0; host < hosts; host++)
+        costs[host] = (struct host_cost){simulation->legacies[host].own,
+                                         simulation->legacies[host].value_size};
+    return file_publish(path, costs, hosts * sizeof *costs, FILE_REPLACE, error);
+}
+
 bool agents_run(const struct job *job, const char *directory, struct costs *costs,
                 struct error *error) {
     size_t size = job->hosts * sizeof(struct legacy);
@@ -131,6 +140,7 @@ bool agents_run(const struct job *job, const char *directory, struct costs *cost
     costs->merge = legacies[0].merge;
     costs->judge = legacies[0].judge;
     costs->write = legacies[0].own - costs->merge - costs->judge;
+    well = well && save_costs(&simulation, error);
     munmap(legacies, size);
     return well;
 }

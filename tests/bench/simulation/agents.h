@@ -15,6 +15,12 @@ struct costs {
     uint64_t largest_value;    // that any agent put, in bytes
 };
 
-// Leaves the report in `directory`/atp.4711-1.
+// One host's share: merging its children's parts, and then packing its own or writing the report.
+struct host_cost {
+    nanos cpu;
+    uint64_t value_size;
+};
+
+// Leaves the report in `directory`/atp.4711-1, and an array of those in `directory`/costs.
 bool agents_run(const struct job *job, const char *directory, struct costs *costs,
                 struct error *error);

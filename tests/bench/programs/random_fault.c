@@ -1,0 +1,82 @@
+// Says "ready", and waits for the file "fault" to name a rank and a moment, in seconds since 1970.
+// That rank crashes at that moment. The argument says what the ranks do until then, and after:
+//
+//   lockstep   they meet in a collective every millisecond, so the others stall at the fault
+//   stalled    the others have long been waiting for that rank
+//   computing  they make no MPI call
+//   dozing     the same, for hundreds of hosts on one machine: they sleep
+//
+// Built with -DWITHOUT_MPI, they can do only the last two.
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#ifndef WITHOUT_MPI
+#include <mpi.h>
+#endif
+
+static int *volatile nowhere;
+
+static double wall_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+#ifdef WITHOUT_MPI
+static int start(void) {
+    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    return rank ? (int)strtol(rank, NULL, 10) : 0;
+}
+
+static void meet(void) {
+    abort();
+}
+#else
+static int start(void) {
+    int rank;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return rank;
+}
+
+static void meet(void) {
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+#endif
+
+// The moment of this rank's fault, or 0.
+static double await_order(int rank, const char *mode) {
+    char text[64], *rest;
+    FILE *file;
+    while (!(file = fopen("fault", "r")))
+        usleep(strcmp(mode, "dozing") == 0 ? 1000000 : 100000);
+    if (!fgets(text, sizeof text, file))
+        abort();
+    fclose(file);
+    return strtol(text, &rest, 10) == rank ? strtod(rest, NULL) : 0;
+}
+
+__attribute__((noinline)) static void step(const char *mode, double fault) {
+    if (fault && wall_clock() >= fault)
+        *nowhere = 1;
+    if (strcmp(mode, "computing") != 0)
+        usleep(fault || strcmp(mode, "dozing") != 0 ? 1000 : 60000000);
+    if (strcmp(mode, "lockstep") == 0 || (strcmp(mode, "stalled") == 0 && !fault))
+        meet();
+}
+
+int main(int argc, char **argv) {
+    int rank = start();
+    puts("ready");
+    fflush(stdout);
+    const char *mode = argc > 1 ? argv[1] : "dozing";
+    double fault = await_order(rank, mode);
+    // Real ranks have cores of their own. These must not starve the tool that is being timed.
+    if (!fault)
+        sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    for (;;)
+        step(mode, fault);
+}
