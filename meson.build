@@ -28,10 +28,13 @@ add_project_arguments(
   language: 'c')
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
 
-# What depends on the processor is in signal-handler/arch/ARCH/ and gather/arch/ARCH.c.
+# What depends on the processor is in signal-handler/arch/ARCH/ and gather/arch/ARCH*.c.
 arch = host_machine.cpu_family()
 if not fs.is_dir('signal-handler/arch' / arch)
   error('ATP has not been ported to ' + arch)
+endif
+if arch == 'aarch64' # so that it hashes, sorts and rounds as x86-64 does
+  add_project_arguments('-fsigned-char', '-ffp-contract=off', language: 'c')
 endif
 root = include_directories('.', 'signal-handler/arch' / arch)
 threads = dependency('threads')
@@ -42,12 +45,16 @@ libraries = {
   # In pkg-config: the variable here, the least version, and the package of Debian and of Red Hat.
   'libdw': ['libdw', '0.176', 'libdw-dev', 'elfutils-devel'],
   'libelf': ['libelf', '0.176', 'libelf-dev', 'elfutils-libelf-devel'],
-  'libunwind': ['libunwind', '1.3', 'libunwind-dev', 'libunwind-devel'],
   'libzstd': ['zstd', '1.4.4', 'libzstd-dev', 'libzstd-devel'],
   'jansson': ['jansson', '2.14', 'libjansson-dev', 'jansson-devel'],
   'ncursesw': ['ncurses', '6.1', 'libncurses-dev', 'ncurses-devel'],
   'libedit': ['libedit', '3.1', 'libedit-dev', 'libedit-devel'],
 }
+if arch == 'aarch64' # an older libdw misreads the tables of code that signs its return addresses
+  libraries += {'libdw': ['libdw', '0.182', 'libdw-dev', 'elfutils-devel']}
+else
+  libraries += {'libunwind': ['libunwind', '1.3', 'libunwind-dev', 'libunwind-devel']}
+endif
 missing = []
 foreach name, row : libraries
   found = dependency(name, version: '>= ' + row[1], required: false, method: 'pkg-config')

@@ -1,5 +1,5 @@
 // What the agent must know about the processor, besides signal-handler/arch/registers.h. Each
-// processor has one file in this folder, which the build chooses.
+// processor has its own files in this folder, which the build chooses.
 #pragma once
 
 #include <stddef.h>
@@ -15,12 +15,22 @@ extern const struct arch_traits {
     int return_register;          // the column of the return address in unwind tables
     size_t call_size;             // of a direct call instruction
     size_t slot_call_size;        // of one that calls through a slot of the global offset table
+    size_t signal_return_size;    // of the code that ends a handler, if no table describes it
     size_t tid_in_pthread;        // where glibc keeps a thread's id, from its pthread_t
+    bool traps_by_breakpoint;     // __builtin_trap() raises SIGTRAP, and not SIGILL
 } arch_traits;
+
+// Whether a call leaves its return address in a register. The frame pointer then points anywhere
+// into its frame, and not to the top.
+static inline bool arch_has_link_register(void) {
+    return arch_traits.return_register != REGISTER_PC;
+}
 
 // Where the instruction at `address` leads if it is a direct call, else 0. `code` holds its
 // `call_size` bytes.
 uint64_t arch_call_target(const uint8_t *code, uint64_t address);
+// The same for a jump of that size.
+uint64_t arch_jump_target(const uint8_t *code, uint64_t address);
 
 // The slot of the global offset table that the instruction at `address` calls through, or that the
 // linker's stub there jumps through; else 0. `code` holds SLOT_BRANCH_LIMIT bytes.
@@ -28,8 +38,17 @@ enum { SLOT_BRANCH_LIMIT = 16 };
 uint64_t arch_call_slot(const uint8_t *code, uint64_t address);
 uint64_t arch_stub_slot(const uint8_t *code, uint64_t address);
 
-// Whether the code has the instruction that marks a busy-wait.
-bool arch_has_spin_hint(const uint8_t *code, size_t size);
+// Whether the instruction in the middle of the code is part of a busy-wait.
+bool arch_is_busy_wait(const uint8_t *code, size_t size);
+
+// Whether a signal handler returns to this code, of `signal_return_size` bytes.
+bool arch_is_signal_return(const uint8_t *code);
+
+// Whether the code points the frame pointer into the stack.
+bool arch_sets_frame_pointer(const uint8_t *code, size_t size);
+
+// A register beyond REGISTER_COUNT that unwind tables use, and that is the same in every thread.
+bool arch_constant_register(uint64_t number, uint64_t *value);
 
 // Turns the registers at a function's first instruction into its caller's. `top` is the word at the
 // stack pointer.
@@ -49,8 +68,10 @@ struct kernel_registers {
 struct registers arch_registers_from_kernel(const struct kernel_registers *kernel);
 // The same for a thread of a core file, where ATP may have had to leave some at 0.
 struct registers arch_registers_from_core(const struct kernel_registers *kernel);
-// The system call that the thread is in, or -1.
-long arch_current_call(const struct kernel_registers *kernel);
+// The system call that the thread is in, or -1. `code` holds CODE_AROUND bytes from before its
+// program counter, and as many from there on.
+enum { CODE_AROUND = 4 };
+long arch_current_call(const struct kernel_registers *kernel, const uint8_t *code);
 // Registers that are not known become 0. `call` is the system call that the thread is in, or -1.
 void arch_registers_to_kernel(struct kernel_registers *kernel, const struct registers *registers,
                               long call);
@@ -58,8 +79,9 @@ void arch_registers_to_kernel(struct kernel_registers *kernel, const struct regi
 // The next three are for the tracer of a stopped thread.
 bool arch_get_registers(pid_t tid, struct kernel_registers *kernel);
 // The system call that has just failed with EINTR, or -1.
-long arch_interrupted_call(const struct kernel_registers *kernel);
-// Has that call start again when the thread resumes, unless a signal handler runs first.
+long arch_interrupted_call(pid_t tid, const struct kernel_registers *kernel);
+// Has that call start again when the thread resumes, if the program cannot tell that from a call
+// that has begun later.
 void arch_restart_call(pid_t tid, const struct kernel_registers *kernel);
 
 // The floating-point and vector registers. The size is 0 if they are unknown.
@@ -73,6 +95,8 @@ struct vector_registers arch_get_vector_registers(pid_t tid);
 // Where among those bytes the register with this number in DWARF is. False if that is not known.
 enum { REGISTER_SIZE_LIMIT = 16 };
 bool arch_vector_register_offset(uint64_t number, size_t *offset);
+// Whether a call leaves that many of its first bytes unchanged.
+bool arch_preserves_vector_register(uint64_t number, size_t size);
 
 // The address of the ucontext_t in a signal's frame, from that frame's stack pointer.
 uint64_t arch_signal_context(uint64_t sp);
@@ -80,17 +104,18 @@ uint64_t arch_signal_context(uint64_t sp);
 uint64_t arch_context_signal_info(uint64_t context);
 // The address whose access has caused a page fault.
 uint64_t arch_context_fault_address(const ucontext_t *context);
-// The address at which the kernel has saved the vector registers of that context.
-uint64_t arch_context_vectors(const ucontext_t *context);
+// The address at which the kernel has saved the vector registers of the context at `address`.
+uint64_t arch_context_vectors(const ucontext_t *context, uint64_t address);
 
-// The notes that hold them in a core file. Returns how many of `notes` it has filled in.
+// The notes that hold them in a core file, and whatever else a debugger needs of each thread.
+// Returns how many of `notes` it has filled in.
 struct register_note {
     const char *owner;
     uint32_t type;
     const void *bytes;
     size_t size;
 };
-enum { VECTOR_NOTE_LIMIT = 2 };
+enum { VECTOR_NOTE_LIMIT = 4 };
 size_t arch_vector_notes(const struct vector_registers *vector,
                          struct register_note notes[VECTOR_NOTE_LIMIT]);
 

@@ -10,7 +10,7 @@
 
 #include "common/memory.h"
 
-enum { CALL_OPCODE = 0xe8, CALL_SIZE = 1 + sizeof(int32_t) };
+enum { CALL_OPCODE = 0xe8, JUMP_OPCODE = 0xe9, CALL_SIZE = 1 + sizeof(int32_t) };
 // `call *slot(%rip)` and `jmp *slot(%rip)`, and the prefix that the latter may have.
 enum { INDIRECT_OPCODE = 0xff, CALL_BY_RIP = 0x15, JUMP_BY_RIP = 0x25, BND_PREFIX = 0xf2 };
 enum { SLOT_BRANCH_SIZE = 2 + sizeof(int32_t) };
@@ -40,10 +40,18 @@ const struct arch_traits arch_traits = {
     .tid_in_pthread = 0x2d0,
 };
 
-uint64_t arch_call_target(const uint8_t *code, uint64_t address) {
+static uint64_t branch_target(const uint8_t *code, uint64_t address, uint8_t opcode) {
     int32_t distance;
     memcpy(&distance, code + 1, sizeof distance);
-    return code[0] == CALL_OPCODE ? address + CALL_SIZE + distance : 0;
+    return code[0] == opcode ? address + CALL_SIZE + distance : 0;
+}
+
+uint64_t arch_call_target(const uint8_t *code, uint64_t address) {
+    return branch_target(code, address, CALL_OPCODE);
+}
+
+uint64_t arch_jump_target(const uint8_t *code, uint64_t address) {
+    return branch_target(code, address, JUMP_OPCODE);
 }
 
 static uint64_t branch_slot(const uint8_t *code, uint64_t address, uint8_t form) {
@@ -64,9 +72,23 @@ uint64_t arch_stub_slot(const uint8_t *code, uint64_t address) {
     return branch_slot(code + at, address + at, JUMP_BY_RIP);
 }
 
-bool arch_has_spin_hint(const uint8_t *code, size_t size) {
+bool arch_is_busy_wait(const uint8_t *code, size_t size) {
     static const uint8_t pause[] = {0xf3, 0x90};
     return memmem(code, size, pause, sizeof pause);
+}
+
+// glibc's has an unwind table.
+bool arch_is_signal_return(const uint8_t *code) {
+    return false;
+}
+
+bool arch_sets_frame_pointer(const uint8_t *code, size_t size) {
+    static const uint8_t rsp_to_rbp[] = {0x48, 0x89, 0xe5};
+    return memmem(code, size, rsp_to_rbp, sizeof rsp_to_rbp);
+}
+
+bool arch_constant_register(uint64_t number, uint64_t *value) {
+    return false;
 }
 
 void arch_return_from_entry(struct registers *registers, uint64_t top) {
@@ -102,7 +124,7 @@ struct registers arch_registers_from_core(const struct kernel_registers *kernel)
     return registers;
 }
 
-long arch_current_call(const struct kernel_registers *kernel) {
+long arch_current_call(const struct kernel_registers *kernel, const uint8_t *code) {
     return (long)kernel->words[WORD(orig_rax)];
 }
 
@@ -120,8 +142,8 @@ bool arch_get_registers(pid_t tid, struct kernel_registers *kernel) {
     return ptrace(PTRACE_GETREGS, tid, NULL, kernel->words) == 0;
 }
 
-long arch_interrupted_call(const struct kernel_registers *kernel) {
-    long call = arch_current_call(kernel);
+long arch_interrupted_call(pid_t tid, const struct kernel_registers *kernel) {
+    long call = arch_current_call(kernel, NULL);
     return call >= 0 && (long)kernel->words[WORD(rax)] == -EINTR ? call : -1;
 }
 
@@ -147,6 +169,10 @@ bool arch_vector_register_offset(uint64_t number, size_t *offset) {
     return number >= XMM0 && number < ST_END;
 }
 
+bool arch_preserves_vector_register(uint64_t number, size_t size) {
+    return false;
+}
+
 uint64_t arch_signal_context(uint64_t sp) {
     return sp;
 }
@@ -160,7 +186,7 @@ uint64_t arch_context_fault_address(const ucontext_t *context) {
     return context->uc_mcontext.gregs[REG_CR2];
 }
 
-uint64_t arch_context_vectors(const ucontext_t *context) {
+uint64_t arch_context_vectors(const ucontext_t *context, uint64_t address) {
     return (uintptr_t)context->uc_mcontext.fpregs;
 }
 

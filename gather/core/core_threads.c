@@ -70,16 +70,18 @@ void *core_hold_threads(void *argument) {
 
 static bool is_return_address(const struct trace *trace, uint64_t word) {
     for (size_t level = 1; level < MIN(trace->depth, TRACE_HALF); level++)
-        if (trace->pcs[level] == word)
+        if (trace->pcs[level] == code_address(word))
             return true;
     return false;
 }
 
 // Code built with -O0 needs its frame pointer. The right one lies under a return address, and
-// leads to the stack that the unwinder finds by searching.
+// leads to the stack that the unwinder finds by searching. That also gives the link register.
 static void find_frame_pointer(struct address_space *space, struct capture *capture) {
     struct trace searched, tried;
     unwind_stack(space, capture->registers, &capture->stack, true, &searched);
+    if (arch_has_link_register() && searched.depth > 1)
+        register_set(&capture->registers, arch_traits.return_register, searched.pcs[1]);
     unwind_stack(space, capture->registers, &capture->stack, false, &tried);
     for (size_t at = WORD_SIZE;
          tried.depth != searched.depth && at + WORD_SIZE <= capture->stack.size; at += WORD_SIZE) {

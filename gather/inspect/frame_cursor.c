@@ -4,7 +4,11 @@
 #include <string.h>
 
 #include "gather/arch/arch.h"
+#include "gather/inspect/leaf_caller.h"
 #include "gather/symbols/function_table.h"
+
+// Stands for the program counter of a frame of which only the record is known. No code is there.
+enum { UNKNOWN_CALLER = 2 };
 
 void cursor_start(struct frame_cursor *cursor, struct address_space *space,
                   const struct registers *registers, const struct stack_copy *copy,
@@ -39,9 +43,11 @@ bool cursor_read_word(struct frame_cursor *cursor, uint64_t address, uint64_t *w
 
 static bool read_register(const struct frame_cursor *cursor, uint64_t number, uint64_t offset,
                           uint64_t *value) {
-    if (!register_is_known(&cursor->registers, number))
+    if (register_is_known(&cursor->registers, number))
+        *value = cursor->registers.value[number];
+    else if (!arch_constant_register(number, value))
         return false;
-    *value = cursor->registers.value[number] + offset;
+    *value += offset;
     return true;
 }
 
@@ -106,12 +112,13 @@ static bool evaluate_cfa(struct frame_cursor *cursor, Dwarf_Frame *rules) {
            evaluate(cursor, ops, count, &cursor->last_cfa);
 }
 
-// Start-up code marks itself by leaving its return address undefined.
+// Start-up code marks itself by leaving its return address undefined. libdw gives no operations for
+// that, and not even a place for them if a register keeps its value, as a link register may.
 static bool is_outermost(Dwarf_Frame *rules) {
     Dwarf_Op room[3], *ops;
     size_t count;
     return dwarf_frame_register(rules, arch_traits.return_register, room, &ops, &count) == 0 &&
-           count == 0;
+           count == 0 && (ops || !arch_has_link_register());
 }
 
 static void restore_register(struct frame_cursor *cursor, Dwarf_Frame *rules, int number,
@@ -135,15 +142,46 @@ static enum step_result step_by_rules(struct frame_cursor *cursor, Dwarf_Frame *
     if (!evaluate_cfa(cursor, rules))
         return STEP_STUCK;
     struct registers caller = cursor->registers;
-    caller.known &= arch_traits.preserved_registers;
+    caller.known &= arch_traits.preserved_registers | REGISTER_BIT(arch_traits.return_register);
     register_set(&caller, REGISTER_SP, cursor->last_cfa);
     for (int number = 0; number < REGISTER_COUNT; number++)
         restore_register(cursor, rules, number, &caller);
     if (!register_is_known(&caller, arch_traits.return_register))
         return STEP_STUCK;
-    register_set(&caller, REGISTER_PC, caller.value[arch_traits.return_register]);
+    register_forget(&caller, arch_traits.return_register);
+    register_set(&caller, REGISTER_PC, code_address(caller.value[arch_traits.return_register]));
     cursor->registers = caller;
     return STEP_DONE;
+}
+
+static bool step_out_of_signal(struct frame_cursor *cursor) {
+    uint64_t start = arch_signal_context(cursor_sp(cursor));
+    union {
+        ucontext_t context;
+        uint64_t words[sizeof(ucontext_t) / WORD_SIZE];
+    } saved;
+    for (size_t i = 0; i < COUNT_OF(saved.words); i++)
+        if (!cursor_read_word(cursor, start + i * WORD_SIZE, &saved.words[i]))
+            return false;
+    registers_from_context(&cursor->registers, &saved.context);
+    cursor->interrupted = true;
+    return true;
+}
+
+// With a link register, a step without rules gives only a lower bound for the caller's stack
+// pointer. The caller's own rules say how far that is from its frame pointer.
+static void correct_stack_pointer(struct frame_cursor *cursor) {
+    struct pc_info *pc = address_space_pc(cursor->space, cursor_pc(cursor) - 1);
+    int64_t frame_size, offset;
+    if (!pc || !register_is_known(&cursor->registers, REGISTER_FP) ||
+        !pc_frame_size(pc, &frame_size) ||
+        pc_saved_register(pc, REGISTER_FP, &offset) != SAVED_IN_FRAME)
+        return;
+    uint64_t start = function_table_start(pc->binary, pc->address), size = pc->address - start;
+    uint64_t sp = cursor->registers.value[REGISTER_FP] - offset - frame_size;
+    const uint8_t *code = start ? elf_module_bytes(pc->binary, start, size) : NULL;
+    if (code && arch_sets_frame_pointer(code, size))
+        cursor->registers.value[REGISTER_SP] = MAX(cursor_sp(cursor), sp);
 }
 
 // Without rules, a step counts only if it leads to code.
@@ -152,7 +190,26 @@ static bool step_to(struct frame_cursor *cursor, const struct registers *caller)
     if (!code || !code->executable)
         return false;
     cursor->registers = *caller;
+    if (arch_has_link_register())
+        correct_stack_pointer(cursor);
     return true;
+}
+
+static const char *symbol_at(struct address_space *space, uint64_t address) {
+    const struct pc_info *pc = address_space_pc(space, address);
+    return pc ? elf_module_symbol(pc->binary, pc->address) : NULL;
+}
+
+// A function has set up its frame if it has saved the link register there, or has made a call.
+static bool has_frame(struct frame_cursor *cursor, uint64_t link) {
+    uint64_t saved;
+    if (!arch_has_link_register() || !register_is_known(&cursor->registers, REGISTER_FP) ||
+        !address_space_mapping(cursor->space, cursor_pc(cursor)))
+        return false;
+    const char *function = symbol_at(cursor->space, cursor_pc(cursor));
+    return (function && function == symbol_at(cursor->space, link - 1)) ||
+           (cursor_read_word(cursor, cursor->registers.value[REGISTER_FP] + WORD_SIZE, &saved) &&
+            code_address(saved) == link);
 }
 
 // After a call through a bad pointer, or in a stub without tables, no frame has been set up.
@@ -162,19 +219,21 @@ static bool step_from_entry(struct frame_cursor *cursor) {
     if (!cursor_read_word(cursor, cursor_sp(cursor), &top))
         return false;
     arch_return_from_entry(&caller, top);
-    return step_to(cursor, &caller);
+    return !has_frame(cursor, caller.value[REGISTER_PC]) && step_to(cursor, &caller);
 }
 
 // A frame pointer points to the caller's frame pointer, which the return address follows.
 static bool step_by_frame_pointer(struct frame_cursor *cursor) {
     struct registers caller = cursor->registers;
-    uint64_t frame = caller.value[REGISTER_FP], return_slot = frame + WORD_SIZE;
-    if (!register_is_known(&caller, REGISTER_FP) || frame < cursor_sp(cursor))
+    uint64_t frame = caller.value[REGISTER_FP], return_slot = frame + WORD_SIZE, saved;
+    if (!register_is_known(&caller, REGISTER_FP) || frame < cursor_sp(cursor) ||
+        !cursor_read_word(cursor, frame, &caller.value[REGISTER_FP]) ||
+        !cursor_read_word(cursor, return_slot, &saved))
         return false;
+    register_forget(&caller, arch_traits.return_register);
+    register_set(&caller, REGISTER_PC, code_address(saved));
     caller.value[REGISTER_SP] = return_slot + WORD_SIZE;
-    return cursor_read_word(cursor, frame, &caller.value[REGISTER_FP]) &&
-           cursor_read_word(cursor, return_slot, &caller.value[REGISTER_PC]) &&
-           step_to(cursor, &caller);
+    return step_to(cursor, &caller);
 }
 
 static bool follows_call_to(struct address_space *space, uint64_t return_address,
@@ -196,11 +255,28 @@ static bool guess_frame_pointer(struct frame_cursor *cursor, const struct pc_inf
     uint64_t sp = cursor_sp(cursor), word;
     for (uint64_t slot = sp; slot < sp + SEARCHED && cursor_read_word(cursor, slot, &word);
          slot += WORD_SIZE)
-        if (follows_call_to(cursor->space, word, pc->binary, function)) {
+        if (follows_call_to(cursor->space, code_address(word), pc->binary, function)) {
             register_set(&cursor->registers, REGISTER_FP, slot - WORD_SIZE);
             return true;
         }
     return false;
+}
+
+// Nor is its link register known, which matters only if the innermost function has not saved it.
+static bool guess_link_register(struct frame_cursor *cursor, struct pc_info *pc) {
+    int64_t offset;
+    if (!cursor->may_guess || cursor->level > 0 ||
+        register_is_known(&cursor->registers, arch_traits.return_register) ||
+        pc_saved_register(pc, arch_traits.return_register, &offset) != NOT_SAVED ||
+        !evaluate_cfa(cursor, pc_rules(pc)))
+        return false;
+    struct leaf_caller caller = leaf_caller_find(cursor, cursor->last_cfa);
+    if (!caller.frame)
+        return false;
+    register_set(&cursor->registers, arch_traits.return_register,
+                 caller.return_address ?: UNKNOWN_CALLER);
+    register_set(&cursor->registers, REGISTER_FP, caller.frame);
+    return true;
 }
 
 // A return address may lie past the end of the function that made the call.
@@ -224,25 +300,29 @@ static bool step_without_rules(struct frame_cursor *cursor, uint64_t address) {
     cursor->interrupted = false;
     if (may_be_at_entry && step_from_entry(cursor))
         return true;
-    return address_space_mapping(cursor->space, address) && step_by_frame_pointer(cursor);
+    bool is_code = address_space_mapping(cursor->space, address);
+    return (is_code || cursor_pc(cursor) == UNKNOWN_CALLER) && step_by_frame_pointer(cursor);
 }
 
 static enum step_result step_to_caller(struct frame_cursor *cursor) {
     uint64_t address = lookup_address(cursor);
     struct pc_info *pc = address_space_pc(cursor->space, address);
     Dwarf_Frame *rules = pc ? pc_rules(pc) : NULL;
+    if (pc && pc_returns_from_signal(pc))
+        return step_out_of_signal(cursor) ? STEP_DONE : STEP_STUCK;
     if (!rules)
         return step_without_rules(cursor, address) ? STEP_DONE : STEP_STUCK;
     dwarf_frame_info(rules, NULL, NULL, &cursor->interrupted); // true under a signal frame
     enum step_result result = step_by_rules(cursor, rules);
-    if (result == STEP_STUCK && guess_frame_pointer(cursor, pc))
+    if (result == STEP_STUCK &&
+        (guess_link_register(cursor, pc) || guess_frame_pointer(cursor, pc)))
         result = step_by_rules(cursor, rules);
     return result;
 }
 
 enum step_result cursor_step(struct frame_cursor *cursor) {
-    // Every step goes up the stack, though the innermost function may have used none of it.
-    uint64_t lowest_sp = cursor_sp(cursor) + (cursor->level > 0);
+    // Every step goes up the stack, though an interrupted function may have used none of it.
+    uint64_t lowest_sp = cursor_sp(cursor) + !cursor->interrupted;
     enum step_result result = step_to_caller(cursor);
     cursor->level++;
     if (result != STEP_DONE || cursor->interrupted) // a signal frame may lead to another stack

@@ -32,8 +32,8 @@ struct frame_cursor {
 };
 
 // Starts at the innermost frame. Memory outside `copy`, which may be NULL, is read from `space`.
-// A register that is not known ends the walk where it is needed, unless it is the frame pointer and
-// `may_guess` allows a search for it.
+// A register that is not known ends the walk where it is needed, unless it is the frame pointer or
+// the link register, and `may_guess` allows a search for it.
 void cursor_start(struct frame_cursor *cursor, struct address_space *space,
                   const struct registers *registers, const struct stack_copy *copy, bool may_guess);
 

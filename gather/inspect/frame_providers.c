@@ -28,7 +28,7 @@ static bool is_signal_frame(struct pc_info *pc) {
     bool is_signal = false;
     if (pc->binary->kind == KIND_SYSTEM && pc_rules(pc))
         dwarf_frame_info(pc->rules, NULL, NULL, &is_signal);
-    return is_signal;
+    return is_signal || pc_returns_from_signal(pc);
 }
 
 static void add_signal_frame(struct frame_path *path, struct pc_info *pc) {

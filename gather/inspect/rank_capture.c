@@ -91,7 +91,7 @@ static void unwind_thread(struct rank_capture *rank, struct captured_thread *thr
                      &thread->trace);
 }
 
-// libunwind gives up sooner than we do on some stacks, and later on others.
+// The rank's unwinder gives up sooner than we do on some stacks, and later on others.
 static void take_own_trace(struct rank_capture *rank, struct captured_thread *thread) {
     struct trace own;
     bool has_own = shm_failure_trace(rank->target.shm, &own);

@@ -60,7 +60,7 @@ static bool is_intact(const struct shm_view *view) {
 
 // A bool that holds anything but 0 or 1 must not be loaded as one.
 static bool is_set(const volatile void *flag) {
-    return *(const volatile uint8_t *)flag == 1;
+    return __atomic_load_n((const volatile uint8_t *)flag, __ATOMIC_ACQUIRE) == 1;
 }
 
 static bool has_failed(const struct rank_shm *shm) {

@@ -43,7 +43,7 @@ void thread_stop_resume(struct thread_stop *stop) {
 // A running thread may enter a call such as epoll_wait just before it is stopped, which would then
 // fail with EINTR. Such a call has done nothing yet and can start again, except for these two.
 static void undo_interruption(const struct thread_stop *stop) {
-    long call = arch_interrupted_call(&stop->registers);
+    long call = arch_interrupted_call(stop->tid, &stop->registers);
     if (call >= 0 && call != SYS_close && call != SYS_connect)
         arch_restart_call(stop->tid, &stop->registers);
 }

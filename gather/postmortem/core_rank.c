@@ -110,11 +110,18 @@ static void recall_handler(struct core_rank *rank) {
         take_signal_frame(rank, address, &context);
 }
 
+static long call_of(const struct core_rank *rank, const struct dumped_thread *thread) {
+    uint8_t code[2 * CODE_AROUND] = {0};
+    uint64_t pc = arch_registers_from_kernel(&thread->registers).value[REGISTER_PC];
+    address_space_read(&rank->capture.space, pc - CODE_AROUND, code, sizeof code);
+    return arch_current_call(&thread->registers, code);
+}
+
 // The handlers of Open MPI, UCX and gfortran print a backtrace and raise the signal again. The
 // failure is the fault that they were called for. A handler of another signal may call abort(), so
 // SIGABRT that strikes inside a handler is left as it is.
 static void go_back_to_fault(struct core_rank *rank, const struct dumped_thread *thread) {
-    if (arch_current_call(&thread->registers) < 0)
+    if (call_of(rank, thread) < 0)
         recall_handler(rank);
     else if (comes_of_an_instruction(thread->signal))
         leave_handler(rank);
@@ -171,7 +178,7 @@ static void add_thread(struct core_rank *rank, const struct dumped_thread *dumpe
         .pid = rank->capture.target.pid,
         .tid = dumped->tid,
         .result = CAPTURE_STOPPED,
-        .call = arch_current_call(&dumped->registers),
+        .call = call_of(rank, dumped),
         .registers = is_failing ? rank->failure.fault.registers
                                 : arch_registers_from_core(&dumped->registers),
     };

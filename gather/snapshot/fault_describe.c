@@ -193,9 +193,14 @@ const char *fault_describe(const struct fault *fault, const char *message, pid_t
         return describe_arithmetic(fault->code);
     case SIGILL:
         return intern(
-            "illegal instruction: a trap put in by the compiler, or code for another CPU");
+            arch_traits.traps_by_breakpoint
+                ? "illegal instruction: code for another CPU, or a jump through a damaged pointer"
+                : "illegal instruction: a trap put in by the compiler, or code for another CPU");
     case SIGTRAP:
-        return intern("breakpoint, with no debugger attached");
+        return intern(
+            arch_traits.traps_by_breakpoint
+                ? "a trap put in by the compiler, or a breakpoint with no debugger attached"
+                : "breakpoint, with no debugger attached");
     case SIGSYS:
         return intern_format("system call %" PRIu64 " is forbidden", fault->address);
     case SIGXCPU:

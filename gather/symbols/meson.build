@@ -1,4 +1,4 @@
-below = [model, libdw, libelf, libiberty]
+below = [model, processor, libdw, libelf, libiberty]
 layers += static_library('symbols',
   'demangle.c',
   'elf_module.c',

@@ -94,16 +94,37 @@ static enum absence read_vector_register(const struct activation *activation, ui
         memcpy(bytes, own->bytes + offset, size);
         return PRESENT;
     }
-    bool is_saved =
-        read_context(activation, &context) &&
-        activation_read(activation, arch_context_vectors(&context) + offset, bytes, size) == size;
-    return is_saved ? PRESENT : UNSAVED;
+    uint64_t saved = read_context(activation, &context)
+                         ? arch_context_vectors(&context, activation->signal_context)
+                         : 0;
+    return saved && activation_read(activation, saved + offset, bytes, size) == size ? PRESENT
+                                                                                     : UNSAVED;
+}
+
+// The first callee that uses the register has saved it. If none does, it still has the value.
+static enum absence read_preserved_vector_register(const struct activation *activation,
+                                                   uint64_t number, void *bytes, size_t size) {
+    while (!activation->interrupted) {
+        activation = activation->callee;
+        int64_t offset;
+        enum saved_place place = activation->cfa
+                                     ? pc_saved_register(activation->pc, (int)number, &offset)
+                                     : SAVED_ELSEWHERE;
+        if (place == SAVED_IN_FRAME &&
+            activation_read(activation, activation->cfa + offset, bytes, size) == size)
+            return PRESENT;
+        if (place != NOT_SAVED)
+            return UNSAVED;
+    }
+    return read_vector_register(activation, number, bytes, size);
 }
 
 enum absence activation_register(const struct activation *activation, uint64_t number, void *bytes,
                                  size_t size) {
     if (size > (number < REGISTER_COUNT ? WORD_SIZE : REGISTER_SIZE_LIMIT))
         return UNSUPPORTED;
+    if (arch_preserves_vector_register(number, size))
+        return read_preserved_vector_register(activation, number, bytes, size);
     bool is_preserved =
         number < REGISTER_COUNT && arch_traits.preserved_registers & REGISTER_BIT(number);
     if (!is_preserved && !register_is_known(&activation->registers, number)) {

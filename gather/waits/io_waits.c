@@ -65,6 +65,7 @@ static const struct io_call {
     {SYS_mkdirat, OS_WAIT_FILE, DIRECTORY_AND_PATH},
     {SYS_unlinkat, OS_WAIT_FILE, DIRECTORY_AND_PATH},
     {SYS_readlinkat, OS_WAIT_FILE, DIRECTORY_AND_PATH},
+    {SYS_renameat, OS_WAIT_FILE, DIRECTORY_AND_PATH},
     {SYS_renameat2, OS_WAIT_FILE, DIRECTORY_AND_PATH},
     {SYS_chdir, OS_WAIT_FILE, A_PATH},
     {SYS_statfs, OS_WAIT_FILE, A_PATH},

@@ -19,6 +19,14 @@ static const struct lock_calls lock_calls = {"omp_set_lock* omp_set_nest_lock*",
 // A compiler may move part of a section behind the call that ends it.
 enum trace_of_lock { NEVER_TAKEN, TAKEN_AND_RELEASED, TAKEN };
 
+// Where the call in front of a return address starts.
+static uint64_t start_of_call(const struct pc_info *pc) {
+    uint64_t direct = pc->address + 1 - arch_traits.call_size;
+    const uint8_t *code = elf_module_bytes(pc->binary, direct, arch_traits.call_size);
+    return code && arch_call_target(code, direct) ? direct
+                                                  : pc->address + 1 - arch_traits.slot_call_size;
+}
+
 // By the instructions before the frame's own, or before the call that it has made.
 static enum trace_of_lock trace_in_frame(struct task task, uint64_t level,
                                          const struct lock_calls *calls) {
@@ -29,7 +37,7 @@ static enum trace_of_lock trace_in_frame(struct task task, uint64_t level,
     if (!start)
         return NEVER_TAKEN;
     uint64_t bias = trace_address(&task.thread->trace, level) - pc->address;
-    uint64_t end = pc->address - (level ? arch_traits.slot_call_size - 1 : 0);
+    uint64_t end = level ? start_of_call(pc) : pc->address;
     bool is_released = false;
     start = MAX(start, end - MIN(end, SCAN_LIMIT));
     const uint8_t *code =

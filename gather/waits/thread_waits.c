@@ -63,7 +63,7 @@ static bool is_in_spin_loop(struct task task) {
     enum { LOOP_SIZE = 32, AROUND = 2 * LOOP_SIZE };
     struct pc_info *frame = task_frame(task, 0);
     const uint8_t *code = elf_module_bytes(frame->binary, frame->address - LOOP_SIZE, AROUND);
-    return !frame_is_openmp(frame) || (code && arch_has_spin_hint(code, AROUND));
+    return !frame_is_openmp(frame) || (code && arch_is_busy_wait(code, AROUND));
 }
 
 // Where tail calls have left no name, a wait in an OpenMP runtime is for the team at any rate.

@@ -1,8 +1,8 @@
 // A thread's registers, in DWARF's numbering. All here is async-signal-safe.
 //
 // The build puts one of the folders beside this file on the include path. Its register_set.h
-// defines REGISTER_COUNT, REGISTER_PC, REGISTER_SP, REGISTER_FP, context_register() and
-// context_set_register().
+// defines REGISTER_COUNT, REGISTER_PC, REGISTER_SP, REGISTER_FP, context_register(),
+// context_set_register() and code_address().
 #pragma once
 
 #include <stdbool.h>

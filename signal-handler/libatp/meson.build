@@ -1,10 +1,8 @@
-# libunwind is loaded at run time; self_unwind.c says why.
-unwind_headers = libunwind.partial_dependency(compile_args: true, includes: true)
-
 subdir('delivery')
 subdir('link')
 subdir('loader')
 subdir('mpi')
+subdir('unwinder')
 subdir('words')
 subdir('python')
 subdir('worker')
@@ -33,7 +31,7 @@ libatp = shared_library('atp',
   libatp_words,
   libatp_python,
   libatp_worker,
-  dependencies: [common, dl, threads, unwind_headers],
+  dependencies: [common, dl, threads, unwinder],
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
   soversion: 0,

@@ -1,33 +1,21 @@
 #include "signal-handler/libatp/self_unwind.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
 
-#define UNW_LOCAL_ONLY
-#include <libunwind.h>
-
-#include "common/log.h"
 #include "common/readable.h"
 #include "signal-handler/arch/call_on_stack.h"
 #include "signal-handler/libatp/signals.h"
 #include "signal-handler/libatp/state.h"
+#include "signal-handler/libatp/unwinder/unwinder.h"
 #include "stack_frames.h"
-
-#define STRINGIFY(name) #name
-#define SYMBOL(name) STRINGIFY(name) // libunwind's names are macros
 
 enum { WALK_STACK = 96 << 10 };
 // A timer ends a walk that finds no frame between two ticks, or that takes too many.
 enum { TICK_LIMIT = 8 };
 #define TICK_INTERVAL (250 * MILLISECOND)
 
-static struct {
-    __typeof__(unw_init_local2) *init;
-    __typeof__(unw_step) *step;
-    __typeof__(unw_get_reg) *get;
-    char *stack; // the application's alternate stack may be too small for libunwind
-} library;
+static char *walk_stack; // the application's alternate stack may be too small for the unwinder
 
 // What a walk is for: a trace, a signal's frame, or a caller with its code in a range.
 struct goal {
@@ -39,7 +27,7 @@ struct goal {
 
 static struct {
     atomic_flag busy;
-    ucontext_t context;
+    const struct registers *start;
     bool interrupted, finished;
     struct goal goal;
     enum frame_search search;
@@ -49,26 +37,12 @@ static struct {
 } walk;
 static PER_THREAD volatile bool walking;
 
-// libunwind exports _Unwind_*, which in the global scope would replace libgcc's and break C++
-// exceptions. It is not called before a crash, because it then opens a pipe and keeps it.
 void self_unwind_prepare(void) {
-    if (signals_are_emulated()) // valgrind does not survive the timer's signal
+    if (signals_are_emulated() || !unwinder_load()) // valgrind does not survive the timer's signal
         return;
-    void *handle = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    if (!handle) // the archive of scripts/package has its own
-        handle = dlopen("libatp-unwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    if (handle) {
-        library.init = dlsym(handle, SYMBOL(unw_init_local2));
-        library.step = dlsym(handle, SYMBOL(unw_step));
-        library.get = dlsym(handle, SYMBOL(unw_get_reg));
-    }
-    if (!handle)
-        log_line("a failing thread will not unwind itself: %s", dlerror());
-    dlerror();
     char *stack = mmap(NULL, WALK_STACK, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (stack != MAP_FAILED && library.init && library.step && library.get)
-        library.stack = stack;
+    walk_stack = stack == MAP_FAILED ? NULL : stack;
 }
 
 bool self_unwind_intercept(const siginfo_t *info) {
@@ -106,11 +80,17 @@ static int find_damage(struct dl_phdr_info *info, size_t size, void *data) {
     return damaged;
 }
 
-static bool is_signal_return(unw_word_t pc, unw_word_t sp, unw_word_t next_pc, unw_word_t next_sp) {
-    // A signal frame is the only kind that holds the caller's registers as a ucontext.
-    const ucontext_t *saved = signal_frame_context(sp);
-    return sp && next_sp - sp >= sizeof *saved && context_register(saved, REGISTER_PC) == next_pc &&
-           context_register(saved, REGISTER_SP) == next_sp;
+static bool visit_frame(uint64_t pc, uint64_t sp, bool exact) {
+    const struct goal *goal = &walk.goal;
+    if (walk.depth == goal->depth_limit)
+        return false;
+    walk.depth++;
+    if (goal->trace)
+        trace_add(goal->trace, pc, exact, sp);
+    if ((goal->context && signal_frame_context(sp) == goal->context) ||
+        pc - goal->code < goal->code_size)
+        walk.search = FRAME_FOUND;
+    return walk.search != FRAME_FOUND;
 }
 
 __attribute__((noinline)) static void walk_frames(void) {
@@ -118,29 +98,12 @@ __attribute__((noinline)) static void walk_frames(void) {
     // for the loader's lock. So look at the libraries, and wait for that lock, here first.
     if (dl_iterate_phdr(find_damage, NULL))
         return;
-    const struct goal *goal = &walk.goal;
-    unw_cursor_t cursor;
-    if (library.init(&cursor, &walk.context, walk.interrupted ? UNW_INIT_SIGNAL_FRAME : 0) != 0)
-        return;
-    unw_word_t pc = 0, sp = 0;
-    int more = 1;
-    for (; more > 0 && walk.depth < goal->depth_limit; more = library.step(&cursor)) {
-        unw_word_t last_pc = pc, last_sp = sp;
-        library.get(&cursor, UNW_REG_IP, &pc);
-        library.get(&cursor, UNW_REG_SP, &sp);
-        bool exact = walk.depth++ ? is_signal_return(last_pc, last_sp, pc, sp) : walk.interrupted;
-        if (goal->trace)
-            trace_add(goal->trace, pc, exact, sp);
-        if ((goal->context && signal_frame_context(sp) == goal->context) ||
-            pc - goal->code < goal->code_size) {
-            walk.search = FRAME_FOUND;
-            return;
-        }
-    }
-    if (goal->trace)
-        goal->trace->complete = more == 0;
-    walk.search = more == 0 ? FRAME_ABSENT : FRAME_NOT_REACHED;
-    walk.finished = true;
+    enum walk_end end = unwinder_walk(walk.start, walk.interrupted, visit_frame);
+    if (walk.goal.trace)
+        walk.goal.trace->complete = end == WALK_COMPLETE;
+    if (end == WALK_COMPLETE)
+        walk.search = FRAME_ABSENT;
+    walk.finished = end != WALK_NOT_STARTED;
 }
 
 // The kernel no longer sees this thread on its alternate stack, and would put a nested signal
@@ -151,6 +114,7 @@ static void walk_guarded(void) {
     sigfillset(&guards);
     sigdelset(&guards, SIGSEGV);
     sigdelset(&guards, SIGBUS);
+    sigdelset(&guards, SIGILL); // from a return address whose signature is wrong
     sigdelset(&guards, COMMAND_SIGNAL);
     signals_swap_stack(&(stack_t){.ss_flags = SS_DISABLE}, &alternate);
     signals_restore(&guards);
@@ -178,7 +142,7 @@ static bool start_ticks(int *timer) {
 }
 
 static bool claim_walk(struct goal goal) {
-    if (!library.stack || atomic_flag_test_and_set(&walk.busy))
+    if (!walk_stack || atomic_flag_test_and_set(&walk.busy))
         return false;
     walk.goal = goal;
     walk.search = FRAME_NOT_REACHED;
@@ -189,12 +153,12 @@ static bool claim_walk(struct goal goal) {
 
 // No handler of the application's may run while the thread is on the walk's stack.
 static void walk_from(const struct registers *registers, bool interrupted) {
-    registers_to_context(registers, &walk.context);
+    walk.start = registers;
     walk.interrupted = interrupted;
     sigset_t previous = signals_block_all();
     int timer;
     if (start_ticks(&timer)) {
-        call_on_stack(walk_guarded, library.stack + WALK_STACK);
+        call_on_stack(walk_guarded, walk_stack + WALK_STACK);
         syscall(SYS_timer_delete, timer);
     }
     signals_restore(&previous);

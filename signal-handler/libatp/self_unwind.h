@@ -1,9 +1,9 @@
-// A thread unwinds itself with libunwind.
+// A thread unwinds itself, safe from faults and stalls of the unwinder.
 #pragma once
 
 #include "signal-handler/shm/rank_shm.h"
 
-// Loads libunwind. Not async-signal-safe.
+// Loads the unwinder. Not async-signal-safe.
 void self_unwind_prepare(void);
 
 // Walks the stack from these registers, which are those of a signal if `interrupted`. Returns false

@@ -33,7 +33,7 @@ static ALWAYS_INLINE struct past_collective *collective_count(struct thread_reco
     else
         collective_site_search(now);
     comm->used_at = thread->completed;
-    atomic_signal_fence(memory_order_release);
+    order_stores();
     comm->collectives = number;
     return entry;
 }

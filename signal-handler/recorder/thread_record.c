@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/readable.h"
+#include "signal-handler/arch/registers.h"
 #include "signal-handler/recorder/timing.h"
 #include "stack_frames.h"
 
@@ -52,7 +53,7 @@ static bool take_stale_record(void) {
 // A nested call counts as progress, since a stale return address can make any call look nested.
 static ALWAYS_INLINE bool check_outer_frame(const struct thread_record *thread, enum mpi_call call,
                                             uintptr_t outer) {
-    if (*frame_return_address(outer) != thread->return_address)
+    if (code_address(*frame_return_address(outer)) != thread->return_address)
         return take_stale_record();
     if (!call_may_poll(call))
         recorder.shm->unattributed++;

@@ -79,7 +79,7 @@ static ALWAYS_INLINE struct operation *call_enter(struct thread_record *thread, 
     atp_recorder_thread.failed_poll = 0;
     thread->return_address = return_address;
     operation_clear(now, call, site);
-    atomic_signal_fence(memory_order_release);
+    order_stores();
     thread->frame = frame;
     if (is_timed)
         call_start_clock(thread);
@@ -98,6 +98,7 @@ static ALWAYS_INLINE void call_leave(struct thread_record *thread, enum mpi_call
     if (thread->needs_account)
         call_account(thread, now, failed);
     thread->frame = 0; // first, or an old call would seem to be in progress
+    order_stores();
     if (failed)
         thread->failed_polls++;
     else

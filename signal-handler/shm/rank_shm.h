@@ -82,5 +82,6 @@ static inline bool crash_stage_is_set(uint32_t stage) {
 }
 
 static inline bool rank_shm_is_intact(const struct rank_shm *shm) {
-    return shm->magic == RANK_SHM_MAGIC && shm->end_magic == RANK_SHM_MAGIC;
+    return __atomic_load_n(&shm->magic, __ATOMIC_ACQUIRE) == RANK_SHM_MAGIC &&
+           __atomic_load_n(&shm->end_magic, __ATOMIC_ACQUIRE) == RANK_SHM_MAGIC;
 }

@@ -1,6 +1,7 @@
 // The flight recorder's part of the shared memory. The rank writes it without locks and never waits
 // for a reader, so a reader can trust only what stays the same between two samples. Words with one
-// writer are volatile rather than atomic, which compiles to half the instructions.
+// writer are volatile rather than atomic, which compiles to half the instructions. Where the
+// order of two stores matters, order_stores() lies between them, and the reader acquires.
 #pragma once
 
 #include <stdatomic.h>
@@ -9,6 +10,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "ordering.h"
 #include "signal-handler/shm/message_sums.h"
 
 enum mpi_call {
@@ -142,8 +144,9 @@ struct thread_record {
 
 // How many calls have been in the ring.
 static inline uint64_t thread_calls(const struct thread_record *thread) {
-    uint64_t completed = thread->completed;
-    return completed + (thread->polled == completed + 1 || thread->frame);
+    uint64_t completed = __atomic_load_n(&thread->completed, __ATOMIC_ACQUIRE);
+    bool is_in_call = __atomic_load_n(&thread->frame, __ATOMIC_ACQUIRE);
+    return completed + (is_in_call || thread->polled == completed + 1);
 }
 
 // Whether the last call that returned was a poll that found nothing.

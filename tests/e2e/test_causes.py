@@ -1,5 +1,6 @@
 """Each kind of fault, in a program without MPI: a job of one rank."""
 
+import platform
 import re
 
 import pytest
@@ -7,6 +8,16 @@ import pytest
 from jobs import line_of
 
 FAULTS = "programs/faults.c"
+BY_PROCESSOR = {
+    "x86_64": [("wild_pointer", "SIGSEGV", "access through an invalid or misaligned pointer"),
+               ("divide", "SIGFPE", "integer divide by zero"),
+               ("illegal", "SIGILL", "illegal instruction.*"),
+               ("breakpoint", "SIGTRAP", "breakpoint.*")],
+    # Integer division does not trap there.
+    "aarch64": [("wild_pointer", "SIGSEGV", "read of unmapped address 0x[0-9a-f]*adbeefdeadbeef"),
+                ("illegal", "SIGTRAP", "a trap put in by the compiler.*"),
+                ("breakpoint", "SIGTRAP", ".* or a breakpoint.*")],
+}
 
 
 @pytest.fixture
@@ -18,10 +29,7 @@ def faults(build):
     ("write_null", "SIGSEGV", "write to unmapped address 0x0"),
     ("read_null", "SIGSEGV", "read of unmapped address 0x10"),
     ("write_constant", "SIGSEGV", "write to read-only address 0x[0-9a-f]+"),
-    ("wild_pointer", "SIGSEGV", "access through an invalid or misaligned pointer"),
-    ("divide", "SIGFPE", "integer divide by zero"),
-    ("illegal", "SIGILL", "illegal instruction.*"),
-    ("breakpoint", "SIGTRAP", "breakpoint.*"),
+    *BY_PROCESSOR[platform.machine()],
     ("bad_call", "SIGSYS", "raised by the rank itself"),
     ("failed_assert", "SIGABRT", "Assertion `zero > 0' failed"),
     ("past_the_file", "SIGBUS", "access past the end of mapped file .*"),

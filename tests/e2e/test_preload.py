@@ -95,5 +95,5 @@ def test_bad_usage_is_refused(host, arguments, status, message):
 @pytest.mark.parametrize("option", ["--enabled=0", "--ignore=crash"])
 def test_can_be_silenced(host, build, option):
     program = build("programs/faults.c", "-D_GNU_SOURCE", compiler="gcc")
-    assert "ATP" not in host.run("atp-run", option, program, "divide", status=136).err
+    assert "ATP" not in host.run("atp-run", option, program, "write_null", status=139).err
     assert not host.reports()

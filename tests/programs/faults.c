@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -48,7 +49,11 @@ static void illegal(void) {
 }
 
 static void breakpoint(void) {
+#ifdef __aarch64__
+    __asm__ volatile("brk 0");
+#else
     __asm__ volatile("int3");
+#endif
     sink++;
 }
 
@@ -121,7 +126,7 @@ static void *lock_loader(void *unused) {
     return unused;
 }
 
-// libunwind needs the lock that another thread holds for good.
+// An unwinder may need the lock that another thread holds for good.
 static void loader_lock(void) {
     pthread_t thread;
     sem_init(&loader_locked, 0, 0);
@@ -146,7 +151,7 @@ static void *crash_here(void *unused) {
 static void racing_exit(void) {
     pthread_t thread;
     pthread_create(&thread, NULL, crash_here, NULL);
-    for (char call[16] = ""; strncmp(call, "202 ", 4) != 0;) {
+    for (char call[16] = ""; strtol(call, NULL, 10) != SYS_futex;) {
         FILE *tasks = popen("cat /proc/$PPID/task/*/syscall | tail -n 1", "r");
         if (!fgets(call, sizeof call, tasks))
             call[0] = '\0';

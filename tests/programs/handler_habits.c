@@ -13,6 +13,18 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#define PC_IN(context) (context).pc
+#define FLOAT_CONTROL_IN(context) ((struct fpsimd_context *)(context).__reserved)->fpcr
+#define FLOAT_CONTROL __builtin_aarch64_get_fpcr()
+enum { FLUSH_TO_ZERO = 1 << 24, SMALL_STACK = 128 << 10 };
+#else
+#define PC_IN(context) (context).gregs[REG_RIP]
+#define FLOAT_CONTROL_IN(context) (context).fpregs->mxcsr
+#define FLOAT_CONTROL __builtin_ia32_stmxcsr()
+enum { FLUSH_TO_ZERO = 1 << 15, SMALL_STACK = 64 << 10 };
+#endif
+
 static char *volatile page, *volatile nowhere;
 static char own_stack[4 << 20];
 static sigjmp_buf recovery;
@@ -50,7 +62,7 @@ static void use_a_megabyte(int number, siginfo_t *info, void *context) {
     int depth = backtrace(frames, 64), found = 0;
     const ucontext_t *interrupted = context;
     while (depth--)
-        found |= (greg_t)frames[depth] == interrupted->uc_mcontext.gregs[REG_RIP];
+        found |= frames[depth] == (void *)PC_IN(interrupted->uc_mcontext);
     printf("signal %d, backtrace %d, uc_stack %zu\n", info->si_signo, found,
            interrupted->uc_stack.ss_size);
     show("handler");
@@ -97,7 +109,7 @@ static void switch_and_edit(int number, siginfo_t *info, void *context) {
     ucontext_t *interrupted = context;
     swapcontext(&in_handler, &coroutine);
     sigaddset(&interrupted->uc_sigmask, SIGUSR2);
-    interrupted->uc_mcontext.fpregs->mxcsr |= 0x8000;
+    FLOAT_CONTROL_IN(interrupted->uc_mcontext) |= FLUSH_TO_ZERO;
 }
 
 static void *contexts(void *unused) {
@@ -108,7 +120,7 @@ static void *contexts(void *unused) {
     install(SIGSEGV, switch_and_edit, 0);
     touch_page();
     show("after");
-    printf("mxcsr %x\n", __builtin_ia32_stmxcsr());
+    printf("floating-point control %x\n", FLOAT_CONTROL);
     return unused;
 }
 
@@ -261,7 +273,7 @@ static void *many_threads(void *unused) {
     pthread_t thread;
     pthread_attr_t small;
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 64 << 10);
+    pthread_attr_setstacksize(&small, SMALL_STACK);
     long pages[2];
     for (int round = 0; round < 2; round++) {
         FILE *statm = fopen("/proc/self/statm", "r");

@@ -5,14 +5,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef __aarch64__
+#define READ_REGISTER(name) \
+    ({ \
+        unsigned long long value; \
+        __asm__ volatile("mrs %0, " #name : "=r"(value)); \
+        value; \
+    })
+#define TICKS READ_REGISTER(cntvct_el0)
+#define MILLISECOND (READ_REGISTER(cntfrq_el0) / 1000)
+#else
 #include <x86intrin.h>
+#define TICKS __rdtsc()
+#define MILLISECOND 3000000
+#endif
 
 static unsigned long long part; // in ticks of the processor's clock, about 1 ms
 static char *volatile hoard;
 
 #define WORK(name, parts) \
     __attribute__((noinline)) static void name(void) { \
-        for (unsigned long long end = __rdtsc() + (parts)*part; __rdtsc() < end;) \
+        for (unsigned long long end = TICKS + (parts)*part; TICKS < end;) \
             continue; \
     }
 WORK(solve, 70)
@@ -25,7 +39,7 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    part = argc > 2 && rank == strtol(argv[2], NULL, 10) ? 6000000 : 3000000;
+    part = argc > 2 && rank == strtol(argv[2], NULL, 10) ? 2 * MILLISECOND : MILLISECOND;
     if (rank == 0)
         printf("ready\n");
     fflush(stdout);

@@ -32,3 +32,8 @@ static inline uint64_t context_register(const ucontext_t *context, int number) {
 static inline void context_set_register(ucontext_t *context, int number, uint64_t value) {
     context->uc_mcontext.gregs[register_place(number)] = (greg_t)value;
 }
+
+// The code that a saved return address leads to.
+static inline uint64_t code_address(uint64_t return_address) {
+    return return_address;
+}

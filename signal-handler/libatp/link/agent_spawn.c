@@ -21,7 +21,7 @@
 enum { SPAWN_STACK = 16 << 10, ENVIRONMENT_LIMIT = 8192, USUAL_STACK_LIMIT = 8 << 20 };
 
 struct spawn {
-    char stacks[2][SPAWN_STACK];
+    _Alignas(16) char stacks[2][SPAWN_STACK];
     char *environment[ENVIRONMENT_LIMIT];
     char path[PATH_MAX];
     int listener;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "relocations.h"
 
 // Writable pages count against the limit of committed memory, and a segment can be huge.
 enum { WIDEST_OPENING = 1 << 20 };
@@ -19,9 +20,9 @@ static uintptr_t page_of(uintptr_t address) {
     return address & -(uintptr_t)getpagesize();
 }
 
-static int protection_of(const Elf64_Phdr *segment) {
+static int protection_of(const struct dl_phdr_info *module, const Elf64_Phdr *segment) {
     return (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-           (segment->p_flags & PF_X ? PROT_EXEC : 0);
+           (segment->p_flags & PF_X ? PROT_EXEC | extra_code_protection(module) : 0);
 }
 
 // The loader makes the whole pages of the RELRO segment read-only, which splits a writable one.
@@ -42,7 +43,8 @@ static int find_pages(struct dl_phdr_info *module, size_t size, void *argument) 
         const Elf64_Phdr *segment = &module->dlpi_phdr[i];
         uintptr_t start = module->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
         if (segment->p_type == PT_LOAD && start <= pages->address && pages->address < end)
-            *pages = (struct pages){pages->address, page_of(start), end, protection_of(segment)};
+            *pages =
+                (struct pages){pages->address, page_of(start), end, protection_of(module, segment)};
         if (segment->p_type == PT_GNU_RELRO) {
             relro_start = page_of(start);
             relro_end = page_of(end);

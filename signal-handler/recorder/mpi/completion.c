@@ -40,7 +40,7 @@ void completion_overflow(struct thread_record *thread, int count, const MPI_Requ
         if (at != NO_REQUEST && recorder.shm->requests[at].unposted)
             recorder.shm->inexact = true;
         if (at != NO_REQUEST && !(recorder.shm->requests[at].state & REQUEST_PERSISTENT))
-            recorder.shm->request_keys[at] = 0;
+            request_release(recorder.shm, at);
     }
 }
 

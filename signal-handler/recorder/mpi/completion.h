@@ -109,7 +109,7 @@ static ALWAYS_INLINE void completion_retire(struct thread_record *thread, struct
         operation->state = REQUEST_PERSISTENT | REQUEST_IDLE | (state & REQUEST_UNSTARTED);
         shm->request_keys[at] &= ~AWAITED;
     } else {
-        shm->request_keys[at] = 0;
+        request_release(shm, at);
     }
 }
 

@@ -64,5 +64,5 @@ void request_forget(MPI_Request request) {
     const struct operation *operation = &recorder.shm->requests[at];
     if (operation->unposted && !(operation->state & REQUEST_IDLE)) // it may yet take a message
         recorder.shm->inexact = true;
-    recorder.shm->request_keys[at] = 0;
+    request_release(recorder.shm, at);
 }

@@ -25,6 +25,11 @@ static ALWAYS_INLINE bool request_claim(struct recorder_shm *shm, uint32_t at, u
     return true;
 }
 
+// Another thread may claim the entry and overwrite it at once.
+static ALWAYS_INLINE void request_release(struct recorder_shm *shm, uint32_t at) {
+    __atomic_store_n(&shm->request_keys[at], 0, __ATOMIC_RELEASE);
+}
+
 // Keeps `operation` as what a new request stands for.
 RARE void request_keep(MPI_Request request, const struct operation *operation, bool persistent);
 static ALWAYS_INLINE void request_add(MPI_Request request, const struct operation *operation) {

@@ -27,7 +27,7 @@ void window_lock_remove(const struct operation *now) {
         struct window_lock *lock = &recorder.shm->window_locks[i];
         if (lock->key && lock->comm == now->comm && lock->target == now->peer) {
             lock->comm = NO_COMM;
-            atomic_signal_fence(memory_order_release);
+            atomic_thread_fence(memory_order_release);
             lock->key = 0;
             return;
         }

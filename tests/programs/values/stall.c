@@ -3,12 +3,18 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#define IN_VECTOR_REGISTER "+w"
+#else
+#define IN_VECTOR_REGISTER "+x"
+#endif
+
 static volatile int converged;
 
 __attribute__((noinline)) static double iterate(double residual, int limit) {
     long sweeps = 0;
     while (!converged && residual > limit)
-        __asm__ volatile("" : "+x"(residual), "+r"(sweeps));
+        __asm__ volatile("" : IN_VECTOR_REGISTER(residual), "+r"(sweeps));
     return residual + (double)sweeps;
 }
 

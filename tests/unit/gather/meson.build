@@ -20,6 +20,7 @@ foreach topic : [
   'scheduler',
   'shm_view',
   'statement',
+  'thread_stop',
   'tree_reduce',
   'wake',
 ]
@@ -29,7 +30,9 @@ foreach topic : [
     env: test_env, suite: 'gather', timeout: 120)
 endforeach
 
+# libdwfl, which it compares with, cannot follow signed return addresses.
 test('unwind',
   executable('test_unwind', 'test_unwind.c',
-    c_args: '-g', dependencies: [core, postmortem, unit_support]),
+    c_args: ['-g', cc.get_supported_arguments('-mbranch-protection=none')],
+    dependencies: [core, postmortem, unit_support]),
   env: test_env, suite: 'gather', timeout: 120)

@@ -39,7 +39,7 @@ UNOPTIMISED static void wait_in_epoll(int depth) {
     int poller = epoll_create1(0), marker = depth + 1000;
     struct epoll_event event = {.events = EPOLLIN};
     epoll_ctl(poller, EPOLL_CTL_ADD, to_child[0], &event);
-    answer(syscall(SYS_epoll_wait, poller, &event, 1, -1) == 1 && marker ? 'y' : 'n');
+    answer(syscall(SYS_epoll_pwait, poller, &event, 1, -1, NULL, 0) == 1 && marker ? 'y' : 'n');
 }
 
 UNOPTIMISED static void wait_in_callee(void) {
@@ -84,7 +84,13 @@ static void announce(int signal, siginfo_t *info, void *context) {
 }
 
 PLAIN static void *fault_in_thread(void *unused) {
+#ifdef __aarch64__
+#define VECTOR_REGISTER "$d9.f"
+    __asm__ volatile("fmov d9, %0; str wzr, [%1]" : : "r"(2.5), "r"(0x18L) : "d9");
+#else
+#define VECTOR_REGISTER "$xmm9.v2_double[0]"
     __asm__ volatile("movq %0, %%xmm9; movl $1, 0x18" : : "r"(2.5) : "xmm9");
+#endif
     return NULL;
 }
 
@@ -110,7 +116,7 @@ static struct target start(void (*body)(void)) {
         body();
         _exit(0);
     }
-    for (char call[16] = ""; strtol(call, NULL, 10) != SYS_epoll_wait; clock_pause(MILLISECOND))
+    for (char call[16] = ""; strtol(call, NULL, 10) != SYS_epoll_pwait; clock_pause(MILLISECOND))
         require(file_peek(proc_path(pid, "syscall").text, call, sizeof call) > 0);
     struct proc_stat stat;
     require(proc_stat(pid, &stat));
@@ -193,7 +199,7 @@ static void gdb_opens_at_the_fault(void **state) {
     struct target target = start(failing_child);
     take(&target, state);
     finish(&target);
-    const char *text = ask_gdb(state, "-ex bt -ex 'p $xmm9.v2_double[0]'"
+    const char *text = ask_gdb(state, "-ex bt -ex 'p " VECTOR_REGISTER "'"
                                       " -ex 'p $_siginfo._sifields._sigfault.si_addr'");
     assert_contains(text, "Program terminated with signal SIGSEGV");
     assert_contains(text, "fault_in_thread (");

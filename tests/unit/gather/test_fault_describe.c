@@ -5,7 +5,13 @@
 #include "gather/snapshot/fault_describe.h"
 #include "tests/support/support.h"
 
-enum { PAGE_FAULT = 14, READ = 4, WRITE = 6, FETCH = 20 };
+#ifdef __aarch64__
+enum { READ = 0x92000004, WRITE = 0x92000044, FETCH = 0x82000004 };
+#define TRAP_OF(access) ((access) >> 26)
+#else
+enum { READ = 4, WRITE = 6, FETCH = 20 };
+#define TRAP_OF(access) 14
+#endif
 enum { READ_ONLY = 0x10000, GUARD = 0x20000, STACK_POINTER = 0x7000000 };
 
 static const char *describe(struct fault fault, const char *message) {
@@ -24,7 +30,7 @@ static const char *describe(struct fault fault, const char *message) {
 static const char *page_fault(int code, uint64_t access, uint64_t address) {
     return describe((struct fault){.signal = SIGSEGV,
                                    .code = code,
-                                   .trap = PAGE_FAULT,
+                                   .trap = TRAP_OF(access),
                                    .trap_error = access,
                                    .address = address},
                     "");
