@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import os
+import platform
 import resource
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 from machines import PATIENCE, TESTS, Cluster, Machine
 
 COMPILERS = {".c": "mpicc", ".cpp": "mpicxx", ".f90": "mpifort"}
+collect_ignore = [] if platform.machine() == "aarch64" else ["aarch64"]
 
 # Only the tests that ask for core files get them.
 resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
