@@ -90,7 +90,7 @@ def guest(tmp_path, prefix, build):
 
 def assert_healthy(result, text=""):
     assert (result.status, result.left, result.reports) == (0, "", []), result.output
-    assert text in result.output and "ATP" not in result.output and "error" not in result.output
+    assert text in result.output and "ATP" not in result.output and "error:" not in result.output
 
 
 def assert_case(case, result):

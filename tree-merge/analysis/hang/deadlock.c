@@ -100,6 +100,14 @@ static void note_even_split(const struct knot *knot, uint32_t rank, const struct
         rankset_join(&split->awaited, rivals);
 }
 
+// Libraries build collectives from messages, as mpi4py does to reduce Python's objects. The rank's
+// peer there is no more to blame than any other.
+static bool has_called_reduction(const struct knot *knot, uint32_t rank) {
+    const struct equivalence_class *class = inquiry_class(knot->inquiry, rank);
+    const char *method = class && class->callee ? strrchr(class->callee, '.') : NULL;
+    return method && text_among(method + 1, "reduce allreduce scan exscan");
+}
+
 static void find_stragglers(const struct knot *knot, struct split *split) {
     AUTO(collective_release)
     struct collective collective =
@@ -118,7 +126,8 @@ static void find_stragglers(const struct knot *knot, struct split *split) {
                 continue;
             }
             // A rank that was wrongly named as the remote leader had no say in that.
-            if (edge_record(knot->graph, edge)->kind == RECORD_LEADER)
+            if (edge_record(knot->graph, edge)->kind == RECORD_LEADER ||
+                has_called_reduction(knot, rank))
                 continue;
             if (edge->to < knot->graph->ranks)
                 rankset_add(&split->awaited, edge->to);
