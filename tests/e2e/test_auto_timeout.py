@@ -59,7 +59,7 @@ def test_a_rank_in_finalize_is_one_that_waits(host, build):
     assert job.wait() == 137 and "never started it" in host.report().text
 
 
-@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize("private", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_deadlock_outside_mpi(cluster, build, private):
     machine = cluster(private=private)
     assert start(machine, build, "locks").wait() == 137

@@ -63,7 +63,7 @@ def test_summary_reads_as_designed(cluster, build):
     assert report.directory.stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("hosts, fanout", [(3, 32), (16, 4)])
+@pytest.mark.parametrize("hosts, fanout", [(3, 32), pytest.param(16, 4, marks=pytest.mark.slow)])
 def test_lammps(cluster, hosts, fanout):
     machine = cluster(hosts=hosts)
     job = machine.start("atp-run", f"--fanout={fanout}", *mpirun(machine, 2 * hosts),

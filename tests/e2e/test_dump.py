@@ -218,6 +218,7 @@ def thermodynamic_rows(machine):
     return re.findall(r"(?m)^ *\d+(?: +[-\d.e]+){5} *$", read(machine.work / "log.lammps"))
 
 
+@pytest.mark.slow
 def test_snapshots_leave_lammps_results_unchanged(cluster):
     machine = cluster(hosts=2)
     command = ["mpirun", "-H", "n1,n2", "-np", 2, *lammps(machine, 10**7, thermo=10)]

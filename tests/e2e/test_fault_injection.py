@@ -23,7 +23,7 @@ def crash(machine, job, rank):
     assert job.wait() == 139
 
 
-@pytest.mark.parametrize("signal", ["KILL", "STOP"])
+@pytest.mark.parametrize("signal", ["KILL", pytest.param("STOP", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("host, lost", [("n2", "2-3"), ("n1", "0-1")], ids=["other", "first"])
 def test_agent_lost(cluster, build, signal, host, lost):
     machine = cluster()

@@ -26,7 +26,8 @@ def start_job(cluster, build, place):
 
 
 @pytest.mark.parametrize("place", ["beside", "elsewhere", "private"])
-@pytest.mark.parametrize("failure, trigger", [("crash 4", "crash"), ("exit 3", "exit")])
+@pytest.mark.parametrize("failure, trigger", [
+    ("crash 4", "crash"), pytest.param("exit 3", "exit", marks=pytest.mark.slow)])
 def test_failure_comes_before_a_snapshot(cluster, build, place, failure, trigger):
     machine, job, host = start_job(cluster, build, place)
     dump = machine.start(*LONG_SNAPSHOT, host=host)

@@ -15,8 +15,13 @@ def requests_served(machine):
     return len(list(machine.state.glob("*/result.*")))
 
 
-@pytest.mark.parametrize("name, private", [(name, False) for name in Case.names("hang")]
-                         + [("hang/wait_chain.c", True)])
+QUICK = ("hang/wait_chain.c", "hang/endless_loop.c", "hang/python_reduction.py")
+
+
+@pytest.mark.parametrize("name, private", [
+    ("hang/wait_chain.c", True),
+    *(pytest.param(name, False, marks=[pytest.mark.slow] * (name not in QUICK))
+      for name in Case.names("hang"))])
 def test_case(cluster, build, name, private):
     machine, case = cluster(private=private), Case(name)
     job = machine.start("atp-run", "--hang-timeout=4", *mpirun(machine), *case.command(build))
