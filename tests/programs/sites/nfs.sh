@@ -73,7 +73,7 @@ slow() {
 stalls() {
     start crash "${mpirun[@]}"
     start srun-healthy "${srun[@]}"
-    start srun-crash "${srun[@]}"
+    start srun-crash --log="$top/log" "${srun[@]}"
     shape_server loss 100%
     dump list n3 --list
     dump snapshot n1 --hang "$(launcher_of crash)"
