@@ -42,7 +42,10 @@ class Case:
             "mpirun": ["--mca", "odls_base_sigkill_timeout", 0, "-H", places],
             "mpiexec.mpich": ["-hosts", places],
             "srun": ["--kill-on-bad-exit", "-N", self.hosts]}
-        return [self.launcher, *options[self.launcher], "-n", self.ranks, "./job", self.mode]
+        # Without MPI, only this makes the program a rank.
+        wrapper = [] if self.with_mpi else ["atp-run"]
+        return [self.launcher, *options[self.launcher], "-n", self.ranks, *wrapper, "./job",
+                self.mode]
 
     def compile(self, bench: Bench) -> None:
         compiler = (["gcc", "-DWITHOUT_MPI"] if not self.with_mpi else

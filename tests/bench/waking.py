@@ -28,7 +28,8 @@ SITES: dict[str, Site] = {
 # Next to the hosts' work on two cores, all else on one machine takes no time.
 ONE_MACHINE: Site = {"ranks_per_host": 1, "cores": 2, "file_latency": 0, "pmix_latency": 0,
                      "connect_time": 0}
-NFS_CASE = Case("dozing", hosts=10, ranks_per_host=1, with_mpi=False, notice=2, logs=True)
+NFS_CASE = Case("dozing", hosts=10, ranks_per_host=1, launcher="mpiexec.mpich", with_mpi=False,
+                notice=2, logs=True)
 NFS_DELAYS = 0, 0.05, 0.2  # seconds
 HEALTHY_SPAN = 30  # seconds
 
@@ -139,6 +140,7 @@ def on_nfs(bench: Bench) -> Figures:
     without_plugins = ["sh", "-c", 'mount -t tmpfs empty /usr/lib/*/hwloc; exec "$@"', "sh"]
     output = bench.run([ROOT / "tests/testbed/guest", "--share", ROOT / "tests", "--share",
                         bench.prefix, "--", *without_plugins, *cluster, "--nfs", "var", "--", "env",
+                        f"PATH={bench.prefix}/bin:/usr/sbin:/usr/bin",
                         f"ATP_STATE_DIR={bench.work}/var/state",
                         f"ATP_OUTPUT_DIR={bench.work}/var/output", "/usr/bin/python3", __file__,
                         bench.prefix, bench.runs(3)]).output

@@ -54,13 +54,11 @@ def test_hosts_without_numbers_find_their_neighbours(cluster, build, hosts, plac
 @pytest.mark.slow
 def test_host_finds_the_request_without_a_poll_of_its_own(cluster, build):
     """The job claims so many hosts that they poll once in hours. It has only the first three."""
-    machine = cluster()
-    program = build("programs/sites/dozes.c", compiler="gcc")
-    for rank, host in enumerate(HOSTS):
-        machine.start("atp-run", "--log=log", program, host=host, SLURM_JOB_ID=7, SLURM_STEP_ID=0,
-                      SLURM_PROCID=rank, SLURM_NODEID=rank,
-                      SLURM_STEP_NUM_TASKS=4000000, SLURM_STEP_NUM_NODES=4000000)
-        wait_for(lambda: list(machine.state.glob("*/job")), "the job's file")
+    machine = cluster(slurm=True)
+    script = """until [ $SLURM_PROCID = 0 ] || [ -e "$ATP_STATE_DIR"/*/job ]; do sleep 0.1; done
+                SLURM_STEP_NUM_TASKS=4000000 SLURM_STEP_NUM_NODES=4000000 exec "$@" """
+    machine.start("srun", "-N3", "--mpi=none", "sh", "-c", script, "sh", "atp-run", "--log=log",
+                  build("programs/sites/dozes.c", compiler="gcc"))
     logged_pids(machine, "agent.* listening to bell.2", 1, "n2")
     (machine.work / "crash.2").touch()
     logged_pids(machine, "agent.* woken by bell.2", 1, "n2")

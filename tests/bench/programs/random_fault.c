@@ -6,7 +6,7 @@
 //   computing  they make no MPI call
 //   dozing     the same, for hundreds of hosts on one machine: they sleep
 //
-// Built with -DWITHOUT_MPI, they can do only the last two.
+// Built with -DWITHOUT_MPI, they can do only the last two, and need MPICH's launcher.
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static double wall_clock(void) {
 
 #ifdef WITHOUT_MPI
 static int start(void) {
-    const char *rank = getenv("OMPI_COMM_WORLD_RANK");
+    const char *rank = getenv("PMI_RANK");
     return rank ? (int)strtol(rank, NULL, 10) : 0;
 }
 
