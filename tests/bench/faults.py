@@ -16,7 +16,7 @@ from pathlib import Path
 from figures import in_rounds
 from harness import PROGRAMS, ROOT, Bench, Command, read
 
-DAY = 86400  # seconds
+DAY, POLL_INTERVAL = 86400, 0.25  # seconds
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Case:
     launcher: str = "mpirun"
     with_mpi: bool = True
     shared: bool = True  # the state directory
-    notice: float = 0.3  # seconds from the order to the earliest fault
+    notice: float = 0.2  # seconds from the order to the earliest fault
     logs: bool = False
     env: dict[str, str] = field(default_factory=dict)
 
@@ -92,7 +92,7 @@ def finish(case: Case, job: "subprocess.Popen[str]", rank: int | None = None) ->
     """From the time that the rank stored until the launcher passed the summary on."""
     assert job.stdout
     rank = random.randrange(case.ranks) if rank is None else rank
-    moment = time.time() + case.notice + random.uniform(0, 0.5)
+    moment = time.time() + case.notice + random.uniform(0, POLL_INTERVAL)
     Path("draft").write_text(f"{rank} {moment}\n")
     Path("draft").rename("fault")
     printed = [time.time() for line in job.stdout if line.startswith("ATP:")]

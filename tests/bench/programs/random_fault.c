@@ -1,13 +1,13 @@
 // Says "ready", and waits for the file "fault" to name a rank and a moment, in seconds since 1970.
 // That rank crashes at that moment. The argument says what the ranks do until then, and after:
 //
-//   lockstep   they meet in a collective every millisecond, so the others stall at the fault
+//   lockstep   they meet in a collective every few milliseconds, so the others stall at the fault
 //   stalled    the others have long been waiting for that rank
 //   computing  they make no MPI call
-//   dozing     the same, for hundreds of hosts on one machine: they sleep
+//   dozing     the same, for hundreds of hosts on one machine: they hardly ever run
 //
+// Real ranks have cores of their own. These nap, so as not to starve the tool that is being timed.
 // Built with -DWITHOUT_MPI, they can do only the last two, and need MPICH's launcher.
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +16,8 @@
 #ifndef WITHOUT_MPI
 #include <mpi.h>
 #endif
+
+enum { NAP = 1000, DOZE = 60000000 }; // microseconds
 
 static int *volatile nowhere;
 
@@ -43,7 +45,10 @@ static int start(void) {
 }
 
 static void meet(void) {
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+        usleep(NAP);
 }
 #endif
 
@@ -62,8 +67,7 @@ static double await_order(int rank, const char *mode) {
 __attribute__((noinline)) static void step(const char *mode, double fault) {
     if (fault && wall_clock() >= fault)
         *nowhere = 1;
-    if (strcmp(mode, "computing") != 0)
-        usleep(fault || strcmp(mode, "dozing") != 0 ? 1000 : 60000000);
+    usleep(fault || strcmp(mode, "dozing") != 0 ? NAP : DOZE);
     if (strcmp(mode, "lockstep") == 0 || (strcmp(mode, "stalled") == 0 && !fault))
         meet();
 }
@@ -74,9 +78,6 @@ int main(int argc, char **argv) {
     fflush(stdout);
     const char *mode = argc > 1 ? argv[1] : "dozing";
     double fault = await_order(rank, mode);
-    // Real ranks have cores of their own. These must not starve the tool that is being timed.
-    if (!fault)
-        sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
     for (;;)
         step(mode, fault);
 }
