@@ -247,6 +247,12 @@ static void reap_children(struct agent *agent) {
 // The first host and its deputies also keep the job listed, which cannot wait for as long.
 static nanos next_regular_poll(const struct agent *agent) {
     const struct local_ranks *ranks = &agent->ranks;
+    const struct kvs *pmix = agent->notifier.listening;
+    if (pmix && agent->notifier.sharing != SHARING_YES) {
+        nanos wall = clock_wall(), interval = request_poll_interval(local_ranks_job_hosts(ranks));
+        return clock_now() +
+               wake_next_pmix_poll(pmix->self, agent->settings.fanout, interval, wall) - wall;
+    }
     bool pays_for_waits = agent->bell.is_on_nfs &&
                           bell_is_relied_on(&agent->bell, &agent->notifier) &&
                           !local_ranks_has(ranks, 0) && !notify_is_deputy(&agent->notifier);

@@ -5,7 +5,7 @@
 
 #define SHORTEST_PAUSE (2 * MILLISECOND)
 #define LAST_QUESTIONS_TIME (150 * MILLISECOND)
-enum { FEWEST_POLLS_PER_SECOND = 100, LEAF_QUESTIONS_PER_SECOND = 10000 };
+enum { LEVELS_PER_POLL = 10, FEWEST_POLLS_PER_SECOND = 100, LEAF_QUESTIONS_PER_SECOND = 10000 };
 
 size_t ring_sources(struct ring_place place, uint32_t sources[RING_LEVELS]) {
     size_t count = 0;
@@ -40,6 +40,13 @@ nanos wake_poll_interval(uint32_t hosts, bool waits_on_nfs) {
 nanos wake_next_poll(uint32_t lowest_rank, nanos interval, nanos now) {
     uint64_t turn = hash_mix(hash_mix(1, lowest_rank), 1) % interval;
     return now + interval - (nanos)((now + turn) % interval);
+}
+
+nanos wake_next_pmix_poll(uint32_t host, unsigned fanout, nanos interval, nanos wall_clock) {
+    nanos lag = 0;
+    for (; host > 0; host = (host - 1) / fanout)
+        lag += interval / LEVELS_PER_POLL;
+    return wall_clock + interval - (wall_clock + interval - lag % interval) % interval;
 }
 
 nanos wake_request_age(uint32_t hosts, bool relies_on_bells, nanos apparent) {

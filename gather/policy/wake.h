@@ -29,6 +29,10 @@ nanos wake_poll_interval(uint32_t hosts, bool waits_on_nfs);
 // load, and so that some host soon finds a request for which no bell has rung.
 nanos wake_next_poll(uint32_t lowest_rank, nanos interval, nanos now);
 
+// The same where hosts share no directory, and ask their neighbours in the tree through PMIx. If
+// their wall clocks agree, each asks just after its parent, so a request comes down in one round.
+nanos wake_next_pmix_poll(uint32_t host, unsigned fanout, nanos interval, nanos wall_clock);
+
 // For how long a request had been waiting when a host found it. `apparent` is the time since it was
 // made by the sender's clock, which need not agree with the host's.
 nanos wake_request_age(uint32_t hosts, bool relies_on_bells, nanos apparent);

@@ -130,7 +130,10 @@ static void poll_regularly(void *subject);
 static void plan_poll(struct simulated_host *host) {
     bool pays_for_waits = host->world->site->is_nfs && host->waits && !keeps_job_listed(host);
     nanos interval = wake_poll_interval(host->world->host_count, pays_for_waits);
-    nanos due = wake_next_poll(lowest_rank(host), interval, world_now(host));
+    nanos due = host->world->site->is_shared
+                    ? wake_next_poll(lowest_rank(host), interval, world_now(host))
+                    : wake_next_pmix_poll(host->number, host->world->settings.fanout, interval,
+                                          world_now(host));
     world_add(host, poll_regularly, (struct event){.delay = due - world_now(host)});
 }
 

@@ -84,6 +84,13 @@ static void hosts_that_start_together_do_not_poll_together(void **state) {
         assert_in_range(*count, HOSTS / SLICES * 8 / 10, HOSTS / SLICES * 12 / 10);
 }
 
+static void through_pmix_each_level_asks_just_after_the_one_above(void **state) {
+    assert_int_equal(wake_next_pmix_poll(0, 32, 1000, 6990), 7000);
+    assert_int_equal(wake_next_pmix_poll(0, 32, 1000, 7000), 8000);
+    assert_int_equal(wake_next_pmix_poll(32, 32, 1000, 7000), 7100);
+    assert_int_equal(wake_next_pmix_poll(33, 32, 1000, 7000), 7200);
+}
+
 static void the_senders_clock_is_believed_only_within_a_poll(void **state) {
     assert_int_equal(wake_request_age(4500, false, 3 * SECOND), 3 * SECOND);
     assert_int_equal(wake_request_age(4500, false, -SECOND), 5 * SECOND);
@@ -96,6 +103,7 @@ int main(void) {
         cmocka_unit_test(each_place_has_its_sources),
         cmocka_unit_test(any_host_wakes_all_others_in_few_hops),
         cmocka_unit_test(polls_and_repeated_locks_stay_within_the_budget),
+        cmocka_unit_test(through_pmix_each_level_asks_just_after_the_one_above),
         cmocka_unit_test(the_senders_clock_is_believed_only_within_a_poll),
         cmocka_unit_test(hosts_that_start_together_do_not_poll_together),
     };
