@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from figures import in_rounds
-from harness import PROGRAMS, ROOT, Bench, Command, read
+from harness import PROGRAMS, ROOT, Bench, Command, read, wait_for
 
 DAY, POLL_INTERVAL = 86400, 0.25  # seconds
 
@@ -25,7 +25,6 @@ class Case:
     hosts: int = 3
     ranks_per_host: int = 2
     launcher: str = "mpirun"
-    with_mpi: bool = True
     shared: bool = True  # the state directory
     notice: float = 0.2  # seconds from the order to the earliest fault
     logs: bool = False
@@ -42,15 +41,11 @@ class Case:
             "mpirun": ["--mca", "odls_base_sigkill_timeout", 0, "-H", places],
             "mpiexec.mpich": ["-hosts", places],
             "srun": ["--kill-on-bad-exit", "-N", self.hosts]}
-        # Without MPI, only this makes the program a rank.
-        wrapper = [] if self.with_mpi else ["atp-run"]
-        return [self.launcher, *options[self.launcher], "-n", self.ranks, *wrapper, "./job",
-                self.mode]
+        return [self.launcher, *options[self.launcher], "-n", self.ranks, "./job", self.mode]
 
     def compile(self, bench: Bench) -> None:
-        compiler = (["gcc", "-DWITHOUT_MPI"] if not self.with_mpi else
-                    ["mpicc.mpich" if self.launcher == "mpiexec.mpich" else "mpicc"])
-        bench.run([*compiler, "-g", "-O2", "-D_GNU_SOURCE", PROGRAMS / "random_fault.c", "-o",
+        compiler = "mpicc.mpich" if self.launcher == "mpiexec.mpich" else "mpicc"
+        bench.run([compiler, "-g", "-O2", "-D_GNU_SOURCE", PROGRAMS / "random_fault.c", "-o",
                    "job"])
 
 
@@ -96,6 +91,8 @@ def finish(case: Case, job: "subprocess.Popen[str]", rank: int | None = None) ->
     Path("draft").write_text(f"{rank} {moment}\n")
     Path("draft").rename("fault")
     printed = [time.time() for line in job.stdout if line.startswith("ATP:")]
+    if printed:  # a slow server may still be storing it
+        wait_for(lambda: list(Path("var/output").glob("*/report.json")), "the report")
     reports = [json.loads(path.read_text()) for path in Path("var/output").glob("*/report.json")]
     if not job.wait() or len(printed) != 1 or len(reports) != 1 or reports[0]["missing"]:
         return {}

@@ -28,10 +28,9 @@ SITES: dict[str, Site] = {
 # Next to the hosts' work on two cores, all else on one machine takes no time.
 ONE_MACHINE: Site = {"ranks_per_host": 1, "cores": 2, "file_latency": 0, "pmix_latency": 0,
                      "connect_time": 0}
-NFS_CASE = Case("dozing", hosts=10, ranks_per_host=1, launcher="mpiexec.mpich", with_mpi=False,
-                notice=2, logs=True)
-NFS_DELAYS = 0, 0.05, 0.2  # seconds
-HEALTHY_SPAN = 30  # seconds
+NFS_CASE = Case("dozing", hosts=6, ranks_per_host=1, launcher="mpiexec.mpich", notice=2, logs=True)
+NFS_DELAYS = 0, 0.03, 0.1  # seconds
+HEALTHY_SPAN = 20  # seconds
 
 
 def simulate(bench: Bench, site: Site, *words: str) -> dict[str, list[float]]:
@@ -140,7 +139,6 @@ def on_nfs(bench: Bench) -> Figures:
     without_plugins = ["sh", "-c", 'mount -t tmpfs empty /usr/lib/*/hwloc; exec "$@"', "sh"]
     output = bench.run([ROOT / "tests/testbed/guest", "--share", ROOT / "tests", "--share",
                         bench.prefix, "--", *without_plugins, *cluster, "--nfs", "var", "--", "env",
-                        f"PATH={bench.prefix}/bin:/usr/sbin:/usr/bin",
                         f"ATP_STATE_DIR={bench.work}/var/state",
                         f"ATP_OUTPUT_DIR={bench.work}/var/output", "/usr/bin/python3", __file__,
                         bench.prefix, bench.runs(3)]).output

@@ -7,15 +7,12 @@
 //   dozing     the same, for hundreds of hosts on one machine: they hardly ever run
 //
 // Real ranks have cores of their own. These nap, so as not to starve the tool that is being timed.
-// Built with -DWITHOUT_MPI, they can do only the last two, and need MPICH's launcher.
+#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-#ifndef WITHOUT_MPI
-#include <mpi.h>
-#endif
 
 enum { NAP = 1000, DOZE = 60000000 }; // microseconds
 
@@ -27,16 +24,6 @@ static double wall_clock(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-#ifdef WITHOUT_MPI
-static int start(void) {
-    const char *rank = getenv("PMI_RANK");
-    return rank ? (int)strtol(rank, NULL, 10) : 0;
-}
-
-static void meet(void) {
-    abort();
-}
-#else
 static int start(void) {
     int rank;
     MPI_Init(NULL, NULL);
@@ -50,7 +37,6 @@ static void meet(void) {
     for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
         usleep(NAP);
 }
-#endif
 
 // The moment of this rank's fault, or 0.
 static double await_order(int rank, const char *mode) {

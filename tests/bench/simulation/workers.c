@@ -1,5 +1,6 @@
 // The simulated workers, which follow gather/worker/collect.c step by step, and their PMIx.
 #include "gather/policy/wake.h"
+#include "gather/worker/saving.h"
 #include "tests/bench/simulation/world.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/model/intern.h"
@@ -190,7 +191,10 @@ static bool is_complete(const struct simulated_host *collector) {
 
 static void conclude_or_pause(struct simulated_host *host) {
     enum { REPORT_OPERATIONS = 4 * WRITE_OPERATIONS };
-    unsigned operations = host->world->site->is_shared ? REPORT_OPERATIONS : 0;
+    const struct site *site = host->world->site;
+    // The summary does not wait for a slow server.
+    nanos awaited = QUICK_SAVING / MAX(from_seconds(site->file_latency), 1);
+    unsigned operations = site->is_shared ? (unsigned)MIN(awaited, REPORT_OPERATIONS) : 0;
     if (host->world->is_overdue || is_complete(host))
         world_add(host, print_summary,
                   (struct event){.operations = operations, .cpu = collectors_cpu(host)});
