@@ -17,6 +17,8 @@
 #define CONNECT_TIME (2 * SECOND)
 // A rank that has been in MPI_Finalize for so long waits there, rather than being about to leave.
 #define SETTLED_IN_FINALIZE SECOND
+// A check at each poll would take an idle agent above 0.1% of a core.
+#define DEPUTY_CHECK_INTERVAL (2 * SECOND)
 // How often the other hosts get to poll the directory before it is removed.
 enum { POLLS_BEFORE_REMOVAL = 3 };
 
@@ -224,6 +226,9 @@ static bool is_listing_overdue(struct notifier *notifier) {
 static void keep_listed_as_deputy(struct notifier *notifier) {
     nanos patience =
         POLLS_BEFORE_REMOVAL * request_poll_interval(local_ranks_job_hosts(notifier->ranks));
+    if (!notifier->unlisted_since && clock_now() < notifier->next_deputy_check)
+        return;
+    notifier->next_deputy_check = clock_now() + DEPUTY_CHECK_INTERVAL;
     if (!is_listing_removed(notifier))
         notifier->unlisted_since = 0;
     else if (!notifier->unlisted_since)

@@ -24,6 +24,7 @@ struct notifier {
     bool acknowledged;
     nanos listed_at;      // or, on a deputy, when it last found that done
     nanos unlisted_since; // a deputy has not found the job's file since then; or 0
+    nanos next_deputy_check;
     enum phase listed_phase;
 
     struct kvs_pmix *pmix; // NULL until it is needed
