@@ -17,7 +17,7 @@
 #define CONNECT_TIME (2 * SECOND)
 // A rank that has been in MPI_Finalize for so long waits there, rather than being about to leave.
 #define SETTLED_IN_FINALIZE SECOND
-// A check at each poll would take an idle agent above 0.1% of a core.
+// A check at each poll would double an idle agent's file operations.
 #define DEPUTY_CHECK_INTERVAL (2 * SECOND)
 // How often the other hosts get to poll the directory before it is removed.
 enum { POLLS_BEFORE_REMOVAL = 3 };
