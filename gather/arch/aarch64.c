@@ -18,9 +18,9 @@ enum { VECTOR_GRANULES = 46, V0 = 64, V8 = V0 + 8, V16 = V0 + 16, V_END = V0 + 3
 enum { PSTATE = REGISTER_COUNT }; // the last word of struct kernel_registers
 enum { NOTE_PAC_MASK = 0x406 };
 
-// SVE's registers as ptrace and cores have them. Until a thread uses them, the payload is a copy of
-// the short ones.
-enum { SVE_IN_USE = 1, SVE_LIMIT = 9 << 10 };
+// SVE's registers as ptrace and cores have them: Z0 to Z31, P0 to P15 and FFR, and then the two
+// words of status and control. Until a thread uses them, the kernel gives the short ones instead.
+enum { SVE_IN_USE = 1, LONGEST_VECTOR = 256, SVE_LIMIT = 35 * LONGEST_VECTOR };
 struct sve_registers {
     uint32_t size, size_limit;
     uint16_t length, length_limit, flags, reserved;
@@ -103,12 +103,33 @@ bool arch_get_registers(pid_t tid, struct kernel_registers *kernel) {
     return get_set(tid, NT_PRSTATUS, kernel->words, sizeof kernel->words);
 }
 
+static size_t size_of_vectors(const struct sve_registers *sve) {
+    return 32 * sve->length + 17 * (sve->length / 8);
+}
+
+// Before version 14, gdb misreads the short form, so the long one is made from it.
+static void complete_sve(struct other_registers *other, bool has_long_vectors) {
+    struct sve_registers *sve = &other->sve;
+    size_t size = size_of_vectors(sve);
+    if (!has_long_vectors)
+        memset(sve->payload, 0, size);
+    for (size_t i = 0; i < COUNT_OF(other->simd.vregs); i++)
+        memcpy(sve->payload + i * sve->length, &other->simd.vregs[i], REGISTER_SIZE_LIMIT);
+    size += -size % REGISTER_SIZE_LIMIT;
+    memcpy(sve->payload + size, (uint32_t[]){other->simd.fpsr, other->simd.fpcr, 0, 0},
+           REGISTER_SIZE_LIMIT);
+    sve->size = offsetof(struct sve_registers, payload) + size + REGISTER_SIZE_LIMIT;
+    sve->flags |= SVE_IN_USE;
+}
+
 struct vector_registers arch_get_vector_registers(pid_t tid) {
     struct other_registers *other = NEW(struct other_registers, 1);
     bool is_known = get_set(tid, NT_FPREGSET, &other->simd, sizeof other->simd);
     get_set(tid, NT_ARM_TLS, &other->thread_pointer, sizeof other->thread_pointer);
-    if (!get_set(tid, NT_ARM_SVE, &other->sve, sizeof other->sve) ||
-        other->sve.size > sizeof other->sve)
+    if (get_set(tid, NT_ARM_SVE, &other->sve, sizeof other->sve) &&
+        other->sve.length <= LONGEST_VECTOR)
+        complete_sve(other, other->sve.flags & SVE_IN_USE);
+    else
         other->sve.size = 0;
     return (struct vector_registers){(uint8_t *)other, is_known ? sizeof *other : 0};
 }
@@ -118,8 +139,8 @@ bool arch_vector_register_offset(uint64_t number, size_t *offset) {
     return number >= V0 && number < V_END;
 }
 
-bool arch_preserves_vector_register(uint64_t number, size_t size) {
-    return number >= V8 && number < V16 && size <= sizeof(double);
+bool arch_preserves_vector_register(uint64_t number) {
+    return number >= V8 && number < V16;
 }
 
 uint64_t arch_signal_context(uint64_t sp) {
@@ -161,38 +182,22 @@ size_t arch_vector_notes(const struct vector_registers *vector,
     return count;
 }
 
-// A context has Z0 to Z31, P0 to P15 and FFR in the same order as ptrace. If they are long, they
-// are the first of the records that lie outside it.
-static size_t read_long_vectors(const mcontext_t *context, pid_t pid, memory_reader *read,
-                                struct sve_registers *sve) {
-    size_t size = 32 * sve->length + 17 * (sve->length / 8);
+// If they are too long for the context, they are the first of the records that lie outside it.
+static bool read_long_vectors(const mcontext_t *context, pid_t pid, memory_reader *read,
+                              struct sve_registers *sve) {
+    size_t size = size_of_vectors(sve);
     struct sve_context head = {0};
     const struct sve_context *inside = context_record(context, SVE_MAGIC, sizeof head + size);
     const struct extra_context *extra = context_record(context, EXTRA_MAGIC, sizeof *extra);
     if (inside && inside->vl == sve->length) {
         memcpy(sve->payload, inside + 1, size);
-        return size;
+        return true;
     }
     if (extra)
         read(pid, extra->datap, &head, sizeof head);
-    bool is_outside =
-        head.head.magic == SVE_MAGIC && head.vl == sve->length && head.head.size > size;
-    return is_outside && read(pid, extra->datap + sizeof head, sve->payload, size) == size ? size
-                                                                                           : 0;
-}
-
-// The two words of status and control come after the vectors.
-static void restore_sve(const mcontext_t *context, pid_t pid, memory_reader *read,
-                        struct other_registers *other) {
-    struct sve_registers *sve = &other->sve;
-    size_t size = read_long_vectors(context, pid, read, sve);
-    sve->flags = size ? sve->flags | SVE_IN_USE : sve->flags & ~SVE_IN_USE;
-    if (!size)
-        memcpy(sve->payload, other->simd.vregs, size = sizeof other->simd.vregs);
-    size += -size % REGISTER_SIZE_LIMIT;
-    memcpy(sve->payload + size, (uint32_t[]){other->simd.fpsr, other->simd.fpcr, 0, 0},
-           REGISTER_SIZE_LIMIT);
-    sve->size = offsetof(struct sve_registers, payload) + size + REGISTER_SIZE_LIMIT;
+    return extra && head.head.magic == SVE_MAGIC && head.vl == sve->length &&
+           head.head.size > size &&
+           read(pid, extra->datap + sizeof head, sve->payload, size) == size;
 }
 
 void arch_restore_context(const mcontext_t *context, pid_t pid, memory_reader *read,
@@ -206,5 +211,5 @@ void arch_restore_context(const mcontext_t *context, pid_t pid, memory_reader *r
     other->simd.fpsr = simd->fpsr;
     other->simd.fpcr = simd->fpcr;
     if (other->sve.size)
-        restore_sve(context, pid, read, other);
+        complete_sve(other, read_long_vectors(context, pid, read, &other->sve));
 }

@@ -76,13 +76,23 @@ long arch_current_call(const struct kernel_registers *kernel, const uint8_t *cod
 void arch_registers_to_kernel(struct kernel_registers *kernel, const struct registers *registers,
                               long call);
 
+// The system call that a thread sleeps in, for a tracer that is about to stop it. It is all 0 where
+// the stopped thread's registers say as much.
+enum { CALL_ARGUMENT_LIMIT = 6 };
+struct seen_call {
+    long number;
+    uint64_t arguments[CALL_ARGUMENT_LIMIT], sp, pc;
+};
+struct seen_call arch_see_call(pid_t tid);
+
 // The next three are for the tracer of a stopped thread.
 bool arch_get_registers(pid_t tid, struct kernel_registers *kernel);
-// The system call that has just failed with EINTR, or -1.
-long arch_interrupted_call(pid_t tid, const struct kernel_registers *kernel);
+// The system call that may just have failed with EINTR, or -1.
+long arch_interrupted_call(const struct kernel_registers *kernel);
 // Has that call start again when the thread resumes, if the program cannot tell that from a call
 // that has begun later.
-void arch_restart_call(pid_t tid, const struct kernel_registers *kernel);
+void arch_restart_call(pid_t tid, const struct kernel_registers *kernel,
+                       const struct seen_call *seen);
 
 // The floating-point and vector registers. The size is 0 if they are unknown.
 struct vector_registers {
@@ -95,8 +105,8 @@ struct vector_registers arch_get_vector_registers(pid_t tid);
 // Where among those bytes the register with this number in DWARF is. False if that is not known.
 enum { REGISTER_SIZE_LIMIT = 16 };
 bool arch_vector_register_offset(uint64_t number, size_t *offset);
-// Whether a call leaves that many of its first bytes unchanged.
-bool arch_preserves_vector_register(uint64_t number, size_t size);
+// Whether a call leaves unchanged as much of it as a caller may use.
+bool arch_preserves_vector_register(uint64_t number);
 
 // The address of the ucontext_t in a signal's frame, from that frame's stack pointer.
 uint64_t arch_signal_context(uint64_t sp);

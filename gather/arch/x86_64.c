@@ -138,16 +138,21 @@ void arch_registers_to_kernel(struct kernel_registers *kernel, const struct regi
     kernel->words[WORD(orig_rax)] = call;
 }
 
+struct seen_call arch_see_call(pid_t tid) {
+    return (struct seen_call){0};
+}
+
 bool arch_get_registers(pid_t tid, struct kernel_registers *kernel) {
     return ptrace(PTRACE_GETREGS, tid, NULL, kernel->words) == 0;
 }
 
-long arch_interrupted_call(pid_t tid, const struct kernel_registers *kernel) {
+long arch_interrupted_call(const struct kernel_registers *kernel) {
     long call = arch_current_call(kernel, NULL);
     return call >= 0 && (long)kernel->words[WORD(rax)] == -EINTR ? call : -1;
 }
 
-void arch_restart_call(pid_t tid, const struct kernel_registers *kernel) {
+void arch_restart_call(pid_t tid, const struct kernel_registers *kernel,
+                       const struct seen_call *seen) {
     struct kernel_registers changed = *kernel;
     changed.words[WORD(rax)] = -ERESTARTNOHAND;
     ptrace(PTRACE_SETREGS, tid, NULL, changed.words);
@@ -169,7 +174,7 @@ bool arch_vector_register_offset(uint64_t number, size_t *offset) {
     return number >= XMM0 && number < ST_END;
 }
 
-bool arch_preserves_vector_register(uint64_t number, size_t size) {
+bool arch_preserves_vector_register(uint64_t number) {
     return false;
 }
 

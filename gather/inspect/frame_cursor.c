@@ -142,10 +142,14 @@ static enum step_result step_by_rules(struct frame_cursor *cursor, Dwarf_Frame *
     if (!evaluate_cfa(cursor, rules))
         return STEP_STUCK;
     struct registers caller = cursor->registers;
-    caller.known &= arch_traits.preserved_registers | REGISTER_BIT(arch_traits.return_register);
+    uint64_t kept = arch_traits.preserved_registers | REGISTER_BIT(arch_traits.return_register);
+    caller.known &= kept;
     register_set(&caller, REGISTER_SP, cursor->last_cfa);
+    // Asking for a rule takes most of a step, and of aarch64's many registers few can have one.
+    uint64_t wanted = arch_has_link_register() ? kept | REGISTER_BIT(REGISTER_SP) : ALL_REGISTERS;
     for (int number = 0; number < REGISTER_COUNT; number++)
-        restore_register(cursor, rules, number, &caller);
+        if (wanted & REGISTER_BIT(number))
+            restore_register(cursor, rules, number, &caller);
     if (!register_is_known(&caller, arch_traits.return_register))
         return STEP_STUCK;
     register_forget(&caller, arch_traits.return_register);

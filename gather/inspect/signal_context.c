@@ -1,15 +1,19 @@
 #include "gather/inspect/signal_context.h"
 
+#include "gather/arch/arch.h"
+
 enum { CONTEXT_SIZE = offsetof(ucontext_t, uc_mcontext) + sizeof(mcontext_t) };
 
 bool signal_context_read(const struct address_space *space, uint64_t address, ucontext_t *context) {
     return address && address_space_read(space, address, context, CONTEXT_SIZE) == CONTEXT_SIZE;
 }
 
+// Without vector registers it is some other copy, in the same order.
 bool signal_context_holds(const ucontext_t *context, const struct registers *registers) {
     struct registers saved;
     registers_from_context(&saved, context);
-    return memcmp(saved.value, registers->value, sizeof saved.value) == 0;
+    return memcmp(saved.value, registers->value, sizeof saved.value) == 0 &&
+           arch_context_vectors(context, 0);
 }
 
 // Only those that overlap a copy of the program counter are compared.

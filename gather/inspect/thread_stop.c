@@ -26,6 +26,7 @@ sigset_t thread_stop_block_signal(void) {
 
 static void ask(struct thread_stop *stop) {
     if (ptrace(PTRACE_SEIZE, stop->tid, NULL, NULL) == 0) {
+        stop->seen = arch_see_call(stop->tid);
         ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL);
         stop->state = STOP_ASKED;
     } else {
@@ -43,9 +44,9 @@ void thread_stop_resume(struct thread_stop *stop) {
 // A running thread may enter a call such as epoll_wait just before it is stopped, which would then
 // fail with EINTR. Such a call has done nothing yet and can start again, except for these two.
 static void undo_interruption(const struct thread_stop *stop) {
-    long call = arch_interrupted_call(stop->tid, &stop->registers);
+    long call = arch_interrupted_call(&stop->registers);
     if (call >= 0 && call != SYS_close && call != SYS_connect)
-        arch_restart_call(stop->tid, &stop->registers);
+        arch_restart_call(stop->tid, &stop->registers, &stop->seen);
 }
 
 static void take_status(const struct stop_batch *batch, size_t index, int status) {

@@ -14,6 +14,7 @@ struct thread_stop {
     pid_t tid;
     enum { STOP_FREE, STOP_DENIED, STOP_ASKED, STOP_HELD, STOP_GONE } state;
     long signal; // one of the application's that the stop has intercepted
+    struct seen_call seen;
     struct kernel_registers registers;
 };
 

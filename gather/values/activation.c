@@ -123,7 +123,7 @@ enum absence activation_register(const struct activation *activation, uint64_t n
                                  size_t size) {
     if (size > (number < REGISTER_COUNT ? WORD_SIZE : REGISTER_SIZE_LIMIT))
         return UNSUPPORTED;
-    if (arch_preserves_vector_register(number, size))
+    if (arch_preserves_vector_register(number))
         return read_preserved_vector_register(activation, number, bytes, size);
     bool is_preserved =
         number < REGISTER_COUNT && arch_traits.preserved_registers & REGISTER_BIT(number);

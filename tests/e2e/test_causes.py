@@ -82,7 +82,7 @@ def test_smashed_stack_gives_the_faulting_frame(host, faults):
 
 
 def test_program_in_a_script_starts_its_agent_when_it_crashes(host, faults):
-    job = host.run("atp-run", "sh", "-c", f"ls / > /dev/null; {faults} divide; echo status $?")
-    assert "status 136" in job.out
+    job = host.run("atp-run", "sh", "-c", f"ls / > /dev/null; {faults} write_null; echo status $?")
+    assert "status 139" in job.out
     assert host.report()["job"]["command"] == str(faults)
     host.assert_tidy()

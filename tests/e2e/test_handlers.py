@@ -1,5 +1,6 @@
 """The application's signal handlers run as they would without ATP."""
 
+import mmap
 import time
 
 import pytest
@@ -69,10 +70,10 @@ def test_handler_that_reenters_malloc_is_ended(host, habits):
     assert host.report().at(*line_of(HABITS, "free")) == {0}
 
 
-def test_a_thread_costs_at_most_64_kib(host, habits):
+def test_a_thread_costs_at_most_64_kib_or_two_pages(host, habits):
     plain, watched = (int(host.run(*wrapper, habits, "many_threads").out)
                       for wrapper in ([], ["atp-run"]))
-    assert 0 < watched - plain <= 64 << 10
+    assert 0 < watched - plain <= max(64 << 10, 2 * mmap.PAGESIZE)
 
 
 def test_crash_under_valgrind(host, habits):

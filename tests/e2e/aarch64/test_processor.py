@@ -73,10 +73,8 @@ def test_signed_stack_under_a_handler(host, habits):
 def test_every_sample_in_the_vdso_reaches_main(host, habits):
     host.run("atp-run", "--profile", habits, "reads_clock")
     stacks = host.run("atpview", "--format=folded", "--functions", stored(host)).out.splitlines()
-    in_clock = [stack for stack in stacks if "clock_gettime" in stack or "vdso" in stack]
-    assert any("vdso" in stack or "__kernel" in stack for stack in in_clock)
-    assert [stack for stack in in_clock
-            if not stack.startswith("main;reads_clock;read_clock;")] == []
+    assert any(";read_clock;clock_gettime" in stack for stack in stacks)
+    assert [stack for stack in stacks if not stack.startswith("main;reads_clock;read_clock")] == []
 
 
 def test_caller_of_a_leaf_is_found_without_a_stop(host, habits):

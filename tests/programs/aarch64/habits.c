@@ -64,7 +64,7 @@ APART static void read_clock(void) {
 }
 
 static void reads_clock(void) {
-    read_clock(); // clock
+    read_clock();
     sink++;
 }
 

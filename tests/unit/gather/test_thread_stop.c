@@ -1,4 +1,5 @@
 // Stopping a thread in a system call that the kernel would end with EINTR.
+#include <elf.h>
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -10,6 +11,8 @@
 #include "common/proc.h"
 #include "gather/inspect/thread_stop.h"
 #include "tests/support/support.h"
+
+enum { ENDED_BY_A_STOP = -1 };
 
 static long wait_in_epoll(int descriptor) {
     int poller = epoll_create1(0);
@@ -54,7 +57,7 @@ static int outcome(long (*wait)(int descriptor), long call, int signal) {
     for (int stops = 0; stops <= 3; stops++) {
         for (char text[16] = "-1"; strtol(text, NULL, 10) != call; clock_pause(MILLISECOND)) {
             if (waitpid(pid, &status, WNOHANG) == pid)
-                return -1;
+                return WEXITSTATUS(status) == EINTR ? ENDED_BY_A_STOP : WEXITSTATUS(status);
             file_peek(proc_path(pid, "syscall").text, text, sizeof text);
         }
         if (stops < 3)
@@ -69,7 +72,12 @@ static int outcome(long (*wait)(int descriptor), long call, int signal) {
 
 static void the_call_goes_on_with_its_arguments(void **state) {
     assert_int_equal(outcome(wait_in_epoll, SYS_epoll_pwait, 0), 0);
-    assert_int_equal(outcome(receive_with_timeout, SYS_recvfrom, 0), 0);
+}
+
+// On aarch64 the descriptor is lost, and must not be guessed.
+static void a_receive_goes_on_if_its_socket_is_known(void **state) {
+    assert_int_equal(outcome(receive_with_timeout, SYS_recvfrom, 0),
+                     arch_traits.elf_machine == EM_AARCH64 ? ENDED_BY_A_STOP : 0);
 }
 
 static void a_signal_still_ends_it(void **state) {
@@ -79,6 +87,7 @@ static void a_signal_still_ends_it(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_call_goes_on_with_its_arguments),
+        cmocka_unit_test(a_receive_goes_on_if_its_socket_is_known),
         cmocka_unit_test(a_signal_still_ends_it),
     };
     thread_stop_block_signal();

@@ -159,6 +159,8 @@ static void assert_same_stack(Dwfl_Thread *oracle, const struct source_thread *t
         assert_int_equal(cursor.level, frame - expected.items);
         assert_true(assert_same_frame(&cursor, frame) > 2);
         assert_true(!cursor.interrupted || frame->interrupted);
+        if (pc_returns_from_signal(address_space_pc(&core.space, cursor_pc(&cursor))))
+            break; // libdwfl needs a table for that, which aarch64 lacks
         assert_true(cursor_cfa(&cursor, &cfa));
         if (!is_last)
             assert_int_equal(cfa, frame[1].registers.value[REGISTER_SP]);
