@@ -1,5 +1,6 @@
 """Reports that earlier versions stored open whole. The files in tests/reports are as version 0.1.0
-wrote them, for programs in tests/cases and tests/programs, and must never be made again."""
+wrote them, for programs in tests/cases and tests/programs, and must never be made again. So are
+those that version 0.2.0 wrote on aarch64."""
 
 import json
 import re
@@ -11,7 +12,8 @@ from terminal import Terminal
 
 STORED = TESTS / "reports"
 CRASH, HANG, PROFILE = (STORED / f"{kind}-0.1.0" for kind in ("crash", "hang", "profile"))
-DIRECTORIES = pytest.mark.parametrize("directory", [CRASH, HANG, PROFILE],
+ARM_CRASH, ARM_HANG = (STORED / f"{kind}-0.2.0-aarch64" for kind in ("crash", "hang"))
+DIRECTORIES = pytest.mark.parametrize("directory", [CRASH, HANG, PROFILE, ARM_CRASH, ARM_HANG],
                                       ids=lambda path: path.name)
 
 
@@ -50,7 +52,7 @@ def test_writing_it_again_loses_no_field(host, path):
 @DIRECTORIES
 def test_summary_has_the_stored_verdict_and_tree(host, directory):
     summary = host.run("atpview", directory).out
-    if directory == CRASH:
+    if directory in (CRASH, ARM_CRASH):
         assert "died of SIGSEGV: write to unmapped address 0x0" in summary
     else:
         assert Report(directory).text in words(summary)
@@ -62,7 +64,8 @@ def test_summary_has_the_stored_verdict_and_tree(host, directory):
 @pytest.mark.parametrize("directory, stacks", [
     (CRASH, {"main;solve_step;apply_boundary;set_cell 1", "main;MPI_Barrier 5"}),
     (HANG, {"main;ring;exchange;complete;MPI_Waitall 3", "main;MPI_Finalize 3"}),
-], ids=["crash", "hang"])
+    (ARM_CRASH, {"main;solve_step;apply_boundary;set_cell 1", "main;MPI_Barrier 5"}),
+], ids=["crash", "hang", "aarch64"])
 def test_tree(host, directory, stacks, name):
     folded = host.run("atpview", "--format=folded", "--functions", directory / name).out
     assert set(folded.splitlines()) == stacks
