@@ -19,10 +19,11 @@ class Atp(MesonPackage):  # type: ignore[misc]
     depends_on("meson@0.61:", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("elfutils@0.176:")
+    depends_on("elfutils@0.182:", when="target=aarch64:")
     depends_on("jansson@2.14:")
     depends_on("libedit")
     depends_on("libiberty+pic")
-    depends_on("libunwind@1.3:")
+    depends_on("libunwind@1.3:", when="target=x86_64:")
     depends_on("ncurses@6.1:")
     depends_on("zstd@1.4.4:")
 
