@@ -88,7 +88,7 @@ def test_values_cores_and_python(guest):
         "test_core_files.py::test_a_core_has_the_values_of_a_report",
         "test_core_files.py::test_the_kernels_core_of_a_job_without_atp",
         "test_core_files.py::test_pythons_frames", "test_python.py::test_crash_under_a_script"],
-        "not clang and not mpich")
+        "not clang and not mpich and not gsplit")  # a .dwo file stays outside the guest
 
 
 def test_waits_outside_mpi(guest):
