@@ -66,7 +66,7 @@ def small_program(bench: Bench) -> Figures:
     """64 hung ranks on one host, against eu-stack and gdb"""
     with bench.running(hung_job(bench.compile(PROGRAMS / "hang.c")), "hung") as launcher:
         ranks = children(launcher, "hang")
-        figures = against(bench, EU_STACK, launcher, ranks, 5)
+        figures = against(bench, EU_STACK, launcher, ranks, 5, at_least=100)
         yield from figures
         yield from stop_times(bench, ranks)
         gdb = loop(bench, GDB, ranks, "await_others")
