@@ -178,6 +178,7 @@ class Machine:
                         OMPI_MCA_rmaps_base_oversubscribe="1", OMPI_MCA_mpi_yield_when_idle="1",
                         OMPI_MCA_pml="ob1", OMPI_MCA_btl="tcp,self",
                         OMPI_MCA_btl_tcp_if_include="lo")
+        self.env["SHELL"] = "/bin/bash"  # or mpirun warns about a user who has no login shell
         self.env["HWLOC_COMPONENTS"] = "-gl"  # its search for X displays can hang MPI_Init
         # Open MPI names these files after pids, which repeat in the tests' namespaces.
         for component in "btl_vader", "osc_sm", "osc_rdma":
