@@ -11,13 +11,16 @@
 #define ASM_NUMBER(macro) ASM_QUOTE(macro)
 #define ASM_LINE(macro) ASM_QUOTE(macro) "\n"
 
-#define ASM_CODE(name, code) \
-    __asm__(".pushsection .text\n.globl " name "\n.hidden " name "\n.type " name \
+#define ASM_CODE(section, name, code) \
+    __asm__(".pushsection " section "\n.globl " name "\n.hidden " name "\n.type " name \
             ", %function\n.p2align 5\n" name ":\n.cfi_startproc\n" code \
             ".cfi_endproc\n.size " name ", . - " name "\n.popsection");
 
+// Most trampolines are never used, so they stay apart from the pages that are.
+#define ASM_SECTION_AFTER_TEXT ".trampolines, \"ax\""
+
 // Defines a hidden function.
-#define ASM_FUNCTION(name, code) ASM_CODE(name, ASM_LINE(BTI_C) code)
+#define ASM_FUNCTION(name, code) ASM_CODE(".text", name, ASM_LINE(BTI_C) code)
 
 // The bytes of a trampoline that only jumps, and of one with ASM_STORE_RETURN_ADDRESS.
 #define ASM_PLAIN_SIZE 20
@@ -28,7 +31,7 @@
 // wrapper finds what the thread that chose it has prepared.
 // clang-format off
 #define ASM_TRAMPOLINES(name, count, size, records, record_size, code) \
-    ASM_CODE(name, \
+    ASM_CODE(ASM_SECTION_AFTER_TEXT, name, \
         ".set .Lindex, 0\n" \
         ".rept " ASM_NUMBER(count) "\n" \
         ASM_LINE(BTI_C) \

@@ -5,13 +5,16 @@
 #define ASM_QUOTE(tokens) #tokens
 #define ASM_NUMBER(macro) ASM_QUOTE(macro)
 
-#define ASM_CODE(name, code) \
-    __asm__(".pushsection .text\n.globl " name "\n.hidden " name "\n.type " name \
+#define ASM_CODE(section, name, code) \
+    __asm__(".pushsection " section "\n.globl " name "\n.hidden " name "\n.type " name \
             ", @function\n.p2align 5\n" name ":\n.cfi_startproc\n" code \
             ".cfi_endproc\n.size " name ", . - " name "\n.popsection");
 
+// Most trampolines are never used, so they stay apart from the pages that are.
+#define ASM_SECTION_AFTER_TEXT ".trampolines, \"ax\""
+
 // Defines a hidden function.
-#define ASM_FUNCTION(name, code) ASM_CODE(name, "endbr64\n" code)
+#define ASM_FUNCTION(name, code) ASM_CODE(".text", name, "endbr64\n" code)
 
 // The bytes of a trampoline that only jumps, and of one with ASM_STORE_RETURN_ADDRESS.
 #define ASM_PLAIN_SIZE 16
@@ -21,7 +24,7 @@
 // element of the array `records`, with that element's address in r11.
 // clang-format off
 #define ASM_TRAMPOLINES(name, count, size, records, record_size, code) \
-    ASM_CODE(name, \
+    ASM_CODE(ASM_SECTION_AFTER_TEXT, name, \
         ".set .Lindex, 0\n" \
         ".rept " ASM_NUMBER(count) "\n" \
         "endbr64\n" \

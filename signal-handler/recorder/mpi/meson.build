@@ -1,12 +1,19 @@
 # One recorder per MPI ABI. None needs MPI's headers or is linked to MPI: each looks up what it needs
 # in the library that the application has loaded.
-foreach abi : ['openmpi', 'mpich']
+# The code stays in this order and in that of calls.def, so what most programs use lies together.
+recorder_sources = files(
+  'abi.c', 'comms.c', 'completion.c', 'init.c', 'messages.c', 'requests.c', 'sizes.c', 'topology.c',
+  'windows.c', 'wrappers/bind.c', 'polls/alone.c', 'wrappers/mpi.c', 'polls/threaded.c',
+  'wrappers/pmpi.c')
+only_for = {'openmpi': [], 'mpich': files('wrappers/mpi_large.c', 'wrappers/pmpi_large.c')}
+
+foreach abi, more_sources : only_for
   shared_library('atp-' + abi,
-    'abi.c', 'comms.c', 'completion.c', 'init.c', 'polls/alone.c', 'polls/threaded.c',
-    'messages.c', 'requests.c', 'sizes.c', 'topology.c', 'windows.c', 'wrappers.c',
+    recorder_core, recorder_sources, more_sources,
+    c_args: cc.get_supported_arguments('-fno-toplevel-reorder', '-fno-plt'),
     dependencies: threads,
     include_directories: [root, abi],
-    link_with: [libatp, recorder_core],
+    link_with: libatp,
     link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
     gnu_symbol_visibility: 'hidden',
     install: true,

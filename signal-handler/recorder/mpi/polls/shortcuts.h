@@ -173,7 +173,7 @@ POLLS(DEFINE)
     {#function, WRAPPER_OF(function), &function##_calls.whole, &function##_calls.next},
 #define ROWS(KIND, name, ...) ROW(MPI_##name) ROW(PMPI_##name)
 static const struct {
-    const char *name;
+    char name[16];
     void *shortcut, *whole, *next;
 } rows[] = {POLLS(ROWS)};
 

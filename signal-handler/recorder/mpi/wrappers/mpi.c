@@ -1,0 +1,2 @@
+#define NAMED(name) MPI_##name
+#include "signal-handler/recorder/mpi/wrappers/template.h"

@@ -1,0 +1,3 @@
+#define NAMED(name) PMPI_##name##_c
+#define LARGE_COUNTS
+#include "signal-handler/recorder/mpi/wrappers/template.h"
