@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -113,3 +114,20 @@ def test_units_of_the_agent(guest, pages):
     assert len(programs) > 25
     guest(KERNELS[pages] + FAST, "sh", "-c", 'cd /tmp; for test; do "$test" || exit; done', "sh",
           *programs)
+
+
+def test_archive(guest, tmp_path):
+    if not shutil.which("micromamba"):
+        pytest.skip("needs micromamba")
+    archive = subprocess.run(["flock", ROOT, ROOT / "scripts/package", "aarch64"], check=True,
+                             stdout=subprocess.PIPE, text=True).stdout.strip()
+    shutil.unpack_archive(archive, tmp_path)
+    (top,) = tmp_path.glob("atp-*")
+    versions = subprocess.run(["readelf", "--version-info", *top.glob("bin/*"),
+                               *top.glob("lib/**/*")], capture_output=True, text=True).stdout
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", versions))) <= 28
+    assert 3 == run_tests(
+        guest, KERNELS["64k"] + ["--shift", "2"],
+        ["test_crash.py::test_case[crash/segv.c-shared]",
+         "test_watchdog.py::test_case[hang/wait_chain.c-False]",
+         "aarch64/test_processor.py::test_signed_stack_in_a_report_and_in_cores"], prefix=top)
