@@ -11,6 +11,7 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/inspect/overwritten_file.h"
+#include "gather/inspect/proc_maps.h"
 
 #define DELETED " (deleted)"
 
@@ -29,53 +30,12 @@ static size_t read_memory(const struct process_source *source, uint64_t address,
     return process_read(source->tid, address, bytes, size);
 }
 
-// These two replace strtoull, which would take a tenth of a snapshot's time.
-static uint64_t read_hex(char *text, char **end) {
-    uint64_t number = 0;
-    for (text += *text == ' '; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f');
-         text++)
-        number = number << 4 | (*text <= '9' ? *text - '0' : *text - 'a' + 10);
-    *end = text;
-    return number;
-}
-
-static uint64_t read_decimal(char *text, char **end) {
-    uint64_t number = 0;
-    for (text += *text == ' '; *text >= '0' && *text <= '9'; text++)
-        number = 10 * number + (*text - '0');
-    *end = text;
-    return number;
-}
-
-// Reads "start-end rwxp offset major:minor inode path" and returns the next line.
-static char *parse_mapping(char *line, struct mapping *mapping) {
-    char *end = strchrnul(line, '\n'), *next = *end ? end + 1 : end;
-    *end = '\0';
-    mapping->path = "";
-    mapping->start = read_hex(line, &line);
-    if (end - line < 20)
-        return next;
-    mapping->end = read_hex(line + 1, &line);
-    mapping->readable = line[1] == 'r';
-    mapping->writable = line[2] == 'w';
-    mapping->executable = line[3] == 'x';
-    mapping->offset = read_hex(line + 5, &line);
-    mapping->device = read_hex(line, &line) << 32;
-    mapping->device |= read_hex(line + 1, &line);
-    mapping->inode = read_decimal(line, &line);
-    mapping->path = line + strspn(line, " ");
-    return next;
-}
-
 static void list_mappings(const struct process_source *source, mapping_list *mappings,
                           char **text) {
-    enum { MAPS_LIMIT = 256 << 20 };
-    struct buffer maps = {0};
-    bool readable = file_read(proc_path(source->tid, "maps").text, MAPS_LIMIT, &maps, NULL);
-    *text = buffer_take(&maps);
-    for (char *line = *text; readable && *line;)
-        line = parse_mapping(line, ARRAY_ADD(*mappings));
-    if (readable && !mappings->count)
+    AUTO_CLOSE int maps = open(proc_path(source->tid, "maps").text, O_RDONLY | O_CLOEXEC);
+    if (maps >= 0 && !proc_maps_query(maps, mappings, text))
+        proc_maps_parse(maps, mappings, text);
+    if (maps >= 0 && !mappings->count)
         errno = ESRCH;
 }
 

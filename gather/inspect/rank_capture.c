@@ -1,11 +1,13 @@
 #include "gather/inspect/rank_capture.h"
 
 #include "common/proc.h"
+#include "gather/inspect/parallel.h"
 
 // How long a thread may take to stop: it needs a CPU, and the host may be overloaded.
 #define STOP_TIME (2 * SECOND)
 
 typedef ARRAY(struct stop_request) stop_list;
+typedef ARRAY(struct rank_capture *) rank_list;
 
 static void forget_threads(struct rank_capture *rank) {
     ARRAY_EACH (thread, rank->threads) {
@@ -21,16 +23,6 @@ static void forget_threads(struct rank_capture *rank) {
 void rank_capture_release(struct rank_capture *rank) {
     forget_threads(rank);
     address_space_release(&rank->space);
-}
-
-static bool read_mappings(struct rank_capture *rank, const thread_list *threads) {
-    struct address_space space;
-    if (!address_space_open_any(&space, threads, &rank->denied))
-        return false;
-    address_space_release(&rank->space);
-    rank->space = space;
-    python_find_runtime(&rank->space);
-    return true;
 }
 
 // Leaves only the followed thread in the list. Returns false if there is none.
@@ -53,25 +45,62 @@ static bool keep_followed(struct rank_capture *rank) {
     return false;
 }
 
-// Returns false if the rank is gone.
-static bool list_threads(struct rank_capture *rank) {
-    pid_t pid = rank->target.pid;
+// What /proc lists of a rank.
+struct listing {
+    struct rank_capture *rank;
+    bool is_present;
+    uint64_t size;
+    thread_list threads;
+    struct address_space space; // empty if the mappings need not be read again
+};
+
+static void read_listing(void *item) {
+    struct listing *listing = item;
+    struct rank_capture *rank = listing->rank;
     struct proc_stat stat;
-    if (keep_followed(rank))
-        return true;
-    if (!proc_stat(pid, &stat) || stat.start != rank->target.start)
-        return false;
-    thread_list threads = source_threads(live_process(pid));
-    bool unchanged = rank->gentle && stat.size && stat.size == rank->mapped_size;
-    bool present = unchanged || read_mappings(rank, &threads);
-    if (present) {
-        rank->mapped_size = stat.size;
-        forget_threads(rank);
-        ARRAY_EACH (thread, threads)
-            ARRAY_ADD(rank->threads)->capture =
-                (struct capture){.pid = pid, .tid = thread->tid, .wants_vector = rank->for_values};
+    if (!proc_stat(rank->target.pid, &stat) || stat.start != rank->target.start)
+        return;
+    listing->size = stat.size;
+    listing->threads = source_threads(live_process(rank->target.pid));
+    listing->is_present = (rank->gentle && stat.size && stat.size == rank->mapped_size) ||
+                          address_space_open_any(&listing->space, &listing->threads, &rank->denied);
+}
+
+static void take_listing(struct listing *listing) {
+    struct rank_capture *rank = listing->rank;
+    if (listing->space.mappings.count) {
+        address_space_release(&rank->space);
+        rank->space = listing->space;
+        python_find_runtime(&rank->space);
     }
-    free(threads.items);
+    rank->mapped_size = listing->size;
+    forget_threads(rank);
+    rank->threads.items = NEW(struct captured_thread, listing->threads.count);
+    ARRAY_EACH (thread, listing->threads)
+        rank->threads.items[rank->threads.count++].capture = (struct capture){
+            .pid = rank->target.pid, .tid = thread->tid, .wants_vector = rank->for_values};
+}
+
+// Returns the ranks that are still there.
+static rank_list list_threads(struct rank_capture *ranks, size_t count) {
+    rank_list present = {0};
+    AUTO_FREE struct listing *listings = NEW(struct listing, count);
+    size_t unfollowed = 0;
+    for (struct rank_capture *rank = ranks; rank < ranks + count; rank++)
+        if (keep_followed(rank))
+            *ARRAY_ADD(present) = rank;
+        else
+            listings[unfollowed++].rank = rank;
+    parallel_each(listings, unfollowed, sizeof *listings, read_listing);
+    for (struct listing *listing = listings; listing < listings + unfollowed; listing++) {
+        if (listing->is_present) {
+            take_listing(listing);
+            *ARRAY_ADD(present) = listing->rank;
+        } else if (listing->rank->gentle) { // a profile must not count the last capture again
+            forget_threads(listing->rank);
+        }
+        free(listing->threads.items);
+    }
     return present;
 }
 
@@ -155,13 +184,8 @@ static void finish_rank(struct rank_capture *rank) {
 }
 
 void rank_capture_take(struct rank_capture *ranks, size_t count) {
-    ARRAY(struct rank_capture *) present = {0};
+    rank_list present = list_threads(ranks, count);
     stop_list stops = {0};
-    for (size_t i = 0; i < count; i++)
-        if (list_threads(&ranks[i]))
-            *ARRAY_ADD(present) = &ranks[i];
-        else if (ranks[i].gentle) // a profile must not count the last capture again
-            forget_threads(&ranks[i]);
     ARRAY_EACH (rank, present) {
         take_stacks(*rank);
         ARRAY_EACH (thread, (*rank)->threads)

@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "common/proc.h"
+#include "gather/inspect/parallel.h"
 #include "gather/waits/closure.h"
 #include "gather/waits/observe.h"
 #include "tree-merge/model/intern.h"
@@ -91,14 +92,38 @@ static void add_held(struct report *report, struct rank_capture *rank,
     }
 }
 
-void file_locks_add_held(struct report *report, struct rank_capture *rank) {
-    size_t limit = report->held_locks.count + HELD_LIMIT;
-    descriptor_list descriptors = {0};
-    descriptors_list(rank->target.pid, &descriptors);
-    ARRAY_EACH (descriptor, descriptors)
-        if (descriptor->target[0] == '/' && report->held_locks.count < limit)
-            add_held(report, rank, descriptor, limit);
-    descriptors_release(&descriptors);
+struct holder {
+    struct rank_capture *rank;
+    descriptor_list locked;
+};
+
+static void find_locked(void *item) {
+    struct holder *holder = item;
+    descriptor_list all = {0};
+    if (holder->rank->threads.count)
+        descriptors_list(holder->rank->target.pid, &all);
+    ARRAY_EACH (descriptor, all) {
+        if (descriptor->target[0] != '/' || holder->locked.count == HELD_LIMIT)
+            continue;
+        AUTO_DESCRIPTOR_INFO info = descriptor_info_read(descriptor->pid, descriptor->number);
+        if (info.locks.count)
+            *ARRAY_ADD(holder->locked) =
+                (struct descriptor){descriptor->pid, descriptor->number, TAKE(descriptor->target)};
+    }
+    descriptors_release(&all);
+}
+
+void file_locks_add_held(struct report *report, struct rank_capture *ranks, size_t count) {
+    AUTO_FREE struct holder *holders = NEW(struct holder, count);
+    for (size_t i = 0; i < count; i++)
+        holders[i].rank = &ranks[i];
+    parallel_each(holders, count, sizeof *holders, find_locked);
+    for (struct holder *holder = holders; holder < holders + count; holder++) {
+        size_t limit = report->held_locks.count + HELD_LIMIT;
+        ARRAY_EACH (descriptor, holder->locked)
+            add_held(report, holder->rank, descriptor, limit);
+        descriptors_release(&holder->locked);
+    }
 }
 
 // A lock that a thread waits for.

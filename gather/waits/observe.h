@@ -34,5 +34,5 @@ void io_wait_observe(struct scene *scene, struct task task, struct observed_wait
 // that `waiter` waits for; {0} if none stands out.
 struct task openmp_likely_holder(struct task waiter, enum os_wait_kind kind);
 
-// file_locks.c: adds the locks that a rank holds.
-void file_locks_add_held(struct report *report, struct rank_capture *rank);
+// file_locks.c: adds the locks that the ranks hold.
+void file_locks_add_held(struct report *report, struct rank_capture *ranks, size_t count);

@@ -130,13 +130,10 @@ void waits_read(struct report *report, struct rank_capture *ranks, size_t count,
     AUTO(scene_release)
     struct scene scene = {
         .ranks = ranks, .rank_count = count, .deadline = clock_now() + SEARCH_TIME};
-    for (struct rank_capture *rank = ranks; rank < ranks + count; rank++) {
-        if (!rank->threads.count)
-            continue;
-        file_locks_add_held(report, rank);
-        if (!rankset_has(passed_over, rank->target.rank))
+    file_locks_add_held(report, ranks, count);
+    for (struct rank_capture *rank = ranks; rank < ranks + count; rank++)
+        if (rank->threads.count && !rankset_has(passed_over, rank->target.rank))
             add_rank(&(struct chain_writer){report, &scene, rank, {0}});
-    }
     if (count)
         add_spawned(&(struct chain_writer){report, &scene, ranks, {0}});
 }

@@ -127,7 +127,8 @@ class Bench:
         log = self.work / "job.log"
         with open(log, "w") as output:
             job = subprocess.Popen([str(word) for word in command], cwd=self.work, env=self.env,
-                                   stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+                                   stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                                   start_new_session=True)
         try:
             wait_for(lambda: ready in read(log) or job.poll() is not None, f"'{ready}'")
             if job.poll() is not None:

@@ -23,6 +23,14 @@ def hung_job(program: Path) -> Command:
     return ["atp-run", "--ignore-sigterm=1", "mpirun", "-np", RANKS, program]
 
 
+def give_way(launcher: int) -> None:
+    """Linux may share the CPUs out among sessions first. Then the ranks' idle priority would count
+    only against a tool in their own session."""
+    group = Path(f"/proc/{launcher}/autogroup")
+    if group.exists():
+        group.write_text("19")
+
+
 def loop(bench: Bench, tool: Command, ranks: list[int], function: str) -> float:
     runs = [bench.run([*tool, pid]) for pid in ranks]
     if not all(function in run.output for run in runs):
@@ -46,6 +54,7 @@ def against(bench: Bench, tool: Command, launcher: int, ranks: list[int], rounds
     def dumps() -> float:
         return statistics.median(dump(bench, launcher, "await_others", key) for _ in range(3))
 
+    give_way(launcher)
     times = in_rounds(bench.runs(rounds), {
         "atp": dumps, "peer": lambda: loop(bench, tool, ranks, "await_others")})
     ratios = [peer / own for own, peer in zip(times["atp"], times["peer"])]

@@ -11,6 +11,7 @@ foreach topic : [
   'kvs',
   'last_words',
   'policy',
+  'proc_maps',
   'python_reader',
   'python_source',
   'request',
