@@ -29,9 +29,7 @@ bool record_is_probe(const struct comm_record *record) {
 }
 
 // Returns how many there are.
-static uint32_t number_stretches(struct matching *matching, const rankset *exact,
-                                 const rankset *apart) {
-    AUTO_FREE bool *starts = stretches_find(matching->report, exact, apart);
+static uint32_t number_stretches(struct matching *matching, const bool *starts) {
     uint32_t count = 0;
     matching->stretch = NEW(uint32_t, matching->report->size);
     for (uint32_t rank = 0; rank < matching->report->size; rank++)
@@ -324,9 +322,13 @@ static void match(struct matching *matching, const struct report *report, const 
     *matching = (struct matching){.report = report, .is_exact = NEW(bool, report->size)};
     AUTO_RANKSET rankset *exact =
         rankset_difference(report->flags[RANK_ITEMIZED], report->flags[RANK_INEXACT]);
-    RANKSET_EACH (rank, exact)
-        matching->is_exact[rank] = true;
-    index_records(matching, number_stretches(matching, exact, apart), only);
+    size_t count;
+    for (const struct run *run = rankset_runs(exact, &count); count--; run++)
+        for (uint32_t rank = run->first; rank <= run->last; rank += run->stride)
+            matching->is_exact[rank] = true;
+    AUTO_FREE bool *starts =
+        only ? stretches_of(report, only) : stretches_find(report, exact, apart);
+    index_records(matching, number_stretches(matching, starts), only);
     AUTO_FREE struct queue_entry **room = NEW(struct queue_entry *, report->records.count);
     struct matcher matcher = {.matching = matching, .receives.items = room};
     for (uint32_t rank = 0; rank < report->size; rank++)
@@ -347,7 +349,7 @@ void matching_init_for(struct matching *matching, const struct report *report, u
         if (record_is_send(record) && rankset_has(record->ranks, rank) &&
             record_peer(record, rank) < report->size)
             rankset_add(&ranks, record_peer(record, rank));
-    match(matching, report, ranks, ranks);
+    match(matching, report, NULL, ranks);
 }
 
 void matching_release(struct matching *matching) {

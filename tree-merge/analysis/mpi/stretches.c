@@ -1,5 +1,7 @@
 #include "tree-merge/analysis/mpi/stretches.h"
 
+#include <string.h>
+
 static void mark_each(bool *starts, const rankset *ranks) {
     RANKSET_EACH (rank, ranks)
         starts[rank] = starts[rank + 1] = true;
@@ -19,6 +21,20 @@ static bool shifts_with_rank(const struct comm_record *record) {
            record->kind != RECORD_LEADER && record->kind != RECORD_JOIN;
 }
 
+static void follow_range(bool *starts, const bool *before, int64_t size, struct run run,
+                         int64_t distance) {
+    int64_t end = run.last + 1, inside = MIN(MAX(run.first, -distance), end),
+            outside = MAX(MIN(end, size - distance), inside);
+    memset(starts + run.first, true, inside - run.first);
+    memset(starts + outside, true, end - outside);
+    for (int64_t rank = inside; rank < outside; rank++) {
+        const bool *next = memchr(before + rank + distance, true, outside - rank);
+        if (!next)
+            break;
+        starts[rank = next - before - distance] = true;
+    }
+}
+
 // A rank starts a stretch if one of its peers does, or lies outside the job.
 static void follow_peers(const struct report *report, bool *starts) {
     AUTO_FREE bool *before = memory_copy(starts, report->size);
@@ -28,19 +44,21 @@ static void follow_peers(const struct report *report, bool *starts) {
                                     ? rankset_runs(record->ranks, &count)
                                     : NULL;
         for (; count--; run++)
-            for (uint32_t rank = run->first, peer = rank + record->peer, last = run->last,
-                          size = report->size;
-                 run->stride == 1 && rank <= last; rank++, peer++)
-                if (peer >= size || before[peer])
-                    starts[rank] = true;
+            if (run->stride == 1)
+                follow_range(starts, before, report->size, *run, record->peer);
     }
 }
 
-bool *stretches_find(const struct report *report, const rankset *exact, const rankset *apart) {
+bool *stretches_of(const struct report *report, const rankset *apart) {
     bool *starts = NEW(bool, report->size + 1);
     starts[0] = true;
-    mark_ends(starts, exact);
     mark_each(starts, apart);
+    return starts;
+}
+
+bool *stretches_find(const struct report *report, const rankset *exact, const rankset *apart) {
+    bool *starts = stretches_of(report, apart);
+    mark_ends(starts, exact);
     ARRAY_EACH (record, report->records)
         if (record_is_queued(record))
             (shifts_with_rank(record) ? mark_ends : mark_each)(starts, record->ranks);
