@@ -1,6 +1,8 @@
 #include "common/memory.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,6 +29,11 @@ void *memory_copy(const void *bytes, size_t size) {
         memcpy(copy, bytes, size);
     copy[size] = '\0';
     return copy;
+}
+
+void memory_keep_freed(void) {
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
 }
 
 void memory_release(void *pointer_to_pointer) {

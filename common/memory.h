@@ -18,6 +18,10 @@ void *memory_resize(void *memory, size_t count, size_t size) __attribute__((retu
 void *memory_copy(const void *bytes, size_t size) __attribute__((returns_nonnull));
 #define NEW(type, count) ((type *)memory_new(count, sizeof(type)))
 
+// For a process that will soon end: freed memory is used again rather than given back, since fresh
+// pages are slow.
+void memory_keep_freed(void);
+
 // Scope guards: the variable is released when it goes out of scope.
 #define AUTO(release) __attribute__((cleanup(release)))
 #define AUTO_FREE AUTO(memory_release)

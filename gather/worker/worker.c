@@ -100,6 +100,7 @@ void worker_run(const struct work *work) {
     AUTO(publisher_release) struct publisher publisher;
     AUTO(result_release) struct result result = {0};
     struct collection collection;
+    memory_keep_freed();
     if (work->without_symbols || !needs_symbols(work))
         elf_module_ignore_symbols();
     publisher_init(&publisher, work);

@@ -81,6 +81,7 @@ static bool run_agent(const struct simulation *simulation, uint32_t host) {
     AUTO(memory_store_release) struct memory_store store = {0};
     AUTO(reduction_release) struct reduction reduction;
     struct kvs_memory own;
+    memory_keep_freed();
     prctl(PR_SET_NAME, host ? "agent" : "root-agent"); // for perf report --comms
     nanos start = cpu_time(), below = load_values(simulation, host, &store);
     report_tidy(part);
