@@ -274,7 +274,12 @@ static nanos next_poll(const struct agent *agent) {
                : next_regular_poll(agent);
 }
 
-// A reading is taken early if that saves waking for it alone.
+// A reading is taken a little early or late if that saves waking for it alone.
+static nanos next_waking(const struct agent *agent) {
+    return agent->next_poll < agent->next_reading + PROGRESS_INTERVAL / 2 ? agent->next_poll
+                                                                          : agent->next_reading;
+}
+
 static void watch_ranks(struct agent *agent) {
     struct local_ranks *ranks = &agent->ranks;
     if (local_ranks_alive(ranks)) {
@@ -343,19 +348,19 @@ static void wait_for_news(struct agent *agent) {
     size_t first_rank = watched.count;
     ARRAY_EACH (rank, ranks->list)
         *ARRAY_ADD(watched) = (struct pollfd){rank->pidfd, POLLIN, 0};
-    nanos until = ranks->list.count ? MIN(agent->next_poll, agent->next_reading)
-                                    : agent->started + FIRST_RANK_TIME;
+    nanos until = ranks->list.count ? next_waking(agent) : agent->started + FIRST_RANK_TIME;
     nanos due = MIN(lifeline_deadline(&agent->lifeline), bell_deadline(&agent->bell));
-    poll(watched.items, watched.count, clock_timeout(MIN(until, due)));
+    bool has_news = poll(watched.items, watched.count, clock_timeout(MIN(until, due))) != 0;
 
     struct signalfd_siginfo signals[8];
-    while (read(agent->signals, signals, sizeof signals) > 0)
+    while (has_news && read(agent->signals, signals, sizeof signals) > 0)
         continue;
     for (size_t i = first_rank; i < watched.count; i++)
         if (watched.items[i].revents)
             local_ranks_refresh(ranks, watched.items[i].fd);
     free(watched.items);
-    server_serve(&agent->server, ranks, &agent->notifier);
+    if (has_news)
+        server_serve(&agent->server, ranks, &agent->notifier);
     if (agent->server.summoned_for)
         agent->next_poll = 0;
     if (local_ranks_refresh(ranks, -1) && local_ranks_lowest(ranks)->phase == PHASE_RUNNING)
