@@ -97,8 +97,10 @@ void call_start_clock(struct thread_record *thread) {
 
 void call_account(struct thread_record *thread, const struct operation *now, bool failed) {
     bool is_spare = !atomic_load_explicit(&thread->tid, memory_order_relaxed);
-    if (thread->entered)
+    if (thread->entered) {
         timing_add(thread, now);
+        atp_recorder_thread.failed_poll = 0; // a shortcut would not time the next
+    }
     if (is_spare && !failed)
         recorder.shm->unattributed++;
     thread->needs_account = is_spare;

@@ -9,7 +9,7 @@
 
 static ALWAYS_INLINE bool is_repeat(enum mpi_call call, uintptr_t site) {
     return LIKELY(atp_recorder_thread.failed_poll == call_key(call, site)) &&
-           LIKELY(!atp_recorder_thread.thread->frame) && LIKELY(!recorder.shm->timing.on);
+           LIKELY(!atp_recorder_thread.thread->frame);
 }
 
 // Without optimization, the whole wrapper would take the shortcut for its caller. A nested call
@@ -19,10 +19,16 @@ static ALWAYS_INLINE void note_site(uintptr_t site) {
         atp_recorder_thread.noted_site = call_site_of_caller(site);
 }
 
+// The calls of a job that is being profiled take no shortcut. A profile may begin at any time.
+static RARE int check_timing(void) {
+    if (recorder.shm->timing.on)
+        atp_recorder_thread.failed_poll = 0;
+    return MPI_SUCCESS;
+}
+
 static ALWAYS_INLINE int leave_with_nothing(struct thread_record *thread) {
     thread->frame = 0;
-    thread->failed_polls++;
-    return MPI_SUCCESS;
+    return LIKELY((uint8_t)++thread->failed_polls) ? MPI_SUCCESS : check_timing();
 }
 
 // A user-level thread may have moved to another thread during the call.
@@ -55,13 +61,10 @@ static ALWAYS_INLINE bool request_repeats(size_t position, MPI_Request request) 
 static ALWAYS_INLINE bool list_repeats(int count, const MPI_Request *requests) {
     if (!LIKELY(requests) || !LIKELY(count == atp_recorder_thread.tested_count))
         return false;
-    size_t left = (unsigned)count;
-    do {
-        left--;
+    for (size_t left = (unsigned)count - 1; !LIKELY(!left); left--)
         if (!LIKELY(request_repeats(left, requests[left])))
             return false;
-    } while (!LIKELY(!left));
-    return true;
+    return request_repeats(0, requests[0]);
 }
 
 // Loops often test their requests one by one.
