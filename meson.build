@@ -71,6 +71,10 @@ if missing.length() > 0
   error('ATP needs these libraries, with their headers:\n  ' + '\n  '.join(missing))
 endif
 
+# Without it there are no traces. Code asks for it with `#if HAVE_OTF2`.
+otf2 = dependency('otf2', version: '>= 3.0', required: get_option('otf2'), method: 'pkg-config')
+add_project_arguments('-DHAVE_OTF2=@0@'.format(otf2.found().to_int()), language: 'c')
+
 # Each folder's library names the ones below it, and tests/meson.build links it with those alone.
 layers = []
 

@@ -25,6 +25,7 @@ class Atp(MesonPackage):  # type: ignore[misc]
     depends_on("libiberty+pic")
     depends_on("libunwind@1.3:", when="target=x86_64:")
     depends_on("ncurses@6.1:")
+    depends_on("otf2@3.0:")
     depends_on("zstd@1.4.4:")
 
     def meson_args(self) -> list[str]:
