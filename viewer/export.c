@@ -11,6 +11,7 @@
 #include "tree-merge/render/folded.h"
 #include "tree-merge/render/html.h"
 #include "tree-merge/render/print_view.h"
+#include "tree-merge/render/profile_diff.h"
 #include "tree-merge/render/summary.h"
 #include "tree-merge/render/text_tree.h"
 #include "viewer/list/list_write.h"
@@ -100,6 +101,23 @@ bool export_print(const struct export_format *format, const struct report_source
         diff_write(input->diff, &out);
     else
         format->write(input->report, options, &out);
+    return print(&out, error);
+}
+
+bool export_is_profile_diff(const struct report *before, const struct report *after) {
+    return report_is_profile(before) || report_is_profile(after);
+}
+
+bool export_print_profile_diff(const struct report *before, const struct report *after,
+                               struct error *error) {
+    AUTO(buffer_release) struct buffer out = {0};
+    const struct report *first = report_is_profile(before) ? before : before->profile_so_far;
+    const struct report *second = report_is_profile(after) ? after : after->profile_so_far;
+    if (!first || !second)
+        return error_set(error,
+                         "--diff cannot compare a profile with the %s report, which has none",
+                         first ? "second" : "first");
+    profile_diff_write(first, second, &out);
     return print(&out, error);
 }
 

@@ -21,5 +21,9 @@ bool export_is_estimated(const struct report_source *input, struct view_options 
 bool export_print(const struct export_format *format, const struct report_source *input,
                   struct view_options options, struct error *error);
 // The format must have a `write_list`.
+// Whether one of them is a profile. The other may then be a failure that holds one.
+bool export_is_profile_diff(const struct report *before, const struct report *after);
+bool export_print_profile_diff(const struct report *before, const struct report *after,
+                               struct error *error);
 bool export_print_list(const struct export_format *format, const struct run_list *list,
                        struct error *error);

@@ -30,7 +30,8 @@ static const char usage[] =
     "a report.json, a .dot file of STAT or Cray ATP, or - for standard input. The default is the\n"
     "newest here. CORE is a core file; those of a job's ranks are merged into one tree.\n\n"
     "  --format=FORMAT    print text, json, dot, folded or html instead\n"
-    "  --diff             show which ranks moved between two reports, or a report and its job\n"
+    "  --diff             show which ranks moved between two reports, or a report and its job;\n"
+    "                     or where the time of two profiles differs\n"
     "  --list             list the reports under these paths, grouped by how they failed\n"
     "  --live             show the running job; JOBID may be left out if there is only one\n"
     "  --ranks=FILTER     only these ranks (0-3,7), hosts (n3, n[1-4]) or states (blocked)\n"
@@ -177,6 +178,10 @@ static bool show_report(struct viewer_arguments *arguments, struct error *error)
     if ((arguments->compares && !report_source_open(&before, error)) ||
         !report_source_open(input, error))
         return false;
+    if (arguments->compares && export_is_profile_diff(before.report, input->report))
+        return arguments->filter
+                   ? error_set(error, "--diff of profiles is of all ranks: leave out --ranks")
+                   : export_print_profile_diff(before.report, input->report, error);
     AUTO_RANKSET rankset *only = NULL;
     if (arguments->filter && !rank_filter_parse(input->report, arguments->filter, &only, error))
         return false;

@@ -12,6 +12,15 @@ static bool send(struct actions *actions, enum request_kind kind) {
     return true;
 }
 
+// A profiled job that ends with no report of its failure still gives its profile.
+static enum request_kind keeping_profile(const struct policy *policy, enum request_kind kind) {
+    if (!policy->settings->profile || policy->profile_is_reported)
+        return kind;
+    return kind == REQUEST_SUPPRESS_FAILURE   ? REQUEST_PROFILE_AT_FAILURE
+           : kind == REQUEST_SUPPRESS_SIGTERM ? REQUEST_PROFILE_AT_SIGTERM
+                                              : kind;
+}
+
 static bool is_ignored(const struct policy *policy, enum trigger trigger) {
     return policy->settings->ignored & 1U << trigger;
 }
@@ -101,14 +110,18 @@ static bool on_sigterm(struct rule_input in, struct actions *actions) {
     return false;
 }
 
-// The job may yet end well, or be allowed more time. So one that moves is left alone.
+// The job may yet end well, or be allowed more time. So one that moves is left alone, and
+// gives only its profile.
 static bool on_silent_limit(struct rule_input in, struct actions *actions) {
     struct policy *policy = in.policy;
     policy->has_looked_at_limit &= in.host->nears_silent_limit;
-    return in.host->nears_silent_limit && in.host->has_stalled && !policy->has_looked_at_limit &&
-           job_state_should_report(&policy->job, TRIGGER_TERMINATED) &&
-           request_for_cancellation(in) != REQUEST_SUPPRESS_SIGTERM &&
-           send(actions, REQUEST_TIME_LIMIT);
+    if (!in.host->nears_silent_limit || policy->has_looked_at_limit ||
+        !job_state_should_report(&policy->job, TRIGGER_TERMINATED))
+        return false;
+    if (in.host->has_stalled && request_for_cancellation(in) != REQUEST_SUPPRESS_SIGTERM)
+        return send(actions, REQUEST_TIME_LIMIT);
+    return policy->settings->profile && in.host->has_profile &&
+           send(actions, REQUEST_PROFILE_AT_LIMIT);
 }
 
 static bool on_dump(struct rule_input in, struct actions *actions) {
@@ -174,6 +187,8 @@ static void observe(struct rule_input in, struct actions *actions) {
     }
     for (size_t i = 0; i < COUNT_OF(rules) && !actions->sends; i++)
         actions->sends = rules[i](in, actions);
+    if (actions->sends && in.host->has_profile)
+        actions->request = keeping_profile(in.policy, actions->request);
 }
 
 static void begin(const struct request *request, struct actions *actions) {
@@ -317,6 +332,7 @@ static void (*const finishers[REQUEST_KIND_COUNT])(struct finish_input, struct a
     [REQUEST_DEADLOCK] = finish_deadlock_watch,
     [REQUEST_DUMP] = finish_dump,
     [REQUEST_TIME_LIMIT] = finish_time_limit,
+    [REQUEST_PROFILE_AT_LIMIT] = finish_time_limit,
     [REQUEST_PROFILE_FETCH] = finish_timed_profile,
     [REQUEST_PROFILE_END] = finish_profile_end,
     [REQUEST_PING] = finish_ping,

@@ -8,11 +8,13 @@
 #include "gather/inspect/frame_builder.h"
 #include "gather/inspect/lead_thread.h"
 #include "gather/profile/rank_profile.h"
+#include "gather/profile/threads.h"
 #include "tree-merge/model/intern.h"
 
-// A capture takes one thread's stack. This often it is a refresh, which also reads the rank's
-// memory use. Mappings are read then if its size has changed, or else now and then. The other
-// threads are read with them, and whenever one of them might be the better choice.
+// A capture takes one thread's stack, unless others have been seen at work. This often it is a
+// refresh, which also reads the rank's memory use. Mappings are read then if its size has changed,
+// or else now and then. The other threads are read with them, and whenever one of them might be the
+// better choice.
 #define REFRESH_INTERVAL (500 * MILLISECOND)
 enum { REFRESHES_PER_MAPPING = 10 };
 #define SHORT_SLICE (MILLISECOND / 10)
@@ -22,7 +24,8 @@ struct profiler {
     size_t count;
     struct rank_capture *ranks;
     struct rank_profile *profiles;
-    struct report *seen; // holds the tree and the modules
+    struct report *seen;   // holds the lead threads' tree, and the modules
+    struct report *others; // and that of the other threads
     struct sample_schedule schedule;
     struct group_state {
         nanos last_refresh;
@@ -61,6 +64,7 @@ struct profiler *profiler_create(const struct target *targets, size_t count,
                                   .ranks = NEW(struct rank_capture, count),
                                   .profiles = NEW(struct rank_profile, count),
                                   .seen = report_create(),
+                                  .others = report_create(),
                                   .schedule = schedule,
                                   .groups = NEW(struct group_state, schedule.groups),
                                   .groups_left = schedule.groups};
@@ -81,6 +85,7 @@ void profiler_destroy(struct profiler *profiler) {
         rank_profile_release(&profiler->profiles[i]);
     }
     report_destroy(&profiler->seen);
+    report_destroy(&profiler->others);
     free(profiler->ranks);
     free(profiler->profiles);
     free(profiler->groups);
@@ -107,23 +112,73 @@ static bool has_ended(const struct target *target) {
     return status.phase == PHASE_ENDED || status.raised[EVENT_PROFILE_END];
 }
 
-// Counts the last capture of a rank as that many samples. Returns false if the rank has ended.
-static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples) {
-    struct rank_capture *rank = &profiler->ranks[index];
-    struct captured_thread *thread = profiled_thread(rank);
-    rank->followed = thread && thread->capture.state ? thread->capture.tid : 0;
-    if (has_ended(&rank->target) || !rank->followed)
-        return !has_ended(&rank->target) && target_is_running(&rank->target);
-    struct tree *tree = &profiler->seen->tree;
+static node_id add_stack(struct report *seen, struct rank_capture *rank,
+                         struct captured_thread *thread) {
     round_to_function(&rank->space, &thread->trace);
-    node_id end =
-        tree->nodes.count < NODE_LIMIT
-            ? frames_add_trace(profiler->seen, &rank->space, &thread->trace, &thread->python)
-            : tree_child(tree, ROOT, &(struct frame){.function = intern("[too many stacks]")});
-    if (end != ROOT && samples)
-        rank_profile_count(&profiler->profiles[index], end, samples);
-    if (!thread->trace.complete) // perhaps in a library that was loaded since the refresh
-        rank->mapped_size = rank->followed = 0;
+    return seen->tree.nodes.count < NODE_LIMIT
+               ? frames_add_trace(seen, &rank->space, &thread->trace, &thread->python)
+               : tree_child(&seen->tree, ROOT,
+                            &(struct frame){.function = intern("[too many stacks]")});
+}
+
+// Counts the threads besides `lead`, and returns what they say of it.
+static struct sighting count_others(struct profiler *profiler, struct rank_capture *rank,
+                                    const struct captured_thread *lead, uint64_t samples,
+                                    bool refresh) {
+    struct rank_profile *profile = &profiler->profiles[rank - profiler->ranks];
+    struct sighting sighting = {.is_lead = true};
+    unsigned team = 0, idle = 0, busy = 0;
+    ARRAY_EACH (thread, rank->threads) {
+        enum thread_role role = thread_role_of(rank, thread);
+        bool is_in_team = role == THREAD_WORKS_IN_TEAM || role == THREAD_IDLES_IN_TEAM;
+        if (role == THREAD_RESTS && thread != lead)
+            continue;
+        busy++;
+        team += is_in_team || thread == lead;
+        idle += role == THREAD_IDLES_IN_TEAM;
+        sighting.is_in_region |= role == THREAD_WORKS_IN_TEAM || (is_in_team && thread == lead);
+        if (refresh)
+            cpu_use_add_cpus(&profile->cpu, thread->capture.tid);
+        node_id end = thread != lead && role != THREAD_IDLES_IN_TEAM && samples
+                          ? add_stack(profiler->others, rank, thread)
+                          : ROOT;
+        if (end != ROOT)
+            rank_profile_count(profile, (struct sighting){.end = end}, samples);
+    }
+    sighting.idle = rank->threads.count > 1 ? (double)idle / MAX(team, 1) : 0;
+    profile->team = MAX(profile->team, team);
+    profile->cpu.threads = MAX(profile->cpu.threads, busy);
+    profile->cpu.is_threaded |= busy > 1 || sighting.is_in_region;
+    return sighting;
+}
+
+// What starting and ending MPI cost is a loss of its own.
+static bool is_under_way(const struct target *target) {
+    enum phase phase = shm_status(target->shm).phase;
+    return phase != PHASE_STARTING && phase != PHASE_ENDING;
+}
+
+// Counts the last capture of a rank as that many samples. Returns false if the rank has ended.
+static bool count_rank(struct profiler *profiler, size_t index, uint64_t samples, bool refresh) {
+    struct rank_capture *rank = &profiler->ranks[index];
+    struct rank_profile *profile = &profiler->profiles[index];
+    struct captured_thread *lead = profiled_thread(rank);
+    rank->followed = 0;
+    if (has_ended(&rank->target) || !lead || !lead->capture.state)
+        return !has_ended(&rank->target) && target_is_running(&rank->target);
+    cpu_use_read(&profile->cpu, rank->target.pid, lead->capture.tid, is_under_way(&rank->target));
+    if (refresh) {
+        cpu_use_read_others(&profile->cpu, rank->target.pid);
+        CPU_ZERO(&profile->cpu.cpus);
+    }
+    struct sighting sighting = count_others(profiler, rank, lead, samples, refresh);
+    sighting.end = add_stack(profiler->seen, rank, lead);
+    if (sighting.end != ROOT && samples)
+        rank_profile_count(profile, sighting, samples);
+    if (!lead->trace.complete) // perhaps in a library that was loaded since the refresh
+        rank->mapped_size = 0;
+    else if (!profile->cpu.is_threaded)
+        rank->followed = lead->capture.tid;
     return true;
 }
 
@@ -161,7 +216,7 @@ static bool capture_group(struct profiler *profiler, struct schedule_turn turn, 
         prepare_refresh(&profiler->ranks[i], &profiler->profiles[i]);
     rank_capture_take(profiler->ranks + first, count);
     for (size_t i = first; i < first + count; i++)
-        any_left |= count_rank(profiler, i, samples);
+        any_left |= count_rank(profiler, i, samples, refresh);
     group->samples += any_left ? samples : 0;
     profiler->samples = MAX(profiler->samples, group->samples);
     return any_left;
@@ -172,7 +227,7 @@ static bool capture_group(struct profiler *profiler, struct schedule_turn turn, 
 static void catch_up(struct profiler *profiler, size_t rank) {
     struct group_state *group = &profiler->groups[rank];
     struct rank_profile *profile = &profiler->profiles[rank];
-    if (!group->over && profile->last != ROOT && group->samples < profiler->samples) {
+    if (!group->over && profile->last.end != ROOT && group->samples < profiler->samples) {
         rank_profile_count(profile, profile->last, profiler->samples - group->samples);
         group->samples = profiler->samples;
     }
@@ -222,13 +277,16 @@ void profiler_report(struct profiler *profiler, struct report *report) {
     report->profile.duration = MAX(profiler->last_capture - profiler->schedule.start, 0);
     ARRAY_EACH (module, profiler->seen->modules)
         *ARRAY_ADD(report->modules) = *module;
+    AUTO_FREE struct time_split *splits = NEW(struct time_split, profiler->count);
     for (size_t i = 0; i < profiler->count; i++) {
         struct rank_capture *rank = &profiler->ranks[i];
         rankset_add(&host.ranks, rank->target.rank);
         if (rank->denied)
             rankset_add(&report->flags[RANK_DENIED], rank->target.rank);
-        rank_profile_report(&profiler->profiles[i], rank, moved, report);
+        splits[i] = rank_profile_report(&profiler->profiles[i], rank, moved,
+                                        &profiler->others->tree, report);
     }
+    time_split_add_crowding(splits, profiler->count, &profiler->cpus, &report->profile);
     *ARRAY_ADD(report->hosts) = host;
     report_tidy(report);
 }

@@ -29,6 +29,9 @@ enum request_kind {
     REQUEST_PROFILE_START,
     REQUEST_PROFILE_FETCH,
     REQUEST_PROFILE_END,
+    REQUEST_PROFILE_AT_FAILURE,
+    REQUEST_PROFILE_AT_SIGTERM,
+    REQUEST_PROFILE_AT_LIMIT,
     REQUEST_CANCEL,
     REQUEST_PING,
     REQUEST_RELEASE,
@@ -67,6 +70,8 @@ enum request_effect {
     EFFECT_RELEASED,
     EFFECT_OVER
 };
+
+#define PROFILE_CUT_SHORT "The job was ended early, so this is its profile up to then."
 
 struct request_type {
     const char *name;     // on the wire and in the log

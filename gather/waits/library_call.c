@@ -51,6 +51,5 @@ bool library_call_is(struct task task, const char *names) {
 }
 
 bool frame_is_openmp(const struct pc_info *frame) {
-    return frame &&
-           text_among(text_basename(frame->binary->path), "libgomp* libomp.* libomp-* libiomp*");
+    return frame && text_among(text_basename(frame->binary->path), OPENMP_LIBRARIES);
 }

@@ -176,6 +176,23 @@ static enum silence meaning_of_silence(const struct collection *collection) {
     return has_other_death ? SILENCE_IS_DEATH : SILENCE_IS_NO_DEATH;
 }
 
+static bool is_last_chance(const struct collection *collection) {
+    const struct request *request = collection->request;
+    return collection->part->profile_so_far &&
+           (request_type(request)->effect != EFFECT_NONE || request->kind == REQUEST_TIME_LIMIT);
+}
+
+static void publish_profile_alone(struct collection *collection) {
+    AUTO(buffer_release) struct buffer summary = {0};
+    struct publisher *publisher = collection->context;
+    struct report *profile = collection->part->profile_so_far;
+    report_note(profile, PROFILE_CUT_SHORT);
+    report_judge(profile);
+    save_report(publisher, profile, collection_time_at(collection, SAVING_DUE), &summary);
+    job_stderr_write(publisher->job_stderr, &summary);
+    publisher->work->status->published = true;
+}
+
 void publish_parts(struct collection *collection, struct result *result) {
     enum request_delivery delivery = request_type(collection->request)->delivery;
     result->kill = collection->request->kill;
@@ -189,6 +206,8 @@ void publish_parts(struct collection *collection, struct result *result) {
     if (result->reported)
         store_and_print(collection->context, collection->part,
                         collection_time_at(collection, SAVING_DUE), result);
+    else if (delivery == DELIVER_REPORT && is_last_chance(collection))
+        publish_profile_alone(collection);
     else if (delivery == DELIVER_TO_CLIENT)
         reply(collection, collection->part);
     else if (needs_certainty)

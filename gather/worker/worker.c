@@ -71,6 +71,19 @@ static void take_cores(struct collection *collection, struct publisher *publishe
     collection_run(collection, part, &result);
 }
 
+// The report of the failure must not wait long for it.
+static void add_profile_so_far(const struct work *work, struct report *part) {
+    const struct request_type *type = request_type(&work->request);
+    bool is_stored = type->delivery == DELIVER_REPORT || type->delivery == DELIVER_IF_KILLED;
+    if (!work->profile || work->profile->duration || !is_stored ||
+        work->request.kind == REQUEST_DUMP)
+        return;
+    part->profile_so_far = local_report_ranks(work->ranks, &work->request);
+    part->profile_so_far->trigger = TRIGGER_PROFILE;
+    profile_process_collect(work->profile, part->profile_so_far,
+                            clock_now() + work->request.budget / 15);
+}
+
 static struct report *take_part(const struct work *work) {
     const struct request *request = &work->request;
     enum request_part wanted = request_type(request)->part;
@@ -78,6 +91,8 @@ static struct report *take_part(const struct work *work) {
                                                 : local_report_ranks(work->ranks, request);
     if (wanted == PART_PROFILE && work->profile)
         profile_process_collect(work->profile, part, clock_now() + request->budget / 2);
+    if (wanted == PART_STACKS)
+        add_profile_so_far(work, part);
     if (work->without_symbols && wanted == PART_STACKS)
         part->flags[RANK_UNSYMBOLIZED] = report_covered(part);
     return part;

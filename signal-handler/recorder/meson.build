@@ -1,4 +1,5 @@
 # The part of a recorder that needs no MPI header.
-recorder_core = files('collectives.c', 'comm_table.c', 'state.c', 'thread_record.c', 'timing.c')
+recorder_core = files('collectives.c', 'comm_table.c', 'state.c', 'thread_record.c', 'timing.c',
+  'request_table.c', 'waiting.c')
 
 subdir('mpi')

@@ -93,12 +93,13 @@ struct site_use *call_site_search(struct thread_record *thread, uint64_t key) {
 void call_start_clock(struct thread_record *thread) {
     thread->needs_account = true;
     thread->entered = clock_now();
+    timing_enter(thread);
 }
 
 void call_account(struct thread_record *thread, const struct operation *now, bool failed) {
     bool is_spare = !atomic_load_explicit(&thread->tid, memory_order_relaxed);
     if (thread->entered) {
-        timing_add(thread, now);
+        timing_add(thread, now, failed);
         atp_recorder_thread.failed_poll = 0; // a shortcut would not time the next
     }
     if (is_spare && !failed)

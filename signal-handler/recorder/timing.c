@@ -3,25 +3,68 @@
 #include "common/clock.h"
 #include "common/hash_index.h"
 #include "common/memory.h"
+#include "signal-handler/recorder/waiting.h"
+
+// The first thread's time falls into stretches, which are in turn inside and outside a call.
+// Reading its CPU time takes a system call, so that waits for the end of a long stretch.
+#define LONG_STRETCH (MILLISECOND / 5)
+#define LONGEST_UNREAD (10 * MILLISECOND)
+// A loop that comes back to its poll within this time does nothing else.
+#define SPIN_TIME (MILLISECOND / 1000)
+
+static struct {
+    nanos began, before;  // the start of this stretch, and the length of the one before
+    nanos read_at, cpu;   // the last reading
+    nanos inside;         // since then
+    bool has_failed_poll; // as its last call
+} stretch;
+
+// Time off the CPU is taken to lie in the long stretch, or else evenly in the short ones.
+static void end_stretch(nanos now, bool is_inside) {
+    nanos length = stretch.before = now - stretch.began, span = now - stretch.read_at;
+    stretch.began = now;
+    if (length < LONG_STRETCH && span < LONGEST_UNREAD) {
+        stretch.inside += is_inside ? length : 0;
+        return;
+    }
+    nanos cpu = clock_read(CLOCK_THREAD_CPUTIME_ID), off = MAX(span - (cpu - stretch.cpu), 0);
+    nanos in_last = MIN(off, length);
+    double earlier = (double)(off - in_last) * (double)stretch.inside / (double)(span - length + 1);
+    if (stretch.read_at)
+        recorder.shm->timing.off_cpu += (is_inside ? in_last : 0) + (nanos)earlier;
+    stretch.read_at = now;
+    stretch.cpu = cpu;
+    stretch.inside = 0;
+}
+
+void timing_enter(const struct thread_record *thread) {
+    if (thread == recorder.shm->threads)
+        end_stretch(thread->entered, false);
+}
+
+// A poll counts as waiting only in a loop that does nothing else.
+static void add_waiting(const struct thread_record *thread, const struct operation *operation,
+                        struct call_total *total, nanos time, bool failed) {
+    bool is_first = thread == recorder.shm->threads;
+    nanos gap = stretch.before;
+    bool spins = is_first && failed && stretch.has_failed_poll && gap < SPIN_TIME;
+    if (is_first) {
+        end_stretch(thread->entered + time, true);
+        stretch.has_failed_poll = failed;
+        recorder.shm->timing.spun += spins ? gap : 0;
+    }
+    if (spins || !failed)
+        waiting_add(thread, operation, total, spins ? time + gap : time, failed);
+}
 
 static struct call_total *find_total(uint64_t key) {
     enum { PROBES = 32 };
     for (uint64_t at = hash_mix(0, key), i = 0; i < PROBES; i++) {
         struct call_total *total = &recorder.shm->timing.totals[(at + i) % TOTAL_LIMIT];
-        uint64_t found = atomic_load_explicit(&total->key, memory_order_relaxed);
-        if (found == key ||
-            (!found && (atomic_compare_exchange_strong(&total->key, &found, key) || found == key)))
+        if (timing_claim(&total->key, key))
             return total;
     }
-    return NULL;
-}
-
-static void add_to(_Atomic uint64_t *sum, uint64_t amount) {
-    if (recorder.threaded)
-        atomic_fetch_add_explicit(sum, amount, memory_order_relaxed);
-    else
-        atomic_store_explicit(sum, atomic_load_explicit(sum, memory_order_relaxed) + amount,
-                              memory_order_relaxed);
+    return &recorder.shm->timing.siteless[key_call(key)];
 }
 
 // No rank leaves these before all have entered.
@@ -51,22 +94,21 @@ static void keep_instance(struct timing *timing, struct instance instance) {
         timing->instances[timing->instance_count++] = instance;
 }
 
-void timing_add(struct thread_record *thread, const struct operation *operation) {
-    struct timing *timing = &recorder.shm->timing;
+void timing_add(struct thread_record *thread, const struct operation *operation, bool failed) {
     uint64_t time = clock_now() - thread->entered, key = call_key(operation->call, operation->site);
-    thread->entered = 0;
     struct call_total *total = find_total(key);
-    total = total ? total : &timing->siteless[operation->call];
+    add_waiting(thread, operation, total, (nanos)time, failed);
+    thread->entered = 0;
     unsigned bits =
         operation->bytes > 1 ? 64 - __builtin_clzll(operation->bytes - 1) : (int)operation->bytes;
-    add_to(&total->time, time);
-    add_to(&total->bytes, operation->bytes);
-    add_to(&total->sizes[MIN((bits + 3) / 4, TOTAL_CLASSES - 1)], 1);
+    timing_add_to(&total->time, time);
+    timing_add_to(&total->bytes, operation->bytes);
+    timing_add_to(&total->sizes[MIN((bits + 3) / 4, TOTAL_CLASSES - 1)], 1);
     if (operation->comm >= COMM_LIMIT || thread != recorder.shm->threads ||
         !synchronises(operation->call))
         return;
     const struct comm_info *comm = &recorder.shm->comms[operation->comm];
     if (comm->size > 1)
-        keep_instance(timing,
+        keep_instance(&recorder.shm->timing,
                       (struct instance){key, comm->id, operation->number, time, comm->size});
 }

@@ -107,6 +107,8 @@ enum {
 // While a thread waits for a request, its key is marked: MPI may free the handle and give it to
 // another thread before the first has removed it.
 enum { AWAITED = 1 };
+// In a thread's `awaited`: MPI_Waitany or one of its kind has completed this request.
+enum { PICKED = REQUEST_LIMIT };
 
 // A key's first choice of index. After a collision it lies elsewhere in the same cache line.
 static inline uint32_t request_home(uint64_t key) {
@@ -126,6 +128,7 @@ struct thread_record {
     int64_t entered;          // the clock at the start of that call while calls are timed, else 0
     bool needs_account;       // the call is timed, or the agent does not read this record
     bool awaits_unknown;      // there are requests besides those in `awaited`
+    int32_t matched;          // the sender of the last message that a wildcard took
     struct operation ring[RING_SIZE];
     struct operation send;  // MPI_Sendrecv's other half, or a leader's talk; or OPERATION_LOCAL
     struct operation probe; // the last that found nothing
@@ -253,14 +256,24 @@ struct checkpoints {
 };
 
 // For profiles: totals by call and call site, and the times of some single collectives.
-enum { TOTAL_LIMIT = 1024, TOTAL_CLASSES = 8, INSTANCE_LIMIT = 512 };
+enum { TOTAL_LIMIT = 1024, TOTAL_CLASSES = 8, INSTANCE_LIMIT = 512, PEER_WAIT_LIMIT = 256 };
+enum wait_state { WAIT_LATE_SENDER, WAIT_LATE_RECEIVER, WAIT_LAST_RANK, WAIT_STATE_COUNT };
 
 struct timing {
     volatile bool on;
     uint32_t instance_count, rarity; // one collective in 2^rarity is kept
+    // These are of the first thread: the time between the calls of its polling loops, and that
+    // which it spent in calls but not on a CPU.
+    uint64_t spun, off_cpu;
     struct call_total {
         _Atomic uint64_t key, time, bytes, sizes[TOTAL_CLASSES];
+        _Atomic uint64_t waited[WAIT_STATE_COUNT];
+        uint32_t quickest;                       // see recorder/waiting.c
     } totals[TOTAL_LIMIT], siteless[CALL_COUNT]; // the second take what the first have no room for
+    // The part of `waited` that is known to be for one rank.
+    struct peer_total {
+        _Atomic uint64_t rank_plus_1, time;
+    } waited_for[PEER_WAIT_LIMIT];
     struct instance {
         uint64_t key, comm, number, time, size;
     } instances[INSTANCE_LIMIT];

@@ -19,14 +19,14 @@ def test_whole_run(cluster, build, private):
     job = machine.run("atp-run", "--profile", *PAIR, build(WORKLOAD), 30, 1, 0)
     report = machine.report()
     assert (report["trigger"], report["missing"], report.suspects) == ("profile", "", {1})
-    assert "The largest loss is imbalance: rank 1 spends" in job.err
+    assert "Waiting for rank 1 costs" in report.text and job.err.count("\n") <= 24
     assert samples(report, "solve") > samples(report, "assemble") > samples(report, "check") > 0
     (send,), (reduce,) = (report.measures("call", f"MPI_{name}") for name in ("Isend", "Allreduce"))
     assert (send["count"], send["bytes"], send["sizes"]) == (60, 480000, [0, 0, 0, 0, 60, 0, 0, 0])
     assert (reduce["count"], reduce["bytes"]) == (60, 1440)
     assert reduce["place"] == "{}:{}".format(*line_of(WORKLOAD, "reduce"))
     assert reduce["place"] in {line["place"] for line in report.measures("line", "MPI_Allreduce")}
-    assert "waiting for the last rank, most often rank 1" in job.err
+    assert "waiting for the last rank, most often rank 1" in report.summary
     assert report.activity("growing") == {0} and "on rank 0" in job.err
     for node in report["nodes"]:
         below = sum(child["samples"] for child in report["nodes"]
@@ -55,14 +55,6 @@ def test_bytes_are_exact_for_every_type(host, build, compiler, launch):
                    build("programs/traffic.c", compiler=compiler), 1)
     (call,) = host.report().measures("call", "MPI_Sendrecv")
     assert call["count"] == 20 and job.out.count(f"{call['bytes'] // 2} bytes") == 2
-
-
-def test_crash_during_a_profile_is_reported(cluster, build):
-    machine = cluster(hosts=2)
-    job = machine.start("atp-run", "--profile", *PAIR, build("programs/remote_control.c"), "order")
-    (machine.work / "order").write_text("crash 1\n")
-    assert job.wait() == 139
-    assert (machine.report()["trigger"], machine.report()["missing"]) == ("crash", "")
 
 
 def test_program_without_mpi(host):

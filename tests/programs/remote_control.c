@@ -1,6 +1,6 @@
 // An MPI job that the test steers. Each rank prints its pid and waits for the file that the first
-// argument names. Then rank N does what the file says, "crash N" or "exit N", or all finish.
-// After "announce", each rank says that it is going on to finish.
+// argument names. Then rank N does what the file says, "crash N", "exit N" or "abort N", or
+// all finish. After "announce", each rank says that it is going on to finish.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +38,8 @@ int main(int argc, char **argv) {
         *nowhere = step; // crash
     if (is_order(order, "exit ", rank))
         exit(0);
+    if (is_order(order, "abort ", rank))
+        MPI_Abort(MPI_COMM_WORLD, 7);
     if (strcmp(order, "announce\n") == 0) {
         puts("going on");
         fflush(stdout);

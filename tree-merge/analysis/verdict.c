@@ -4,9 +4,9 @@
 #include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/failure_hint.h"
 #include "tree-merge/analysis/hang/hang.h"
-#include "tree-merge/analysis/imbalance.h"
 #include "tree-merge/analysis/line_values.h"
 #include "tree-merge/analysis/mpi/errors.h"
+#include "tree-merge/analysis/profile/headline.h"
 #include "tree-merge/analysis/signature.h"
 #include "tree-merge/analysis/stacks/surrender.h"
 #include "tree-merge/analysis/wording.h"
@@ -128,11 +128,13 @@ void report_judge(struct report *report) {
     if (report_blames_failures(report))
         judge_failures(report);
     else if (report_is_profile(report))
-        imbalance_judge(report);
+        profile_judge(report);
     else
         hang_judge(report);
     values_keep_relevant(report);
     report->signature = signature_of(report);
+    if (report->profile_so_far)
+        report_judge(report->profile_so_far);
 }
 
 static void explain_failure(const struct report *report, const struct failure *failure,

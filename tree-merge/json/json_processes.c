@@ -1,5 +1,6 @@
 // The "processes" of report.json.
 #include <ctype.h>
+#include <inttypes.h>
 #include <limits.h>
 
 #include "tree-merge/json/json_section.h"
@@ -56,6 +57,18 @@ static void read_sampled_process(struct json_reader *reader, const struct fields
     struct process *process = &reader->report->processes.items[reader->report->processes.count - 1];
     for (enum area area = 0; area < AREA_COUNT; area++)
         process->samples[area] = get_number(reader, entry, samples_key(area).text, INT64_MAX);
+    process->time.work = get_time(reader, entry, "work_us");
+    process->time.waited = get_time(reader, entry, "waited_us");
+    process->time.untimed = get_time(reader, entry, "untimed_us");
+    struct value peers = get_list(reader, entry, "waited_for"), pair;
+    for (size_t i = 0; i < WAITED_PEER_LIMIT && (pair = value_shift(&peers, NULL)).kind; i++) {
+        int64_t rank = value_shift(&pair, NULL).integer, time = value_shift(&pair, NULL).integer;
+        if (rank < 0 || rank >= reader->report->size || time < 0 ||
+            time > process->time.waited / 1000)
+            reader_fail(reader, "waited_for", "expected ranks, each with a part of waited_us");
+        else
+            process->time.peers[i] = (struct waited_peer){rank, time * 1000};
+    }
 }
 
 static void read_processes(struct json_reader *reader, const struct fields *document) {
@@ -79,6 +92,20 @@ static void write_threads(const struct json_writer *writer, const struct process
     buffer_add(out, "]");
 }
 
+static void write_time(const struct rank_time *time, struct buffer *out) {
+    if (time->work < 1000 && time->waited < 1000 && time->untimed < 1000)
+        return;
+    put_number(out, "work_us", time->work / 1000);
+    put_number(out, "waited_us", time->waited / 1000);
+    put_number(out, "untimed_us", time->untimed / 1000);
+    put_key(out, "waited_for");
+    buffer_add(out, "[");
+    for (size_t i = 0; i < WAITED_PEER_LIMIT && time->peers[i].time >= 1000; i++)
+        buffer_format(out, "%s[%u, %" PRId64 "]", i ? ", " : "", time->peers[i].rank,
+                      time->peers[i].time / 1000);
+    buffer_add(out, "]");
+}
+
 static void write_processes(const struct json_writer *writer) {
     struct buffer *out = writer->out;
     open_list(out, "processes");
@@ -98,6 +125,7 @@ static void write_processes(const struct json_writer *writer) {
         for (enum area area = 0; area < AREA_COUNT; area++)
             if (process->samples[area])
                 put_number(out, samples_key(area).text, (int64_t)process->samples[area]);
+        write_time(&process->time, out);
         write_threads(writer, process);
     }
     close_list(out);

@@ -35,8 +35,10 @@ struct weight get_weight(struct json_reader *reader, const struct fields *entry,
 
 static void write_measure(const struct measure *measure, struct buffer *out) {
     put_text(out, "kind", measure_kind_name(measure->kind));
-    if (measure->kind <= MEASURE_LINE)
+    if (measure->kind <= MEASURE_LINE || measure->kind == MEASURE_THREAD)
         put_text(out, "area", area_name(measure->area));
+    if (measure->kind == MEASURE_LOSS)
+        put_text(out, "loss", loss_name(measure->loss));
     put_text(out, "name", measure->name);
     put_text(out, "place", measure->place);
     if (measure->comm)
@@ -89,10 +91,13 @@ static void read_measure(struct json_reader *reader, const struct fields *entry)
     for (enum area area = 0; area < AREA_COUNT; area++)
         if (text_order(get_text(reader, entry, "area"), area_name(area)) == 0)
             measure.area = area;
+    while (measure.kind == MEASURE_LOSS && measure.loss < LOSS_COUNT &&
+           text_order(get_text(reader, entry, "loss"), loss_name(measure.loss)) != 0)
+        measure.loss++;
     struct value sizes = get_list(reader, entry, "sizes");
     for (int i = 0; i < SIZE_CLASSES; i++)
         measure.sizes[i] = value_shift(&sizes, NULL).integer & AMOUNT_LIMIT;
-    if (measure.kind < MEASURE_KIND_COUNT) // the rest are of a later version
+    if (measure.kind < MEASURE_KIND_COUNT && measure.loss < LOSS_COUNT) // or of a later version
         *ARRAY_ADD(reader->report->profile.measures) = measure;
 }
 
@@ -105,3 +110,26 @@ static void read_profile(struct json_reader *reader, const struct fields *docume
 }
 
 const struct json_section profile_json = {read_profile, write_profile};
+
+#define SO_FAR "profile_so_far"
+
+static void read_so_far(struct json_reader *reader, const struct fields *document) {
+    AUTO_FIELDS inner = get_object(reader, document, SO_FAR);
+    struct value text = fields_get(document, SO_FAR);
+    struct error error;
+    if (has_field(&inner, SO_FAR))
+        reader_fail(reader, SO_FAR, "a profile cannot hold another");
+    else if (text.kind == VALUE_OBJECT && !(reader->report->profile_so_far = report_read_json(
+                                                text.start, text.end - text.start, &error)))
+        reader_fail(reader, SO_FAR, error.text);
+}
+
+static void write_so_far(const struct json_writer *writer) {
+    if (!writer->report->profile_so_far)
+        return;
+    put_section(writer->out, SO_FAR);
+    report_write_json(writer->report->profile_so_far, writer->out);
+    writer->out->data[--writer->out->size] = '\0'; // its last line goes on
+}
+
+const struct json_section profile_so_far_json = {read_so_far, write_so_far};

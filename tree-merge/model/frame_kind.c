@@ -19,11 +19,12 @@ static enum frame_kind classify_module(const char *module) {
                    "libucs.* libuct* libucm.* libucc* libfabric* libpsm* libibverbs* "
                    "librdmacm* libevent* libhwloc* hwloc_* libatp* MPI.cpython*"))
         return KIND_MPI;
-    if (text_among(name,
-                   "libc.so* libc-2* libm.so* libm-2* libmvec* libpthread* libdl.* librt.* "
-                   "ld-linux* ld-2* libstdc++* libc++* libgcc_s* libgfortran* libgomp* libomp.* "
-                   "libiomp* libasan* libnuma.* libxml2.* libudev.* libnl-* libltdl.* libmunge.* "
-                   "libpciaccess.* [vdso]"))
+    if (text_among(
+            name,
+            "libc.so* libc-2* libm.so* libm-2* libmvec* libpthread* libdl.* librt.* "
+            "ld-linux* ld-2* libstdc++* libc++* libgcc_s* libgfortran* libgomp* libomp.* "
+            "libomp-* libiomp* libasan* libnuma.* libxml2.* libudev.* libnl-* libltdl.* libmunge.* "
+            "libpciaccess.* [vdso]"))
         return KIND_SYSTEM;
     if (text_among(name, "python python2* python3* libpython*") || strstr(module, "/lib-dynload/"))
         return KIND_INTERPRETER;

@@ -14,6 +14,9 @@ enum frame_kind {
     KIND_EXTENSION,   // native code of such a package
     KIND_MARKER,      // FRAME_RECURSION and its like
 };
+// For text_among().
+#define OPENMP_LIBRARIES "libgomp* libomp.* libomp-* libiomp*"
+
 enum frame_kind frame_kind(const struct frame *frame);
 enum frame_kind frame_module_kind(const char *module);
 // Whether it is named like a function of the MPI standard.

@@ -4,17 +4,34 @@
 #include "common/text.h"
 #include "tree-merge/model/call_site.h"
 #include "tree-merge/model/intern.h"
+#include "tree-merge/model/report_trim.h"
 #include "tree-merge/model/section.h"
 
 const char *measure_kind_name(enum measure_kind kind) {
-    static const char *const names[MEASURE_KIND_COUNT] = {"area",     "function", "line",   "call",
-                                                          "instance", "resident", "virtual"};
+    static const char *const names[MEASURE_KIND_COUNT] = {
+        "area",    "function", "line", "call", "instance", "resident",
+        "virtual", "thread",   "work", "loss", "crowding"};
     return names[kind];
 }
 
 const char *area_name(enum area area) {
     static const char *const names[AREA_COUNT] = {"user", "mpi", "other"};
     return names[area];
+}
+
+const char *loss_name(enum loss loss) {
+    static const char *const names[LOSS_COUNT] = {
+        "late_sender", "late_receiver", "last_rank", "cpu",
+        "serial",      "idle_threads",  "start",     "mpi"};
+    return names[loss];
+}
+
+bool measure_starts_mpi(const struct measure *measure) {
+    return measure->name && text_among(measure->name, "MPI_Init MPI_Init_* MPI_INIT MPI_INIT_*");
+}
+
+bool measure_ends_mpi(const struct measure *measure) {
+    return measure->name && text_among(measure->name, "MPI_Finalize MPI_Finalize_* MPI_FINALIZE");
 }
 
 const char *measure_name(const struct frame *frame) {
@@ -37,6 +54,7 @@ static int order_measures(const void *left, const void *right) {
     const struct measure *a = left, *b = right;
     int order = ORDER(a->kind, b->kind);
     order = order ? order : ORDER(a->area, b->area);
+    order = order ? order : ORDER(a->loss, b->loss);
     order = order ? order : ORDER(a->comm, b->comm);
     order = order ? order : ORDER(a->number, b->number);
     order = order ? order : text_order(a->name, b->name);
@@ -118,3 +136,27 @@ static void release_profile(struct report *report) {
 
 const struct section profile_section = {
     .append = append_profile, .tidy = tidy_profile, .release = release_profile};
+
+static void append_so_far(struct report *report, const struct report *other) {
+    if (!other->profile_so_far)
+        return;
+    if (!report->profile_so_far)
+        report->profile_so_far = report_create();
+    report_merge(report->profile_so_far, other->profile_so_far);
+}
+
+// It is tidy already, as all reports are.
+static void tidy_so_far(struct report *report) {
+}
+
+static void trim_so_far(struct report *report) {
+    if (report->profile_so_far)
+        report_trim(report->profile_so_far);
+}
+
+static void release_so_far(struct report *report) {
+    report_destroy(&report->profile_so_far);
+}
+
+const struct section profile_so_far_section = {
+    .append = append_so_far, .tidy = tidy_so_far, .trim = trim_so_far, .release = release_so_far};

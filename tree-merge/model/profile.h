@@ -6,7 +6,6 @@
 #include "common/memory.h"
 #include "tree-merge/model/tree.h"
 #include "tree-merge/model/weight.h"
-#include <stdbool.h>
 
 enum measure_kind {
     // The weight counts samples.
@@ -19,12 +18,44 @@ enum measure_kind {
     // The weight is in KiB, at the end of part `number` of MEMORY_POINTS of the time.
     MEASURE_RESIDENT,
     MEASURE_VIRTUAL,
+    // The weight counts samples of busy threads besides each rank's lead thread.
+    MEASURE_THREAD, // in the function `name`
+    // The weight is in nanoseconds.
+    MEASURE_WORK,     // outside MPI, and not waiting for a CPU
+    MEASURE_LOSS,     // lost to `loss`, in the call or function `name` at `place`
+    MEASURE_CROWDING, // by which waiting for a CPU has held a rank back; `name` says why
     MEASURE_KIND_COUNT
 };
 // Whose code a sample was in.
 enum area { AREA_USER, AREA_MPI, AREA_OTHER, AREA_COUNT };
 const char *measure_kind_name(enum measure_kind kind);
 const char *area_name(enum area area);
+
+// The ways to lose time. The first three are waiting in MPI. Idle threads count as their share of
+// the rank's threads. The last two have no measures, since they follow from the others.
+enum loss {
+    LOSS_LATE_SENDER,
+    LOSS_LATE_RECEIVER,
+    LOSS_LAST_RANK,
+    LOSS_CPU,
+    LOSS_SERIAL,
+    LOSS_IDLE_THREADS,
+    LOSS_START,
+    LOSS_MPI,
+    LOSS_COUNT
+};
+const char *loss_name(enum loss loss);
+
+// How one rank has spent a profile.
+enum { WAITED_PEER_LIMIT = 8 };
+struct rank_time {
+    nanos work, waited; // see MEASURE_WORK; and in MPI, for any rank
+    nanos untimed;      // in MPI, but not seen by the recorder, so perhaps waiting too
+    struct waited_peer {
+        uint32_t rank;
+        nanos time; // a part of `waited`; 0 in unused entries
+    } peers[WAITED_PEER_LIMIT];
+};
 
 // Class 0 is for no data, and class N for messages of up to 16^N bytes; the last has no bound.
 enum { SIZE_CLASSES = 8, MEMORY_POINTS = 16 };
@@ -33,6 +64,7 @@ enum { SIZE_CLASSES = 8, MEMORY_POINTS = 16 };
 struct measure {
     enum measure_kind kind;
     enum area area;
+    enum loss loss;
     const char *name, *place; // interned
     uint64_t comm, number;
 
@@ -63,6 +95,10 @@ void profile_append(struct profile *profile, const struct profile *other);
 // The measures of one kind, heaviest first. The caller frees the items.
 typedef ARRAY(const struct measure *) measure_list;
 measure_list profile_ranking(const struct profile *profile, enum measure_kind kind);
+
+// Whether a function of that name starts MPI, or ends it.
+bool measure_starts_mpi(const struct measure *measure);
+bool measure_ends_mpi(const struct measure *measure);
 
 // All samples of all ranks.
 uint64_t profile_samples(const struct profile *profile);

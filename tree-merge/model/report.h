@@ -81,6 +81,7 @@ struct process {
     int cpu_percent;              // -1 if unknown
     uint64_t rss, hwm, size;      // VmRSS, VmHWM and VmSize in KiB
     uint64_t samples[AREA_COUNT]; // in a profile
+    struct rank_time time;        // likewise; all 0 in one of release 0.1.0
     const char *core;             // in a report that was made from core files: its own
     ARRAY(struct thread) threads; // the lead thread first
 };
@@ -128,6 +129,7 @@ struct report {
     os_wait_list os_waits;
     held_lock_list held_locks;
     struct profile profile;
+    struct report *profile_so_far; // if a profiled job has failed or was ended; else NULL
     values_list values;
     ARRAY(const char *) notes; // sentences for the end of the summary
     // Set by report_judge, and dropped by a merge.
@@ -164,7 +166,7 @@ static inline bool report_is_profile(const struct report *report) {
     return report->trigger == TRIGGER_PROFILE;
 }
 // Whether its stacks are samples over time, so that a rank has many. That also holds for a profile
-// during which a rank failed, which is shown as the failure.
+// that was merged with a failure, which is shown as the failure.
 static inline bool report_was_sampled(const struct report *report) {
     return report->profile.interval != 0;
 }

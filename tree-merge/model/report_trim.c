@@ -45,7 +45,8 @@ rankset *report_trim_representatives(const struct report *report) {
     *ARRAY_ADD(chosen) = unusual_ranks(report);
     rankset *ranks = rankset_take_union(&chosen);
     ARRAY_EACH (measure, report->profile.measures)
-        if (measure->kind == MEASURE_AREA && measure->weight.ranks) {
+        if ((measure->kind == MEASURE_AREA || measure->kind == MEASURE_WORK) &&
+            measure->weight.ranks) {
             rankset_add(&ranks, measure->weight.max_rank);
             if (measure->weight.min_rank < RANK_LIMIT)
                 rankset_add(&ranks, measure->weight.min_rank);

@@ -242,7 +242,7 @@ void html_write_profile(const struct report *report, struct view_options options
     buffer_add(out, styles);
     write_flames(report, options, out);
     write_plot(report, options.only, out);
-    profile_summary_write(report, true, &tables);
+    profile_summary_write(report, &tables);
     open_section(out, "tables", options.only ? "Summary of all ranks" : "Summary");
     html_element(out, "pre", NULL, tables.data);
     buffer_add(out, "</details>\n");

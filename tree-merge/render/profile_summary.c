@@ -3,8 +3,11 @@
 #include <inttypes.h>
 
 #include "common/duration.h"
-#include "tree-merge/analysis/imbalance.h"
+#include "tree-merge/analysis/profile/lateness.h"
+#include "tree-merge/analysis/profile/losses.h"
 #include "tree-merge/analysis/wording.h"
+
+enum { MOST_DETAIL = 4 };
 
 struct summary_tables {
     const struct report *report;
@@ -12,6 +15,7 @@ struct summary_tables {
     uint32_t ranks;
     double samples;
     bool whole;
+    size_t detail; // on the screen: from 0 to MOST_DETAIL
     struct buffer *out;
 };
 
@@ -36,6 +40,24 @@ static void write_row(const struct summary_tables *tables, const struct measure 
                   label);
 }
 
+static void write_losses(const struct summary_tables *tables) {
+    AUTO(losses_release) struct losses losses;
+    losses_init(&losses, tables->report);
+    size_t count = 0;
+    while (count < (tables->whole ? LOSS_COUNT : 3 + tables->detail / 3) &&
+           losses.parts[count].share >= (tables->whole ? 0.001 : 0.01))
+        count++;
+    for (const struct loss_part *part = losses.parts; part < losses.parts + count; part++) {
+        buffer_format(tables->out, "%5.1f%%  lost to %s", 100 * part->share,
+                      loss_phrase(&losses, part->loss));
+        if (part->site && part->at_site >= 0.001)
+            buffer_format(tables->out, "; %.1f%% in %s", 100 * part->at_site,
+                          loss_site_phrase(part->site).text);
+        buffer_add(tables->out, "\n");
+    }
+    buffer_add(tables->out, count && tables->whole ? "\n" : "");
+}
+
 static void write_heading(const struct summary_tables *tables) {
     uint64_t looks = tables->profile->looks;
     struct short_string basis = looks ? short_format("each was read %" PRIu64 " times", looks)
@@ -54,7 +76,7 @@ static void write_functions(const struct summary_tables *tables) {
         write_row(tables, *area, titles[(*area)->area]);
         ARRAY_EACH (function, functions)
             if ((*function)->area == (*area)->area &&
-                is_shown(tables, *function, function - functions.items, 6))
+                is_shown(tables, *function, function - functions.items, 2 + tables->detail))
                 write_row(tables, *function,
                           short_format("  %s", or_unknown((*function)->name)).text);
     }
@@ -69,7 +91,7 @@ static void write_lines(const struct summary_tables *tables) {
         const struct measure *measure = *line;
         // Without debug information a place is a function, which the table above has.
         bool adds_nothing = measure->area == AREA_USER && measure->name == measure->place;
-        if (adds_nothing || !is_shown(tables, measure, written, 3))
+        if (adds_nothing || !is_shown(tables, measure, written, MIN(tables->detail, 3)))
             continue;
         buffer_add(tables->out, written++ ? "" : "                         By line\n");
         write_row(
@@ -79,12 +101,26 @@ static void write_lines(const struct summary_tables *tables) {
     free(lines.items);
 }
 
+// Their shares are of the lead threads' time too, so three more threads can take 300%.
+static void write_threads(const struct summary_tables *tables) {
+    measure_list functions = profile_ranking(tables->profile, MEASURE_THREAD);
+    for (size_t i = 0;
+         i < functions.count && is_shown(tables, functions.items[i], i, 1 + tables->detail / 2);
+         i++) {
+        buffer_add(tables->out,
+                   i ? "" : "                         Other threads, on top of that\n");
+        write_row(tables, functions.items[i],
+                  short_format("  %s", or_unknown(functions.items[i]->name)).text);
+    }
+    free(functions.items);
+}
+
 static struct short_string seconds(double nanoseconds) {
     return short_format("%.*f", nanoseconds < 1e10 ? 3 : 1, nanoseconds / 1e9);
 }
 
 static void write_details(const struct summary_tables *tables, const struct measure *call) {
-    struct lateness lateness = imbalance_lateness(tables->profile, call);
+    struct lateness lateness = lateness_of(tables->profile, call);
     if (call->bytes) {
         buffer_add(tables->out, "           sizes:");
         for (int i = 0; i < SIZE_CLASSES; i++)
@@ -105,11 +141,13 @@ static void write_details(const struct summary_tables *tables, const struct meas
 
 static void write_calls(const struct summary_tables *tables) {
     measure_list calls = profile_ranking(tables->profile, MEASURE_CALL);
+    if (!tables->whole)
+        calls.count = MIN(calls.count, MAX(tables->detail, 2) - 2);
     if (calls.count)
         buffer_format(tables->out, "%s%20s %23s\n%9s %10s %7s %7s %7s  MPI call\n",
                       tables->whole ? "\n" : "", "Total of all ranks", "Seconds per rank", "Calls",
                       "Bytes", "Min", "Mean", "Max");
-    for (size_t i = 0; i < (tables->whole ? calls.count : MIN(calls.count, 2)); i++) {
+    for (size_t i = 0; i < calls.count; i++) {
         const struct measure *call = calls.items[i];
         buffer_format(tables->out, "%9" PRIu64 " %10s %7s %7s %7s  %s  %s\n", call->count,
                       call->bytes ? size_phrase(call->bytes).text : "-",
@@ -121,8 +159,8 @@ static void write_calls(const struct summary_tables *tables) {
             write_details(tables, call);
     }
     free(calls.items);
-    struct lateness lateness = imbalance_lateness(tables->profile, NULL);
-    if (lateness.instances)
+    struct lateness lateness = lateness_of(tables->profile, NULL);
+    if (lateness.instances && tables->whole)
         buffer_format(tables->out,
                       "Of all time in collectives, %.0f%% is waiting for the last rank, most often "
                       "rank %u (%.0f%% of calls).\n",
@@ -141,7 +179,7 @@ static void write_series(const struct summary_tables *tables, enum measure_kind 
 static void write_memory(const struct summary_tables *tables) {
     const rankset *growing = tables->report->flags[RANK_GROWING];
     const struct process *peak = report_peak_process(tables->report);
-    if (!peak || !peak->hwm)
+    if (!peak || !peak->hwm || !(tables->whole || tables->detail || growing))
         return;
     buffer_format(tables->out, "Memory peaked at %s on rank %u.", size_phrase(peak->hwm << 10).text,
                   peak->rank);
@@ -156,15 +194,19 @@ static void write_memory(const struct summary_tables *tables) {
     }
 }
 
-void profile_summary_write(const struct report *report, bool whole, struct buffer *out) {
+static void write_tables(const struct report *report, bool whole, size_t detail,
+                         struct buffer *out) {
     struct summary_tables tables = {report,
                                     &report->profile,
                                     MAX(rankset_count(report->flags[RANK_PROFILED]), 1),
                                     (double)profile_samples(&report->profile),
                                     whole,
+                                    detail,
                                     out};
     if (tables.samples > 0) {
+        write_losses(&tables);
         write_functions(&tables);
+        write_threads(&tables);
         write_lines(&tables);
         if (whole)
             buffer_add(out, "Imbal is 0% if all ranks spend the same time there, and 100% if one "
@@ -172,4 +214,22 @@ void profile_summary_write(const struct report *report, bool whole, struct buffe
     }
     write_calls(&tables);
     write_memory(&tables);
+}
+
+void profile_summary_write(const struct report *report, struct buffer *out) {
+    write_tables(report, true, MOST_DETAIL, out);
+}
+
+void profile_summary_write_brief(const struct report *report, size_t room, struct buffer *out) {
+    for (size_t detail = MOST_DETAIL;; detail--) {
+        AUTO(buffer_release) struct buffer text = {0};
+        size_t lines = 0;
+        write_tables(report, false, detail, &text);
+        for (size_t i = 0; i < text.size; i++)
+            lines += text.data[i] == '\n';
+        if (lines <= room || !detail) {
+            buffer_append(out, text.data, text.size);
+            return;
+        }
+    }
 }

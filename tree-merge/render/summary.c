@@ -177,8 +177,10 @@ void summary_write(const struct report *report, enum summary_length length, stru
     size_t room = whole ? 0 : SCREEN_LINES - used;
     buffer_add(out, verdict.size ? "\n" : "");
     size_t before_tree = out->size;
-    if (report_is_profile(report))
-        profile_summary_write(report, whole, out);
+    if (report_is_profile(report) && whole)
+        profile_summary_write(report, out);
+    else if (report_is_profile(report))
+        profile_summary_write_brief(report, room, out);
     else
         text_tree_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
     buffer_add(out, out->size > before_tree ? "\n" : "");

@@ -11,6 +11,8 @@
 #include "tree-merge/json/json.h"
 #include "tree-merge/render/summary.h"
 
+#define PROFILE_FOLDER "profile"
+
 // Makes `path` appear with its marker already in it. Renaming fails if another host was first.
 static bool claim(const struct report_dir *store, const char *path, const char *marker,
                   struct error *error) {
@@ -69,15 +71,30 @@ static bool put_files(const char *directory, const struct report *report, struct
     return put_file(directory, "report.json", &contents, error) && whole;
 }
 
+static void tell(const char *directory, const struct error *error, const char *saved,
+                 const char *lost, struct buffer *summary) {
+    AUTO_FREE char *word = directory ? text_quote(directory) : text_copy(error->text);
+    AUTO_FREE char *safe = text_escape(word, "");
+    buffer_format(summary, "%s%s\n", directory ? saved : lost, safe);
+}
+
+static void save_profile(const char *parent, const struct report *profile, struct buffer *summary) {
+    struct error error;
+    AUTO_FREE char *directory = text_format("%s/" PROFILE_FOLDER, parent);
+    bool stored = directory_make(directory, &error) && put_files(directory, profile, &error);
+    tell(stored ? directory : NULL, &error, "The profile up to then: atpview ",
+         "The profile was not saved: ", summary);
+}
+
 char *report_dir_save(const struct report_dir *store, const struct report *report,
                       struct buffer *summary) {
     struct error error;
     AUTO_FREE char *directory = report_dir_find(store, true, &error);
     bool stored = directory && put_files(directory, report, &error);
-    AUTO_FREE char *word = stored ? text_quote(directory) : text_copy(error.text);
-    AUTO_FREE char *safe = text_escape(word, "");
-    buffer_format(
-        summary, stored ? "Explore it with: atpview %s\n" : "The report was not saved: %s\n", safe);
+    tell(stored ? directory : NULL, &error, "Explore it with: atpview ",
+         "The report was not saved: ", summary);
+    if (stored && report->profile_so_far)
+        save_profile(directory, report->profile_so_far, summary);
     return stored ? TAKE(directory) : NULL;
 }
 

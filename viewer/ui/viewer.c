@@ -24,7 +24,7 @@ static void compose_texts(struct viewer *viewer) {
     viewer->verdict = buffer_take(&text);
     memory_release(&viewer->tables);
     if (report_is_profile(input->report)) {
-        profile_summary_write(input->report, true, &text);
+        profile_summary_write(input->report, &text);
         viewer->tables = buffer_take(&text);
     }
     viewer->heading = summary_heading(input->report);

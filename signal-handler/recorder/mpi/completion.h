@@ -132,7 +132,7 @@ static ALWAYS_INLINE void completion_settle(struct thread_record *thread,
             continue;
         completion_retire(thread, shm, thread->awaited[position], completion->statuses, i);
         if (completion->picks)
-            thread->awaited[position] = NO_REQUEST;
+            thread->awaited[position] |= PICKED;
     }
     for (size_t i = 0; (completion->picks || !completed) && i < awaited; i++)
         if (thread->awaited[i] < REQUEST_LIMIT)

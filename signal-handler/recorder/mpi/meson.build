@@ -10,7 +10,7 @@ only_for = {'openmpi': [], 'mpich': files('wrappers/mpi_large.c', 'wrappers/pmpi
 foreach abi, more_sources : only_for
   shared_library('atp-' + abi,
     recorder_core, recorder_sources, more_sources,
-    c_args: cc.get_supported_arguments('-fno-toplevel-reorder', '-fno-plt'),
+    c_args: '-fno-plt',
     dependencies: threads,
     include_directories: [root, abi],
     link_with: libatp,

@@ -140,10 +140,11 @@ static ALWAYS_INLINE void message_post(struct thread_record *thread, struct oper
 static ALWAYS_INLINE void message_post_late(struct thread_record *thread,
                                             const struct operation *operation,
                                             const MPI_Status *status) {
-    if (operation->kind == OPERATION_RECEIVE)
-        message_count_receive(thread, operation->comm,
-                              status ? comm_peer(operation->comm, status->MPI_SOURCE) : NO_RANK,
-                              status ? status->MPI_TAG : 0, 1);
+    if (operation->kind != OPERATION_RECEIVE)
+        return;
+    int32_t sender = thread->matched =
+        status ? comm_peer(operation->comm, status->MPI_SOURCE) : NO_RANK;
+    message_count_receive(thread, operation->comm, sender, status ? status->MPI_TAG : 0, 1);
 }
 
 #pragma GCC visibility pop

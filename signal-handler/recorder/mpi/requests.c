@@ -1,19 +1,5 @@
 #include "signal-handler/recorder/mpi/requests.h"
 
-enum { PROBE_LIMIT = 8 }; // keys in a cache line
-
-static uint32_t probe_index(uint64_t key, uint32_t probe) {
-    return request_home(key & ~AWAITED) ^ probe;
-}
-
-uint32_t request_search(uint64_t key) {
-    const struct recorder_shm *shm = recorder.shm;
-    for (uint32_t probe = 0; probe < PROBE_LIMIT; probe++)
-        if (shm->request_keys[probe_index(key, probe)] == key)
-            return probe_index(key, probe);
-    return NO_REQUEST;
-}
-
 void request_keep(MPI_Request request, const struct operation *operation, bool persistent) {
     uint64_t key = request_key(request);
     if (!recorder.recording || request == abi.no_request)

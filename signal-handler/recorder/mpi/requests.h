@@ -2,6 +2,7 @@
 #pragma once
 
 #include "signal-handler/recorder/mpi/messages.h"
+#include "signal-handler/recorder/request_table.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -10,7 +11,6 @@ static ALWAYS_INLINE uint64_t request_key(MPI_Request request) {
 }
 
 // A key's index, or NO_REQUEST.
-RARE uint32_t request_search(uint64_t key);
 static ALWAYS_INLINE uint32_t request_find(const struct recorder_shm *shm, uint64_t key) {
     uint32_t home = request_home(key);
     return shm->request_keys[home] == key ? home : request_search(key);

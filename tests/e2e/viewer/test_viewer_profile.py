@@ -140,7 +140,7 @@ def test_printing_and_merging_parts(host, solver):
         write_solver(host.work / f"part-{name}.json", members)
     merged = host.run("atpview", "--functions", host.work).out
     assert merged.partition(" Share")[2] == text.partition(" Share")[2]
-    assert "The largest loss is imbalance: rank 3 spends 4.5 s in pack" in merged
+    assert "Waiting for rank 3 costs 21%" in merged and "The difference is in pack." in merged
 
 
 def test_a_stripped_profile_keeps_its_samples(host, build):

@@ -140,6 +140,9 @@ static void every_trigger_in_every_state(void **state) {
         {{WAITING(EVENT_PROFILE_END), .alive = 2, .has_profile = true}, {0}, "- - - - answer"},
         {{WAITING(EVENT_PROFILE_END), .is_first = true, .alive = 2, .profiler_is_broken = true},
          {.profile = true}, "answer answer answer answer answer"},
+        {{.nears_silent_limit = true, .has_profile = true}, {.profile = true},
+         "profile-at-limit - - - -"},
+        {{.nears_silent_limit = true, .has_profile = true}, {0}, "- - - - -"},
 
         // A failure comes before all else.
         {{FAILURE(TRIGGER_CRASH), .has_lost_rank = true, .waiting = {1, 1, 1}}, {0},
@@ -169,6 +172,8 @@ static void every_request_in_every_state(void **state) {
         [REQUEST_KILLED] = fails,
         [REQUEST_HOST_LOST] = fails,
         [REQUEST_SUPPRESS_FAILURE] = fails,
+        [REQUEST_PROFILE_AT_FAILURE] = fails,
+        [REQUEST_PROFILE_AT_SIGTERM] = terminates,
         [REQUEST_SIGTERM] = terminates,
         [REQUEST_SIGTERM_IF_STALLED] = terminates,
         [REQUEST_SUPPRESS_SIGTERM] = terminates,

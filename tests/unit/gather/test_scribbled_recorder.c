@@ -39,7 +39,7 @@ static struct target create_rank(void) {
 static void scribble(struct seed *seed, unsigned round) {
     static const struct {
         unsigned one_in, values;
-    } styles[] = {{1, 256}, {1, 8}, {2, 256}, {2, 7}, {4, 4}, {16, 256}};
+    } styles[] = {{1, 256}, {1, 10}, {2, 256}, {2, 7}, {4, 4}, {16, 256}};
     __auto_type style = styles[round % COUNT_OF(styles)];
     uint8_t *bytes = (uint8_t *)&shm->recorder;
     for (size_t i = 0; i < sizeof shm->recorder; i++)
@@ -103,8 +103,9 @@ static void timings_stay_within_what_a_report_holds(void **state) {
         scribble(&seed, round);
         AUTO_REPORT struct report *part = create_part(TRIGGER_PROFILE);
         part->profile.interval = MILLISECOND;
-        rank_profile_report(&(struct rank_profile){0}, &rank, NULL, part);
-        measures += part->profile.measures.count;
+        rank_profile_report(&(struct rank_profile){0}, &rank, NULL, NULL, part);
+        ARRAY_EACH (measure, part->profile.measures)
+            measures += measure->kind == MEASURE_CALL;
         assert_usable(part);
     }
     assert_true(measures > 0);

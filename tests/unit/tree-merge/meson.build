@@ -7,6 +7,7 @@ foreach topic : [
   'formats',
   'hang',
   'json',
+  'losses',
   'merge',
   'profile',
   'rankset',

@@ -1,11 +1,12 @@
 // What a profile's measures come to.
 #include "tests/support/support.h"
-#include "tree-merge/analysis/imbalance.h"
+#include "tree-merge/analysis/profile/lateness.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/render/summary.h"
 
-// One rank's 100 samples, and one collective that it spent the rest of its time in.
+// One rank's 100 samples, and one collective that it spent the rest of its time in. Release 0.1.0
+// kept no more.
 static struct report *part_of(uint32_t rank, uint64_t solving) {
     struct report *part = report_create();
     part->size = 4;
@@ -21,6 +22,7 @@ static struct report *part_of(uint32_t rank, uint64_t solving) {
                 .name = kind ? intern(area ? "MPI_Barrier" : "solve") : NULL,
                 .place = kind == MEASURE_LINE ? intern(area ? "a.c:9" : "a.c:3") : NULL,
                 .weight = weight_of(area ? 100 - solving : solving, rank)};
+    *ARRAY_ADD(part->processes) = (struct process){rank, .samples = {solving, 100 - solving}};
     *ARRAY_ADD(part->profile.measures) = (struct measure){.kind = MEASURE_INSTANCE,
                                                           .comm = 1,
                                                           .number = 1,
@@ -48,11 +50,13 @@ static void imbalance_is_the_loss_when_one_rank_has_twice_the_work(void **state)
     AUTO(buffer_release) struct buffer text = {0};
     summary_write(report, SUMMARY_SCREEN, &text);
     assert_ranks(report->suspects, "2");
-    assert_contains(
+    assert_text(
         report->verdict,
-        "rank 2 spends 0.9 s in solve against a mean of 0.56 s, which costs up to 34% of the run");
+        "44% of the time is lost. The largest loss is imbalance: 34% goes to waiting for the last "
+        "rank of a collective, mostly in MPI_Barrier at a.c:9. Waiting for rank 2 costs 34%: it "
+        "works for 0.9 s, and the others for 0.45 s. The difference is in solve at a.c:3.");
     assert_contains(text.data, " 56.2%   50.0%        2    solve\n");
-    struct lateness lateness = imbalance_lateness(&report->profile, NULL);
+    struct lateness lateness = lateness_of(&report->profile, NULL);
     assert_int_equal(lateness.rank, 2);
     assert_int_equal((int)(1000 * lateness.waiting), 1000 * 135 / 175);
 }
@@ -60,8 +64,7 @@ static void imbalance_is_the_loss_when_one_rank_has_twice_the_work(void **state)
 static void communication_is_the_loss_when_work_is_even(void **state) {
     AUTO_REPORT struct report *report = job_of((uint64_t[]){60, 60, 60, 60});
     assert_ranks(report->suspects, "");
-    assert_contains(report->verdict,
-                    "40% of the time is in MPI, and 40% in MPI_Barrier from a.c:9");
+    assert_contains(report->verdict, "communication, with 40%, mostly in MPI_Barrier at a.c:9");
 }
 
 static void an_excess_that_few_samples_give_by_chance_names_no_rank(void **state) {
@@ -74,8 +77,8 @@ static void an_excess_that_few_samples_give_by_chance_names_no_rank(void **state
         }
         report_judge(report);
         assert_ranks(report->suspects, looks == 20 ? "" : "2");
-        assert_contains(report->verdict,
-                        looks == 20 ? "differ in solve, but it takes a longer" : "is imbalance");
+        assert_contains(report->verdict, looks == 20 ? "differ in their work, but it takes a longer"
+                                                     : "is imbalance");
         const char *json = json_of(report);
         AUTO_REPORT struct report *copy = report_read_json(json, strlen(json), NULL);
         require(copy);

@@ -6,9 +6,15 @@
 #include "signal-handler/recorder/mpi/wrappers/wrappers.h"
 #include "signal-handler/shm/frame_names.h"
 
+#if __has_attribute(no_reorder)
+#define IN_ORDER __attribute__((no_reorder))
+#else
+#define IN_ORDER
+#endif
+
 #define WRAPPER(function, call, kind, ...) \
     static int (*next_##function)(PARAMETERS(__VA_ARGS__)); \
-    static int WRAPPER_OF(function)(PARAMETERS(__VA_ARGS__)) { \
+    static IN_ORDER int WRAPPER_OF(function)(PARAMETERS(__VA_ARGS__)) { \
         uintptr_t frame = (uintptr_t)__builtin_frame_address(0); \
         struct thread_record *thread = call_find_record(call, frame); \
         if (!thread) \

@@ -1,10 +1,7 @@
-// The verdict on a profile: whether time is lost to imbalance or to MPI, and which rank is late.
+// Which rank comes last to collectives.
 #pragma once
 
 #include "tree-merge/model/report.h"
-
-// Names the largest loss as the verdict, and gives a minimum of 0 to what some ranks lack.
-void imbalance_judge(struct report *report);
 
 // In a collective that all members leave together, the one that spent the least time came last, and
 // the others waited for as long as they spent more.
@@ -15,4 +12,4 @@ struct lateness {
     double how_often;
 };
 // For one call site, or with NULL for all.
-struct lateness imbalance_lateness(const struct profile *profile, const struct measure *call);
+struct lateness lateness_of(const struct profile *profile, const struct measure *call);
