@@ -15,6 +15,8 @@
 #include "tree-merge/render/summary.h"
 #include "tree-merge/render/text_tree.h"
 #include "viewer/list/list_write.h"
+#include "viewer/page/trace_page.h"
+#include "viewer/trace/trace_load.h"
 
 // The summary's tables are of all ranks and have no frames to shape, so a tree follows them.
 static void write_profile(const struct report *report, struct view_options options,
@@ -97,8 +99,13 @@ static bool print(const struct buffer *text, struct error *error) {
 bool export_print(const struct export_format *format, const struct report_source *input,
                   struct view_options options, struct error *error) {
     AUTO(buffer_release) struct buffer out = {0};
+    AUTO_FREE char *anchor = format->write == report_write_html ? trace_locate(input) : NULL;
+    if (!anchor && (input->trace_from || input->trace_to))
+        return error_set(error, "--time needs a report with a trace; atp-run --trace records one");
     if (input->diff)
         diff_write(input->diff, &out);
+    else if (anchor)
+        trace_page_write(input, anchor, options, &out);
     else
         format->write(input->report, options, &out);
     return print(&out, error);

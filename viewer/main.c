@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/duration.h"
 #include "viewer/export.h"
 #include "viewer/list/list_write.h"
 #include "viewer/model/rank_filter.h"
@@ -35,6 +36,7 @@ static const char usage[] =
     "  --list             list the reports under these paths, grouped by how they failed\n"
     "  --live             show the running job; JOBID may be left out if there is only one\n"
     "  --ranks=FILTER     only these ranks (0-3,7), hosts (n3, n[1-4]) or states (blocked)\n"
+    "  --time=FROM-TO     with --format=html, only this part of a trace (1.5s-1.6s)\n"
     "  --functions        one row for each function, not for each line\n"
     "  --internals        keep start-up frames and the insides of MPI and system libraries\n"
     "  --threads=WHICH    lead (one per rank), busy (also those in your code; default) or all\n"
@@ -50,6 +52,16 @@ static bool read_threads(const char *text, struct view_options *options, struct 
         if (strcmp(text, names[options->threads]) == 0)
             return true;
     return error_set(error, "--threads takes lead, busy or all, not '%.60s'", text);
+}
+
+static bool read_time(const char *text, struct report_source *input, struct error *error) {
+    const char *dash = strchr(text, '-');
+    AUTO_FREE char *from = memory_copy(text, dash ? dash - text : 0);
+    return (dash && duration_parse(from, SECOND, &input->trace_from, NULL) &&
+            duration_parse(dash + 1, SECOND, &input->trace_to, NULL) &&
+            input->trace_from < input->trace_to) ||
+           error_set(error, "--time takes a start and a later end, as in 1.5s-1.6s, not '%.60s'",
+                     text);
 }
 
 static bool add_directory(void (*add)(const char *), const char *path, struct error *error) {
@@ -75,6 +87,8 @@ static bool apply_option(struct viewer_arguments *arguments, int option, struct 
     case 'r':
         arguments->filter = optarg;
         return true;
+    case 'T':
+        return read_time(optarg, &arguments->input, error);
     case 'f':
         return arguments->options.by_function = true;
     case 'i':
@@ -105,6 +119,8 @@ static bool check_listing(const struct viewer_arguments *arguments, struct error
 
 static bool check_arguments(const struct viewer_arguments *arguments, struct error *error) {
     const struct export_format *format = arguments->format;
+    if (arguments->input.trace_to && (!format || strcmp(format->name, "html") != 0))
+        return error_set(error, "--time is for --format=html");
     if (arguments->lists)
         return check_listing(arguments, error);
     if (arguments->compares && (arguments->input.name_count != 2 || arguments->input.is_live))
@@ -126,6 +142,7 @@ static bool read_arguments(struct viewer_arguments *arguments, int argc, char **
                                             {"list", no_argument, NULL, 'L'},
                                             {"live", no_argument, NULL, 'l'},
                                             {"ranks", required_argument, NULL, 'r'},
+                                            {"time", required_argument, NULL, 'T'},
                                             {"functions", no_argument, NULL, 'f'},
                                             {"internals", no_argument, NULL, 'i'},
                                             {"threads", required_argument, NULL, 't'},

@@ -8,10 +8,12 @@
 #include "tree-merge/render/summary.h"
 #include "tree-merge/render/text_tree.h"
 
+// This stops within the policy.
+static const char opening[] = "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                              "<meta http-equiv=\"Content-Security-Policy\""
+                              " content=\"default-src 'none'; style-src 'unsafe-inline'";
+
 static const char head[] =
-    "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\""
-    " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
     "<style>\n"
     ":root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }\n"
@@ -148,16 +150,23 @@ static void write_hosts(const struct report *report, struct buffer *out) {
 
 void report_write_html(const struct report *report, struct view_options options,
                        struct buffer *out) {
+    report_write_html_with(report, options, (struct html_insert){""}, out);
+}
+
+void report_write_html_with(const struct report *report, struct view_options options,
+                            struct html_insert insert, struct buffer *out) {
     struct short_string heading = short_format("ATP: %s", summary_heading(report).text);
     AUTO(buffer_release) struct buffer verdict = {0};
     verdict_explain(report, &verdict);
     summary_write_caveats(report, &verdict);
     run_summary_write(report, &verdict);
-    buffer_add(out, head);
+    buffer_format(out, "%s%s\">\n%s", opening,
+                  insert.has_script ? "; script-src 'unsafe-inline'" : "", head);
     html_element(out, "title", NULL, heading.text);
     html_element(out, "h1", NULL, heading.text);
     if (verdict.size)
         html_element(out, "pre", NULL, verdict.data);
+    buffer_add(out, insert.markup);
     if (tree_has_samples(&report->tree))
         html_write_profile(report, options, out);
     buffer_add(out, "\n<details id=\"stacks\" open><summary><h2>Stacks</h2></summary>\n");

@@ -10,6 +10,7 @@ struct report_source {
     size_t name_count;
     bool is_live;
     bool resolves_symbols;
+    nanos trace_from, trace_to; // the part of the trace that a page is to show; 0 for either end
 
     struct report *report;
     struct origin origin; // empty for a running job

@@ -17,6 +17,17 @@ enum style {
     STYLE_KEY,
     STYLE_FOCUS,
     STYLE_CURSOR,
+    // A timeline's cells that are partly, or mostly, in calls of one kind.
+    STYLE_SEND,
+    STYLE_SEND_FULL,
+    STYLE_RECEIVE,
+    STYLE_RECEIVE_FULL,
+    STYLE_WAIT,
+    STYLE_WAIT_FULL,
+    STYLE_COLLECTIVE,
+    STYLE_COLLECTIVE_FULL,
+    STYLE_OTHER_CALL,
+    STYLE_OTHER_CALL_FULL,
     STYLE_SUSPECTS,
     STYLE_RANKS, // the first of several
 };

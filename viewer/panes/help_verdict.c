@@ -21,10 +21,11 @@ static void draw_help(const struct viewer *viewer, struct draw_context *canvas) 
     }
     draw_next_row(canvas);
     canvas->column = 1;
-    draw_wrap(
-        canvas, STYLE_PLAIN,
-        "A click selects a row, and a second click folds it. The wheel scrolls. Hold Shift to "
-        "select text.");
+    draw_wrap(canvas, STYLE_PLAIN,
+              viewer->shows_timeline
+                  ? "A click moves the cursor, and the wheel zooms. Hold Shift to select text."
+                  : "A click selects a row, and a second click folds it. The wheel scrolls. Hold "
+                    "Shift to select text.");
 }
 
 const struct pane help_pane = {.title = help_title, .draw_text = draw_help};

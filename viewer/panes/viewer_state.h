@@ -41,6 +41,10 @@ struct viewer {
     enum pane_id focus; // help and the verdict are shown only while they have it
     bool zoomed;
 
+    char *trace_anchor;        // NULL if the report has no trace
+    struct timeline *timeline; // NULL until that has been read
+    bool shows_timeline;       // in place of the panes
+
     struct prompt prompt;
     struct short_string pattern; // of the search; may be empty
     node_id search_start;
@@ -48,6 +52,10 @@ struct viewer {
     bool warns;    // the message is of a failure
     bool quits;
 };
+
+static inline bool viewer_is_in_timeline(const struct viewer *viewer) {
+    return viewer->shows_timeline && !pane_fills_screen(viewer->focus);
+}
 
 // These set the message.
 void viewer_say(struct viewer *viewer, const char *format, ...)

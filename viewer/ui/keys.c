@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "viewer/ui/actions.h"
+#include "viewer/ui/timeline_keys.h"
 
 const struct key_binding key_table[] = {
     {.help = "Moving"},
@@ -51,6 +52,7 @@ const struct key_binding key_table[] = {
     {.help = "Profiles"},
     {"w", act_toggle_ordering, 0, "sort by share of the time, or by the time lost to imbalance"},
     {"c", act_toggle_callers, 0, "invert the tree: where time is spent, then its callers"},
+    {"T", act_show_timeline, 0, "show the timeline of a trace"},
 
     {.help = "The job"},
     {"]", act_step_rank, true, "select the next rank of this frame"},
@@ -67,15 +69,23 @@ const struct key_binding key_table[] = {
     {0},
 };
 
-const struct key_binding *keys_find(const char *key) {
-    for (const struct key_binding *binding = key_table; binding->help; binding++)
+static const struct key_binding *find_in(const struct key_binding *table, const char *key) {
+    for (const struct key_binding *binding = table; binding->help; binding++)
         if (binding->keys && text_among(key, binding->keys))
             return binding;
     return NULL;
 }
 
+const struct key_binding *keys_find(const char *key) {
+    return find_in(key_table, key);
+}
+
+const struct key_binding *keys_find_current(const struct viewer *viewer, const char *key) {
+    return find_in(viewer_is_in_timeline(viewer) ? timeline_key_table : key_table, key);
+}
+
 void keys_press(struct viewer *viewer, const char *key) {
-    const struct key_binding *binding = keys_find(key);
+    const struct key_binding *binding = keys_find_current(viewer, key);
     if (binding)
         binding->act(viewer, binding->argument);
     else
@@ -96,6 +106,10 @@ static bool is_live(const struct viewer *viewer) {
 
 static bool is_profile(const struct viewer *viewer) {
     return is_browsing(viewer) && browser_has_samples(&viewer->browser);
+}
+
+static bool has_trace(const struct viewer *viewer) {
+    return is_browsing(viewer) && viewer->trace_anchor;
 }
 
 static bool hides_moves(const struct viewer *viewer) {
@@ -119,15 +133,26 @@ static bool is_filtered(const struct viewer *viewer) {
            !viewer->pattern.text[0] && viewer->browser.options.only;
 }
 
-const struct hint hint_table[] = {
-    {"?", "help", is_browsing},      {"q", "quit", is_browsing},
-    {"q", "close", is_reading},      {"PgDn", "more", is_reading},
-    {"Esc", "tree", hides_tree},     {"Esc", "all ranks", is_filtered},
-    {"c", "callers", is_profile},    {"w", "sort", is_profile},
-    {"g", "gdb", is_browsing},       {"p", "values", has_values},
-    {"r", "snapshot", is_live},      {"d", "moves", hides_moves},
-    {"/", "search", is_browsing},    {"f", "filter", is_browsing},
-    {"s", "stacks", hides_stacks},   {"i", "internals", is_browsing},
-    {"t", "threads", is_browsing},   {"L", "lines", is_browsing},
-    {"Tab", "pane", is_browsing},    {"z", "zoom", is_browsing},
-    {"]", "next rank", is_browsing}, {0}};
+const struct hint hint_table[] = {{"?", "help", is_browsing},
+                                  {"q", "quit", is_browsing},
+                                  {"q", "close", is_reading},
+                                  {"PgDn", "more", is_reading},
+                                  {"Esc", "tree", hides_tree},
+                                  {"Esc", "all ranks", is_filtered},
+                                  {"T", "timeline", has_trace},
+                                  {"c", "callers", is_profile},
+                                  {"w", "sort", is_profile},
+                                  {"g", "gdb", is_browsing},
+                                  {"p", "values", has_values},
+                                  {"r", "snapshot", is_live},
+                                  {"d", "moves", hides_moves},
+                                  {"/", "search", is_browsing},
+                                  {"f", "filter", is_browsing},
+                                  {"s", "stacks", hides_stacks},
+                                  {"i", "internals", is_browsing},
+                                  {"t", "threads", is_browsing},
+                                  {"L", "lines", is_browsing},
+                                  {"Tab", "pane", is_browsing},
+                                  {"z", "zoom", is_browsing},
+                                  {"]", "next rank", is_browsing},
+                                  {0}};

@@ -8,6 +8,8 @@ extern const struct key_binding key_table[];
 
 // NULL if the key does nothing.
 const struct key_binding *keys_find(const char *key);
+// The same in the table that is in force, which may be the timeline's.
+const struct key_binding *keys_find_current(const struct viewer *viewer, const char *key);
 void keys_press(struct viewer *viewer, const char *key);
 
 // What the last line suggests.

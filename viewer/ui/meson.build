@@ -1,4 +1,4 @@
-below = [list, panes]
+below = [list, timeline]
 layers += static_library('ui',
   'actions.c',
   'actions_search.c',
@@ -7,6 +7,7 @@ layers += static_library('ui',
   'prompt.c',
   'screen.c',
   'terminal.c',
+  'timeline_keys.c',
   'viewer.c',
   dependencies: below)
 ui = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "tree-merge/render/summary.h"
-#include "viewer/ui/keys.h"
+#include "viewer/timeline/timeline_draw.h"
+#include "viewer/ui/timeline_keys.h"
 
 // From this width the list has the left side to itself. Below the others there is one pane.
 enum { WIDE = 132, NARROWEST_SPLIT = 60, LOWEST_SPLIT = 12 };
@@ -116,17 +117,21 @@ static void arrange_narrow(struct viewer *viewer, struct box *boxes, struct box 
 
 static void draw_panes(struct viewer *viewer) {
     struct box boxes[PANE_COUNT] = {0};
-    bool fills = viewer->zoomed || pane_fills_screen(viewer->focus);
+    bool fills = viewer->zoomed || viewer->shows_timeline || pane_fills_screen(viewer->focus);
     int top = whole.height < 5 ? 0 : 1 + (fills ? 0 : draw_verdict(viewer));
     struct box area = {top, 0, whole.height - top - 1, whole.width};
     if (top)
         draw_heading(viewer);
-    if (fills || area.width < NARROWEST_SPLIT || area.height < LOWEST_SPLIT)
+    if (viewer_is_in_timeline(viewer)) {
+        timeline_filter(viewer->timeline, viewer->browser.options.only);
+        timeline_draw(viewer->timeline, area);
+    } else if (fills || area.width < NARROWEST_SPLIT || area.height < LOWEST_SPLIT) {
         place(viewer, boxes, viewer->focus, area);
-    else if (area.width >= WIDE)
+    } else if (area.width >= WIDE) {
         arrange_wide(viewer, boxes, area);
-    else
+    } else {
         arrange_narrow(viewer, boxes, area);
+    }
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
         viewer->viewports[id].box = boxes[id];
         if (boxes[id].height > 0)
@@ -138,7 +143,8 @@ static void draw_panes(struct viewer *viewer) {
 static const struct key_binding *draw_hints(const struct viewer *viewer,
                                             struct draw_context *canvas, int column) {
     const struct key_binding *found = NULL;
-    for (const struct hint *hint = hint_table; hint->key; hint++) {
+    const struct hint *table = viewer_is_in_timeline(viewer) ? timeline_hint_table : hint_table;
+    for (const struct hint *hint = table; hint->key; hint++) {
         if (!hint->applies(viewer) ||
             draw_room(canvas) < (int)(strlen(hint->key) + strlen(hint->label) + strlen("  ")))
             continue;
@@ -146,7 +152,8 @@ static const struct key_binding *draw_hints(const struct viewer *viewer,
         draw_format(canvas, STYLE_KEY, " %s", hint->key);
         draw_format(canvas, STYLE_PLAIN, " %s", hint->label);
         canvas->column++;
-        found = column >= start && column < canvas->column ? keys_find(hint->key) : found;
+        if (column >= start && column < canvas->column)
+            found = keys_find_current(viewer, hint->key);
     }
     return found;
 }
@@ -215,6 +222,10 @@ void screen_point(struct viewer *viewer, struct event event) {
             draw_hints(viewer, &(struct draw_context){.box.width = whole.width}, event.column);
         if (binding)
             binding->act(viewer, binding->argument);
+        return;
+    }
+    if (viewer_is_in_timeline(viewer)) {
+        timeline_answer_mouse(viewer, event);
         return;
     }
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {

@@ -141,6 +141,10 @@ void terminal_suspend(void) {
     terminal_return();
 }
 
+void terminal_flush(void) {
+    refresh();
+}
+
 void terminal_repaint(void) {
     clearok(curscr, true);
 }

@@ -17,6 +17,8 @@ void terminal_return(void);
 void terminal_await_enter(const char *message);
 // What Ctrl-Z does.
 void terminal_suspend(void);
+// Shows what was drawn, before something that takes long.
+void terminal_flush(void);
 // Paints every cell again at the next update.
 void terminal_repaint(void);
 

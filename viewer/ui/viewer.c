@@ -5,6 +5,8 @@
 #include "tree-merge/render/summary.h"
 #include "viewer/model/keep_selection.h"
 #include "viewer/model/source_files.h"
+#include "viewer/timeline/timeline.h"
+#include "viewer/trace/trace_load.h"
 #include "viewer/ui/keys.h"
 #include "viewer/ui/prompt.h"
 #include "viewer/ui/screen.h"
@@ -30,12 +32,22 @@ static void compose_texts(struct viewer *viewer) {
     viewer->heading = summary_heading(input->report);
 }
 
+// The trace is read only when its timeline is asked for.
+static void look_for_trace(struct viewer *viewer) {
+    timeline_destroy(&viewer->timeline);
+    free(viewer->trace_anchor);
+    viewer->trace_anchor = trace_locate(viewer->input);
+    viewer->shows_timeline = false;
+    viewer->bindings = key_table;
+}
+
 static void show_new_report(struct viewer *viewer) {
     AUTO(browser_release) struct browser earlier = viewer->browser;
     browser_init(&viewer->browser, viewer->input->report, earlier.options);
     keep_selection(&viewer->browser, &earlier);
     viewer->search_start = viewer->browser.selected;
     compose_texts(viewer);
+    look_for_trace(viewer);
     source_files_forget();
     for (enum pane_id id = 0; id < PANE_COUNT; id++)
         viewer->viewports[id].is_placed = false;
@@ -91,9 +103,10 @@ static struct event await_event(struct viewer *viewer) {
 }
 
 void viewer_show(struct report_source *input, struct view_options options) {
-    struct viewer viewer = {.input = input, .bindings = key_table};
+    struct viewer viewer = {.input = input};
     browser_init(&viewer.browser, input->report, options);
     compose_texts(&viewer);
+    look_for_trace(&viewer);
     viewer.list = viewer.focus = input->diff ? PANE_MOVES : PANE_TREE;
     if (input->diff)
         pane_move(&viewer, PANE_MOVES, -FARTHEST);
@@ -108,6 +121,8 @@ void viewer_show(struct report_source *input, struct view_options options) {
     dump_cancel(&viewer.dump);
     browser_release(&viewer.browser);
     source_files_forget();
+    timeline_destroy(&viewer.timeline);
+    free(viewer.trace_anchor);
     free(viewer.verdict);
     free(viewer.tables);
     free(viewer.message);

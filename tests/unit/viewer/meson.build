@@ -3,6 +3,7 @@ manual = '-DATPVIEW_MANUAL="@0@"'.format(meson.project_source_root() / 'man/atpv
 foreach topic : [
   'browser',
   'profile_views',
+  'timeline',
 ]
   test(topic,
     executable('test_' + topic, 'test_' + topic + '.c',

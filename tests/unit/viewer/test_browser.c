@@ -5,7 +5,7 @@
 #include "viewer/model/keep_selection.h"
 #include "viewer/model/rank_filter.h"
 #include "viewer/model/search.h"
-#include "viewer/ui/keys.h"
+#include "viewer/ui/timeline_keys.h"
 
 static const char *anchor_of(const struct browser *browser) {
     const struct frame *frame = &tree_node(&browser->report->tree, browser->anchor)->frame;
@@ -173,29 +173,40 @@ static void filters_take_ranks_hosts_and_states(void **state) {
     }
 }
 
-static void no_key_is_bound_twice_and_every_hint_is_bound(void **state) {
-    for (const struct key_binding *binding = key_table; binding->help; binding++) {
+static void check_bindings(const struct viewer *viewer, const struct hint *hints) {
+    for (const struct key_binding *binding = viewer->bindings; binding->help; binding++) {
         AUTO_FREE char *keys = text_copy(binding->keys ? binding->keys : "");
         for (char *key = strtok(keys, " "); key; key = strtok(NULL, " "))
-            assert_ptr_equal(keys_find(key), binding);
+            assert_ptr_equal(keys_find_current(viewer, key), binding);
     }
-    for (const struct hint *hint = hint_table; hint->key; hint++)
-        assert_non_null(keys_find(hint->key));
+    for (const struct hint *hint = hints; hint->key; hint++)
+        assert_non_null(keys_find_current(viewer, hint->key));
 }
 
-static void the_manual_lists_the_key_table(void **state) {
+static void no_key_is_bound_twice_and_every_hint_is_bound(void **state) {
+    check_bindings(&(struct viewer){.bindings = key_table}, hint_table);
+    check_bindings(&(struct viewer){.bindings = timeline_key_table, .shows_timeline = true},
+                   timeline_hint_table);
+}
+
+static void check_manual(const char *heading, const struct key_binding *bindings, const char *end) {
     AUTO(buffer_release) struct buffer manual = {0}, table = {0}, section = {0};
     require(file_read(ATPVIEW_MANUAL, 1 << 20, &manual, NULL));
-    buffer_add(&table, ".SH KEYS\n");
-    for (const struct key_binding *binding = key_table; binding->help; binding++)
+    buffer_add(&table, heading);
+    for (const struct key_binding *binding = bindings; binding->help; binding++)
         if (binding->keys)
             buffer_format(&table, ".TP 14\n.B %s\n%s\n", binding->keys, binding->help);
         else
             buffer_format(&table, ".SS %s\n", binding->help);
-    const char *at = strstr(manual.data, ".SH KEYS\n");
-    for (; at && *at && !text_starts(at, ".PP"); at++)
+    const char *at = strstr(manual.data, heading);
+    for (; at && *at && !text_starts(at, end); at++)
         buffer_append(&section, at, *at != '\\');
     assert_text(section.data, table.data);
+}
+
+static void the_manual_lists_the_key_table(void **state) {
+    check_manual(".SH KEYS\n", key_table, ".PP");
+    check_manual(".SH KEYS OF THE TIMELINE\n", timeline_key_table, ".SH OPTIONS");
 }
 
 int main(void) {
