@@ -8,13 +8,17 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "common/container.h"
 #include "common/files.h"
 #include "common/launch.h"
 #include "common/log.h"
+#include "common/proc.h"
 #include "common/subprocess.h"
 #include "signal-handler/run/program_file.h"
+#include "signal-handler/shm/agent_protocol.h"
 
 #define PROGRAM_VARIABLE "ATP_LOAD_PROGRAM"
+#define CHECKED_VARIABLE "ATP_LOAD_CHECKED"
 // A file system that is slower than this delays the rank no further.
 #define CHECK_PATIENCE (5 * SECOND)
 
@@ -63,13 +67,26 @@ static void list_libraries(const void *command) {
     execv(words[0], words);
 }
 
-static socklen_t address_of_check(const char *program, struct sockaddr_un *address) {
-    struct launch launch;
-    launch_identify(environ, getpid(), &launch);
+static struct short_string name_question(const char *program) {
     const char *search_path = getenv("LD_LIBRARY_PATH");
     AUTO_FREE char *question = text_format("%s %s", program, search_path ? search_path : "");
-    struct short_string name = short_format("atp-load-%u-%" PRIx64 "-%" PRIx64, getuid(),
-                                            launch.key, text_hash(question, strlen(question)));
+    return short_format("%" PRIx64, text_hash(question, strlen(question)));
+}
+
+// The host's agent has the environment of the rank that started it, once that had been loaded.
+static bool was_answered(const char *question, uint64_t job_key) {
+    struct sockaddr_un address;
+    socklen_t size = agent_address(job_key, container_mark(), &address);
+    AUTO_CLOSE int link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    pid_t agent = connect(link, (struct sockaddr *)&address, size) == 0 ? trusted_peer(link) : 0;
+    AUTO_FREE char **environment = agent > 0 ? proc_strings(agent, "environ") : NULL;
+    return environment && text_order(environment_get(environment, CHECKED_VARIABLE), question) == 0;
+}
+
+static socklen_t address_of_check(const char *question, uint64_t job_key,
+                                  struct sockaddr_un *address) {
+    struct short_string name =
+        short_format("atp-load-%u-%" PRIx64 "-%s", getuid(), job_key, question);
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     memcpy(address->sun_path + 1, name.text, strlen(name.text));
     return offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name.text);
@@ -89,8 +106,14 @@ static void approve_waiting_ranks(int listener) {
 // Ranks that start while another on their host is asking take its answer, so that a slow file
 // system is searched only once more.
 static char *find_error(char *loader, char *program) {
+    struct launch launch;
+    launch_identify(environ, getpid(), &launch);
+    struct short_string question = name_question(program);
+    setenv(CHECKED_VARIABLE, question.text, true);
+    if (was_answered(question.text, launch.key))
+        return NULL;
     struct sockaddr_un address;
-    socklen_t size = address_of_check(program, &address);
+    socklen_t size = address_of_check(question.text, launch.key, &address);
     AUTO_CLOSE int meeting = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool is_first =
         bind(meeting, (struct sockaddr *)&address, size) == 0 && listen(meeting, SOMAXCONN) == 0;
@@ -126,6 +149,7 @@ void load_check(const char *path, char *const *words) {
     AUTO_FREE char *error = loader ? find_error(loader, program) : NULL;
     if (!error)
         return;
+    unsetenv(CHECKED_VARIABLE);
     log_line("%s cannot be loaded: %s", path, error);
     setenv(LOAD_ERROR_VARIABLE, error, true);
     setenv(PROGRAM_VARIABLE, path, true);
