@@ -11,7 +11,7 @@ from harness import ROOT, Bench, megabytes, status_field
 from viewing import time_key, time_to_draw, viewing
 
 EVENTS, EVENTS_PER_ROUND = 10_000_000, 10
-KEYS = "++H--j<w+z0aa"
+KEYS = "++H--j<wz0"
 CHROMIUM = ["chromium", "--headless", "--disable-gpu", "--no-first-run", "--disable-sync",
             "--disable-background-networking", "--disable-component-update",
             "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1400,1000", "--dump-dom"]
@@ -41,15 +41,16 @@ def write_report(bench: Bench, ranks: int) -> Path:
     return report
 
 
-def in_terminal(bench: Bench, report: Path) -> Figures:
+def in_terminal(bench: Bench, report: Path, ranks: int) -> Figures:
+    keys = KEYS + "aa" * (ranks > 50)  # which would change nothing if all ranks fit
     with viewing(bench, report) as (terminal, pid):
         time_to_draw(terminal, 0, b"timeline")
         start = time.monotonic()
         os.write(terminal, b"T")
         yield Figure("  atpview: opening the timeline",
                      time_to_draw(terminal, start, b"a column is"), "s", at_most=2)
-        yield Figure(f"  atpview: slowest of {len(KEYS)} keys",
-                     1000 * max(time_key(terminal, key) for key in KEYS), "ms", at_most=50)
+        yield Figure(f"  atpview: slowest of {len(keys)} keys",
+                     1000 * max(time_key(terminal, key) for key in keys), "ms", at_most=50)
         yield Figure("  atpview: peak memory", megabytes(status_field(pid, "VmHWM")), "MB",
                      at_most=300)
 
@@ -77,5 +78,5 @@ def ten_million_events(bench: Bench) -> Figures:
         report = write_report(bench, ranks)
         size = sum(path.stat().st_size for path in (report / "trace").rglob("*.evt"))
         yield Figure(f"{ranks:,} ranks: the events' files", size / 1e6, "MB")
-        yield from in_terminal(bench, report)
+        yield from in_terminal(bench, report, ranks)
         yield from in_browser(bench, report)

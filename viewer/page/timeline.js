@@ -7,9 +7,11 @@
   const chart = byId("chart"), tip = byId("tip"), pen = chart.getContext("2d");
 
   // By kind of call, and then for the time outside MPI. No blend of two looks like the unknown.
+  const GROUND = 238;
   const COLOURS = [[86, 180, 233], [213, 94, 0], [240, 200, 60], [0, 90, 160], [0, 158, 115],
-                   [220, 130, 200], [238, 238, 238]];
-  const KINDS = COLOURS.length - 1, CELL_DIGITS = KINDS + 3, FULL_SHARE = 63;
+                   [220, 130, 200], [GROUND, GROUND, GROUND]];
+  const CONTRASTS = Float32Array.from(COLOURS.flat(), level => level - GROUND);
+  const KINDS = COLOURS.length - 1, CELL_DIGITS = KINDS + 3, FULL_SHARE = 63, ALL_OUTSIDE = 256;
   const LEFT = 56, TOP = 26, BAND_LIMIT = 256, FEWEST_STEPS = 8, SHORTEST_VIEW = 20;
   const HEIGHT = Math.min(trace.rows.length * 30, 512);
   const kindNames = [...document.querySelectorAll(".legend span")].map((key, kind) => {
@@ -23,10 +25,11 @@
 
   const rows = trace.rows.map(({label, name, calls: numbers, cells: digits}) => {
     const calls = [], cells = new TextEncoder().encode(digits);
-    for (let i = 0, start = 0; i < numbers.length; i += 5) {
+    for (let i = 0, start = 0; i < numbers.length; i += 6) {
       start += numbers[i];
-      calls.push({start, end: start + numbers[i + 1], site: trace.sites[numbers[i + 2]],
-                  messages: trace.texts[numbers[i + 3]], rank: trace.texts[numbers[i + 4]]});
+      calls.push({start, end: start + numbers[i + 1], share: 1 - numbers[i + 2] / ALL_OUTSIDE,
+                  site: trace.sites[numbers[i + 3]], messages: trace.texts[numbers[i + 4]],
+                  rank: trace.texts[numbers[i + 5]]});
     }
     for (let i = 0; i < cells.length; i++)
       cells[i] = digitValues[cells[i]];
@@ -53,55 +56,65 @@
 
   // Drawing. `shares` has, for each column of pixels, the part of it that each kind takes.
 
-  function spread(shares, columns, left, right, kind, weight) {
-    right = Math.min(right, columns);
-    for (let x = Math.max(Math.floor(left), 0); x < right; x++)
-      shares[x * KINDS + kind] += weight * (Math.min(right, x + 1) - Math.max(left, x));
+  function addCalls(calls, shares, columns, weight) {
+    const scale = columns / view.span, {from} = view;
+    for (const call of calls) {
+      const left = (call.start - from) * scale;
+      const right = Math.min((call.end - from) * scale, columns);
+      for (let x = Math.max(Math.floor(left), 0); x < right; x++)
+        shares[x * KINDS + call.site.kind] +=
+          weight * call.share * (Math.min(right, x + 1) - Math.max(left, x));
+    }
   }
 
-  function addRow(row, shares, columns, weight) {
-    const scale = columns / view.span, to = view.from + view.span;
-    if (!trace.step) {
-      for (const call of row.calls)
-        if (call.end > view.from && call.start < to)
-          spread(shares, columns, (call.start - view.from) * scale, (call.end - view.from) * scale,
-                 call.site.kind, weight);
-      return;
-    }
-    const end = Math.min((to - trace.from) / trace.step, row.cells.length / CELL_DIGITS);
-    for (let cell = Math.floor((view.from - trace.from) / trace.step); cell < end; cell++) {
-      const left = (trace.from + cell * trace.step - view.from) * scale;
-      for (let kind = 0; kind < KINDS; kind++) {
-        const share = row.cells[cell * CELL_DIGITS + kind];
-        if (share)
-          spread(shares, columns, left, left + trace.step * scale, kind, weight * share / FULL_SHARE);
+  // This is the same for every row: which cell covers how much of which column.
+  function findOverlaps(columns) {
+    const size = trace.step * columns / view.span;
+    const origin = (trace.from - view.from) * columns / view.span;
+    const first = Math.max(Math.floor(-origin / size), 0);
+    const end = Math.min(Math.ceil((columns - origin) / size), rows[0].cells.length / CELL_DIGITS);
+    const most = end - first + 2 * columns;
+    const overlaps = {count: 0, cells: new Int32Array(most), columns: new Int32Array(most),
+                      parts: new Float64Array(most)};
+    for (let cell = first; cell < end; cell++) {
+      const left = origin + cell * size, right = Math.min(left + size, columns);
+      for (let x = Math.max(Math.floor(left), 0); x < right; x++) {
+        const i = overlaps.count++;
+        overlaps.cells[i] = cell * CELL_DIGITS;
+        overlaps.columns[i] = x * KINDS;
+        overlaps.parts[i] = (Math.min(right, x + 1) - Math.max(left, x)) / FULL_SHARE;
       }
     }
+    return overlaps;
   }
 
-  // The kinds of a column are stacked from the bottom, and a pixel that they share is a blend.
-  function paintBand(image, shares, top, bottom) {
-    const height = bottom - top, {data} = image;
-    for (let x = 0; x < image.width; x++) {
-      let kind = 0, left = shares[x * KINDS] * height;
-      for (let y = bottom - 1; y >= top; y--) {
-        let red = 0, green = 0, blue = 0;
-        for (let room = 1; room > 0;) {
-          while (left <= 0)
-            left = ++kind < KINDS ? shares[x * KINDS + kind] * height : Infinity;
-          const part = Math.min(room, left), colour = COLOURS[kind];
-          red += part * colour[0];
-          green += part * colour[1];
-          blue += part * colour[2];
-          room -= part;
-          left -= part;
+  function addCells(digits, shares, {count, cells, columns, parts}, weight) {
+    for (let i = 0; i < count; i++)
+      for (let kind = 0, part = weight * parts[i]; kind < KINDS; kind++)
+        shares[columns[i] + kind] += part * digits[cells[i] + kind];
+  }
+
+  // The kinds of a column are stacked from the bottom, and a pixel that they share is a blend. Each
+  // pixel starts as outside MPI, and gets the difference for the part of it that a kind covers.
+  function paintBand({data, width: columns}, shares, top, bottom) {
+    const height = bottom - top, sums = new Float32Array(3 * columns * Math.max(height, 0));
+    for (let x = 0; x < columns; x++)
+      for (let kind = 0, low = 0; kind < KINDS; kind++) {
+        const high = Math.min(low + shares[x * KINDS + kind] * height, height);
+        for (let y = Math.floor(low); high > low && y < high; y++) {
+          const part = Math.min(high, y + 1) - Math.max(low, y);
+          const at = 3 * ((height - 1 - y) * columns + x);
+          sums[at] += part * CONTRASTS[3 * kind];
+          sums[at + 1] += part * CONTRASTS[3 * kind + 1];
+          sums[at + 2] += part * CONTRASTS[3 * kind + 2];
         }
-        const at = 4 * (y * image.width + x);
-        data[at] = red;
-        data[at + 1] = green;
-        data[at + 2] = blue;
-        data[at + 3] = 255;
+        low = high;
       }
+    for (let i = 0, at = 4 * top * columns; i < sums.length; i += 3, at += 4) {
+      data[at] = GROUND + sums[i];
+      data[at + 1] = GROUND + sums[i + 1];
+      data[at + 2] = GROUND + sums[i + 2];
+      data[at + 3] = 255;
     }
   }
 
@@ -109,12 +122,16 @@
     const image = pen.createImageData(Math.ceil(width() * ratio), Math.ceil(HEIGHT * ratio));
     const shares = new Float64Array(image.width * KINDS);
     const perBand = Math.ceil(view.count / BAND_LIMIT), gap = HEIGHT / view.count >= 8 ? 2 : 0;
+    const overlaps = trace.step ? findOverlaps(image.width) : null;
     const edge = row => Math.round(row / view.count * image.height);
     for (let first = 0; first < view.count; first += perBand) {
       const end = Math.min(first + perBand, view.count);
       shares.fill(0);
       for (let row = first; row < end; row++)
-        addRow(rows[firstRow() + row], shares, image.width, 1 / (end - first));
+        if (overlaps)
+          addCells(rows[firstRow() + row].cells, shares, overlaps, 1 / (end - first));
+        else
+          addCalls(rows[firstRow() + row].calls, shares, image.width, 1 / (end - first));
       paintBand(image, shares, edge(first) + gap, edge(end));
     }
     pen.putImageData(image, Math.round(LEFT * ratio), Math.round(TOP * ratio));
@@ -145,15 +162,16 @@
   }
 
   function drawNames() {
+    const {from} = view, scale = width() / view.span, edge = LEFT + width();
     pen.textAlign = "center";
     for (let row = firstRow(); row < firstRow() + view.count; row++)
       for (const call of rows[row].calls) {
-        const left = Math.max(xOf(call.start), LEFT);
-        const right = Math.min(xOf(call.end), LEFT + width());
+        const left = Math.max(LEFT + (call.start - from) * scale, LEFT);
+        const right = Math.min(LEFT + (call.end - from) * scale, edge);
         if (right - left < 40 || call.rank != rows[row].name ||
             pen.measureText(call.site.name).width + 6 > right - left)
           continue;
-        pen.fillStyle = COLOURS[call.site.kind][1] < 100 ? "#fff" : "#000";
+        pen.fillStyle = COLOURS[call.site.kind][1] < 100 && call.share > 0.6 ? "#fff" : "#000";
         pen.fillText(call.site.name, (left + right) / 2, yOf(row + 0.5) + 1);
       }
   }
@@ -300,8 +318,9 @@
 
   // These keep one time or row in its place: by default the selected one, or else the middle.
   function zoomTime(factor, time) {
-    const isInView = selected && selected.time >= view.from && selected.time <= view.from + view.span;
-    time = time !== undefined ? time : isInView ? selected.time : view.from + view.span / 2;
+    const middle = view.from + view.span / 2;
+    if (time === undefined)
+      time = selected && Math.abs(selected.time - middle) <= view.span / 2 ? selected.time : middle;
     const span = Math.min(Math.max(view.span * factor, FEWEST_STEPS * trace.step, SHORTEST_VIEW),
                           trace.to - trace.from);
     Object.assign(view, {from: time - (time - view.from) * span / view.span, span});

@@ -2,8 +2,8 @@
 // kind's share of a grid of cells, and only the longest calls.
 //
 //   rows     {label, name, calls, cells}
-//   calls    five numbers each: its start less the last call's, its duration, and indices of its
-//            site, of the text on its messages, and of the text that names its rank
+//   calls    six numbers each: its start less the last call's, its duration, its `outside`, and
+//            indices of its site, of the text on its messages, and of the text that names its rank
 //   cells    CELL_DIGITS digits of base 64 each: the six shares, then 1 + the longest call's site
 //   sites    {name, kind, caller, file, line}, with {first, lines} or {problem}
 //   texts    strings
@@ -140,8 +140,8 @@ static void write_calls(struct data_writer *writer, const struct lane *const *la
                 continue;
             name = name == SIZE_MAX ? text_number_of(writer, lane_phrase(*lane).text) : name;
             size_t messages = describe_messages(writer, *lane, call);
-            buffer_format(writer->out, "%s%" PRId64 ",%" PRId64 ",%u,%zu,%zu", comma,
-                          call->start - last, call->end - call->start,
+            buffer_format(writer->out, "%s%" PRId64 ",%" PRId64 ",%u,%u,%zu,%zu", comma,
+                          call->start - last, call->end - call->start, (unsigned)call->outside,
                           site_number_of(writer, call->region), messages, name);
             writer->kept_calls += call->region >= FIRST_CALL_REGION;
             last = call->start;

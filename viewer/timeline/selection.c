@@ -134,7 +134,7 @@ static void draw_call(const struct timeline *timeline, const struct trace_call *
     if (column.calls > 1)
         put_field(canvas, "Column", STYLE_PLAIN,
                   short_format("%zu calls, %.0f%% of its time", column.calls,
-                               100 * (double)column.busy / (double)timeline->grid.step)
+                               100 * column.busy / (double)timeline->grid.step)
                       .text);
 }
 

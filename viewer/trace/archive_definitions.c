@@ -19,6 +19,11 @@ static OTF2_CallbackCode on_string(void *unused, OTF2_StringRef self, const char
     return OTF2_CALLBACK_SUCCESS;
 }
 
+static OTF2_CallbackCode on_attribute(void *unused, OTF2_AttributeRef self, OTF2_StringRef name,
+                                      OTF2_StringRef description, OTF2_Type type) {
+    return print((struct definition){DEFINITION_ATTRIBUTE, name, self});
+}
+
 static OTF2_CallbackCode on_node(void *unused, OTF2_SystemTreeNodeRef self, OTF2_StringRef name,
                                  OTF2_StringRef class, OTF2_SystemTreeNodeRef parent) {
     return print((struct definition){DEFINITION_HOST, name, self});
@@ -79,6 +84,7 @@ static OTF2_GlobalDefReaderCallbacks *make_callbacks(void) {
     OTF2_GlobalDefReaderCallbacks *callbacks = OTF2_GlobalDefReaderCallbacks_New();
     OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback(callbacks, on_clock);
     OTF2_GlobalDefReaderCallbacks_SetStringCallback(callbacks, on_string);
+    OTF2_GlobalDefReaderCallbacks_SetAttributeCallback(callbacks, on_attribute);
     OTF2_GlobalDefReaderCallbacks_SetSystemTreeNodeCallback(callbacks, on_node);
     OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(callbacks, on_location_group);
     OTF2_GlobalDefReaderCallbacks_SetLocationCallback(callbacks, on_location);

@@ -1,5 +1,6 @@
 // Turns each location's events into calls and messages, and prints those.
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,7 +32,8 @@ static void close_call(struct lane_reader *reader, nanos end) {
 
 static void open_call(struct lane_reader *reader, uint32_t region) {
     close_call(reader, reader->now);
-    reader->open = (struct trace_call){reader->now, 0, region, message_count(reader)};
+    reader->open =
+        (struct trace_call){reader->now, 0, region, .first_message = message_count(reader)};
     reader->depth = 1;
 }
 
@@ -70,16 +72,37 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef self) {
     return OTF2_CALLBACK_SUCCESS;
 }
 
+static void add_notes(struct lane_reader *reader, const OTF2_AttributeList *list) {
+    const struct definition *const *known = reader->order->definitions->attributes;
+    uint64_t polls, within, span = reader->now - reader->open.start;
+    if (known[LEAVE_POLLS] && known[LEAVE_TIME_IN_POLLS] &&
+        !OTF2_AttributeList_GetUint64(list, known[LEAVE_POLLS]->self, &polls) &&
+        !OTF2_AttributeList_GetUint64(list, known[LEAVE_TIME_IN_POLLS]->self, &within)) {
+        within = MIN(within, span);
+        struct trace_message note = {{within}, NO_PEER, NOTE_POLLS, {MIN(polls, UINT32_MAX)}};
+        buffer_append(&reader->messages, &note, sizeof note);
+        reader->open.outside = MIN((span - within) * ALL_OUTSIDE / MAX(span, 1), ALL_OUTSIDE - 1);
+    }
+    if (known[LEAVE_UNFINISHED] &&
+        OTF2_AttributeList_TestAttributeByID(list, known[LEAVE_UNFINISHED]->self)) {
+        struct trace_message note = {.peer = NO_PEER, .kind = NOTE_UNFINISHED};
+        buffer_append(&reader->messages, &note, sizeof note);
+    }
+}
+
 static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef self) {
     struct lane_reader *reader = state;
     if (!advance(reader, time))
         return OTF2_CALLBACK_INTERRUPT;
     if (!is_in_call(reader) || !region_index(reader, self))
         return OTF2_CALLBACK_SUCCESS;
-    if (reader->depth > 1)
+    if (reader->depth > 1) {
         reader->depth--;
-    else
-        close_call(reader, reader->now);
+        return OTF2_CALLBACK_SUCCESS;
+    }
+    if (OTF2_AttributeList_GetNumberOfElements(attributes))
+        add_notes(reader, attributes);
+    close_call(reader, reader->now);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -130,7 +153,7 @@ static OTF2_CallbackCode add_message(struct lane_reader *reader, enum message_ki
                                      uint32_t peer, OTF2_CommRef communicator, uint32_t tag,
                                      uint64_t bytes) {
     look_up(reader, communicator);
-    struct trace_message message = {bytes, world_rank(reader, peer), kind, {tag}};
+    struct trace_message message = {{bytes}, world_rank(reader, peer), kind, {tag}};
     if (kind == COLLECTIVE_JOINED)
         message.communicator = reader->communicator ? reader->communicator->index : UINT32_MAX;
     if (is_in_call(reader))
@@ -227,11 +250,15 @@ static const char *read_events(OTF2_Reader *archive, const OTF2_EvtReaderCallbac
         return "its file may not be read";
     if (!read_local_definitions(archive, reader))
         return "its definitions are damaged or cut short";
+    // The library does not notice a short read, and goes on into whatever its buffer held, which
+    // may be the events of the lane before. This makes malloc give it zeros.
+    mallopt(M_PERTURB, UINT8_MAX);
     OTF2_EvtReader *events = OTF2_Reader_GetEvtReader(archive, location);
     bool is_whole = events &&
                     !OTF2_Reader_RegisterEvtCallbacks(archive, events, callbacks, reader) &&
                     !OTF2_Reader_ReadLocalEvents(archive, events, size, &count) &&
                     count >= expected && count < (uint64_t)size;
+    mallopt(M_PERTURB, 0);
     if (events)
         OTF2_Reader_CloseEvtReader(archive, events);
     return is_whole ? NULL : "its file is damaged or cut short";
@@ -245,12 +272,15 @@ static void mark_rest_unreadable(struct lane_reader *reader) {
     }
     reader->messages.size = reader->open.first_message * sizeof(struct trace_message);
     reader->open.region = NOT_READABLE;
+    reader->open.outside = 0;
     reader->depth = 1;
 }
 
 static bool print_lane(struct lane_reader *reader, const char *problem) {
     if (problem)
         mark_rest_unreadable(reader);
+    else if (!reader->calls.size && !reader->depth) // as of a rank whose host was lost
+        open_call(reader, NOT_RECORDED);
     close_call(reader, reader->order->trace->length);
     struct lane_heading heading = {reader->calls.size / sizeof reader->open, message_count(reader)};
     snprintf(heading.problem, sizeof heading.problem, "%s", problem ?: "");

@@ -1,8 +1,9 @@
 #include "viewer/trace/archive_reader.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
+
+#include "common/memory.h"
 
 // The library's messages name its own source lines. The callers have better words.
 static OTF2_ErrorCode keep_quiet(void *unused, const char *file, uint64_t line,
@@ -20,9 +21,7 @@ static void die_quietly(void) {
 
 OTF2_Reader *archive_open(const char *anchor) {
     die_quietly();
-    // The library does not notice a short read, and goes on into whatever its buffer held. In a
-    // fresh mapping that is zeros, and never the events of the rank before.
-    mallopt(M_MMAP_THRESHOLD, OTF2_CHUNK_SIZE_MIN);
+    memory_keep_freed(); // the library clears two new buffers for each lane
     OTF2_Error_RegisterCallback(keep_quiet, NULL);
     OTF2_Reader *reader = OTF2_Reader_Open(anchor);
     return reader && OTF2_Reader_SetSerialCollectiveCallbacks(reader) == OTF2_SUCCESS ? reader

@@ -99,7 +99,8 @@ static enum region_kind kind_of(const char *name, bool is_collective) {
 static void add_region(const struct definitions *definitions, struct definition *region,
                        struct trace *trace) {
     const char *name = text_of(definitions, region->name) ?: "?";
-    if (!region->region.is_mpi && !text_starts(name, "MPI_"))
+    if ((!region->region.is_mpi && !text_starts(name, "MPI_")) ||
+        trace->regions.count == REGION_LIMIT)
         return;
     region->index = trace->regions.count;
     *ARRAY_ADD(trace->regions) =
@@ -134,10 +135,20 @@ static void translate_members(const struct definitions *definitions, struct defi
     }
 }
 
-static void take_in(const struct definitions *definitions, struct definition *definition,
+static void add_attribute(struct definitions *definitions, const struct definition *attribute) {
+    static const char *const names[LEAVE_ATTRIBUTE_COUNT] = {"polls", "time in polls",
+                                                             "unfinished"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_order(text_of(definitions, attribute->name), names[i]) == 0)
+            definitions->attributes[i] = attribute;
+}
+
+static void take_in(struct definitions *definitions, struct definition *definition,
                     struct trace *trace) {
     if (definition->kind == DEFINITION_REGION) {
         add_region(definitions, definition, trace);
+    } else if (definition->kind == DEFINITION_ATTRIBUTE) {
+        add_attribute(definitions, definition);
     } else if (definition->kind == DEFINITION_THREAD) {
         add_lane(definitions, definition, trace);
     } else if (definition->kind == DEFINITION_GROUP) {

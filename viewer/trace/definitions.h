@@ -6,6 +6,7 @@
 enum definition_kind {
     DEFINITION_CLOCK,
     DEFINITION_STRING, // with its text
+    DEFINITION_ATTRIBUTE,
     DEFINITION_HOST,
     DEFINITION_RANK,
     DEFINITION_THREAD,
@@ -52,11 +53,15 @@ struct definition {
 void definition_print(struct definition definition, const void *data, size_t size);
 void definition_print_text(struct definition definition, const char *text);
 
+// What ATP's traces add to a Leave.
+enum leave_attribute { LEAVE_POLLS, LEAVE_TIME_IN_POLLS, LEAVE_UNFINISHED, LEAVE_ATTRIBUTE_COUNT };
+
 struct definitions {
     struct buffer printed;
     ARRAY(struct definition *) sorted;  // by kind and reference
     size_t starts[DEFINITIONS_END + 1]; // of each kind in `sorted`
     const struct definition *clock;
+    const struct definition *attributes[LEAVE_ATTRIBUTE_COUNT]; // may be NULL
 };
 
 // Takes in `printed`, and gives the trace all but its calls. Groups then list world ranks.

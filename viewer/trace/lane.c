@@ -17,7 +17,7 @@ void lane_index(const struct trace *trace, struct lane *lane) {
     for (size_t i = 0; i < count * BLOCK_CALLS; i++) {
         const struct trace_call *call = &lane->calls[i];
         lane->blocks[i / BLOCK_CALLS].of[trace->regions.items[call->region].kind] +=
-            (double)(call->end - call->start);
+            call_time(call, call->end - call->start);
     }
 }
 
@@ -63,8 +63,8 @@ void lane_add_times(const struct trace *trace, const struct lane *lane, struct t
         }
         enum region_kind kind = trace->regions.items[call->region].kind;
         for (; call->end > edge && edge < stop; at = edge, edge += grid.step)
-            (cell++)->of[kind] += (double)(edge - at);
-        cell->of[kind] += (double)(MIN(call->end, edge) - at);
+            (cell++)->of[kind] += call_time(call, edge - at);
+        cell->of[kind] += call_time(call, MIN(call->end, edge) - at);
     }
 }
 
@@ -74,7 +74,7 @@ struct lane_stretch lane_survey(const struct lane *lane, nanos from, nanos to) {
     for (size_t i = lane_find(lane, from); i < lane->call_count && lane->calls[i].start < to; i++) {
         nanos overlap = MIN(lane->calls[i].end, to) - MAX(lane->calls[i].start, from);
         stretch.calls++;
-        stretch.busy += overlap;
+        stretch.busy += call_time(&lane->calls[i], overlap);
         if (overlap > most) {
             most = overlap;
             stretch.longest = &lane->calls[i];

@@ -33,24 +33,40 @@ enum message_kind {
     COLLECTIVE_JOINED,
     COLLECTIVE_SENT,
     COLLECTIVE_RECEIVED,
+    // What else is known of a call is kept among its messages.
+    NOTE_POLLS,
+    NOTE_UNFINISHED,
 };
 enum { NO_PEER = RANK_LIMIT };
 
 struct trace_message {
-    uint64_t bytes;
+    union {
+        uint64_t bytes;
+        nanos time_in_polls;
+    };
     uint32_t peer : 28; // a world rank; of a collective, its root
     uint32_t kind : 4;
     union {
         uint32_t tag;
+        uint32_t polls;
         uint32_t communicator; // of a collective; an index, which may be out of range
     };
 };
 
+enum { REGION_LIMIT = 1 << 24, ALL_OUTSIDE = 256 };
+
+// A run of polls that found nothing is one call, of which a part is spent outside MPI.
 struct trace_call {
     nanos start, end;
-    uint32_t region;
+    uint32_t region : 24;
+    uint32_t outside : 8;   // that part, out of ALL_OUTSIDE
     uint32_t first_message; // its messages go up to the next call's
 };
+
+// How much of a span within the call counts as time in MPI.
+static inline double call_time(const struct trace_call *call, nanos span) {
+    return (double)span * (ALL_OUTSIDE - call->outside) / ALL_OUTSIDE;
+}
 
 struct kind_times {
     double of[REGION_KIND_COUNT]; // nanoseconds
@@ -114,6 +130,6 @@ void lane_add_times(const struct trace *trace, const struct lane *lane, struct t
 struct lane_stretch {
     const struct trace_call *longest; // the one that fills most of it; NULL if there is no call
     size_t calls;
-    nanos busy; // the time in them
+    double busy; // the nanoseconds in them
 };
 struct lane_stretch lane_survey(const struct lane *lane, nanos from, nanos to);

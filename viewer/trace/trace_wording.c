@@ -53,6 +53,12 @@ static struct message_phrase describe_collective(const struct trace *trace,
 
 static struct message_phrase describe(const struct trace *trace,
                                       const struct trace_message *message) {
+    if (message->kind == NOTE_UNFINISHED)
+        return (struct message_phrase){"It", {"never returned"}};
+    if (message->kind == NOTE_POLLS)
+        return (struct message_phrase){"Polls",
+                                       short_format("%u in vain, %s within them", message->polls,
+                                                    span_phrase(message->time_in_polls).text)};
     if (message->kind == COLLECTIVE_JOINED)
         return describe_collective(trace, message);
     if (message->kind == COLLECTIVE_SENT || message->kind == COLLECTIVE_RECEIVED)
@@ -78,7 +84,7 @@ size_t call_describe_messages(const struct trace *trace, const struct lane *lane
         return count;
     uint64_t bytes = 0;
     for (size_t i = single; i < count; i++)
-        bytes += messages[i].bytes;
+        bytes += messages[i].kind < NOTE_POLLS ? messages[i].bytes : 0;
     phrases[single] = (struct message_phrase){
         "And", short_format("%zu more, %s", count - single, bytes_phrase(bytes).text)};
     return limit;

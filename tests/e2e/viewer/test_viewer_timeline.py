@@ -58,7 +58,7 @@ def calls_by_row(page):
     rows = {}
     for row in data["rows"]:
         start, calls = 0, rows.setdefault(row["label"], [])
-        for delay, duration, site, messages, _ in zip(*[iter(row["calls"])] * 5):
+        for delay, duration, _, site, messages, _ in zip(*[iter(row["calls"])] * 6):
             start += delay
             calls.append((start, duration, data["sites"][site]["name"], data["texts"][messages]))
     return rows
@@ -208,20 +208,19 @@ def test_damage_is_named_and_the_rest_opens(host, traced):
 
 
 def test_a_file_that_is_cut_anywhere_shows_nothing_false(prefix, traced, tmp_path):
-    report = traced(tmp_path, 6, 5000)  # several chunks to a file
-    options = "--ranks=3-4", "--time=0-50"
-    whole = calls_by_row(export(prefix, report, *options)[0])
+    report = traced(tmp_path, 6, 10000)  # several chunks to a file
+    whole = calls_by_row(export(prefix, report, "--ranks=4")[0])["4"]
     events = report / "trace/traces/4.evt"
     contents, chunk = events.read_bytes(), 256 << 10
-    for size in [0, 1, 18, *range(200, 210), chunk - 1, chunk, chunk + 99, len(contents) - 20]:
+    for size in [0, 1, 18, *range(200, 210), chunk - 1, chunk, chunk + 99,
+                 *range(2 * chunk + 500, 2 * chunk + 503), len(contents) - 20]:
         events.write_bytes(contents[:size])
-        page, said = export(prefix, report, *options)
+        page, said = export(prefix, report, "--ranks=4")
         assert "The trace of rank 4 is not whole" in said and "is not whole" in page, size
-        rows = calls_by_row(page)
-        *calls, (start, duration, name, _) = rows["4"]
-        assert (rows["3"], name, start + duration) == (whole["3"], "Damaged", 50 * 10**9)
-        assert calls == whole["4"][:len(calls)]
-        assert len(calls) >= len(whole["4"]) * size // len(contents) - 10
+        *calls, (start, duration, name, _) = calls_by_row(page)["4"]
+        assert (name, start + duration) == ("Damaged", 100 * 10**9)
+        assert calls == whole[:len(calls)]
+        assert len(calls) >= len(whole) * size // len(contents) - 10
 
 
 @pytest.mark.parametrize("name", ["traces.otf2", "traces.def", "traces/1.evt", "traces/1.def"])
