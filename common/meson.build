@@ -5,6 +5,7 @@ common = declare_dependency(
     'duration.c', 'error.c', 'files.c', 'hash_index.c', 'launch.c', 'log.c',
     'memory.c', 'proc.c', 'python_command.c', 'settings.c', 'subprocess.c',
     'text.c', 'trigger.c',
+    'helpers/event_names.c', 'helpers/helper.c',
     include_directories: root,
     gnu_symbol_visibility: 'hidden',
     pic: true))

@@ -144,6 +144,8 @@ const struct setting setting_table[] = {
      "where core files go (the report's directory)", parse_text, FIELD(core_dir)},
     {"ATP_PROFILE", "profile", NULL, "profile the whole run, and report at its end", parse_switch,
      FIELD(profile)},
+    {"ATP_COUNTERS", "counters", "LIST", "profile, and count events such as cycles,instructions",
+     parse_text, FIELD(counters)},
     {"ATP_RECORD", "record", "0|1", "0 turns off the recording of MPI calls", parse_switch,
      FIELD(record)},
     {"ATP_VALUES", "values", "0|1", "0 keeps the values of variables out of reports", parse_switch,
@@ -174,6 +176,7 @@ bool settings_read(struct settings *settings, struct error *error) {
             valid)
             valid = error_set(error, "%s: %s", setting->variable, cause.text);
     }
+    settings->profile |= settings->counters != NULL;
     return valid;
 }
 

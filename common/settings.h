@@ -18,7 +18,8 @@ struct settings {
     enum on_sigterm on_sigterm;
     unsigned ignored;                                              // bit N stands for trigger N
     const char *output_dir, *state_dir, *core_dir, *log_dir, *rsh; // NULL if unset
-    const char *job_key; // likewise; launch.h reads the variable
+    const char *job_key;  // likewise; launch.h reads the variable
+    const char *counters; // the names of events, or NULL
     unsigned max_cores;
     uint64_t max_core_size;
     unsigned fanout;

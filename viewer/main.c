@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/duration.h"
+#include "gather/loops/loop_notes.h"
 #include "viewer/export.h"
 #include "viewer/list/list_write.h"
 #include "viewer/model/rank_filter.h"
@@ -42,6 +43,7 @@ static const char usage[] =
     "  --threads=WHICH    lead (one per rank), busy (also those in your code; default) or all\n"
     "  --source-dir=DIR   look here for sources that have moved\n"
     "  --debug-dir=DIR    look here for the symbols of stripped binaries\n"
+    "  --compiler-notes=DIR  look here for the optimization records of a profile's hot loops\n"
     "  --help, --version\n\n"
     "In the viewer, ? lists the keys. See atpview(1).";
 
@@ -100,6 +102,8 @@ static bool apply_option(struct viewer_arguments *arguments, int option, struct 
     case 'g':
         arguments->input.resolves_symbols = true;
         return add_directory(resymbolize_add_directory, optarg, error);
+    case 'n':
+        return add_directory(loop_notes_add_folder, optarg, error);
     case 'h':
     case 'V':
         puts(option == 'h' ? usage : "atpview " ATP_VERSION);
@@ -148,6 +152,7 @@ static bool read_arguments(struct viewer_arguments *arguments, int argc, char **
                                             {"threads", required_argument, NULL, 't'},
                                             {"source-dir", required_argument, NULL, 's'},
                                             {"debug-dir", required_argument, NULL, 'g'},
+                                            {"compiler-notes", required_argument, NULL, 'n'},
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'V'},
                                             {0}};

@@ -31,6 +31,7 @@ static void profile(struct report *part, target_list ranks, const struct request
         profiler_create(ranks.items, ranks.count,
                         schedule_start(MAX(request->interval, MILLISECOND), false, ranks.count,
                                        proc_usable_cpus()));
+    profiler_count_events(profiler, request->counters);
     capture_as_tracer(take_turn,
                       &(struct sampling){profiler, clock_now(), clock_now() + request->duration});
     profiler_report(profiler, part);

@@ -392,6 +392,7 @@ static bool must_say_over(const struct agent *agent) {
 
 static bool agent_init(struct agent *agent, int listener) {
     settings_read(&agent->settings, NULL);
+    agent->profiling.counters = agent->settings.counters;
     agent->state_dir = settings_state_dir(&agent->settings);
     agent->output_dir = settings_output_dir(&agent->settings);
     AUTO_FREE char *log_dir =

@@ -120,6 +120,7 @@ static void run_whole(struct profiling *profiling, const struct local_ranks *ran
         profile_process_release(&profile->process);
     else
         profile = ARRAY_ADD(profiling->profiles);
+    profile->process.counters = profiling->counters;
     start(profiling, profile, ranks, PROFILE_INTERVAL);
 }
 
@@ -130,6 +131,7 @@ static void start_timed(struct profiling *profiling, const struct local_ranks *r
         return;
     struct kept_profile *profile = ARRAY_ADD(profiling->profiles);
     *profile = (struct kept_profile){.process.duration = request->duration,
+                                     .process.counters = request->counters,
                                      .nonce = request->nonce,
                                      .expires = clock_now() + request->duration + KEEPING_TIME};
     start(profiling, profile, ranks, MAX(request->interval, MILLISECOND));

@@ -5,7 +5,7 @@
 #include "gather/host/profile_process.h"
 #include "gather/policy/policy.h"
 
-// Starts as {0}.
+// Starts as {0}, but for `counters`.
 struct profiling {
     ARRAY(struct kept_profile {
         struct profile_process process;
@@ -13,7 +13,8 @@ struct profiling {
         uint64_t ranks_hash; // tells whether ranks have joined since it started
         nanos expires;
     })
-    profiles; // oldest first
+    profiles;             // oldest first
+    const char *counters; // for the whole run; may be NULL
     struct tracer_turn *turn;
     unsigned failures;
 };

@@ -2,12 +2,15 @@
 #include <getopt.h>
 
 #include "common/duration.h"
+#include "common/helpers/event_names.h"
 #include "common/log.h"
 #include "common/settings.h"
 #include "gather/core/core_request.h"
+#include "gather/counters/counting.h"
 #include "gather/dump/ask.h"
 #include "gather/launcher/launcher_end.h"
 #include "gather/launcher/scheduler.h"
+#include "gather/loops/loop_notes.h"
 #include "gather/profile/profiler.h"
 #include "gather/worker/saving.h"
 #include "tree-merge/analysis/verdict.h"
@@ -37,6 +40,7 @@ static void print_help(void) {
         "debugger\n\n"
         "  --samples=N      read the stacks N times, to see which ranks move (3)\n"
         "  --interval=TIME  time between samples (50ms, or 10ms for a profile)\n"
+        "  --counters=LIST  in a profile, also count events such as cycles,instructions\n"
         "  --cores=SET      also write core files of these ranks, such as 0,4-5\n"
         "  --kill           end the job afterwards; without this it keeps running\n"
         "  --json           print the report as JSON, and save nothing\n"
@@ -73,6 +77,9 @@ static bool take_option(struct options *options, int option, struct error *error
         options->cores = optarg;
         return rankset_parse(optarg, RANK_LIMIT, &ranks, error) ||
                error_set(error, "--cores: %s", error->text);
+    case 'C':
+        options->request.counters = intern(optarg) ?: "";
+        return true;
     case 'h':
         print_help();
         exit(EXIT_SUCCESS);
@@ -84,12 +91,29 @@ static bool take_option(struct options *options, int option, struct error *error
     }
 }
 
+static bool choose_counters(struct options *options, struct error *error) {
+    struct request *request = &options->request;
+    if (!request->duration)
+        return !request->counters || error_set(error, "--counters goes with --profile");
+    request->counters = request->counters ?: intern(options->settings.counters);
+    return !request->counters || event_names_check(request->counters, error) ||
+           error_set(error, "--counters: %s", error->text);
+}
+
 static bool read_options(struct options *options, int argc, char **argv, struct error *error) {
-    static const struct option table[] = {
-        {"hang", 0, 0, 'H'},    {"list", 0, 0, 'l'},     {"release", 0, 0, 'r'},
-        {"samples", 1, 0, 's'}, {"interval", 1, 0, 'i'}, {"cores", 1, 0, 'c'},
-        {"kill", 0, 0, 'k'},    {"json", 0, 0, 'j'},     {"profile", 1, 0, 'p'},
-        {"help", 0, 0, 'h'},    {"version", 0, 0, 'V'},  {0}};
+    static const struct option table[] = {{"hang", 0, 0, 'H'},
+                                          {"list", 0, 0, 'l'},
+                                          {"release", 0, 0, 'r'},
+                                          {"samples", 1, 0, 's'},
+                                          {"interval", 1, 0, 'i'},
+                                          {"cores", 1, 0, 'c'},
+                                          {"kill", 0, 0, 'k'},
+                                          {"json", 0, 0, 'j'},
+                                          {"profile", 1, 0, 'p'},
+                                          {"help", 0, 0, 'h'},
+                                          {"version", 0, 0, 'V'},
+                                          {"counters", 1, 0, 'C'},
+                                          {0}};
     for (int option; (option = getopt_long(argc, argv, "h", table, NULL)) != -1;)
         if (!take_option(options, option, error))
             return false;
@@ -111,7 +135,7 @@ static bool read_options(struct options *options, int argc, char **argv, struct 
         return error_set(error, "--cores needs a stored report, so it cannot go with --json");
     if (options->request.interval > LONGEST_SAMPLING / options->request.samples)
         return error_set(error, "--samples times --interval is more than the limit of 10 minutes");
-    return settings_read(&options->settings, error);
+    return settings_read(&options->settings, error) && choose_counters(options, error);
 }
 
 static void set_budget(struct options *options, const struct running_job *job) {
@@ -203,6 +227,8 @@ static int show_report(const struct options *options, const struct report_dir *d
     AUTO(buffer_release) struct buffer text = {0};
     AUTO_RANKSET rankset *seen = tree_ranks(&report->tree);
     report->core_directory = options->settings.core_dir ? options->request.core_directory : NULL;
+    counting_note_ignored(options->request.counters, report);
+    loop_notes_add(report, INT64_MAX);
     report_judge(report);
     if (options->json)
         report_write_json(report, &text);

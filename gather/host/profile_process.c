@@ -92,6 +92,7 @@ static void serve(const struct profile_process *process, const struct local_rank
         .interval = interval,
         .due = clock_now(),
         .end = process->duration ? clock_now() + process->duration : INT64_MAX};
+    profiler_count_events(sampling.profiler, process->counters);
     capture_as_tracer(take_turn, &sampling);
     answer(&sampling, ANSWERED_FOR_GOOD);
 }

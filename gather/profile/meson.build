@@ -1,4 +1,4 @@
-below = [snapshot]
+below = [counters, snapshot]
 layers += static_library('profile',
   'call_totals.c',
   'cpu_use.c',

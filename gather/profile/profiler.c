@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/proc.h"
+#include "gather/counters/counting.h"
 #include "gather/inspect/frame_builder.h"
 #include "gather/inspect/lead_thread.h"
 #include "gather/profile/rank_profile.h"
@@ -26,6 +27,7 @@ struct profiler {
     struct rank_profile *profiles;
     struct report *seen;   // holds the lead threads' tree, and the modules
     struct report *others; // and that of the other threads
+    struct counting *counting;
     struct sample_schedule schedule;
     struct group_state {
         nanos last_refresh;
@@ -79,7 +81,14 @@ struct profiler *profiler_create(const struct target *targets, size_t count,
     return profiler;
 }
 
+void profiler_count_events(struct profiler *profiler, const char *list) {
+    profiler->counting = counting_create(list);
+    for (size_t i = 0; i < profiler->count; i++)
+        counting_add_rank(profiler->counting, &profiler->ranks[i].target);
+}
+
 void profiler_destroy(struct profiler *profiler) {
+    counting_destroy(profiler->counting);
     for (size_t i = 0; i < profiler->count; i++) {
         rank_capture_release(&profiler->ranks[i]);
         rank_profile_release(&profiler->profiles[i]);
@@ -260,6 +269,7 @@ nanos profiler_capture(struct profiler *profiler) {
         group->over = true;
         profiler->groups_left--;
     }
+    counting_update(profiler->counting);
     profiler->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     nanos due = schedule_next(&profiler->schedule, now, profiler->cpu_time - cpu_before);
     move_to_cpu_of(profiler, schedule_turn(&profiler->schedule));
@@ -287,6 +297,7 @@ void profiler_report(struct profiler *profiler, struct report *report) {
                                         &profiler->others->tree, report);
     }
     time_split_add_crowding(splits, profiler->count, &profiler->cpus, &report->profile);
+    counting_report(profiler->counting, report);
     *ARRAY_ADD(report->hosts) = host;
     report_tidy(report);
 }

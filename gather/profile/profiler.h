@@ -12,6 +12,8 @@ struct profiler;
 // It includes the MPI calls of ranks that time them (see shm_set_timing).
 struct profiler *profiler_create(const struct target *targets, size_t count,
                                  struct sample_schedule schedule);
+// Has it also count the events of --counters, unless that is NULL. Call it at most once.
+void profiler_count_events(struct profiler *profiler, const char *list);
 void profiler_destroy(struct profiler *profiler);
 
 // Captures the ranks whose turn it is, best from within capture_as_tracer(). Returns when the next

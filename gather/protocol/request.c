@@ -125,7 +125,7 @@ bool request_is_interrupted_by(const struct request *current, const struct reque
 }
 
 void request_encode(const struct request *request, struct buffer *out) {
-    message_write(json_pack("{ss si sI sI sI ss si si sI sI sb sb sb ss* ss* ss*}", "kind",
+    message_write(json_pack("{ss si sI sI sI ss si si sI sI sb sb sb ss* ss* ss* ss*}", "kind",
                             request_type(request)->name, "number", request->number, "nonce",
                             (json_int_t)request->nonce, "time", (json_int_t)request->time, "budget",
                             (json_int_t)request->budget, "route", route_names[request->route],
@@ -134,7 +134,7 @@ void request_encode(const struct request *request, struct buffer *out) {
                             (json_int_t)request->duration, "kill", request->kill, "relayed",
                             request->relayed, "without_values", request->without_values, "cores",
                             request->cores, "core_directory", request->core_directory, "lost",
-                            request->lost),
+                            request->lost, "counters", request->counters),
                   out);
 }
 
@@ -162,6 +162,7 @@ bool request_decode(const struct buffer *text, struct request *request) {
                                 .interval = message_number(object, "interval", LONGEST_INTERVAL),
                                 .duration = message_number(object, "duration", LONGEST_TIME),
                                 .lost = intern(message_text(object, "lost")),
+                                .counters = intern(message_text(object, "counters")),
                                 .kill = message_flag(object, "kill"),
                                 .relayed = message_flag(object, "relayed"),
                                 .without_values = message_flag(object, "without_values"),

@@ -118,6 +118,7 @@ struct request {
     bool without_values;
     const char *cores; // the ranks that write one, and where; interned or NULL
     const char *core_directory;
+    const char *counters; // the events that a profile counts; interned or NULL
 };
 
 static inline const struct request_type *request_type(const struct request *request) {

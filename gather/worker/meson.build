@@ -1,4 +1,4 @@
-below = [core, host, storage]
+below = [core, host, loop_notes, storage]
 layers += static_library('worker',
   'collect.c',
   'local_report.c',

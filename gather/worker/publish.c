@@ -5,6 +5,7 @@
 #include "gather/core/core_request.h"
 #include "gather/core/core_select.h"
 #include "gather/host/job_stderr.h"
+#include "gather/loops/loop_notes.h"
 #include "gather/protocol/client_reply.h"
 #include "gather/worker/lost_hosts.h"
 #include "gather/worker/saving.h"
@@ -141,6 +142,7 @@ static void store_and_print(struct publisher *publisher, struct report *report, 
     const char *note = request_type(&publisher->work->request)->note;
     if (note)
         report_note(report, "%s", note);
+    loop_notes_add(report, saving_due - QUICK_SAVING);
     plan_cores(publisher->work, report, result);
     save_report(publisher, report, saving_due, &summary);
     announce_action(publisher->work, report, result, &summary);

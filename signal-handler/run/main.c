@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/helpers/event_names.h"
 #include "common/launch.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -111,6 +112,8 @@ static bool prepare(char **words, struct error *error) {
         return false;
     if (!settings.enabled)
         return true;
+    if (settings.counters && !event_names_check(settings.counters, error))
+        return error_set(error, "--counters: %s", error->text);
     if (!start_log(&settings, error))
         return false;
     pin_directories(&settings);

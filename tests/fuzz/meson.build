@@ -13,6 +13,8 @@ foreach parser, needs : {
   'load_check': run,
   'mca_parameter': run,
   'observation': check,
+  'opt_record': loops,
+  'source_loops': loops,
   'python_command': common,
   'qstat': declare_dependency(dependencies: launcher, link_args: '-Wl,--wrap=subprocess_output'),
   'python': python,

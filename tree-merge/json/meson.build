@@ -5,5 +5,6 @@ layers += static_library('json',
   'json_processes.c', 'json_profile.c', 'json_records.c', 'json_tree.c', 'json_values.c',
   'tokenizer.c',
   'json_causes.c', 'json_fields.c', 'json_os_waits.c',
+  'tuning/json_counters.c', 'tuning/json_loops.c',
   dependencies: below)
 json = declare_dependency(link_with: layers[-1], dependencies: below)

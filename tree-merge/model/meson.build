@@ -6,5 +6,6 @@ layers += static_library('model',
   'tree.c', 'tree_view.c', 'values.c',
   'os_waits.c',
   'records/channels.c', 'records/comm_records.c', 'records/send_log.c',
+  'tuning/counters.c', 'tuning/loops.c',
   dependencies: below)
 model = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -11,6 +11,8 @@
 #include "tree-merge/model/profile.h"
 #include "tree-merge/model/records/comm_records.h"
 #include "tree-merge/model/tree.h"
+#include "tree-merge/model/tuning/counters.h"
+#include "tree-merge/model/tuning/loops.h"
 #include "tree-merge/model/values.h"
 
 // How the parts were collected. Of two that differ, a merge keeps the later in this list.
@@ -131,6 +133,8 @@ struct report {
     struct profile profile;
     struct report *profile_so_far; // if a profiled job has failed or was ended; else NULL
     values_list values;
+    struct counters counters;
+    struct hot_loops loops;
     ARRAY(const char *) notes; // sentences for the end of the summary
     // Set by report_judge, and dropped by a merge.
     rankset *suspects;

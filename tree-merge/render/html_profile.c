@@ -7,6 +7,8 @@
 #include "tree-merge/render/html_escape.h"
 #include "tree-merge/render/print_view.h"
 #include "tree-merge/render/profile_summary.h"
+#include "tree-merge/render/tuning/counter_summary.h"
+#include "tree-merge/render/tuning/loop_summary.h"
 
 static const char styles[] =
     "<style>\n"
@@ -242,6 +244,8 @@ void html_write_profile(const struct report *report, struct view_options options
     buffer_add(out, styles);
     write_flames(report, options, out);
     write_plot(report, options.only, out);
+    loop_summary_write_html(report, out);
+    counter_summary_write_html(report, out);
     profile_summary_write(report, &tables);
     open_section(out, "tables", options.only ? "Summary of all ranks" : "Summary");
     html_element(out, "pre", NULL, tables.data);

@@ -9,5 +9,9 @@ layers += static_library('render',
   'run_summary.c',
   'summary.c',
   'text_tree.c',
+  'tuning/counter_figures.c',
+  'tuning/counter_summary.c',
+  'tuning/loop_summary.c',
+  'tuning/screen_lines.c',
   dependencies: below)
 render = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -10,6 +10,9 @@
 #include "tree-merge/render/profile_summary.h"
 #include "tree-merge/render/run_summary.h"
 #include "tree-merge/render/text_tree.h"
+#include "tree-merge/render/tuning/counter_summary.h"
+#include "tree-merge/render/tuning/loop_summary.h"
+#include "tree-merge/render/tuning/screen_lines.h"
 
 struct short_string summary_heading(const struct report *report) {
     static const char *const outcomes[TRIGGER_COUNT] = {
@@ -153,6 +156,26 @@ static bool is_brief(const struct report *report) {
            (report->trigger == TRIGGER_ABORT || report->trigger == TRIGGER_EXIT);
 }
 
+// On a full screen the tables give way first, then the loops, and last the counters, which the user
+// has asked for.
+static void write_profile(const struct report *report, bool whole, size_t room,
+                          struct buffer *out) {
+    AUTO(buffer_release) struct buffer tables = {0}, loops = {0}, counters = {0};
+    if (whole) {
+        profile_summary_write(report, out);
+        loop_summary_write(report, true, out);
+        counter_summary_write(report, true, out);
+        return;
+    }
+    loop_summary_write(report, false, &loops);
+    counter_summary_write(report, false, &counters);
+    room -= MIN(room, screen_lines_count(&counters));
+    profile_summary_write_brief(report, room - MIN(room, screen_lines_count(&loops)), &tables);
+    room -= screen_lines_keep(out, &tables, room - (loops.size && room));
+    screen_lines_keep(out, &loops, room);
+    buffer_append(out, counters.data, counters.size);
+}
+
 void summary_write(const struct report *report, enum summary_length length, struct buffer *out) {
     // Besides these, there are the heading, three blank lines and the line that names the report.
     enum { SCREEN_LINES = 24 - 5, VERDICT_LINES = 10, FEWEST_TREE_LINES = 6 };
@@ -177,10 +200,8 @@ void summary_write(const struct report *report, enum summary_length length, stru
     size_t room = whole ? 0 : SCREEN_LINES - used;
     buffer_add(out, verdict.size ? "\n" : "");
     size_t before_tree = out->size;
-    if (report_is_profile(report) && whole)
-        profile_summary_write(report, out);
-    else if (report_is_profile(report))
-        profile_summary_write_brief(report, room, out);
+    if (report_is_profile(report))
+        write_profile(report, whole, room, out);
     else
         text_tree_write(report, (struct view_options){.threads = THREADS_BUSY}, room, out);
     buffer_add(out, out->size > before_tree ? "\n" : "");

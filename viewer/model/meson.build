@@ -1,4 +1,4 @@
-below = [dl, postmortem]
+below = [dl, loop_notes, postmortem]
 layers += static_library('viewer_model',
   'browser.c',
   'debuginfod.c',

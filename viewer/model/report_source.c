@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gather/loops/loop_notes.h"
 #include "gather/postmortem/core_report.h"
 #include "tree-merge/model/intern.h"
 #include "viewer/model/resymbolize.h"
@@ -16,6 +17,8 @@ static void forget_diff(struct report_source *input) {
 static void adopt(struct report_source *input, struct report *report) {
     report_destroy(&input->report);
     input->report = report;
+    if (loop_notes_add(report, INT64_MAX))
+        input->origin.is_verbatim = false;
     if (!input->resolves_symbols && !resymbolize_finds_files(report))
         return;
     if (resymbolize_report(report))

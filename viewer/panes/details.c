@@ -192,6 +192,7 @@ static void draw_text(const struct viewer *viewer, struct draw_context *canvas) 
     if (failure)
         put_failure(failure, canvas);
     details_put_share(browser, canvas);
+    details_put_tuning(browser, canvas);
     if (rankset_count(ranks) > 1) {
         details_put_field(canvas, "Ranks", pane_ranks_style(browser->display, browser->selected),
                           short_format("%s (%u of %u)", rankset_phrase(ranks, 60).text,

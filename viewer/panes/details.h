@@ -28,3 +28,8 @@ void details_put_values(const struct browser *browser, struct draw_context *canv
 // details_profile.c: the samples of the selected node, and how a rank spent its time.
 void details_put_share(const struct browser *browser, struct draw_context *canvas);
 void details_put_areas(const struct report *report, uint32_t rank, struct draw_context *canvas);
+
+// details_tuning.c: the compiler's note on the selected loop, and counters.
+void details_put_tuning(const struct browser *browser, struct draw_context *canvas);
+// The hot loop that a node of the report's tree is in, or NULL.
+const struct hot_loop *details_loop_at(const struct report *report, node_id id);

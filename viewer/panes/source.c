@@ -3,20 +3,27 @@
 #include <string.h>
 
 #include "tree-merge/model/call_site.h"
+#include "tree-merge/render/tuning/loop_summary.h"
 #include "viewer/model/source_files.h"
+#include "viewer/panes/details.h"
 #include "viewer/panes/viewer_state.h"
 
-// The selected frame or, if that has no line, the nearest caller that has. NULL if none has.
-static const struct frame *frame_shown(const struct browser *browser) {
+// The selected frame or, if that has no line, the nearest caller that has. ROOT if none has.
+static node_id node_shown(const struct browser *browser) {
     const struct tree *tree = &browser->report->tree;
     for (node_id id = browser->anchor; id != ROOT; id = tree_node(tree, id)->parent) {
         const struct frame *frame = &tree_node(tree, id)->frame;
         bool is_hidden = !browser->options.internals && frame_kind(frame) != KIND_USER &&
                          frame_kind(frame) != KIND_HEADER && frame_kind(frame) != KIND_PACKAGE;
         if (frame->file && frame->line && !is_hidden)
-            return frame;
+            return id;
     }
-    return NULL;
+    return ROOT;
+}
+
+static const struct frame *frame_shown(const struct browser *browser) {
+    node_id id = node_shown(browser);
+    return id == ROOT ? NULL : &tree_node(&browser->report->tree, id)->frame;
 }
 
 static bool has_changed(const struct source_file *source, const struct frame *frame,
@@ -47,7 +54,8 @@ struct line_use {
     rankset *ranks;
     size_t runs; // that were offered
     bool has_unsuspected;
-    uint64_t samples; // in the line and in what it calls
+    uint64_t samples;            // in the line and in what it calls
+    const struct hot_loop *loop; // that begins there
 };
 
 // Joining large sets would take longer than a key may.
@@ -99,6 +107,43 @@ static void draw_share(const struct node_samples *node_samples, uint64_t samples
                 "%6s ", samples ? node_samples_percent(node_samples, samples).text : "");
 }
 
+static enum style loop_style(const struct hot_loop *loop) {
+    return loop->verdict == LOOP_VECTORIZED ? STYLE_PLACE : STYLE_WARNING;
+}
+
+// Of the copies of a loop, the selected one is shown, or else the hottest.
+static void find_loops(const struct browser *browser, const char *file,
+                       const struct draw_context *canvas, struct line_use *rows) {
+    const struct hot_loop *selected = details_loop_at(browser->report, node_shown(browser));
+    ARRAY_EACH (loop, browser->report->loops.list) {
+        size_t row = loop->line - 1 - canvas->first_row;
+        if (loop->file == file && row < (size_t)canvas->box.height &&
+            (!rows[row].loop || loop == selected))
+            rows[row].loop = loop;
+    }
+}
+
+// Beside its line a note may be out of sight, so that of the selected loop also takes the last rows
+// of the box. Returns how many.
+static int draw_loop_note(const struct browser *browser, struct draw_context *canvas) {
+    enum { MOST_ROWS = 3, FEWEST_FOR_SOURCE = 5 };
+    const struct hot_loop *loop = details_loop_at(browser->report, node_shown(browser));
+    if (!loop)
+        return 0;
+    struct short_string text = short_format("Loop at line %u: %s", loop->line, loop_note(loop));
+    struct draw_context note = {.box.width = canvas->box.width, .column = 1};
+    draw_wrap(&note, STYLE_PLAIN, text.text);
+    int rows = (int)MIN(note.row, MOST_ROWS);
+    if (canvas->box.height >= rows + FEWEST_FOR_SOURCE) {
+        canvas->box.height -= rows;
+        note = (struct draw_context){
+            {canvas->box.top + canvas->box.height, canvas->box.left, rows, canvas->box.width},
+            .column = 1};
+        draw_wrap(&note, loop_style(loop), text.text);
+    }
+    return rows;
+}
+
 static void draw_line(const struct node_samples *node_samples, const struct source_file *source,
                       bool is_selected, const struct line_use *use, struct draw_context *canvas) {
     enum style style = !use->ranks            ? STYLE_FAINT
@@ -119,6 +164,8 @@ static void draw_line(const struct node_samples *node_samples, const struct sour
     body.first_column = canvas->first_column;
     body.column = 0;
     draw_put(&body, STYLE_PLAIN, text);
+    if (use->loop)
+        draw_format(&body, loop_style(use->loop), "  <- %s", loop_note(use->loop));
     if (use->ranks)
         draw_put_right(&body, style,
                        use->runs > RUN_LIMIT ? "[many]" : display_label(use->ranks).text);
@@ -126,7 +173,9 @@ static void draw_line(const struct node_samples *node_samples, const struct sour
 
 static void draw_lines(const struct browser *browser, const struct source_file *source,
                        uint32_t selected, struct draw_context *canvas) {
+    int note_rows = draw_loop_note(browser, canvas);
     AUTO_FREE struct line_use *rows = NEW(struct line_use, canvas->box.height);
+    find_loops(browser, source->recorded, canvas, rows);
     if (browser_has_samples(browser))
         count_samples(browser, source->recorded, canvas, rows);
     else
@@ -138,7 +187,7 @@ static void draw_lines(const struct browser *browser, const struct source_file *
                       &rows[i], canvas);
         rankset_release(&rows[i].ranks);
     }
-    canvas->row = source->lines.count;
+    canvas->row = source->lines.count + note_rows;
 }
 
 static void explain(struct draw_context *canvas, enum style style, const char *text) {

@@ -3,6 +3,8 @@
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/render/profile_summary.h"
 #include "tree-merge/render/summary.h"
+#include "tree-merge/render/tuning/counter_summary.h"
+#include "tree-merge/render/tuning/loop_summary.h"
 #include "viewer/model/keep_selection.h"
 #include "viewer/model/source_files.h"
 #include "viewer/timeline/timeline.h"
@@ -27,6 +29,8 @@ static void compose_texts(struct viewer *viewer) {
     memory_release(&viewer->tables);
     if (report_is_profile(input->report)) {
         profile_summary_write(input->report, &text);
+        loop_summary_write(input->report, true, &text);
+        counter_summary_write(input->report, true, &text);
         viewer->tables = buffer_take(&text);
     }
     viewer->heading = summary_heading(input->report);

@@ -24,6 +24,7 @@ requirements:
     - libedit
     - libunwind
     - ncurses
+    - yaml
     - zstd
     - liblzma-devel # pkg-config wants these two for elfutils
     - zlib

@@ -5,6 +5,7 @@ foreach topic : [
   'core_write',
   'demangle',
   'descriptors',
+  'events',
   'fault_describe',
   'job_dir',
   'job_info',
@@ -20,6 +21,7 @@ foreach topic : [
   'scribbled_recorder',
   'scheduler',
   'shm_view',
+  'source_loops',
   'statement',
   'thread_stop',
   'tree_reduce',
@@ -27,7 +29,7 @@ foreach topic : [
 ]
   test(topic,
     executable('test_' + topic, 'test_' + topic + '.c',
-      c_args: '-g', dependencies: [agent, kvs_memory, unit_support]),
+      c_args: '-g', dependencies: [agent, kvs_memory, loops, unit_support]),
     env: test_env, suite: 'gather', timeout: 120)
 endforeach
 

@@ -20,6 +20,7 @@ foreach topic : [
   'stretches',
   'summary',
   'tree_view',
+  'tuning',
   'values',
 ]
   test(topic,
