@@ -146,6 +146,10 @@ const struct setting setting_table[] = {
      FIELD(profile)},
     {"ATP_COUNTERS", "counters", "LIST", "profile, and count events such as cycles,instructions",
      parse_text, FIELD(counters)},
+    {"ATP_TRACE", "trace", NULL, "also record every MPI call in time, as OTF2", parse_switch,
+     FIELD(trace)},
+    {"ATP_MAX_TRACE_SIZE", "max-trace-size", "SIZE", "limit on the events of all ranks (1G)",
+     parse_size, FIELD(max_trace_size)},
     {"ATP_RECORD", "record", "0|1", "0 turns off the recording of MPI calls", parse_switch,
      FIELD(record)},
     {"ATP_VALUES", "values", "0|1", "0 keeps the values of variables out of reports", parse_switch,
@@ -167,6 +171,7 @@ bool settings_read(struct settings *settings, struct error *error) {
                                   .values = true,
                                   .max_cores = 20,
                                   .max_core_size = 16ULL << 30,
+                                  .max_trace_size = 1ULL << 30,
                                   .fanout = 32};
     bool valid = true;
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
@@ -176,7 +181,7 @@ bool settings_read(struct settings *settings, struct error *error) {
             valid)
             valid = error_set(error, "%s: %s", setting->variable, cause.text);
     }
-    settings->profile |= settings->counters != NULL;
+    settings->profile |= settings->trace || settings->counters;
     return valid;
 }
 

@@ -11,7 +11,7 @@ enum hang_action { HANG_ABORT, HANG_CONTINUE, HANG_HOLD };
 enum on_sigterm { SIGTERM_IF_STALLED, SIGTERM_ALWAYS, SIGTERM_NEVER }; // when to report
 
 struct settings {
-    bool enabled, record, values, hold_at_start, profile, report_status;
+    bool enabled, record, values, hold_at_start, profile, trace, report_status;
     nanos max_analysis_time, hold_time;
     nanos hang_timeout; // 0 if off, or HANG_TIMEOUT_AUTO
     enum hang_action hang_action;
@@ -21,7 +21,7 @@ struct settings {
     const char *job_key;  // likewise; launch.h reads the variable
     const char *counters; // the names of events, or NULL
     unsigned max_cores;
-    uint64_t max_core_size;
+    uint64_t max_core_size, max_trace_size;
     unsigned fanout;
 };
 

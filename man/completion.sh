@@ -17,4 +17,4 @@ _atp_run() {
 }
 
 complete -o default -F _atp_run atp-run
-complete -o default -F _atp_options atp-dump atp-gdb atpview
+complete -o default -F _atp_options atp-dump atp-gdb atp-trace atpview

@@ -406,12 +406,14 @@ static bool agent_init(struct agent *agent, int listener) {
     sigaddset(&heeded, SIGCHLD);
     agent->signals = signalfd(-1, &heeded, SFD_NONBLOCK | SFD_CLOEXEC);
     agent->server.listener = listener;
+    agent->server.trace = (struct trace_writer){&agent->settings, agent->output_dir};
     agent->started = clock_now();
     agent->policy.settings = &agent->settings;
     struct work *work = &agent->worker.work;
     *work = (struct work){.notifier = &agent->notifier,
                           .ranks = &agent->ranks,
                           .settings = &agent->settings,
+                          .trace = &agent->server.trace,
                           .output_dir = agent->output_dir,
                           .status = mmap(NULL, sizeof *work->status, PROT_READ | PROT_WRITE,
                                          MAP_SHARED | MAP_ANONYMOUS, -1, 0)};

@@ -64,6 +64,8 @@ static bool read_message(struct server *server, struct local_ranks *ranks,
         return length == 0 || errno != EAGAIN;
     if (message[0] == MESSAGE_SHM && descriptor >= 0 && connection->pid != PEER_OUTSIDE)
         admit(ranks, connection->pid, descriptor);
+    else if (message[0] == MESSAGE_TRACE && descriptor >= 0)
+        trace_writer_admit(&server->trace, ranks, connection->pid, descriptor);
     else if (message[0] == MESSAGE_DESCRIBE && notifier->ranks && !local_ranks_may_return(ranks))
         describe_job(notifier, connection->socket);
     else if (message[0] == MESSAGE_REQUEST && descriptor >= 0)

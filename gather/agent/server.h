@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "gather/host/notify.h"
+#include "gather/host/trace_writer.h"
 
 typedef ARRAY(struct pollfd) pollfd_list;
 
@@ -21,6 +22,7 @@ struct server {
     clients;               // oldest first
     ARRAY(int) terminated; // the sockets of ranks' wrappers that have got SIGTERM
     uint32_t summoned_for; // the highest request that is said to come through PMIx
+    struct trace_writer trace;
 };
 
 void server_add_descriptors(const struct server *server, pollfd_list *watched);

@@ -10,6 +10,7 @@
 #include "gather/transport/fallback_parts.h"
 #include "gather/worker/lost_hosts.h"
 #include "gather/worker/saving.h"
+#include "gather/worker/trace_delivery.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/model/intern.h"
 
@@ -111,7 +112,8 @@ static struct report *create_empty_report(const struct job_dir *dir,
     return report;
 }
 
-static void report_remains(const struct job_dir *dir, const struct settings *settings) {
+static void report_remains(const struct job_dir *dir, uint64_t key,
+                           const struct settings *settings) {
     AUTO(remains_release) struct remains remains = {.request = request_make(REQUEST_HOST_LOST, 0)};
     if (!find_remains(dir, &remains))
         return;
@@ -129,17 +131,22 @@ static void report_remains(const struct job_dir *dir, const struct settings *set
     report_judge(report);
     AUTO(buffer_release) struct buffer summary = {0};
     AUTO_FREE char *parent = settings_output_dir(settings);
-    saving_write(&(struct report_dir){parent, report->job_id, remains.request.nonce}, report,
-                 STDERR_FILENO, SAVING_PATIENCE, &summary);
+    struct report_dir store = {parent, report->job_id, remains.request.nonce};
+    bool is_saved = saving_write(&store, report, STDERR_FILENO, SAVING_PATIENCE, &summary);
+    file_write_all(STDERR_FILENO, summary.data, summary.size);
+    buffer_release(&summary);
+    trace_deliver(&(struct trace_delivery){settings, &store, is_saved, key,
+                                           .deadline = clock_now() + FAILED_JOB_PATIENCE},
+                  &summary);
     file_write_all(STDERR_FILENO, summary.data, summary.size);
 }
 
-static void finish_step(const struct job_dir *dir, const struct settings *settings,
+static void finish_step(const struct job_dir *dir, uint64_t key, const struct settings *settings,
                         bool has_failed) {
     if (!job_dir_exists(dir) || (has_failed && has_live_agents(dir)))
         return;
     if (has_failed)
-        report_remains(dir, settings);
+        report_remains(dir, key, settings);
     log_line("removing %s", dir->path);
     job_dir_remove(dir);
 }
@@ -152,5 +159,5 @@ void step_end_serve(bool has_failed) {
     AUTO(job_dirs_release) found_dir_list dirs = job_dirs_find(state_dir, JOB_DIR_PATIENCE);
     ARRAY_EACH (found, dirs)
         if (launch_is_of_srun(found->key, getenv(SRUN_VARIABLE)))
-            finish_step(&found->dir, &settings, has_failed);
+            finish_step(&found->dir, found->key, &settings, has_failed);
 }

@@ -14,13 +14,9 @@
 enum { START_FACTOR = 3 };
 
 // So that the user's own settings neither hold these jobs nor make them write more than a report.
-static const char *const fixed_options[] = {"--hang-action=abort",
-                                            "--hold-time=0",
-                                            "--hold-at-start=0",
-                                            "--profile=0",
-                                            "--counters=",
-                                            "--max-cores=0",
-                                            NULL};
+static const char *const fixed_options[] = {
+    "--hang-action=abort", "--hold-time=0", "--hold-at-start=0", "--profile=0",
+    "--counters=",         "--max-cores=0", "--trace=0",         NULL};
 
 struct folders {
     char *state, *output;

@@ -1,4 +1,4 @@
-below = [launcher, policy, profile, transport]
+below = [launcher, policy, profile, trace, transport]
 layers += static_library('host',
   'bell.c',
   'cgroup.c',
@@ -15,5 +15,6 @@ layers += static_library('host',
   'stuck_handler.c',
   'summons.c',
   'time_limit.c',
+  'trace_writer.c',
   dependencies: below)
 host = declare_dependency(link_with: layers[-1], dependencies: below)

@@ -6,6 +6,7 @@ layers += static_library('worker',
   'publish.c',
   'vanished_rank.c',
   'saving.c',
+  'trace_delivery.c',
   'worker.c',
   dependencies: below)
 worker = declare_dependency(link_with: layers[-1], dependencies: below)

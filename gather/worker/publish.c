@@ -9,6 +9,7 @@
 #include "gather/protocol/client_reply.h"
 #include "gather/worker/lost_hosts.h"
 #include "gather/worker/saving.h"
+#include "gather/worker/trace_delivery.h"
 #include "tree-merge/analysis/equivalence_class.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/analysis/wording.h"
@@ -117,7 +118,7 @@ static void plan_cores(const struct work *work, struct report *report, struct re
 
 // The launcher may be about to end, so a slow directory holds back only the summary's last line.
 // After `due` this worker may itself be ended at any moment.
-static void save_report(const struct publisher *publisher, const struct report *report, nanos due,
+static bool save_report(const struct publisher *publisher, const struct report *report, nanos due,
                         struct buffer *summary) {
     nanos quick = clock_now() + QUICK_SAVING, longest = clock_now() + SAVING_PATIENCE;
     struct saving saving = saving_start(&publisher->dir, report);
@@ -128,7 +129,16 @@ static void save_report(const struct publisher *publisher, const struct report *
         publisher->work->status->published = true;
         saving_await(&saving, MAX(quick, MIN(due, longest)));
     }
-    saving_finish(&saving, summary);
+    return saving_finish(&saving, summary);
+}
+
+static void add_trace(const struct publisher *publisher, const struct result *result, bool is_saved,
+                      nanos due) {
+    AUTO(buffer_release) struct buffer line = {0};
+    struct trace_delivery delivery = {
+        .report = &publisher->dir, .is_saved = is_saved, .deadline = due};
+    trace_add_to_report(publisher->work, delivery, result, &line);
+    job_stderr_write(publisher->job_stderr, &line);
 }
 
 static void store_and_print(struct publisher *publisher, struct report *report, nanos saving_due,
@@ -144,10 +154,11 @@ static void store_and_print(struct publisher *publisher, struct report *report, 
         report_note(report, "%s", note);
     loop_notes_add(report, saving_due - QUICK_SAVING);
     plan_cores(publisher->work, report, result);
-    save_report(publisher, report, saving_due, &summary);
+    bool is_saved = save_report(publisher, report, saving_due, &summary);
     announce_action(publisher->work, report, result, &summary);
     job_stderr_write(publisher->job_stderr, &summary);
     publisher->work->status->published = true;
+    add_trace(publisher, result, is_saved, saving_due);
     if (!result->cores)
         publisher_release(publisher);
 }
@@ -184,15 +195,17 @@ static bool is_last_chance(const struct collection *collection) {
            (request_type(request)->effect != EFFECT_NONE || request->kind == REQUEST_TIME_LIMIT);
 }
 
-static void publish_profile_alone(struct collection *collection) {
+static void publish_profile_alone(struct collection *collection, const struct result *result) {
     AUTO(buffer_release) struct buffer summary = {0};
     struct publisher *publisher = collection->context;
     struct report *profile = collection->part->profile_so_far;
     report_note(profile, PROFILE_CUT_SHORT);
     report_judge(profile);
-    save_report(publisher, profile, collection_time_at(collection, SAVING_DUE), &summary);
+    nanos due = collection_time_at(collection, SAVING_DUE);
+    bool is_saved = save_report(publisher, profile, due, &summary);
     job_stderr_write(publisher->job_stderr, &summary);
     publisher->work->status->published = true;
+    add_trace(publisher, result, is_saved, due);
 }
 
 void publish_parts(struct collection *collection, struct result *result) {
@@ -209,7 +222,7 @@ void publish_parts(struct collection *collection, struct result *result) {
         store_and_print(collection->context, collection->part,
                         collection_time_at(collection, SAVING_DUE), result);
     else if (delivery == DELIVER_REPORT && is_last_chance(collection))
-        publish_profile_alone(collection);
+        publish_profile_alone(collection, result);
     else if (delivery == DELIVER_TO_CLIENT)
         reply(collection, collection->part);
     else if (needs_certainty)

@@ -7,6 +7,7 @@
 #include "gather/policy/wake.h"
 #include "gather/worker/local_report.h"
 #include "gather/worker/publish.h"
+#include "gather/worker/trace_delivery.h"
 
 #define INTERRUPT_POLL (50 * MILLISECOND) // for an answer from PMIx
 
@@ -122,6 +123,7 @@ void worker_run(const struct work *work) {
     collection_begin(&collection, work);
     if (request_type(request)->part == PART_NONE)
         return;
+    trace_begin_request(work);
     collection.context = &publisher;
     collection.conclude = publish_parts;
     collection.tell_progress = publish_progress;
@@ -137,6 +139,7 @@ void worker_run(const struct work *work) {
     else
         publish_uncollected_part(&publisher, part, &result);
     publish_relay(&collection);
+    trace_end_request(work, &result);
     if (ends_the_ranks(request, &result))
         collection_wait_for_acks(&collection);
     if (result.cores)

@@ -4,6 +4,7 @@
 
 #include "gather/host/notify.h"
 #include "gather/host/profile_process.h"
+#include "gather/host/trace_writer.h"
 #include "gather/policy/policy.h"
 
 // What the worker and the agent tell each other, in memory that they share.
@@ -28,6 +29,7 @@ struct work {
     const struct local_ranks *ranks;
     const struct settings *settings;
     const struct profile_process *profile; // that answers the request, or NULL
+    const struct trace_writer *trace;
     const char *output_dir;
     struct worker_status *status;
 };

@@ -17,6 +17,7 @@ struct recorder_thread {
     } probed;         // if it was a probe
     int tested_count; // if it was a test: at least 1
     uint64_t tested[TESTED_LIMIT];
+    int64_t left; // the clock at the end of the last call that was timed
 };
 extern __thread struct recorder_thread atp_recorder_thread
     __attribute__((tls_model("initial-exec"), visibility("default")));
@@ -25,6 +26,7 @@ struct recorder_host {
     struct recorder_shm *shm;
     bool record;                     // otherwise calls are only counted
     void *(*find)(const char *name); // one of MPI's own symbols, or NULL
+    void (*share_trace)(int memory); // hands a struct trace_shm to the agent
 };
 
 // Starts after MPI_Init. Returns false if this MPI library cannot be served.
@@ -33,3 +35,6 @@ bool atp_recorder_start(const struct recorder_host *host);
 // Returns the wrapper for the function of this name, which will call `next`. Returns NULL if there
 // is none, or if it already calls another function.
 void *atp_recorder_bind(const char *name, void *next);
+
+// Called before and after MPI_Finalize. Only a recorder that traces has it.
+void atp_recorder_finalize(uintptr_t return_address, bool has_returned);

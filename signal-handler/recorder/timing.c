@@ -95,7 +95,9 @@ static void keep_instance(struct timing *timing, struct instance instance) {
 }
 
 void timing_add(struct thread_record *thread, const struct operation *operation, bool failed) {
-    uint64_t time = clock_now() - thread->entered, key = call_key(operation->call, operation->site);
+    atp_recorder_thread.left = clock_now();
+    uint64_t time = atp_recorder_thread.left - thread->entered,
+             key = call_key(operation->call, operation->site);
     struct call_total *total = find_total(key);
     add_waiting(thread, operation, total, (nanos)time, failed);
     thread->entered = 0;

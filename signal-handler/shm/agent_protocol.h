@@ -18,6 +18,7 @@ enum agent_command { COMMAND_DIE = 0x41545001, COMMAND_UNWIND };
 // The first byte of a message to the agent's socket.
 enum {
     MESSAGE_SHM = 'S',
+    MESSAGE_TRACE = 'E', // with a struct trace_shm
     MESSAGE_REQUEST = 'R',
     MESSAGE_DESCRIBE = 'D',
     // A wrapper has got one. It concerns the agents whose launch_step_name() starts with what

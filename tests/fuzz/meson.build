@@ -8,6 +8,7 @@ foreach parser, needs : {
   'core_file': postmortem,
   'dot': ui,
   'duration': common,
+  'event_file': archive,
   'gdb_mi': gdb_client,
   'last_words': agent,
   'load_check': run,

@@ -43,14 +43,13 @@ static int connect_to_agent(void) {
     return open_agent_socket(false);
 }
 
-static bool send_descriptor(int connection, int descriptor) {
+static bool send_descriptor(int connection, char kind, int descriptor) {
     union {
         struct cmsghdr header;
         char bytes[CMSG_SPACE(sizeof descriptor)];
     } control = {.bytes = {0}};
     control.header = (struct cmsghdr){CMSG_LEN(sizeof descriptor), SOL_SOCKET, SCM_RIGHTS};
     memcpy(CMSG_DATA(&control.header), &descriptor, sizeof descriptor);
-    char kind = MESSAGE_SHM;
     struct msghdr message = {.msg_iov = &(struct iovec){&kind, 1},
                              .msg_iovlen = 1,
                              .msg_control = &control,
@@ -67,7 +66,8 @@ static bool hand_over_memory(int connection, struct obstacle *obstacle) {
     int memory = shared_memory_export();
     if (memory < 0)
         return obstacle_system(obstacle, OBSTACLE_MEMORY);
-    bool sent = send_descriptor(connection, memory) || obstacle_system(obstacle, OBSTACLE_CONNECT);
+    bool sent = send_descriptor(connection, MESSAGE_SHM, memory) ||
+                obstacle_system(obstacle, OBSTACLE_CONNECT);
     close(memory);
     if (!sent)
         return false;
@@ -137,6 +137,15 @@ bool agent_client_join(struct obstacle *obstacle) {
         return true;
     // A rank that is out of descriptors can still signal the agent that it knows.
     return obstacle->kind == OBSTACLE_CONNECT && agent_pid_exists();
+}
+
+void agent_client_share_trace(int memory) {
+    int connection = connect_to_agent();
+    if (connection < 0)
+        return;
+    if (trusted_peer(connection) > 0)
+        send_descriptor(connection, MESSAGE_TRACE, memory);
+    close(connection);
 }
 
 void agent_client_leave(void) {

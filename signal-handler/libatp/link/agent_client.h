@@ -28,3 +28,6 @@ void agent_client_end_profile(void);
 // Waits for the answers to what has been asked of PMIx in this rank's name. Once the rank
 // `is_leaving`, nothing more is asked, and it waits for that connection to be finalized too.
 void agent_client_await_pmix(bool is_leaving);
+
+// Hands over the memory in which this rank leaves the events of a trace.
+void agent_client_share_trace(int memory);

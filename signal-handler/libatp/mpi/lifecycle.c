@@ -40,9 +40,13 @@ TRAMPOLINE_WRAPPER(MPI_Init_thread, int *argc, char ***argv, int required, int *
 TRAMPOLINE_WRAPPER(MPI_Finalize, unused first, unused second, unused third, unused fourth) {
     int (*finalize)(void) = via->definition;
     bool outermost = mpi_module_leads_to_started(via->module) && phase_begin_end();
-    int result = finalize();
     if (outermost)
+        recording_note_finalize((uintptr_t)__builtin_return_address(0), false);
+    int result = finalize();
+    if (outermost) {
+        recording_note_finalize(0, true);
         phase_finish_end();
+    }
     return result;
 }
 

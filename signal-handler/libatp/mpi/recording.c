@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "signal-handler/libatp/link/agent_client.h"
 #include "signal-handler/libatp/link/warning.h"
 #include "signal-handler/libatp/mpi/modules.h"
 #include "signal-handler/libatp/phase.h"
@@ -15,6 +16,7 @@
 #include "signal-handler/recorder/recorder.h"
 
 static __typeof__(atp_recorder_bind) *_Atomic bind_wrapper;
+static __typeof__(atp_recorder_finalize) *note_finalize;
 static bool has_given_up;
 
 static bool is_recorded(const struct mpi_module *module) {
@@ -111,7 +113,9 @@ static bool load_recorder(const char *name, const struct recorder_host *host) {
         return false;
     }
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/libatp-%s.so", rank.private_dir, name);
+    bool traces = HAVE_OTF2 && rank.settings.trace && host->record;
+    snprintf(path, sizeof path, "%s/libatp-%s%s.so", rank.private_dir, name,
+             traces ? "-trace" : "");
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     __typeof__(atp_recorder_start) *start = library ? dlsym(library, "atp_recorder_start") : NULL;
     if (!start) {
@@ -123,13 +127,15 @@ static bool load_recorder(const char *name, const struct recorder_host *host) {
         return false;
     }
     log_line("started the recorder %s%s", path, host->record ? "" : ", which only counts calls");
+    note_finalize = traces ? dlsym(library, "atp_recorder_finalize") : NULL;
     bind_wrapper = dlsym(library, "atp_recorder_bind");
     return bind_wrapper != NULL;
 }
 
 bool recording_start(void) {
     int saved = errno;
-    struct recorder_host host = {&rank.shm->recorder, rank.settings.record, find};
+    struct recorder_host host = {&rank.shm->recorder, rank.settings.record, find,
+                                 agent_client_share_trace};
     if (rank.settings.profile)
         host.shm->timing.on = true;
     bool started = !has_given_up && load_recorder(choose_recorder(), &host);
@@ -138,6 +144,11 @@ bool recording_start(void) {
     dlerror();
     errno = saved;
     return started;
+}
+
+void recording_note_finalize(uintptr_t return_address, bool has_returned) {
+    if (note_finalize)
+        note_finalize(return_address, has_returned);
 }
 
 void recording_give_up(int error) {

@@ -19,3 +19,6 @@ uintptr_t recording_world_handle(void);
 // Some calls could not be redirected, for this errno. Says so, and starts no recorder afterwards,
 // since it would take the calls that it misses for a hang.
 void recording_give_up(int error);
+
+// Puts the beginning or end of MPI_Finalize into the trace, if there is one.
+void recording_note_finalize(uintptr_t return_address, bool has_returned);

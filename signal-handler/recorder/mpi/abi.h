@@ -31,4 +31,24 @@ static ALWAYS_INLINE bool abi_is_already_complete(MPI_Request request) {
 #endif
 }
 
+// What MPI_Get_count and MPI_Test_cancelled would read.
+#ifdef OPEN_MPI
+static ALWAYS_INLINE uint64_t status_bytes(const MPI_Status *status) {
+    return status->bytes;
+}
+
+static ALWAYS_INLINE bool status_is_cancelled(const MPI_Status *status) {
+    return status->cancelled;
+}
+#else
+static ALWAYS_INLINE uint64_t status_bytes(const MPI_Status *status) {
+    const int *halves = status->bytes_and_cancelled;
+    return (uint64_t)((uint32_t)halves[1] >> 1) << 32 | (uint32_t)halves[0];
+}
+
+static ALWAYS_INLINE bool status_is_cancelled(const MPI_Status *status) {
+    return status->bytes_and_cancelled[1] & 1;
+}
+#endif
+
 #pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include "signal-handler/recorder/mpi/comms.h"
 #include "signal-handler/recorder/mpi/sizes.h"
 #include "signal-handler/recorder/thread_record.h"
+#include "signal-handler/recorder/trace/events.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker defines it
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
@@ -35,6 +36,9 @@ __attribute__((visibility("default"))) bool atp_recorder_start(const struct reco
         comms_start();
         sizes_start(host);
     }
+#ifdef TRACING
+    trace_start(host);
+#endif
     unmap_used_pages();
     return true;
 }

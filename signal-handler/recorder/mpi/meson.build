@@ -3,19 +3,29 @@
 # The code stays in this order and in that of calls.def, so what most programs use lies together.
 recorder_sources = files(
   'abi.c', 'comms.c', 'completion.c', 'init.c', 'messages.c', 'requests.c', 'sizes.c', 'topology.c',
-  'windows.c', 'wrappers/bind.c', 'polls/alone.c', 'wrappers/mpi.c', 'polls/threaded.c',
-  'wrappers/pmpi.c')
+  'windows.c', 'wrappers/bind.c')
 only_for = {'openmpi': [], 'mpich': files('wrappers/mpi_large.c', 'wrappers/pmpi_large.c')}
 
-foreach abi, more_sources : only_for
-  shared_library('atp-' + abi,
-    recorder_core, recorder_sources, more_sources,
-    c_args: '-fno-plt',
-    dependencies: threads,
-    include_directories: [root, abi],
-    link_with: libatp,
-    link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
-    gnu_symbol_visibility: 'hidden',
-    install: true,
-    install_dir: private_dir)
+# A traced job gets a recorder of its own, so that no other job pays for what it does.
+variants = {
+  '': [files('polls/alone.c', 'wrappers/mpi.c', 'polls/threaded.c', 'wrappers/pmpi.c'), []]}
+if otf2.found()
+  variants += {'-trace': [
+    files('wrappers/mpi.c', 'wrappers/pmpi.c', '../trace/events.c', '../trace/stream.c'),
+    ['-DTRACING']]}
+endif
+
+foreach suffix, variant : variants
+  foreach abi, more_sources : only_for
+    shared_library('atp-' + abi + suffix,
+      recorder_core, recorder_sources, variant[0], more_sources,
+      c_args: ['-fno-plt'] + variant[1],
+      dependencies: threads,
+      include_directories: [root, abi],
+      link_with: libatp,
+      link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
+      gnu_symbol_visibility: 'hidden',
+      install: true,
+      install_dir: private_dir)
+  endforeach
 endforeach

@@ -20,9 +20,16 @@ static bool claim(const struct binding *binding, void *next) {
            holder == next;
 }
 
+// A trace needs the time of every poll.
+static void *shorten(const char *name, void *wrapper, void *next) {
+#ifdef TRACING
+    return wrapper;
+#else
+    return (recorder.threaded ? polls_bind_threaded : polls_bind_alone)(name, wrapper, next);
+#endif
+}
+
 __attribute__((visibility("default"))) void *atp_recorder_bind(const char *name, void *next) {
-    __typeof__(&polls_bind_alone) shorten =
-        recorder.threaded ? polls_bind_threaded : polls_bind_alone;
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const struct binding *binding = families[i]; binding->wrapper; binding++)
             if (strcmp(name, binding->name) == 0)

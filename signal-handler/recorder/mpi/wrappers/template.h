@@ -12,6 +12,13 @@
 #define IN_ORDER
 #endif
 
+#ifdef TRACING
+#include "signal-handler/recorder/trace/trace_hooks.h"
+#define TRACED(...) __VA_ARGS__
+#else
+#define TRACED(...)
+#endif
+
 #define WRAPPER(function, call, kind, ...) \
     static int (*next_##function)(PARAMETERS(__VA_ARGS__)); \
     static IN_ORDER int WRAPPER_OF(function)(PARAMETERS(__VA_ARGS__)) { \
@@ -24,10 +31,16 @@
         __attribute__((unused)) const uint64_t key = call_key(call, site); \
         struct operation *now = call_enter(thread, call, return_address, site, frame); \
         bool failed = false; \
+        TRACED(struct traced_call traced = trace_begin_call(thread, call, key)); \
         BEFORE_##kind; \
+        TRACED(TRACE_BEFORE_##kind(call)); \
         int result = next_##function(__VA_ARGS__); \
         AFTER_##kind; \
+        TRACED(if (trace_note_result(traced, call, key, failed, result)) { \
+            TRACE_AFTER_##kind(call); \
+        }) \
         call_leave(thread, call, now, failed); \
+        TRACED(trace_end_call(traced, call, key, failed)); \
         return result; \
     }
 
