@@ -55,9 +55,9 @@ def guest(tmp_path):
     return run
 
 
-def run_tests(guest, options, names, words="", **where):
+def run_tests(guest, options, names, words="", marks="not slow", **where):
     """Returns how many have passed. None may be skipped."""
-    said = guest(options, "python3", "-m", "pytest", "-q", "-m", "not slow", "-k", words,
+    said = guest(options, "python3", "-m", "pytest", "-q", "-m", marks, "-k", words,
                  *(f"{TESTS}/e2e/{name}" for name in names), **where)
     assert "skipped" not in said
     return int(re.search(r"(\d+) passed", said)[1])
@@ -73,7 +73,8 @@ def test_page_size(guest, pages):
                                                ("hang", "test_watchdog.py", []),
                                                ("healthy", "test_healthy.py", [])])
 def test_cases(guest, pages, kind, file, clock):
-    passed = run_tests(guest, FOR_MPI[pages] + clock, [f"{file}::test_case"], "shared or False")
+    passed = run_tests(guest, FOR_MPI[pages] + clock, [f"{file}::test_case"], "shared or False",
+                       marks="")
     assert passed == len(Case.names(kind))
 
 
