@@ -7,6 +7,7 @@ foreach topic : [
   'descriptors',
   'events',
   'fault_describe',
+  'free_threads',
   'job_dir',
   'job_info',
   'kvs',

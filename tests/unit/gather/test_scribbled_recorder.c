@@ -1,39 +1,19 @@
 // Whatever a rank has written over its flight recorder, its host's part of a snapshot or a profile
 // can be made, sent, read again and judged.
-#include <sys/mman.h>
-
 #include "gather/profile/rank_profile.h"
 #include "gather/snapshot/recorder_mpi.h"
 #include "gather/snapshot/snapshot.h"
-#include "signal-handler/shm/rank_shm.h"
 #include "tests/support/random.h"
-#include "tests/support/support.h"
+#include "tests/unit/gather/shm_rank.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/render/summary.h"
 
-enum { JOB_SIZE = 4, RANK = 1, ROUNDS = 48 };
+enum { ROUNDS = 48 };
 
 // These come of merging, of a failure, or of numbers that agree.
 #define NOT_FROM_SCRIBBLES \
     "balance unlisted unreceived communicators requests call_count loop lost_probe"
-
-static struct rank_shm *shm;
-
-// The rank has no process, so that nothing but its shared memory is read.
-static struct target create_rank(void) {
-    AUTO_CLOSE int memory = memfd_create("shm", 0);
-    require(ftruncate(memory, sizeof *shm) == 0);
-    shm = mmap(NULL, sizeof *shm, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-    require(shm != MAP_FAILED);
-    shm->magic = shm->end_magic = RANK_SHM_MAGIC;
-    shm->launch.rank = RANK;
-    shm->launch.size = JOB_SIZE;
-    shm->phase = PHASE_RUNNING;
-    shm->counted = true;
-    shm->recorder.threads_used = 1;
-    return (struct target){.rank = RANK, .pid = INT32_MAX, .shm = shm_view_open(memory, NULL)};
-}
 
 // Uniform bytes fail the first check. Small ones among zeros pass it, and so reach the later ones.
 static void scribble(struct seed *seed, unsigned round) {
