@@ -1,7 +1,6 @@
 """Slurm as sites run it: with cgroups, NFS and Yama, for a user without root. A boot of the
 emulated machine is dear, so each test runs many jobs, and then judges what each has left."""
 
-import os
 import shlex
 import shutil
 import subprocess
@@ -9,20 +8,17 @@ from pathlib import Path
 
 import pytest
 
+from guest import DEADLINE, NEEDS_GUEST, TESTBED
 from jobs import Case, line_of
 from logged import REMOTE_CONTROL
 from machines import TESTS, Report, read
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.geteuid() != 0, reason="needs root"),
-              pytest.mark.skipif(not shutil.which("qemu-system-x86_64"),
-                                 reason="needs scripts/install-packages guest")]
+pytestmark = NEEDS_GUEST
 
-TESTBED = TESTS / "testbed"
 GROWS = "programs/cgroups/grows.c"
 STALLS = "programs/cgroups/stalls.c"
 # QEMU raises no floating-point traps, so there this program ends well.
 NOT_EMULATED = ["death/fortran_fpe.f90"]
-DEADLINE = 3600  # seconds
 SRUN = "srun -K -N3 -n6"
 LONE_RANKS = "srun -K -N3 -n3"
 # Slurm kills a step one second after a rank's death, and the guest is over ten times slower than a
