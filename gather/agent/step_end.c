@@ -121,7 +121,8 @@ static void report_remains(const struct job_dir *dir, uint64_t key,
     reduction_finish(&remains.parts, report);
     AUTO_RANKSET rankset *uncollected = rankset_range(0, report->size);
     rankset_remove(&uncollected, remains.parts.covered);
-    bool is_terminated = request_type(&remains.request)->trigger == TRIGGER_TERMINATED;
+    const struct request_type *type = request_type(&remains.request);
+    bool is_terminated = type->trigger == TRIGGER_TERMINATED || type->part == PART_PROFILE;
     if (!is_terminated && !(settings->ignored & 1U << TRIGGER_KILLED))
         lost_hosts_explain(dir, &remains.request, SILENCE_IF_MARKED, uncollected, report);
     if (!report->failures.count && !(is_terminated && remains.parts.covered))

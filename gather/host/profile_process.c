@@ -151,4 +151,6 @@ void profile_process_collect(const struct profile_process *process, struct repor
         ask(process, deadline) ? report_unpack(mailbox->packed, mailbox->size, NULL) : NULL;
     if (profile)
         report_merge(part, profile);
+    else
+        report_note(part, "The profiler of some host did not answer in time.");
 }

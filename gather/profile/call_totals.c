@@ -12,6 +12,24 @@ _Static_assert((int)WAIT_LATE_SENDER == LOSS_LATE_SENDER &&
                    (int)WAIT_LAST_RANK == LOSS_LAST_RANK,
                "and its wait states");
 
+struct timing_start {
+    struct timing timing;
+    nanos time;
+    uint64_t completed; // by the first thread
+};
+
+struct timing_start *timing_start_now(const struct target *target) {
+    const struct timing *timing = shm_timing(target->shm);
+    const struct recorder_shm *recorder = shm_recorder(target->shm);
+    struct timing_start *start = timing ? NEW(struct timing_start, 1) : NULL;
+    if (start) {
+        memcpy(&start->timing, timing, sizeof *timing);
+        start->time = clock_now();
+        start->completed = recorder ? recorder->threads[0].completed : UINT64_MAX;
+    }
+    return start;
+}
+
 static struct measure name_call(enum measure_kind kind, uint64_t key, uint64_t time,
                                 struct rank_capture *rank) {
     return (struct measure){.kind = kind,
@@ -131,19 +149,44 @@ static void add_peers(const struct timing *timing, const struct timing *before,
     }
 }
 
-struct timed_calls call_totals_add(struct rank_capture *rank, const struct timing *before,
+// In a job that hangs, most of the time is in a call that has not returned. Returns its time.
+static nanos add_open_call(const struct recorder_shm *recorder, const struct timing_start *start,
+                           struct rank_capture *rank, struct profile *own) {
+    const struct thread_record *thread = recorder->threads;
+    uint64_t completed = SHARED_VALUE(thread->completed);
+    struct operation call = thread->ring[completed % RING_SIZE];
+    nanos entered = SHARED_VALUE(thread->entered), now = clock_now();
+    bool is_older = completed == start->completed && start->time && !thread_has_failed(thread);
+    entered = is_older ? MAX(entered, start->time) : entered;
+    if (!thread->frame || thread->completed != completed || entered <= 0 ||
+        entered > now - own->interval)
+        return 0;
+    struct measure loss =
+        name_call(MEASURE_LOSS, call_key(call.call, call.site), now - entered, rank);
+    loss.loss = call.kind == OPERATION_SEND         ? LOSS_LATE_RECEIVER
+                : call.kind == OPERATION_COLLECTIVE ? LOSS_LAST_RANK
+                                                    : LOSS_LATE_SENDER;
+    if (call.kind != OPERATION_LOCAL && call.kind != OPERATION_TARGET &&
+        !(loss.name && text_starts(loss.name, "MPI_File")))
+        *ARRAY_ADD(own->measures) = loss;
+    return now - entered;
+}
+
+struct timed_calls call_totals_add(struct rank_capture *rank, const struct timing_start *start,
                                    struct profile *own) {
-    static struct timing nothing;
+    static struct timing_start nothing;
     const struct timing *timing = shm_timing(rank->target.shm);
     const struct recorder_shm *recorder = shm_recorder(rank->target.shm);
     if (!timing)
         return (struct timed_calls){0};
-    before = before ? before : &nothing;
+    start = start ? start : &nothing;
+    const struct timing *before = &start->timing;
     add_timing(timing, before, rank, own);
     struct timed_calls timed = {.is_of_one_thread = recorder && recorder->threads_used == 1,
                                 .time = (nanos)((timing->spun - before->spun) % AMOUNT_BUDGET),
                                 .off_cpu =
                                     (nanos)((timing->off_cpu - before->off_cpu) % AMOUNT_BUDGET)};
+    timed.time += recorder ? add_open_call(recorder, start, rank, own) : 0;
     ARRAY_EACH (measure, own->measures) {
         timed.time += measure->kind == MEASURE_CALL ? (nanos)measure->weight.sum : 0;
         timed.waits.waited += measure->kind == MEASURE_LOSS ? (nanos)measure->weight.sum : 0;

@@ -10,7 +10,11 @@ struct timed_calls {
     struct rank_time waits; // without `work`
 };
 
-// Adds the calls and their waiting to the rank's `own` measures. `before` is a copy of the rank's
-// struct timing, which is left out; or NULL.
-struct timed_calls call_totals_add(struct rank_capture *rank, const struct timing *before,
+// What a rank had timed for other profiles when this one began.
+struct timing_start;
+// NULL if it has no recorder. The caller frees it.
+struct timing_start *timing_start_now(const struct target *target);
+
+// Adds the calls and their waiting to the rank's `own` measures. `start` may be NULL.
+struct timed_calls call_totals_add(struct rank_capture *rank, const struct timing_start *start,
                                    struct profile *own);

@@ -9,7 +9,7 @@
 struct cpu_use {
     nanos delay;      // for which its lead thread was ready to run, but had no CPU
     cpu_set_t cpus;   // that its busy threads may use
-    unsigned threads; // the most that were busy, or in OpenMP's team, at once
+    unsigned threads; // the most that were busy at once
     bool is_threaded; // threads besides the lead have been at work
 
     // At the last reading of each.

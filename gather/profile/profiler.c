@@ -142,7 +142,7 @@ static struct sighting count_others(struct profiler *profiler, struct rank_captu
         bool is_in_team = role == THREAD_WORKS_IN_TEAM || role == THREAD_IDLES_IN_TEAM;
         if (role == THREAD_RESTS && thread != lead)
             continue;
-        busy++;
+        busy += role != THREAD_IDLES_IN_TEAM || thread->capture.state == 'R';
         team += is_in_team || thread == lead;
         idle += role == THREAD_IDLES_IN_TEAM;
         sighting.is_in_region |= role == THREAD_WORKS_IN_TEAM || (is_in_team && thread == lead);
@@ -157,7 +157,7 @@ static struct sighting count_others(struct profiler *profiler, struct rank_captu
     sighting.idle = rank->threads.count > 1 ? (double)idle / MAX(team, 1) : 0;
     profile->team = MAX(profile->team, team);
     profile->cpu.threads = MAX(profile->cpu.threads, busy);
-    profile->cpu.is_threaded |= busy > 1 || sighting.is_in_region;
+    profile->cpu.is_threaded |= busy > 1 || team > 1 || sighting.is_in_region;
     return sighting;
 }
 
@@ -276,6 +276,16 @@ nanos profiler_capture(struct profiler *profiler) {
     return profiler->groups_left ? due : 0;
 }
 
+static double share_of_cpus(const struct profiler *profiler, const cpu_set_t *own) {
+    unsigned sharing = 0;
+    for (size_t i = 0; i < profiler->count; i++) {
+        cpu_set_t common;
+        CPU_AND(&common, own, &profiler->profiles[i].cpu.cpus);
+        sharing += CPU_COUNT(&common) > 0;
+    }
+    return (double)CPU_COUNT(own) / MAX(sharing, 1);
+}
+
 void profiler_report(struct profiler *profiler, struct report *report) {
     struct host host = {.name = intern(proc_host_name())};
     AUTO_FREE node_id *moved = tree_merge(&report->tree, &profiler->seen->tree);
@@ -293,6 +303,7 @@ void profiler_report(struct profiler *profiler, struct report *report) {
         rankset_add(&host.ranks, rank->target.rank);
         if (rank->denied)
             rankset_add(&report->flags[RANK_DENIED], rank->target.rank);
+        profiler->profiles[i].cpus = share_of_cpus(profiler, &profiler->profiles[i].cpu.cpus);
         splits[i] = rank_profile_report(&profiler->profiles[i], rank, moved,
                                         &profiler->others->tree, report);
     }

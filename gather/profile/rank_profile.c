@@ -2,7 +2,6 @@
 
 #include "common/files.h"
 #include "common/proc.h"
-#include "signal-handler/shm/recorder_shm.h"
 
 static struct stack_count *find_stack(struct rank_profile *profile, struct sighting sighting) {
     uint64_t hash = hash_mix(sighting.is_lead, sighting.end);
@@ -82,10 +81,12 @@ static void add_memory(const struct rank_profile *profile, struct process *proce
         rankset_add(&report->flags[RANK_GROWING], process->rank);
 }
 
-// Time in MPI is lost as a whole, whatever the other threads do.
+// Time in MPI is lost as a whole, whatever the other threads do. Threads that have no CPU of their
+// own lose nothing by idling.
 static void add_idle_threads(const struct rank_profile *profile, const struct stack_count *stack,
                              struct measure line, struct profile *own) {
-    double idle[] = {(double)stack->serial * (profile->team - 1) / profile->team, stack->idle};
+    double team = profile->team, useful = MAX(MIN(team, profile->cpus), 1), lost = 1 - 1 / useful;
+    double idle[] = {(double)stack->serial * lost, stack->idle * lost / (1 - 1 / team)};
     for (size_t i = 0; line.area != AREA_MPI && i < COUNT_OF(idle); i++)
         if (idle[i] > 0)
             *ARRAY_ADD(own->measures) =
@@ -145,9 +146,7 @@ static void add_stacks(const struct rank_profile *profile, const node_id *moved,
 }
 
 void rank_profile_start_now(struct rank_profile *profile, const struct target *target) {
-    const struct timing *timing = shm_timing(target->shm);
-    if (timing)
-        profile->timing_before = memory_copy(timing, sizeof *timing);
+    profile->timing_before = timing_start_now(target);
 }
 
 struct time_split rank_profile_report(const struct rank_profile *profile, struct rank_capture *rank,

@@ -26,6 +26,7 @@ struct rank_profile {
     struct hash_index by_end;
     struct sighting last; // of the lead thread
     unsigned team;        // the size of the largest
+    double cpus;          // its share of those that it may use; set for the report
     struct cpu_use cpu;
 
     // Memory in KiB. When the series is full, every second reading goes.
@@ -35,7 +36,7 @@ struct rank_profile {
     uint32_t reading_count, thinning; // one in 2^thinning is kept
     uint64_t memory_reads, peak;
 
-    struct timing *timing_before; // what the rank had timed for other profiles; or NULL
+    struct timing_start *timing_before; // or NULL
 };
 
 // Leaves out the calls that the rank has timed so far.

@@ -24,8 +24,8 @@ static struct sampled_time add_up_samples(const struct profile *own) {
     return found;
 }
 
-// The recorder's clock is exact, but misses a call that is still going on and those that it does
-// not wrap. So it counts unless the samples contradict it, by three standard deviations and more.
+// The recorder's clock is exact, but misses the calls that it does not wrap.
+// So it counts unless the samples contradict it, by three standard deviations and more.
 static bool is_timing_whole(const struct timed_calls *timed, struct sampled_time sampled,
                             uint64_t looks) {
     double surplus = (double)(sampled.in_mpi - timed->time) / (double)sampled.whole - 0.03;
@@ -69,6 +69,7 @@ struct time_split time_split_rank(const struct cpu_use *cpu, const struct timed_
 
     process->time = fit_waits(timed, in_mpi, own);
     process->time.untimed = sampled.ending + MAX(in_mpi - timed->time, 0);
+    process->time.is_timed = is_timed;
     process->time.work = outside - split.delay_outside;
     scale_losses(own, LOSS_SERIAL, LOSS_IDLE_THREADS, (double)process->time.work, (double)outside);
     *ARRAY_ADD(own->measures) =

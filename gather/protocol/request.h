@@ -71,7 +71,7 @@ enum request_effect {
     EFFECT_OVER
 };
 
-#define PROFILE_CUT_SHORT "The job was ended early, so this is its profile up to then."
+#define PROFILE_CUT_SHORT "The job has not reached its end, so this is its profile up to now."
 
 struct request_type {
     const char *name;     // on the wire and in the log

@@ -10,6 +10,7 @@
 #include "gather/worker/trace_delivery.h"
 
 #define INTERRUPT_POLL (50 * MILLISECOND) // for an answer from PMIx
+#define URGENT_PROFILE_TIME (100 * MILLISECOND)
 
 static bool is_interrupted(const struct work *work) {
     static nanos next_poll;
@@ -72,17 +73,21 @@ static void take_cores(struct collection *collection, struct publisher *publishe
     collection_run(collection, part, &result);
 }
 
-// The report of the failure must not wait long for it.
+static bool keeps_profile(const struct work *work) {
+    const struct request *request = &work->request;
+    bool may_be_last = request->kill || (request_type(request)->delivery == DELIVER_REPORT &&
+                                         request->kind != REQUEST_DUMP);
+    return may_be_last && work->profile && !work->profile->duration && !work->without_symbols;
+}
+
+// The stacks must not wait long for it, least of all if the launcher is about to kill this host.
 static void add_profile_so_far(const struct work *work, struct report *part) {
-    const struct request_type *type = request_type(&work->request);
-    bool is_stored = type->delivery == DELIVER_REPORT || type->delivery == DELIVER_IF_KILLED;
-    if (!work->profile || work->profile->duration || !is_stored ||
-        work->request.kind == REQUEST_DUMP)
-        return;
+    bool is_urgent = request_type(&work->request)->trigger == TRIGGER_KILLED &&
+                     launch_kills_agents(&work->ranks->launch);
+    nanos patience = is_urgent ? URGENT_PROFILE_TIME : work->request.budget / 8;
     part->profile_so_far = local_report_ranks(work->ranks, &work->request);
     part->profile_so_far->trigger = TRIGGER_PROFILE;
-    profile_process_collect(work->profile, part->profile_so_far,
-                            clock_now() + work->request.budget / 15);
+    profile_process_collect(work->profile, part->profile_so_far, clock_now() + patience);
 }
 
 static struct report *take_part(const struct work *work) {
@@ -92,7 +97,7 @@ static struct report *take_part(const struct work *work) {
                                                 : local_report_ranks(work->ranks, request);
     if (wanted == PART_PROFILE && work->profile)
         profile_process_collect(work->profile, part, clock_now() + request->budget / 2);
-    if (wanted == PART_STACKS)
+    if (wanted == PART_STACKS && keeps_profile(work))
         add_profile_so_far(work, part);
     if (work->without_symbols && wanted == PART_STACKS)
         part->flags[RANK_UNSYMBOLIZED] = report_covered(part);

@@ -64,7 +64,7 @@ static struct call_total *find_total(uint64_t key) {
         if (timing_claim(&total->key, key))
             return total;
     }
-    return &recorder.shm->timing.siteless[key_call(key)];
+    return &recorder.shm->timing.siteless[key_call(key) % CALL_COUNT];
 }
 
 // No rank leaves these before all have entered.

@@ -15,10 +15,16 @@ struct cause {
     int32_t peers[CAUSE_PEER_LIMIT];
 };
 
-// Their time is mostly that of a disk, or of starting processes.
+// Their time is mostly that of a disk, of starting processes, or of transfers that began earlier.
 static bool is_slow_by_itself(enum mpi_call call) {
     return (call >= CALL_File_open && call <= CALL_File_write_ordered) ||
-           (call >= CALL_Comm_spawn && call <= CALL_Comm_connect);
+           (call >= CALL_Comm_spawn && call <= CALL_Comm_connect) || call == CALL_Win_fence;
+}
+
+// Their bytes are those of one member's block.
+static bool moves_all_blocks(enum mpi_call call) {
+    return (call >= CALL_Gather && call <= CALL_Allgatherv) ||
+           (call >= CALL_Igather && call <= CALL_Iallgatherv);
 }
 
 static bool comes_from_root(enum mpi_call call) {
@@ -36,8 +42,9 @@ static void add_operation(struct cause *cause, const struct thread_record *threa
     } else if (operation->kind == OPERATION_COLLECTIVE && !is_slow_by_itself(operation->call)) {
         state = WAIT_LAST_RANK;
         peer = comes_from_root(operation->call) ? peer : NO_RANK;
-        cause->steps =
-            32 - __builtin_clz(recorder.shm->comms[operation->comm % COMM_LIMIT].size | 1);
+        uint32_t members = recorder.shm->comms[operation->comm % COMM_LIMIT].size;
+        cause->steps = 32 - __builtin_clz(members | 1);
+        cause->bytes += moves_all_blocks(operation->call) ? operation->bytes * members : 0;
     } else if (operation->kind != OPERATION_RECEIVE) {
         return;
     }

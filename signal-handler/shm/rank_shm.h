@@ -14,7 +14,7 @@
 #include "signal-handler/shm/uncaught_exception.h"
 
 // "ATP", then the version of this layout.
-#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 20)
+#define RANK_SHM_MAGIC (0x4154502d73686d00ULL + 21)
 
 // The values that make either side act are far from the numbers that programs store, and any other
 // value means nothing. So a stray write announces no failure, raises no event and sets no flag.

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from jobs import Launcher
+from jobs import Case, Launcher, await_stall
 from machines import TESTS, Report, wait_for
 
 REMOTE_CONTROL = "programs/remote_control.c"
@@ -57,7 +57,7 @@ def test_sigterm_of_a_job_that_moves(cluster, build, options):
     machine.kill("TERM", job.pid)
     job.wait()
     assert_whole_profile(machine.report(), "solve")
-    assert "so this is its profile up to then" in job.err
+    assert "so this is its profile up to now" in job.err
 
 
 def test_failure_that_is_not_to_be_reported(cluster, build):
@@ -67,6 +67,17 @@ def test_failure_that_is_not_to_be_reported(cluster, build):
     (machine.work / "order").write_text("abort 3\n")
     assert job.wait() != 0
     assert_whole_profile(machine.report(), "await_order")
+
+
+def test_hang_is_waiting_and_not_communication(cluster, build):
+    machine = cluster()
+    job = start(machine, *Case("hang/send_ring.c").command(build)).until("ready")
+    await_stall(machine)
+    machine.run("atp-dump", "--hang", "--kill")
+    job.wait()
+    profile = Report(machine.report().directory / "profile")
+    (ring,) = [loss for loss in profile.measures("loss", "MPI_Send") if loss["sum"] > 1e9]
+    assert (ring["loss"], ring["rank_count"]) == ("late_receiver", 6)
 
 
 @pytest.mark.slow

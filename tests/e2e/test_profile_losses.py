@@ -8,6 +8,7 @@ from jobs import BOTH_ABIS, line_of
 
 DELAYS = "programs/delays.c"
 slow = pytest.mark.slow
+two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 
 
 @pytest.fixture
@@ -75,7 +76,7 @@ def test_one_rank_does_all_the_work(host, profile, wrapper):
     assert "lost to waiting for the last rank of a collective" in report.summary
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+@two_cpus
 def test_ranks_that_are_bound_to_one_cpu(host, profile):
     one = min(os.sched_getaffinity(0))
     report = profile(host, ["mpirun", "--bind-to", "none", "-np", 2, "taskset", "-c", one], "even")
@@ -83,6 +84,7 @@ def test_ranks_that_are_bound_to_one_cpu(host, profile):
     assert "2 busy threads are bound to 1 of the host's" in report.text
 
 
+@two_cpus
 @pytest.mark.parametrize("policy", ["passive", pytest.param("active", marks=slow)])
 @pytest.mark.parametrize("kind, loss", [("serial-part", "serial"),
                                         ("uneven-threads", "idle_threads")])
@@ -91,3 +93,10 @@ def test_idle_threads(host, profile, kind, loss, policy):
                      OMP_NUM_THREADS=3, OMP_WAIT_POLICY=policy)
     assert largest(report, loss) == (loss, None, place("extra"))
     assert [each["name"] for each in report.measures("thread")].count("nanosleep") == 1
+
+
+def test_threads_without_cpus_of_their_own_lose_nothing(host, profile):
+    one = min(os.sched_getaffinity(0))
+    report = profile(host, ["mpirun", "--bind-to", "none", "-np", 1, "taskset", "-c", one],
+                     "serial-part", "nap", OMP_NUM_THREADS=3, OMP_WAIT_POLICY="passive")
+    assert report.measures("thread") and "OpenMP" not in report.summary

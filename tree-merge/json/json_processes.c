@@ -60,6 +60,7 @@ static void read_sampled_process(struct json_reader *reader, const struct fields
     process->time.work = get_time(reader, entry, "work_us");
     process->time.waited = get_time(reader, entry, "waited_us");
     process->time.untimed = get_time(reader, entry, "untimed_us");
+    process->time.is_timed = get_flag(entry, "timed");
     struct value peers = get_list(reader, entry, "waited_for"), pair;
     for (size_t i = 0; i < WAITED_PEER_LIMIT && (pair = value_shift(&peers, NULL)).kind; i++) {
         int64_t rank = value_shift(&pair, NULL).integer, time = value_shift(&pair, NULL).integer;
@@ -98,6 +99,7 @@ static void write_time(const struct rank_time *time, struct buffer *out) {
     put_number(out, "work_us", time->work / 1000);
     put_number(out, "waited_us", time->waited / 1000);
     put_number(out, "untimed_us", time->untimed / 1000);
+    put_flag(out, "timed", time->is_timed);
     put_key(out, "waited_for");
     buffer_add(out, "[");
     for (size_t i = 0; i < WAITED_PEER_LIMIT && time->peers[i].time >= 1000; i++)

@@ -51,6 +51,7 @@ enum { WAITED_PEER_LIMIT = 8 };
 struct rank_time {
     nanos work, waited; // see MEASURE_WORK; and in MPI, for any rank
     nanos untimed;      // in MPI, but not seen by the recorder, so perhaps waiting too
+    bool is_timed;      // `work` comes from the recorder's clock, and not from samples
     struct waited_peer {
         uint32_t rank;
         nanos time; // a part of `waited`; 0 in unused entries

@@ -48,4 +48,6 @@ void run_summary_write(const struct report *report, struct buffer *out) {
     write_field(out, "Job name:", run->name);
     write_field(out, "Directory:", run->directory);
     write_field(out, "Command:", command);
+    write_field(out,
+                "Profile:", report->profile_so_far ? "in the folder profile of this report" : NULL);
 }

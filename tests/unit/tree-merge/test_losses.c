@@ -5,7 +5,7 @@
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/json/json.h"
 
-enum { ANY = -1, MOST_RANKS = 6 };
+enum { ANY = -1, MOST_RANKS = 10 };
 #define PERCENT (10 * MILLISECOND)
 
 // In percent of a run of one second. The rest is in MPI, without waiting.
@@ -30,7 +30,7 @@ static struct report *part_of(uint32_t rank, uint32_t size, struct rank_row row)
     rankset_add(&part->flags[RANK_PROFILED], rank);
     *ARRAY_ADD(part->processes) = (struct process){
         rank, .samples = {outside, 100 - outside},
-        .time = {row.work * PERCENT, row.waited * PERCENT,
+        .time = {row.work * PERCENT, row.waited * PERCENT, .is_timed = true,
                  .peers = {{MAX(row.peer, 0), row.peer == ANY ? 0 : row.waited * PERCENT}}}};
     for (enum measure_kind kind = MEASURE_AREA; kind <= MEASURE_FUNCTION; kind++) {
         add(part, (struct measure){kind, AREA_USER, .name = kind ? intern("solve") : NULL},
@@ -101,9 +101,23 @@ static void headlines(void **state) {
         {2,
          {{50, 50, 1}, {50, 50, 0}},
          "",
-         "Waiting for ranks 0-1 costs 50%: the ranks have about equal work, but do it in turn."},
-        {2, {{1, 90, 1}, {1, 90, 0}}, "", "No one rank causes it"},
+         "Waiting for ranks 0-1 costs 50%: the ranks have about equal work, so they work in turn"},
+        {2, {{1, 90, 1}, {1, 90, 0}}, "", "No rank's work explains it"},
         {2, {{60, 0, ANY}, {60, 0, ANY}}, "", "The largest loss is communication, with 40%"},
+        // Pairs that have nothing to do with one another.
+        {10,
+         {{99, 0, ANY},
+          {25, 74, 0},
+          {99, 0, ANY},
+          {25, 74, 2},
+          {99, 0, ANY},
+          {25, 74, 4},
+          {99, 0, ANY},
+          {25, 74, 6},
+          {99, 0, ANY},
+          {25, 74, 8}},
+         "0-8:2",
+         "costs 37%: they work"},
         // Another program has half of the CPU of rank 1.
         {2,
          {{50, 50, 1}, {50, 0, ANY, .no_cpu = 50, .crowded = 50}},
@@ -127,6 +141,47 @@ static void headlines(void **state) {
         assert_contains(report->verdict, row->text);
         assert_ranks(report->suspects, row->suspects);
     }
+}
+
+// All members spend `least` in each of its calls, and `last` no more.
+static void add_collective(struct report *report, uint32_t members, uint32_t last, int least,
+                           int others) {
+    ARRAY_EACH (measure, report->profile.measures)
+        measure->count = measure->kind == MEASURE_CALL ? members : measure->count;
+    *ARRAY_ADD(report->profile.measures) = (struct measure){
+        MEASURE_INSTANCE, .name = intern("MPI_Call"), .place = intern("a.c:9"), .count = members,
+        .weight = {(least + (members - 1) * others) * PERCENT, least * PERCENT, others * PERCENT,
+                   last, 0, members}};
+    report_judge(report);
+}
+
+static void a_collective_that_is_slow_for_all_is_not_waiting(void **state) {
+    struct rank_row row = {50, 49, ANY, LOSS_LAST_RANK};
+    AUTO_REPORT struct report *report = job_of((struct rank_row[]){row, row, row}, 3);
+    add_collective(report, 3, 1, 49, 50);
+    assert_contains(report->verdict,
+                    "The largest loss is communication, with 49%, mostly in MPI_Call");
+    assert_ranks(report->suspects, "");
+}
+
+static void a_busier_rank_outside_the_communicator_is_not_to_blame(void **state) {
+    struct rank_row waiter = {20, 60, ANY, LOSS_LAST_RANK};
+    AUTO_REPORT struct report *report =
+        job_of((struct rank_row[]){{100, 0, ANY}, {80, 0, ANY}, waiter, waiter}, 4);
+    add_collective(report, 3, 1, 0, 60);
+    assert_ranks(report->suspects, "1");
+}
+
+static void the_few_ranks_that_a_large_report_lists_do_not_stand_for_all(void **state) {
+    struct rank_row rows[MOST_RANKS] = {{10, 90, ANY, LOSS_LAST_RANK}};
+    for (int rank = 1; rank < MOST_RANKS; rank++)
+        rows[rank] = (struct rank_row){100, 0, ANY};
+    AUTO_REPORT struct report *report = job_of(rows, MOST_RANKS);
+    report->processes.count = 2;
+    AUTO(losses_release) struct losses losses;
+    losses_init(&losses, report);
+    assert_int_equal((int)(1000 * losses.waiting + 0.5), 90);
+    assert_int_equal((int)(1000 * losses.culprits.share + 0.5), 90);
 }
 
 static void the_parts_add_up_to_the_time_without_work(void **state) {
@@ -154,7 +209,11 @@ static void the_parts_add_up_to_the_time_without_work(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(headlines),
-                                       cmocka_unit_test(the_parts_add_up_to_the_time_without_work)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(headlines),
+        cmocka_unit_test(a_collective_that_is_slow_for_all_is_not_waiting),
+        cmocka_unit_test(a_busier_rank_outside_the_communicator_is_not_to_blame),
+        cmocka_unit_test(the_few_ranks_that_a_large_report_lists_do_not_stand_for_all),
+        cmocka_unit_test(the_parts_add_up_to_the_time_without_work)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,5 @@
 #include "tree-merge/analysis/profile/culprits.h"
 
-#include "tree-merge/analysis/profile/lateness.h"
-
 // A rank waits for a peer, or for any rank, if that takes this part of its waiting.
 #define LEAST_PART 0.1
 #define NONE SIZE_MAX
@@ -109,68 +107,6 @@ static int order_by_work(const void *left, const void *right, void *nodes) {
     return node[a].work != node[b].work ? ORDER(node[b].work, node[a].work) : ORDER(a, b);
 }
 
-// Ranks that wait for any rank are held up by the busiest of all, often by way of the one that
-// comes last to collectives.
-static void find_roots(struct delay_graph *graph, double run) {
-    edge_list edges = list_edges(graph, run);
-    AUTO_FREE size_t *order = NEW(size_t, graph->count), *queue = NEW(size_t, graph->count);
-    struct search search = {graph->nodes, &edges, queue};
-    struct lateness lateness = lateness_of(&graph->report->profile, NULL);
-    size_t last = lateness.how_often > 0.5 ? index_of(graph->report, lateness.rank) : NONE;
-    for (size_t i = 0; i < graph->count; i++)
-        order[i] = i;
-    qsort_r(order, graph->count, sizeof *order, order_by_work, graph->nodes);
-    for (size_t i = 0; i < graph->count; i++) {
-        size_t root = order[i];
-        if (graph->nodes[root].root != NONE)
-            continue;
-        graph->nodes[root].root = graph->nodes[root].next = queue[search.end++] = root;
-        spread(&search, root);
-        if (i == 0)
-            reach_waiters(&search, NONE,
-                          last != NONE && graph->nodes[last].root == root ? last : root, root);
-        spread(&search, root);
-    }
-    free(edges.items);
-}
-
-// Among N like ranks, the one that is seen at work most often lies about sqrt(2 ln N) standard
-// deviations above the mean by chance. This asks for a little more.
-static bool is_beyond_chance(const struct delay_graph *graph, double work) {
-    const struct profile *profile = &graph->report->profile;
-    double looks = profile->looks ? (double)profile->looks
-                                  : run_time(graph->report) / (double)profile->interval;
-    double variance = work * (1 - work) / looks, surplus = graph->for_more_work;
-    return surplus * surplus > variance * (4 + 1.4 * (63 - __builtin_clzll(graph->count)));
-}
-
-void delay_graph_init(struct delay_graph *graph, const struct report *report, bool is_timed) {
-    double run = run_time(report), work = 0;
-    size_t count = report->processes.count;
-    *graph = (struct delay_graph){report, count, NEW(struct delay_node, count)};
-    if (!count)
-        return;
-    for (size_t i = 0; i < count; i++)
-        graph->nodes[i] = node_of(report, &report->processes.items[i], run);
-    find_roots(graph, run);
-    for (struct delay_node *node = graph->nodes; node < graph->nodes + count; node++) {
-        node->surplus =
-            MIN(graph->nodes[node->root].work - node->work, node->waited + node->untimed);
-        graph->for_more_work += node->surplus / (double)count;
-        work += node->work / (double)count;
-    }
-    if (is_timed || is_beyond_chance(graph, work))
-        return;
-    graph->may_be_chance = graph->for_more_work >= 0.05;
-    graph->for_more_work = 0;
-    for (size_t i = 0; i < count; i++)
-        graph->nodes[i].surplus = 0;
-}
-
-void delay_graph_release(struct delay_graph *graph) {
-    memory_release(&graph->nodes);
-}
-
 // Each rank's part of the waiting in the collectives that were timed one by one.
 static double *blame_for_collectives(const struct delay_graph *graph) {
     double *parts = NEW(double, graph->count), all = 0;
@@ -188,6 +124,109 @@ static double *blame_for_collectives(const struct delay_graph *graph) {
     for (size_t i = 0; all > 0 && i < graph->count; i++)
         parts[i] /= all;
     return parts;
+}
+
+static size_t index_of_most(const double *amounts, size_t count) {
+    size_t most = 0;
+    for (size_t i = 1; i < count; i++)
+        most = amounts[i] > amounts[most] ? i : most;
+    return most;
+}
+
+// Ranks that wait for any rank get `hub` for their root, by way of `last`; or with NONE, no root.
+static void assign_roots(struct delay_graph *graph, const edge_list *edges, const size_t *order,
+                         size_t hub, size_t last) {
+    AUTO_FREE size_t *queue = NEW(size_t, graph->count);
+    struct search search = {graph->nodes, edges, queue};
+    for (size_t i = 0; i < graph->count; i++)
+        graph->nodes[i].root = NONE;
+    for (const size_t *root = order; root < order + graph->count; root++) {
+        if (graph->nodes[*root].root == NONE)
+            graph->nodes[*root].root = graph->nodes[*root].next = queue[search.end++] = *root;
+        spread(&search, *root);
+        if (*root == hub)
+            reach_waiters(&search, NONE, last, hub);
+        spread(&search, *root);
+    }
+}
+
+// In collectives, ranks wait for the one that comes last, and so for its root. Where that tells
+// nothing, it is the busiest rank of all that holds them up.
+static void find_roots(struct delay_graph *graph, double run, double mean_work) {
+    edge_list edges = list_edges(graph, run);
+    AUTO_FREE size_t *order = NEW(size_t, graph->count);
+    AUTO_FREE double *parts = blame_for_collectives(graph);
+    double timed = 0, untimed = 0;
+    for (size_t i = 0; i < graph->count; i++) {
+        order[i] = i;
+        timed += waited_for_any(graph->report, &graph->report->processes.items[i]) / run;
+        untimed += graph->nodes[i].untimed;
+    }
+    qsort_r(order, graph->count, sizeof *order, order_by_work, graph->nodes);
+    assign_roots(graph, &edges, order, NONE, NONE);
+    size_t last = index_of_most(parts, graph->count), hub = graph->nodes[last].root;
+    bool tells = parts[last] > 0.5 && timed > untimed && graph->nodes[hub].work > mean_work;
+    assign_roots(graph, &edges, order, tells ? hub : order[0], tells ? last : order[0]);
+    free(edges.items);
+}
+
+// Among N like ranks, the one that is seen at work most often lies about sqrt(2 ln N) standard
+// deviations above the mean by chance. This asks for a little more.
+static bool is_beyond_chance(const struct delay_graph *graph, double work) {
+    const struct profile *profile = &graph->report->profile;
+    double looks = profile->looks ? (double)profile->looks
+                                  : run_time(graph->report) / (double)profile->interval;
+    double variance = work * (1 - work) / looks, surplus = graph->for_more_work;
+    return surplus * surplus >
+           variance *
+               (4 +
+                1.4 * (31 - __builtin_clz(rankset_count(graph->report->flags[RANK_PROFILED]) | 1)));
+}
+
+// The report of a very large job lists only some ranks, and those are no fair sample.
+static const struct weight *work_of_unlisted(const struct report *report) {
+    ARRAY_EACH (measure, report->profile.measures)
+        if (measure->kind == MEASURE_WORK && measure->weight.ranks > report->processes.count)
+            return &measure->weight;
+    return NULL;
+}
+
+static void set_surplus(struct delay_graph *graph, double mean) {
+    for (size_t i = 0; i < graph->count; i++)
+        graph->nodes[i].surplus *= graph->for_more_work > 0 ? mean / graph->for_more_work : 0;
+    graph->for_more_work = graph->for_more_work > 0 ? mean : 0;
+}
+
+void delay_graph_init(struct delay_graph *graph, const struct report *report) {
+    double run = run_time(report), work = 0;
+    size_t count = report->processes.count;
+    bool is_timed = true;
+    *graph = (struct delay_graph){report, count, NEW(struct delay_node, count)};
+    if (!count)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        graph->nodes[i] = node_of(report, &report->processes.items[i], run);
+        work += graph->nodes[i].work / (double)count;
+        is_timed &= report->processes.items[i].time.is_timed;
+    }
+    const struct weight *all = work_of_unlisted(report);
+    work = all ? (double)all->sum / all->ranks / run : work;
+    find_roots(graph, run, work);
+    for (struct delay_node *node = graph->nodes; node < graph->nodes + count; node++) {
+        node->surplus =
+            MIN(graph->nodes[node->root].work - node->work, node->waited + node->untimed);
+        graph->for_more_work += node->surplus / (double)count;
+    }
+    if (all)
+        set_surplus(graph, MAX((double)all->max / run - work, 0));
+    if (is_timed || is_beyond_chance(graph, work))
+        return;
+    graph->may_be_chance = graph->for_more_work >= 0.05;
+    set_surplus(graph, 0);
+}
+
+void delay_graph_release(struct delay_graph *graph) {
+    memory_release(&graph->nodes);
 }
 
 // Ranks may have equal work and still wait, if they work in turn. Then the peer itself is the
@@ -231,6 +270,8 @@ static void find_busiest(const struct delay_graph *graph, size_t root, struct cu
     culprits->work = nodes[root].work * run;
     culprits->others_work =
         others * run / (double)MAX(graph->count - rankset_count(culprits->ranks), 1);
+    const struct weight *all = work_of_unlisted(graph->report);
+    culprits->others_work = all ? (double)all->sum / all->ranks : culprits->others_work;
     AUTO_FREE bool *passes_on = NEW(bool, graph->count);
     for (const struct delay_node *node = nodes; node < end; node++)
         passes_on[node->next] |= node->surplus > 0 && !rankset_has(culprits->ranks, node->rank) &&
@@ -238,13 +279,6 @@ static void find_busiest(const struct delay_graph *graph, size_t root, struct cu
     for (size_t i = 0; i < graph->count; i++)
         if (passes_on[i] && !rankset_has(culprits->ranks, nodes[i].rank))
             rankset_add(&culprits->through, nodes[i].rank);
-}
-
-static size_t index_of_most(const double *amounts, size_t count) {
-    size_t most = 0;
-    for (size_t i = 1; i < count; i++)
-        most = amounts[i] > amounts[most] ? i : most;
-    return most;
 }
 
 struct culprits culprits_find(const struct delay_graph *graph, double kept, double waiting) {
@@ -258,7 +292,7 @@ struct culprits culprits_find(const struct delay_graph *graph, double kept, doub
     double notable = MAX(waiting / 4, 0.02) * (double)count;
     if (count < 2)
         return culprits;
-    if (by_work[root] >= notable) {
+    if (graph->for_more_work * (double)count >= notable) {
         find_busiest(graph, root, &culprits);
     } else {
         for (size_t i = 0; i < count; i++)

@@ -18,8 +18,7 @@ struct delay_graph {
     bool may_be_chance;   // ranks differ, but too few samples say so
 };
 
-// Without `is_timed`, the ranks' work is known only from samples.
-void delay_graph_init(struct delay_graph *graph, const struct report *report, bool is_timed);
+void delay_graph_init(struct delay_graph *graph, const struct report *report);
 void delay_graph_release(struct delay_graph *graph);
 
 struct culprits {
@@ -31,7 +30,7 @@ struct culprits {
     bool may_be_chance;
 };
 
-// `kept` is the part of the waiting, besides the surplus, that is not due to crowded CPUs, and
+// `kept` is the part of the waiting, besides the surplus, that has no other explanation, and
 // `waiting` the share of all of it.
 struct culprits culprits_find(const struct delay_graph *graph, double kept, double waiting);
 void culprits_release(struct culprits *culprits);

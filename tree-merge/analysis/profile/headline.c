@@ -44,12 +44,9 @@ static double excess(const struct measure *measure, uint32_t ranks) {
 }
 
 // By three standard deviations of a count of looks.
-static bool is_beyond_chance(const struct profile *profile, const struct measure *measure,
-                             uint32_t ranks) {
-    double per_look = (double)profile_samples(profile) / ranks / (double)MAX(profile->looks, 1);
+static bool is_beyond_chance(const struct measure *measure, uint32_t ranks, double per_look) {
     double mean = (double)measure->weight.sum / ranks, surplus = excess(measure, ranks);
-    return surplus * surplus >
-           9 * mean * (profile->looks ? MAX(per_look, 1) : 1) * (ranks - 1) / ranks;
+    return surplus * surplus > 9 * mean * per_look * (ranks - 1) / ranks;
 }
 
 static int order_by_excess(const void *left, const void *right, void *ranks) {
@@ -64,12 +61,14 @@ static void add_code(const struct report *report, const struct losses *losses, s
     enum { NAMED = 3 };
     const struct profile *profile = &report->profile;
     uint32_t ranks = rankset_count(report->flags[RANK_PROFILED]);
-    double least = 0.05 * losses->culprits.share * (double)profile_samples(profile) / ranks;
+    double run = (double)profile_samples(profile) / ranks,
+           least = 0.05 * losses->culprits.share * run;
+    double per_look = profile->looks ? MAX(run / (double)profile->looks, 1) : 1;
     measure_list found = {0};
     ARRAY_EACH (function, profile->measures)
         if (function->kind == MEASURE_FUNCTION && function->area != AREA_MPI && function->name &&
             rankset_has(losses->culprits.ranks, function->weight.max_rank) &&
-            excess(function, ranks) > least && is_beyond_chance(profile, function, ranks))
+            excess(function, ranks) > least && is_beyond_chance(function, ranks, per_look))
             *ARRAY_ADD(found) = function;
     if (found.count)
         qsort_r(found.items, found.count, sizeof(const struct measure *), order_by_excess, &ranks);
@@ -91,10 +90,9 @@ static void add_culprits(struct report *report, const struct losses *losses, str
     const struct culprits *culprits = &losses->culprits;
     const rankset *ranks = culprits->ranks;
     if (!ranks) {
-        buffer_add(out,
-                   culprits->may_be_chance
-                       ? ""
-                       : " No one rank causes it: ranks are late in turn, or the network is slow.");
+        buffer_add(out, culprits->may_be_chance ? ""
+                                                : " No rank's work explains it: ranks may be late "
+                                                  "in turn, stuck, or on a slow network.");
         return;
     }
     buffer_format(out, " Waiting for %s costs %.0f%%", ranks_phrase(ranks).text,
@@ -107,7 +105,9 @@ static void add_culprits(struct report *report, const struct losses *losses, str
                       duration_format((nanos)MIN(culprits->work, 1e18)).text,
                       duration_format((nanos)MIN(culprits->others_work, 1e18)).text);
     else
-        buffer_add(out, ": the ranks have about equal work, but do it in turn.");
+        buffer_add(
+            out,
+            ": the ranks have about equal work, so they work in turn, or the network is slow.");
     if (rankset_count(ranks) < rankset_count(report->flags[RANK_PROFILED]))
         report->suspects = rankset_share(ranks);
     add_code(report, losses, out);
@@ -172,13 +172,22 @@ static void add_busiest(const struct profile *profile, struct buffer *out) {
     free(functions.items);
 }
 
+static bool has_mpi(const struct profile *profile) {
+    ARRAY_EACH (measure, profile->measures)
+        if (measure->kind == MEASURE_AREA && measure->area == AREA_MPI)
+            return true;
+    return false;
+}
+
 void profile_judge(struct report *report) {
     AUTO(losses_release) struct losses losses;
     AUTO(buffer_release) struct buffer text = {0};
     losses_init(&losses, report);
     complete_minima(report);
     if (!profile_samples(&report->profile)) {
-        report->verdict = intern("The run was too short for any sample.");
+        report->verdict =
+            intern(report_was_sampled(report) ? "The run was too short for any sample."
+                                              : "No rank was sampled.");
         return;
     }
     bool is_notable = MAX(losses.parts[0].share, losses.culprits.share) >= NOTABLE;
@@ -191,5 +200,9 @@ void profile_judge(struct report *report) {
     if (losses.culprits.may_be_chance)
         buffer_add(&text, " The ranks seem to differ in their work, but it takes a longer profile "
                           "to tell that from chance.");
+    if (report->size > 1 && !losses.is_timed && !has_mpi(&report->profile))
+        buffer_add(
+            &text,
+            " Waiting for other ranks outside MPI, as in NCCL or gloo, counts as work here.");
     report->verdict = intern(text.data);
 }

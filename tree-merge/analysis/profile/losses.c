@@ -6,6 +6,7 @@
 struct totals {
     double whole, work, most_work, most_crowded; // the last two are of one rank
     double lost[LOSS_COUNT];
+    double refuted; // what the recorder took for waiting, and is not
     const struct measure *sites[LOSS_COUNT];
     const struct measure *longest_call; // of the functions, for want of a line
     double at_sites[LOSS_COUNT];
@@ -19,13 +20,63 @@ static void offer_site(struct totals *totals, enum loss loss, const struct measu
     }
 }
 
+// Only so many of the heaviest sites are looked at more closely.
+enum { EXAMINED = 32 };
+
+static bool is_at(const struct measure *measure, const struct measure *site) {
+    return measure->name == site->name && measure->place == site->place;
+}
+
 static double waiting_at(const struct profile *profile, const struct measure *site) {
     double waiting = 0;
     ARRAY_EACH (measure, profile->measures)
-        if (measure->kind == MEASURE_LOSS && measure->name == site->name &&
-            measure->place == site->place)
-            waiting += (double)measure->weight.sum;
+        waiting +=
+            measure->kind == MEASURE_LOSS && is_at(measure, site) ? (double)measure->weight.sum : 0;
     return waiting;
+}
+
+// In a collective that all leave together, the time of the last to come shows what the data needs.
+static double most_waiting_at(const struct profile *profile, const struct measure *site) {
+    double time = 0, calls = 0, least = 0, instances = 0;
+    ARRAY_EACH (measure, profile->measures) {
+        if (measure->kind == MEASURE_CALL && is_at(measure, site)) {
+            time = (double)measure->weight.sum;
+            calls = (double)measure->count;
+        } else if (measure->kind == MEASURE_INSTANCE && is_at(measure, site) &&
+                   measure->weight.ranks == measure->count) {
+            least += (double)measure->weight.min;
+            instances++;
+        }
+    }
+    return instances > 0 && calls > 0 ? MAX(time - calls * least / instances, 0)
+                                      : (double)site->weight.sum;
+}
+
+static bool is_ordinary_call(const struct measure *measure) {
+    return measure->area == AREA_MPI && !measure_starts_mpi(measure) && !measure_ends_mpi(measure);
+}
+
+static void add_sites(struct totals *totals, const struct profile *profile) {
+    measure_list losses = profile_ranking(profile, MEASURE_LOSS),
+                 lines = profile_ranking(profile, MEASURE_LINE);
+    for (size_t i = 0; i < losses.count; i++) {
+        const struct measure *site = losses.items[i];
+        double estimate = (double)site->weight.sum;
+        double time = site->loss == LOSS_LAST_RANK && i < EXAMINED
+                          ? MIN(most_waiting_at(profile, site), estimate)
+                          : estimate;
+        totals->lost[site->loss] += time;
+        totals->refuted += estimate - time;
+        offer_site(totals, site->loss, site, site->name || site->place ? time : 0);
+        offer_site(totals, LOSS_MPI, site, estimate - time);
+    }
+    for (size_t i = 0; i < MIN(lines.count, EXAMINED); i++)
+        if (is_ordinary_call(lines.items[i]))
+            offer_site(totals, LOSS_MPI, lines.items[i],
+                       (double)lines.items[i]->weight.sum * (double)profile->interval -
+                           waiting_at(profile, lines.items[i]));
+    free(losses.items);
+    free(lines.items);
 }
 
 // The rank that was in MPI_Finalize for the shortest time came last, and the others waited for it.
@@ -41,21 +92,13 @@ static void add_start_or_end(struct totals *totals, const struct measure *functi
 
 static void add_measure(struct totals *totals, const struct profile *profile,
                         const struct measure *measure, uint32_t ranks) {
-    double sum = (double)measure->weight.sum, sampled = sum * (double)profile->interval;
-    bool is_call =
-        measure->area == AREA_MPI && !measure_starts_mpi(measure) && !measure_ends_mpi(measure);
-    if (measure->kind == MEASURE_FUNCTION && is_call) {
+    if (measure->kind == MEASURE_FUNCTION && is_ordinary_call(measure)) {
         if (!totals->longest_call || measure->weight.sum > totals->longest_call->weight.sum)
             totals->longest_call = measure;
     } else if (measure->kind == MEASURE_FUNCTION && measure->area == AREA_MPI) {
         add_start_or_end(totals, measure, (double)profile->interval, ranks);
-    } else if (measure->kind == MEASURE_LINE && is_call && sampled > totals->at_sites[LOSS_MPI]) {
-        offer_site(totals, LOSS_MPI, measure, sampled - waiting_at(profile, measure));
-    } else if (measure->kind == MEASURE_LOSS) {
-        totals->lost[measure->loss] += sum;
-        offer_site(totals, measure->loss, measure, measure->name || measure->place ? sum : 0);
     } else if (measure->kind == MEASURE_WORK) {
-        totals->work = sum;
+        totals->work = (double)measure->weight.sum;
         totals->most_work = (double)measure->weight.max;
     } else if (measure->kind == MEASURE_CROWDING) {
         totals->most_crowded = MAX(totals->most_crowded, (double)measure->weight.max);
@@ -99,20 +142,19 @@ static void scale(struct totals *totals, enum loss loss, double factor) {
 }
 
 // A rank that waits for a CPU keeps the others waiting in MPI. But with CPUs enough, the job would
-// still take as long as its busiest rank. Returns the share of the other waiting that is left.
-static double move_to_crowding(struct totals *totals, double for_more_work, uint32_t ranks) {
+// still take as long as its busiest rank.
+static void move_to_crowding(struct totals *totals, double for_more_work, uint32_t ranks) {
     double at_most = MIN(totals->most_crowded * ranks,
                          totals->whole - totals->lost[LOSS_START] - totals->most_work * ranks);
     double waiting = total_waiting(totals), other = MAX(waiting - for_more_work, 0);
     double open = other + totals->lost[LOSS_MPI],
            moved = MIN(at_most - totals->lost[LOSS_CPU], open);
     if (moved <= 0)
-        return 1;
+        return;
     totals->lost[LOSS_CPU] += moved;
     scale(totals, LOSS_MPI, 1 - moved / open);
     for (enum loss loss = 0; loss <= LOSS_LAST_RANK && waiting > 0; loss++)
         scale(totals, loss, 1 - moved / open * other / waiting);
-    return 1 - moved / open;
 }
 
 static int order_parts(const void *left, const void *right) {
@@ -131,6 +173,7 @@ void losses_init(struct losses *losses, const struct report *report) {
         add_measure(&totals, profile, measure, ranks);
         losses->is_timed |= measure->kind == MEASURE_CALL;
     }
+    add_sites(&totals, profile);
     if (totals.work <= 0)
         take_sampled_work(&totals, report);
     if (!totals.sites[LOSS_MPI] && totals.longest_call)
@@ -141,10 +184,12 @@ void losses_init(struct losses *losses, const struct report *report) {
                                 0);
 
     AUTO(delay_graph_release) struct delay_graph graph;
-    delay_graph_init(&graph, report, losses->is_timed);
+    delay_graph_init(&graph, report);
     double for_more_work = graph.for_more_work * totals.whole;
     add_untimed_waiting(&totals, for_more_work);
-    double kept = move_to_crowding(&totals, for_more_work, ranks);
+    double estimated = total_waiting(&totals) + totals.refuted - for_more_work;
+    move_to_crowding(&totals, for_more_work, ranks);
+    double kept = estimated > 0 ? MAX(total_waiting(&totals) - for_more_work, 0) / estimated : 0;
     losses->waiting = total_waiting(&totals) / totals.whole;
     losses->culprits = culprits_find(&graph, kept, losses->waiting);
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++) {
