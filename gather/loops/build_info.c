@@ -121,6 +121,14 @@ static bool is_same_file(const char *a, const char *b) {
                                  one.st_dev == other.st_dev && one.st_ino == other.st_ino);
 }
 
+// Of an absolute path, clang leaves out the folders that it has in common with the working one.
+static bool is_under_ancestor(const struct built_unit *unit, const char *name, const char *path) {
+    if (unit->compiler != COMPILER_CLANG || !text_ends(path, name))
+        return false;
+    size_t common = strlen(path) - strlen(name);
+    return common && path[common - 1] == '/' && strncmp(path, unit->directory, common) == 0;
+}
+
 bool built_unit_names(const struct built_unit *unit, const char *name, const char *path) {
     if (strcmp(text_basename(name), text_basename(path)) != 0)
         return false;
@@ -128,7 +136,7 @@ bool built_unit_names(const struct built_unit *unit, const char *name, const cha
         return is_same_file(name, path);
     if (unit->directory && unit->directory[0] == '/') {
         AUTO_FREE char *whole = text_format("%s/%s", unit->directory, name);
-        return is_same_file(whole, path);
+        return is_same_file(whole, path) || is_under_ancestor(unit, name, path);
     }
     while (text_starts(name, "./") || text_starts(name, "../"))
         name = strchr(name, '/') + 1;

@@ -10,13 +10,14 @@ enum { WORD = 256, CAPITALS, FOR, WHILE, DO, IF, ELSE, SWITCH, OTHER_KEYWORD };
 struct token {
     int kind;
     uint32_t line;
-    size_t partner; // of an opening bracket: where it closes
-    size_t end;     // once known: the last token of the statement that begins here
+    uint32_t directive; // the line of an OpenMP pragma just before it, or 0
+    size_t partner;     // of an opening bracket: where it closes
+    size_t end;         // once known: the last token of the statement that begins here
 };
 
 struct lexer {
     const char *at;
-    uint32_t line;
+    uint32_t line, directive;
     ARRAY(struct token) tokens;
     ARRAY(size_t) open; // brackets
     // For each #if that is open: how many brackets were. Text is dropped from level `dropping` on.
@@ -57,6 +58,8 @@ static void take_directive(struct lexer *lexer) {
     } else if (text_starts(name, "endif") && level) {
         lexer->dropping = lexer->dropping == lexer->conditionals-- ? 0 : lexer->dropping;
     }
+    if (text_starts(name, "pragma") && text_starts(name + 6 + strspn(name + 6, " \t"), "omp"))
+        lexer->directive = lexer->line;
     const char *end = find_unescaped(lexer->at, "\n");
     const char *comment = memmem(lexer->at, end - lexer->at, "/*", 2);
     bool goes_on = comment && !memmem(comment, end - comment, "*/", 2);
@@ -67,7 +70,8 @@ static void add_token(struct lexer *lexer, int kind) {
     size_t index = lexer->tokens.count;
     if (lexer->dropping)
         return;
-    *ARRAY_ADD(lexer->tokens) = (struct token){kind, lexer->line};
+    *ARRAY_ADD(lexer->tokens) = (struct token){kind, lexer->line, lexer->directive};
+    lexer->directive = 0;
     if (kind == '(' || kind == '{' || kind == '[')
         *ARRAY_ADD(lexer->open) = index;
     else if ((kind == ')' || kind == '}' || kind == ']') && lexer->open.count)
@@ -207,7 +211,7 @@ static size_t describe_loop(const struct parser *parser, size_t index, struct so
     if (!end)
         return 0;
     *loop = (struct source_loop){tokens[index].line, tokens[end].line, tokens[index].line,
-                                 .is_implicit = !is_keyword};
+                                 .directive = tokens[index].directive, .is_implicit = !is_keyword};
     if (kind == DO) {
         struct token *tail = &tokens[statement_end(parser, index + 1, 0) + 1];
         tail->kind = OTHER_KEYWORD; // it begins no loop of its own

@@ -54,7 +54,10 @@ static struct short_string message_of(const json_t *entry) {
     size_t length = strcspn(start, "\n");
     while (length && strchr(" .:,", start[length - 1]))
         length--;
-    return short_format("%.*s", (int)length, start);
+    message = short_format("%.*s", (int)length, start);
+    if (text_ends(message.text, " between"))
+        *strrchr(message.text, ' ') = '\0';
+    return message;
 }
 
 // gcc tries one size of vectors after another, and gives the reason of the last and smallest. That
@@ -66,9 +69,15 @@ struct attempt {
 };
 struct analysis {
     struct attempt first, last;
+    struct attempt complaint; // the first attempt's last failure with words, for want of the others
     bool was_retried, awaits_stage;
     const json_t *previous;
 };
+
+// gcc also calls some things failures that it then deals with.
+static bool is_complaint(const json_t *entry) {
+    return is_failure(entry) && !text_among(message_of(entry).text, "Unknown* step*");
+}
 
 static void follow_entry(struct analysis *analysis, const json_t *entry) {
     struct short_string message = message_of(entry);
@@ -77,13 +86,14 @@ static void follow_entry(struct analysis *analysis, const json_t *entry) {
         analysis->awaits_stage = false;
     } else if (is_failure(entry) && !*message.text) {
         analysis->last = (struct attempt){line_of(entry, "location")};
-        if (is_failure(analysis->previous) &&
-            !text_among(message_of(analysis->previous).text, "Unknown* step*"))
+        if (is_complaint(analysis->previous))
             analysis->last.detail = message_of(analysis->previous);
         analysis->awaits_stage = true;
     } else if (is_failure(entry) && analysis->awaits_stage) {
         analysis->last.stage = message;
         analysis->awaits_stage = false;
+    } else if (is_complaint(entry) && !analysis->was_retried) {
+        analysis->complaint = (struct attempt){line_of(entry, "location"), message};
     }
     if (!analysis->was_retried)
         analysis->first = analysis->last;
@@ -110,6 +120,7 @@ static const char *find_reason(const struct gcc_reader *reader, uint32_t loop_li
         return NULL;
     if (first->line != last->line || strcmp(first->stage.text, last->stage.text) != 0 ||
         (*first->detail.text && text_starts(reason.text, "Loop costings"))) {
+        first = *first->detail.text || *first->stage.text ? first : &analysis.complaint;
         reason = *first->detail.text ? first->detail : first->stage;
         line = first->line;
     }

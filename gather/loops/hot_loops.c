@@ -42,34 +42,48 @@ static node_id physical_node(const struct tree *tree, node_id id) {
     return id;
 }
 
-static bool is_in_source_loop(const struct frame *frame) {
-    if (!frame->file || !frame->line)
-        return false;
-    const struct loop_source *source = loop_source_read(frame->file);
-    ARRAY_EACH (loop, source->loops)
-        if (source_loop_holds(loop, frame->line))
-            return true;
-    return false;
+enum nesting { IN_NO_LOOP, MAYBE_IN_LOOP, IN_LOOP };
+
+// Of a frame and those that it was inlined into. Without its source a frame may be in any loop.
+static enum nesting nesting_of(const struct tree *tree, node_id site) {
+    enum nesting nesting = IN_NO_LOOP;
+    node_id physical = physical_node(tree, site);
+    for (node_id id = site; id != ROOT && id >= physical; id = tree_node(tree, id)->parent) {
+        const struct frame *frame = frame_at(tree, id);
+        if (!is_compiled_code(frame))
+            return IN_NO_LOOP;
+        const struct loop_source *source = frame->file ? loop_source_read(frame->file) : NULL;
+        if (!source || !source->written || !frame->line)
+            return IN_LOOP;
+        ARRAY_EACH (loop, source->loops)
+            if (source_loop_holds(loop, frame->line))
+                nesting = MAX(nesting, loop->is_implicit ? MAYBE_IN_LOOP : IN_LOOP);
+    }
+    return nesting;
 }
 
-// The innermost frame of the code in whose loops a stack's samples belong, or ROOT. Time in a
-// function outside its loops, or in the system's libraries, counts for the loop that has called it.
+// The innermost frame of a stack outside the system's libraries; ROOT if it only waits.
 static node_id find_site(const struct tree *tree, node_id end) {
     struct call_site where = call_site_innermost(tree, end);
     if (where.in_mpi || call_site_sleeps(where))
         return ROOT;
     while (end != ROOT && frame_kind(frame_at(tree, end)) == KIND_SYSTEM)
         end = tree_node(tree, end)->parent;
-    node_id site = end;
-    for (int calls = 0; calls < 2 && end != ROOT && is_compiled_code(frame_at(tree, end));) {
-        const struct frame *frame = frame_at(tree, end);
-        if (!frame->file || !loop_source_read(frame->file)->written || is_in_source_loop(frame))
-            return site;
-        end = tree_node(tree, end)->parent;
-        calls += !frame->inlined;
-        site = frame->inlined ? site : end;
-    }
-    return ROOT;
+    return is_compiled_code(frame_at(tree, end)) ? end : ROOT;
+}
+
+// The frames in whose loops a site's samples may belong; ROOT for none. Time in a function outside
+// its loops counts for the loop that has called it.
+struct candidates {
+    node_id sites[2];
+};
+
+static struct candidates candidates_of(const struct tree *tree, node_id site) {
+    node_id caller = tree_node(tree, physical_node(tree, site))->parent;
+    enum nesting nesting = nesting_of(tree, site);
+    return (struct candidates){
+        {nesting != IN_NO_LOOP ? site : ROOT,
+         nesting != IN_LOOP && nesting_of(tree, caller) != IN_NO_LOOP ? caller : ROOT}};
 }
 
 // By node, for those that find_site gives. The caller frees them.
@@ -101,18 +115,25 @@ static int order_functions(const void *left, const void *right) {
     return ORDER(b->samples, a->samples) ?: text_order(a->name, b->name);
 }
 
+static void add_to_function(const struct tree *tree, node_id site, uint64_t samples) {
+    node_id physical = physical_node(tree, site);
+    const struct frame *frame = frame_at(tree, physical);
+    if (!is_compiled_code(frame))
+        return;
+    struct hot_function *function = function_of(tree, site);
+    if (!function)
+        *(function = ARRAY_ADD(functions)) =
+            (struct hot_function){frame->module, frame->function, physical,
+                                  .is_own = !call_site_of(tree, physical).library_frame};
+    function->samples += samples;
+}
+
 static void list_functions(const struct tree *tree, const uint64_t *samples, double least) {
     for (node_id id = 1; id < tree->nodes.count; id++) {
-        node_id physical = physical_node(tree, id);
-        const struct frame *frame = frame_at(tree, physical);
-        if (!samples[id] || !is_compiled_code(frame))
-            continue;
-        struct hot_function *function = function_of(tree, id);
-        if (!function)
-            *(function = ARRAY_ADD(functions)) =
-                (struct hot_function){frame->module, frame->function, physical,
-                                      .is_own = !call_site_of(tree, physical).library_frame};
-        function->samples += samples[id];
+        struct candidates candidates =
+            samples[id] ? candidates_of(tree, id) : (struct candidates){0};
+        for (size_t i = 0; i < COUNT_OF(candidates.sites); i++)
+            add_to_function(tree, candidates.sites[i], samples[id]);
     }
     ARRAY_SORT(functions, order_functions);
     while (functions.count && (double)functions.items[functions.count - 1].samples < least)
@@ -152,11 +173,10 @@ static const char *advise(const struct hot_function *function, const char *const
     if (record->finding == FOUND_RECORD && !loop_source_read(function->source)->written)
         return intern_format("No notes on hot loops: cannot read %s.", function->source);
     if (record->finding == FOUND_RECORD)
-        return record->verdicts.count
-                   ? NULL
-                   : intern_format("The compiler has no notes on the loops of %s: was %s built "
-                                   "with -O2 or -O3?",
-                                   short_format("%.40s", function->name).text, source);
+        return record->has_hot_loops ? NULL
+                                     : intern_format("The compiler has no notes on the hot loops "
+                                                     "of %s: was it built with -O2 or -O3?",
+                                                     source);
     if (record->finding != FOUND_NOTHING)
         return intern_format("No notes on hot loops: %s %s.", text_basename(record->path),
                              troubles[record->finding]);
@@ -202,23 +222,24 @@ static bool has_changed(const struct report *profile, const struct hot_function 
     return loop_source_read(file)->written > MIN(function->record.written, built + SECOND);
 }
 
-static void count_in_loop(const struct report *profile, node_id site, uint64_t samples,
+// Returns false if the compiler knows of no loop there.
+static bool count_in_loop(const struct report *profile, node_id site, uint64_t samples,
                           struct hot_loops *loops) {
     const struct tree *tree = &profile->tree;
     struct hot_function *function = function_of(tree, site);
     node_id physical = physical_node(tree, site);
     if (!function || function->record.finding != FOUND_RECORD)
-        return;
-    for (node_id id = site; id >= physical; id = tree_node(tree, id)->parent) {
+        return site != ROOT;
+    for (node_id id = site; id != ROOT && id >= physical; id = tree_node(tree, id)->parent) {
         const struct frame *frame = frame_at(tree, id);
         struct hot_loop loop;
         if (!frame->file || !frame->line)
-            return;
+            return true;
         if (has_changed(profile, function, frame->file)) {
             function->advice = intern_format("No notes on hot loops: %s has changed since it was "
                                              "compiled.",
                                              text_basename(frame->file));
-            return;
+            return true;
         }
         if (function_loops_find(&function->record, &function->unit, frame,
                                 id == physical ? 0 : frame_at(tree, physical)->line, &loop)) {
@@ -226,9 +247,21 @@ static void count_in_loop(const struct report *profile, node_id site, uint64_t s
             loop.inlined_into = id == physical ? NULL : measure_name(frame_at(tree, physical));
             loop.samples = samples;
             *ARRAY_ADD(loops->list) = loop;
-            return;
+            return true;
         }
     }
+    return false;
+}
+
+// That for the hottest function, if those that lack notes have enough samples.
+static const char *choose_advice(double least) {
+    double lacking = 0;
+    const char *advice = NULL;
+    ARRAY_EACH (function, functions) {
+        lacking += function->advice ? (double)function->samples : 0;
+        advice = advice ?: function->advice;
+    }
+    return lacking >= least ? advice : NULL;
 }
 
 void hot_loops_find(const struct report *profile, const char *const *folders, nanos deadline,
@@ -241,21 +274,17 @@ void hot_loops_find(const struct report *profile, const char *const *folders, na
         built_binary_open(profile, function->module);
     ARRAY_EACH (function, functions)
         find_record(profile, folders, deadline, function);
-    for (node_id id = 1; id < tree->nodes.count; id++)
-        if (samples[id])
-            count_in_loop(profile, id, samples[id], loops);
+    for (node_id id = 1; id < tree->nodes.count; id++) {
+        struct candidates candidates =
+            samples[id] ? candidates_of(tree, id) : (struct candidates){0};
+        if (!count_in_loop(profile, candidates.sites[0], samples[id], loops))
+            count_in_loop(profile, candidates.sites[1], samples[id], loops);
+    }
     hot_loops_tidy(loops);
     while (loops->list.count &&
            (double)loops->list.items[loops->list.count - 1].samples < HOT_LOOP * all)
         loops->list.count--;
     ARRAY_EACH (loop, loops->list)
         loop->source = source_line_text(loop->file, loop->line, file_written(loop->file) / SECOND);
-    double lacking = 0;
-    const char *advice = NULL;
-    ARRAY_EACH (function, functions) {
-        lacking += function->advice ? (double)function->samples : 0;
-        advice = advice ?: function->advice;
-        free(function->record.verdicts.items);
-    }
-    loops->advice = lacking >= WORTH_ADVICE * all || folders[0] ? advice : NULL;
+    loops->advice = choose_advice(folders[0] ? 0 : WORTH_ADVICE * all);
 }

@@ -56,5 +56,5 @@ bool loop_notes_add(struct report *report, nanos deadline) {
     log_line("%zu hot loops have notes. %s", found.list.count, found.advice ?: "");
     free(report->loops.list.items);
     report->loops = found;
-    return found.list.count || found.advice;
+    return found.list.count || found.advice || folders.count;
 }

@@ -17,4 +17,5 @@ layers += static_library('loops',
   'source_loops.c',
   dependencies: below)
 loops = declare_dependency(link_with: layers[-1], dependencies: below)
-executable('atp-loops', 'main.c', dependencies: loops, install: true, install_dir: private_dir)
+executable('atp-loops', 'main.c', dependencies: loops, install: true, install_dir: private_dir,
+  link_args: '-Wl,--disable-new-dtags', install_rpath: '$ORIGIN/../atp-libraries')

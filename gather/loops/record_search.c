@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 
 #include "tree-merge/model/intern.h"
 
@@ -106,11 +107,28 @@ static bool is_named_after(const char *name, const char *source) {
     return false;
 }
 
+// With -flto, gcc vectorizes as it links, and writes a record for each part of the program.
+static bool is_of_link(const struct record_search *search, const struct record_file *record) {
+    return text_starts(text_basename(record->path),
+                       short_format("%s.ltrans", text_basename(search->binary->path)).text);
+}
+
+static bool was_linked_with_records(const struct record_search *search) {
+    ARRAY_EACH (record, records)
+        if (is_of_link(search, record) &&
+            (search->folders[0] || (are_neighbours(record->path, search->binary->path) &&
+                                    search->binary->written - record->written < LINKING_TIME)))
+            return true;
+    return false;
+}
+
 // How likely the record is to be of this binary: first by its name, then by how near it lies.
 static int affinity(const struct record_search *search, const struct record_file *record) {
     const char *name = text_basename(record->path), *binary = search->binary->path;
     if (search->unit.compiler == (is_of_clang(record) ? COMPILER_GCC : COMPILER_CLANG))
         return 0;
+    if (is_of_link(search, record))
+        return was_linked_with_records(search) ? INT_MAX : 0;
     if (!is_named_after(name, search->source))
         return records.count <= FEW_RECORDS;
     int nearness = 1 + are_neighbours(binary, record->path);
@@ -159,6 +177,7 @@ static struct found_record consult(const struct record_search *search, struct re
         record->is_read = true;
     }
     found.finding = findings[record->outcome];
+    found.has_hot_loops = record->verdicts.count;
     ARRAY_EACH (verdict, record->verdicts)
         if (found.finding == FOUND_RECORD &&
             built_function_name(verdict->function) == search->function)
@@ -177,8 +196,8 @@ static bool say_the_same(verdict_list a, verdict_list b) {
 // A record that cannot be read might be the right one, so it outweighs those that can.
 static int weight_of_finding(const struct found_record *found) {
     if (found->finding == FOUND_RECORD)
-        return found->verdicts.count ? 3 : 1;
-    return found->finding == FOUND_NOTHING ? 0 : found->finding == FOUND_STALE ? 2 : 4;
+        return found->verdicts.count ? 4 : 1 + found->has_hot_loops;
+    return found->finding == FOUND_NOTHING ? 0 : found->finding == FOUND_STALE ? 3 : 5;
 }
 
 struct found_record record_search_run(const struct record_search *search) {

@@ -29,6 +29,7 @@ struct found_record {
     const char *path;
     nanos written;
     bool is_of_clang;
+    bool has_hot_loops;    // of any function that the query wants
     verdict_list verdicts; // of the function; the caller frees the items
 };
 

@@ -9,6 +9,7 @@ struct source_loop {
     uint32_t first, last;
     uint32_t header_last; // up to this line it says how to loop
     uint32_t tail_first;  // and from this one on, if it is not 0: the `while` of a `do`
+    uint32_t directive;   // the line of an OpenMP pragma for it, by which clang names it; or 0
     // A macro or an array statement, which is a loop only if a compiler says so.
     bool is_implicit;
     bool shares_line; // it begins on the line of an earlier loop's header, and is not inside that
@@ -27,5 +28,5 @@ source_loop_list source_loops_find(const char *path, const char *text);
 const struct source_loop *source_loop_named(source_loop_list loops, uint32_t line, bool *is_header);
 
 static inline bool source_loop_holds(const struct source_loop *loop, uint32_t line) {
-    return loop->first <= line && line <= loop->last;
+    return (loop->directive ?: loop->first) <= line && line <= loop->last;
 }

@@ -54,12 +54,19 @@ static bool bind_own_file(command_line *binds, const char *relative, const char 
     return add_bind(binds, source, target, error);
 }
 
-// The loader lists them as "NAME => PATH (ADDRESS)". The agent's RPATH leads to their new place.
-static bool bind_agent_libraries(command_line *binds, struct error *error) {
-    AUTO_FREE char *agent = path_beside_program("atp-agent");
+static bool has_bind(const command_line *binds, const char *target) {
+    ARRAY_EACH (bind, *binds)
+        if (text_ends(*bind, target))
+            return true;
+    return false;
+}
+
+// The loader lists them as "NAME => PATH (ADDRESS)". The program's RPATH leads to their new place.
+static bool bind_libraries(command_line *binds, const char *program, struct error *error) {
+    AUTO_FREE char *path = path_beside_program(program);
     AUTO_FREE char *list =
         subprocess_output((const char *[]){"/usr/bin/env", "-u", "LD_PRELOAD",
-                                           "LD_TRACE_LOADED_OBJECTS=1", agent, NULL},
+                                           "LD_TRACE_LOADED_OBJECTS=1", path, NULL},
                           clock_now() + LIST_TIME);
     for (char *rest = list, *line; (line = strsep(&rest, "\n"));) {
         char *name = line + strspn(line, "\t "), *arrow = strstr(line, " => /"),
@@ -68,7 +75,7 @@ static bool bind_agent_libraries(command_line *binds, struct error *error) {
             continue;
         *arrow = *address = '\0';
         struct short_string target = short_format(INSIDE "/atp-libraries/%s:ro", name);
-        if (!text_among(name, GLIBC_LIBRARIES) &&
+        if (!text_among(name, GLIBC_LIBRARIES) && !has_bind(binds, target.text) &&
             !add_bind(binds, arrow + strlen(" => "), target.text, error))
             return false;
     }
@@ -94,7 +101,10 @@ static bool bind_all(command_line *binds, struct error *error) {
     return bind_own_file(binds, ".", INSIDE "/atp:ro", error) &&
            bind_own_file(binds, "../" LIBRARY_NAME, INSIDE "/" LIBRARY_NAME ":ro", error) &&
            bind_own_file(binds, "apptainer.sh", ENVIRONMENT_SCRIPT ":ro", error) &&
-           bind_agent_libraries(binds, error) && bind_directory(binds, "ATP_STATE_DIR", error) &&
+           bind_libraries(binds, "atp-agent", error) &&
+           (!settings.profile || bind_libraries(binds, "atp-loops", error)) &&
+           (!settings.counters || bind_libraries(binds, "atp-events", error)) &&
+           bind_directory(binds, "ATP_STATE_DIR", error) &&
            bind_directory(binds, "ATP_OUTPUT_DIR", error) &&
            bind_directory(binds, "ATP_CORE_FILE_DIRECTORY", error) &&
            bind_directory(binds, "ATP_LOG", error);

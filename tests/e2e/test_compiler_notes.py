@@ -14,7 +14,7 @@ from jobs import line_of
 from machines import TESTS, Report
 from terminal import Terminal
 
-C, FORTRAN = "programs/loops.c", "programs/loops.f90"
+C, CXX, FORTRAN = "programs/loops.c", "programs/loops.cpp", "programs/loops.f90"
 FLAG = "-fsave-optimization-record"
 
 
@@ -90,12 +90,34 @@ def test_each_hot_loop_has_its_verdict(host, compiler):
 
 def test_fortran(host):
     host.run("atp-run", "--profile",
-             compile_in(host.work / "build", "gfortran", FLAG, "-fopenmp", source=FORTRAN))
+             compile_in(host.work / "build", "gfortran", FLAG, "-fopenmp", "-fno-inline",
+                        source=FORTRAN))
     found = {loop["line"]: loop["verdict"] for loop in host.report()["loops"]}
     expected = {line_of(FORTRAN, mark)[1]: verdict for mark, verdict in [
         ("carried", "not vectorized"), ("whole", "vectorized"), ("parallel", "vectorized"),
-        ("labelled", "not vectorized")]}
+        ("labelled", "not vectorized"), ("calling", "not vectorized")]}
     assert {line: found.get(line) for line in expected} == expected
+    (calling,) = [loop for loop in host.report()["loops"]
+                  if loop["line"] == line_of(FORTRAN, "calling")[1]]
+    assert calling["samples"] >= host.report().measures("function", "kernels::damp")[0]["sum"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("compiler, flags", [("g++", []), ("g++", ["-flto"]), ("clang++", [])],
+                         ids=["gcc", "lto", "clang"])
+def test_templates_macros_and_openmp(host, compiler, flags):
+    """One command compiles and links, which gives the records other names."""
+    subprocess.run([compiler, "-g", "-O3", "-fopenmp", FLAG, *flags, TESTS / CXX, "-o", "app"],
+                   cwd=host.work, check=True)
+    host.run("atp-run", "--profile", "./app")
+    loops = host.report()["loops"]
+
+    def verdicts_at(mark, function=""):
+        return [loop["verdict"] for loop in loops
+                if loop["line"] == line_of(CXX, mark)[1] and function in loop["function"]]
+
+    assert verdicts_at("divide", "<double>") == verdicts_at("parallel") == ["vectorized"]
+    assert verdicts_at("divide", "<long") == verdicts_at("macro") == ["not vectorized"]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=pytest.mark.slow)])

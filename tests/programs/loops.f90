@@ -24,6 +24,11 @@ contains
       a(i) = a(i) / 3 + x
     end do
   end subroutine
+
+  subroutine damp(x)
+    real(8) :: x
+    x = 1 / (1 + x / (3 + x / 7))
+  end subroutine
 end module
 
 program loops
@@ -31,13 +36,16 @@ program loops
   real(8), allocatable :: a(:, :), b(:, :)
   n = 100 + command_argument_count()
   allocate(a(n, n), b(n, n), source=1d0)
-  do kernel = 1, 4
+  do kernel = 1, 5
     call cpu_time(start)
     do
       do k = 1, 50
         if (kernel == 1) call sweep(a, b, n)
         if (kernel == 2) call relax(a, b, n)
         if (kernel == 3) call share(a, b, n)
+        do i = 1, merge(n * n, 0, kernel == 5) ! calling
+          call damp(a(1, 1))
+        end do
         if (kernel /= 4) cycle
         do 10 i = 1, n * n ! labelled
           b(1, 1) = b(1, 1) / 3 + a(1, 1)
