@@ -197,3 +197,13 @@ def test_endless_record_is_given_up_and_never_read_for_a_crash(host):
     crash = host.run("atp-run", "--profile", "--log=log", program, "crash", status=134)
     assert "SIGABRT" in crash.err
     assert not any("hot loops" in log.read_text() for log in (host.work / "log").iterdir())
+
+
+@pytest.mark.slow
+def test_profile_of_a_crash_has_counters_and_gets_its_notes_later(host):
+    program = compile_in(host.work / "build", "gcc", FLAG)
+    host.run("atp-run", "--counters=task-clock", program, "crash", status=134)
+    profile = host.output / host.reports()[0].name / "profile"
+    report = Report(None, host.run("atpview", "--format=json", profile).out)
+    assert of_kernels(report) == expected_in_c()
+    assert [event["event"] for event in report["counters"]] == ["task-clock"]
