@@ -9,7 +9,8 @@
 //
 // With `varied`, times and sizes differ from call to call. With `threaded`, rank 0 has a second
 // thread. From 1 to 5 ms that waits for 20 messages of 8 bytes from rank 1, on an
-// intercommunicator (line 5), and from 6 to 8 ms its events are lost.
+// intercommunicator (line 5), from 6 to 8 ms its events are lost, and from 10 to 14 ms
+// it polls 50 times, with 1 ms within the polls (line 6).
 #include <otf2/otf2.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,8 @@
 #define MICROSECONDS(count) (UINT64_C(1000) * (count))
 #define START UINT64_C(1700000000000000000)
 
-enum { SEND, RECV, ALLREDUCE, WAITALL, REGIONS };
+enum { SEND, RECV, ALLREDUCE, WAITALL, TEST, REGIONS };
+enum { POLLS, TIME_IN_POLLS };
 enum { WORLD, BACKWARDS, BRIDGE };
 enum { ROUND = 10000, TAG = 7, RANKS_PER_HOST = 2 };
 
@@ -75,6 +77,12 @@ static void write_second_thread(OTF2_EvtWriter *events) {
                                           OTF2_MEASUREMENT_OFF));
     CHECK(OTF2_EvtWriter_MeasurementOnOff(events, NULL, START + MICROSECONDS(8000),
                                           OTF2_MEASUREMENT_ON));
+    OTF2_AttributeList *polls = OTF2_AttributeList_New();
+    CHECK(OTF2_AttributeList_AddUint64(polls, POLLS, 50));
+    CHECK(OTF2_AttributeList_AddUint64(polls, TIME_IN_POLLS, MICROSECONDS(1000)));
+    CHECK(OTF2_EvtWriter_Enter(events, NULL, START + MICROSECONDS(10000), TEST));
+    CHECK(OTF2_EvtWriter_Leave(events, polls, START + MICROSECONDS(14000), TEST));
+    OTF2_AttributeList_Delete(polls);
 }
 
 // Returns how many events it has.
@@ -119,7 +127,8 @@ static void define_ranks(OTF2_GlobalDefWriter *out, const uint64_t *counts) {
 }
 
 static void define_regions(OTF2_GlobalDefWriter *out, const char *source, const char *caller) {
-    static const char *const names[] = {"MPI_Send", "MPI_Recv", "MPI_Allreduce", "MPI_Waitall"};
+    static const char *const names[] = {"MPI_Send", "MPI_Recv", "MPI_Allreduce", "MPI_Waitall",
+                                        "MPI_Test"};
     OTF2_StringRef file = string(out, source), description = string(out, caller);
     for (uint32_t region = 0; region < REGIONS; region++) {
         OTF2_StringRef name = string(out, names[region]);
@@ -182,6 +191,10 @@ int main(int argc, char **argv) {
     OTF2_GlobalDefWriter *out = OTF2_Archive_GetGlobalDefWriter(archive);
     CHECK(OTF2_GlobalDefWriter_WriteClockProperties(
         out, MICROSECONDS(1000000), START, MICROSECONDS(ROUND) * rounds, OTF2_UNDEFINED_TIMESTAMP));
+    CHECK(
+        OTF2_GlobalDefWriter_WriteAttribute(out, POLLS, string(out, "polls"), 0, OTF2_TYPE_UINT64));
+    CHECK(OTF2_GlobalDefWriter_WriteAttribute(out, TIME_IN_POLLS, string(out, "time in polls"), 0,
+                                              OTF2_TYPE_UINT64));
     define_ranks(out, counts);
     define_regions(out, argv[4], argv[5]);
     define_communicators(out);

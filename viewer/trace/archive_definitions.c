@@ -106,6 +106,7 @@ static const char *print_all(const char *anchor) {
         return "it is damaged: the OTF2 library does not accept its anchor file";
     if (stat(path, &status) != 0)
         return "its file of definitions is missing";
+    archive_allow_time_for(status.st_size);
     OTF2_Reader_GetNumberOfGlobalDefinitions(reader, &expected);
     OTF2_GlobalDefReader *definitions = OTF2_Reader_GetGlobalDefReader(reader);
     bool is_whole =

@@ -228,6 +228,7 @@ static bool read_local_definitions(OTF2_Reader *archive, const struct lane_reade
     if (size < 0)
         return true;
     uint64_t count = 0;
+    archive_allow_time_for(size);
     OTF2_DefReader *definitions = OTF2_Reader_GetDefReader(archive, reader->lane->location);
     if (!definitions)
         return false;
@@ -250,6 +251,7 @@ static const char *read_events(OTF2_Reader *archive, const OTF2_EvtReaderCallbac
         return "its file may not be read";
     if (!read_local_definitions(archive, reader))
         return "its definitions are damaged or cut short";
+    archive_allow_time_for(size);
     // The library does not notice a short read, and goes on into whatever its buffer held, which
     // may be the events of the lane before. This makes malloc give it zeros.
     mallopt(M_PERTURB, UINT8_MAX);
@@ -295,8 +297,10 @@ void archive_print_lanes(const void *argument) {
     OTF2_Reader *archive = archive_open(order->anchor);
     if (!archive)
         return;
-    for (size_t i = order->first; i < order->count; i += order->stride)
+    for (size_t i = order->first; i < order->count; i += order->stride) {
+        archive_allow_time_for(0);
         OTF2_Reader_SelectLocation(archive, lanes[order->lanes[i]].location);
+    }
     OTF2_Reader_OpenDefFiles(archive);
     OTF2_Reader_OpenEvtFiles(archive);
     const OTF2_EvtReaderCallbacks *callbacks = make_callbacks();

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 
 // The library's messages name its own source lines. The callers have better words.
@@ -19,8 +20,18 @@ static void die_quietly(void) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
 }
 
+void archive_allow_time_for(uint64_t bytes) {
+    enum { SPARE_SECONDS = 2, BYTES_PER_SECOND = 1 << 20 };
+    struct rlimit limit;
+    getrlimit(RLIMIT_CPU, &limit);
+    rlim_t used = clock_read(CLOCK_PROCESS_CPUTIME_ID) / SECOND;
+    limit.rlim_cur = MIN(used + SPARE_SECONDS + bytes / BYTES_PER_SECOND, limit.rlim_max);
+    setrlimit(RLIMIT_CPU, &limit);
+}
+
 OTF2_Reader *archive_open(const char *anchor) {
     die_quietly();
+    archive_allow_time_for(0);
     memory_keep_freed(); // the library clears two new buffers for each lane
     OTF2_Error_RegisterCallback(keep_quiet, NULL);
     OTF2_Reader *reader = OTF2_Reader_Open(anchor);

@@ -69,7 +69,7 @@ static bool split(struct definitions *definitions, struct error *error) {
             return true;
         *ARRAY_ADD(definitions->sorted) = definition;
     }
-    return error_set(error, "it is damaged: the OTF2 library failed on its definitions");
+    return error_set(error, "it is damaged: the OTF2 library failed on it");
 }
 
 static void sort(struct definitions *definitions) {

@@ -1,5 +1,6 @@
 #include "viewer/trace/trace_load.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,7 +17,9 @@ char *trace_locate(const struct report_source *input) {
     struct stat status;
     if (input->is_live || !text_among(name, "report.json part-*"))
         return NULL;
-    AUTO_FREE char *folder = text_format("%.*strace", (int)(name - path), path);
+    AUTO_FREE char *directory = memory_copy(path, name - path);
+    bool is_inner = strcmp(directory, "profile/") == 0 || text_ends(directory, "/profile/");
+    AUTO_FREE char *folder = text_format("%s%strace", directory, is_inner ? "../" : "");
     if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
         return NULL;
     return text_format("%s/traces.otf2", folder);
@@ -133,7 +136,10 @@ static index_list read_lanes(struct trace_loader *loader, index_list lanes) {
 
 static bool read_definitions(struct trace_loader *loader, struct error *error) {
     if (access(loader->anchor, R_OK) != 0)
-        return error_system(error, "cannot open it");
+        return errno == ENOENT
+                   ? error_set(error, "it has not been written yet; if the job is over, "
+                                      "run atp-trace on the report")
+                   : error_system(error, "cannot open it");
     AUTO(subprocess_task_release)
     struct subprocess_task task = {.function = archive_print_definitions,
                                    .argument = loader->anchor};

@@ -4,6 +4,7 @@
 #include "viewer/model/report_source.h"
 #include "viewer/trace/trace.h"
 
+// The profile within a failure's report shares that report's trace.
 // The anchor file of the report's archive, or NULL if it has no folder `trace`. The caller frees
 // it.
 char *trace_locate(const struct report_source *input);

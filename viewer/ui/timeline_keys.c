@@ -24,6 +24,8 @@ static bool read_trace(struct viewer *viewer) {
 }
 
 void act_show_timeline(struct viewer *viewer, int unused) {
+    if (!viewer->trace_anchor) // it may come after the report
+        viewer->trace_anchor = trace_locate(viewer->input);
     if (!viewer->trace_anchor) {
         viewer_warn(viewer, "this report has no trace; atp-run --trace records one");
     } else if (viewer->timeline || read_trace(viewer)) {

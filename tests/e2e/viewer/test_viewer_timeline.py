@@ -19,7 +19,7 @@ RING = """void exchange(void) {
     receive_left();
     reduce_all();
     wait_all();
-}
+    poll(); }
 """
 RECEIVE, COLLECTIVE, OUTSIDE = [213, 94, 0], [0, 90, 160], [238, 238, 238]
 
@@ -130,7 +130,7 @@ def test_it_reads_without_colour(host, traced):
       0 ms    2 ms    4 ms    6 ms    8 ms    10 ms   12 ms   14 ms   16 ms   18 ms
  rank +-------+-v-----+-------+-------+-------+-------+-------+-------+-------+-------
     0 ........SSRRCCCC MPI_Allreduce CCCCC............SSRRCCCC MPI_Allreduce CCCCC....
-  0.1 ....W MPI_Waitall WW....????????................................................
+  0.1 ....W MPI_Waitall WW....????????........www MPI_Test www........................
     1 ........SSRRCCCC MPI_Allreduce CCCCC............SSRRCCCC MPI_Allreduce CCCCC....
     2 ........................SSRRCCCCCCCC............................SSRRCCCCCCCC....
 >   3 ........SSRRRR MPI_Recv RRRRCCCCCCCC............SSRRRR MPI_Recv RRRRCCCCCCCC....
@@ -142,7 +142,7 @@ def test_it_reads_without_colour(host, traced):
 >3     receive_left();                    | Starts 2.5 ms
  4     reduce_all();                      | From   rank 2, 3000 bytes, tag 7
  5     wait_all();                        |
- 6 }                                      |
+ 6     poll(); }                          |
                                           |
                                           |
                                           |
@@ -166,6 +166,7 @@ def test_it_zooms_pans_and_leads_to_the_source(host, traced):
     terminal.mouse(14, 5).until("Rank 0 on n1, thread 1", "MPI_Waitall", "From   rank 1, 8 bytes",
                                 " more, ")
     terminal.mouse(34, 5, button=64).until("a column is 125 us", "Trace  Not recorded")
+    terminal.press("n").until("MPI_Test", "Polls  50 in vain, 1.00 ms within them")
     terminal.press("f").enter("2-3").until("Rank 2 on n2", without=[" 0.1 "])
     terminal.press("?").until("zoom in on the cursor")
     terminal.press("q", "Escape").until(" 0.1 ")
@@ -175,6 +176,7 @@ def test_it_zooms_pans_and_leads_to_the_source(host, traced):
     at(terminal.press("q"), "main", "T timeline")
 
 
+@pytest.mark.slow
 def test_one_late_rank_is_found_among_2000(host, traced):
     traced(host.work, 2000, 1)
     terminal = timeline(host)
@@ -205,8 +207,11 @@ def test_damage_is_named_and_the_rest_opens(host, traced):
                    "?? Damaged ??")
     (report / "trace/traces.def").write_bytes(b"")
     at(terminal.press("T", "r", "T"), "main", "traces.otf2 is not shown", "damaged")
+    (report / "trace/traces.otf2").unlink()
+    at(terminal.press("T"), "main", "atp-trace")
 
 
+@pytest.mark.slow
 def test_a_file_that_is_cut_anywhere_shows_nothing_false(prefix, traced, tmp_path):
     report = traced(tmp_path, 6, 10000)  # several chunks to a file
     whole = calls_by_row(export(prefix, report, "--ranks=4")[0])["4"]
@@ -238,6 +243,15 @@ def test_no_damage_takes_the_report_along(prefix, traced, tmp_path, name):
         page, said = export(prefix, report)
         assert '<span class="name">main</span>' in page
         assert ('id="chart"' in page) != ("is not shown" in said)
+
+
+@pytest.mark.slow
+def test_damage_that_keeps_the_library_busy(prefix, traced, tmp_path):
+    report = traced(tmp_path, 2, 1)
+    with open(report / "trace/traces.otf2", "r+b") as anchor:
+        anchor.seek(49)  # its number of properties
+        anchor.write((2**30).to_bytes(4, "little"))
+    assert "it is damaged: the OTF2 library failed on it" in export(prefix, report)[1]
 
 
 def test_names_stay_text(host, traced, chart):
