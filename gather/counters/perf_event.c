@@ -147,7 +147,8 @@ uint64_t perf_event_first_period(const struct event_code *code) {
         const char *names;
         uint64_t period;
     } periods[] = {
-        {"task-clock cpu-clock cycles ref-cycles instructions", 2000003},
+        {"task-clock cpu-clock", 4999999},
+        {"cycles ref-cycles instructions", 10000019},
         {"page-faults minor-faults", 53},
     };
     for (size_t i = 0; i < COUNT_OF(periods); i++)

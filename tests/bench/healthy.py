@@ -19,7 +19,8 @@ HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 RANKS = 2
 STARTS: dict[str, Command] = {
     "bare": [], "atp": ["atp-run"], "unrecorded": ["atp-run", "--record=0"],
-    "profile": ["atp-run", "--profile"]}
+    "profile": ["atp-run", "--profile"],
+    "counters": ["atp-run", "--counters=task-clock,page-faults,context-switches"]}
 
 
 def compare(bench: Bench, job: Command, rounds: int) -> dict[str, list[Usage]]:
@@ -89,6 +90,14 @@ def lammps(bench: Bench) -> Figures:
         yield excess(f"time added by {name}", seconds(runs), seconds(peers), at_most)
         yield excess("  CPU time", cpu(runs), cpu(peers), at_most)
     yield from sampled_shares(bench, lammps_job(bench, 2000))
+
+
+def counters(bench: Bench) -> Figures:
+    """the same steps with three software counters, against a profile without them"""
+    job = lammps_job(bench, 2000)
+    runs, peers = paired(bench, bench.runs(10), [*STARTS["counters"], *job],
+                         [*STARTS["profile"], *job], ("Step", "Loop time"))
+    yield excess("time added by --counters", seconds(runs), seconds(peers))
 
 
 def hpcc(bench: Bench) -> Figures:
