@@ -95,6 +95,13 @@ static int await_turn(const char *folder) {
     return lock;
 }
 
+// It may run beside ranks that wait for it, under the same limit on memory.
+static void offer_to_oom_killer(void) {
+    AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (score >= 0)
+        file_write_all(score, "1000", strlen("1000"));
+}
+
 static int run(const char *given, uint32_t after) {
     AUTO_FREE char *inner = text_format("%s/trace", given);
     AUTO_FREE char *folder = realpath(access(inner, F_OK) == 0 ? inner : given, NULL);
@@ -125,6 +132,7 @@ int main(int argc, char **argv) {
     if (optind != argc - 1)
         return error_print(EXIT_USAGE, "name one folder; see atp-trace --help");
     umask(077);
+    offer_to_oom_killer();
     signal(SIGXFSZ, SIG_IGN);
     return run(argv[optind], after);
 }

@@ -15,10 +15,10 @@ static nanos host_end(const struct traced_host *host) {
 static void find_silent_hosts(struct job_trace *trace) {
     nanos latest = INT64_MIN;
     ARRAY_EACH (host, trace->hosts)
-        if (host->started != NEVER && host->header.answered != UINT32_MAX)
+        if (host->started != NEVER && host->header.answered != WRITER_CLOSED)
             latest = MAX(latest, host_end(host));
     ARRAY_EACH (host, trace->hosts)
-        if (host->started != NEVER && host->header.answered != UINT32_MAX)
+        if (host->started != NEVER && host->header.answered != WRITER_CLOSED)
             host->is_late |= host_end(host) + SILENCE < latest;
 }
 

@@ -13,6 +13,7 @@
 #include "gather/loops/loop_notes.h"
 #include "gather/profile/profiler.h"
 #include "gather/worker/saving.h"
+#include "gather/worker/trace_delivery.h"
 #include "tree-merge/analysis/verdict.h"
 #include "tree-merge/json/json.h"
 #include "tree-merge/model/intern.h"
@@ -244,6 +245,14 @@ static int show_report(const struct options *options, const struct report_dir *d
     return is_delivered && !lacks_cores ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static void show_trace(const struct options *options, const struct report_dir *dir,
+                       const struct running_job *job) {
+    AUTO(buffer_release) struct buffer text = {0};
+    trace_deliver_after_kill(dir, job->job_info.launch.key,
+                             clock_now() + options->settings.max_analysis_time, &text);
+    file_write_all(STDOUT_FILENO, text.data, text.size);
+}
+
 static int snapshot(struct options *options, const struct running_job *job) {
     struct error error;
     AUTO_FREE char *output_dir = settings_output_dir(&options->settings);
@@ -256,6 +265,8 @@ static int snapshot(struct options *options, const struct running_job *job) {
     int status = show_report(options, &dir, report);
     if (options->request.kill)
         end_job(job);
+    if (options->request.kill && !options->json && status == EXIT_SUCCESS)
+        show_trace(options, &dir, job);
     return status;
 }
 

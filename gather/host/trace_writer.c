@@ -17,10 +17,9 @@
 // So much is lost if the writer is killed without warning.
 #define WRITE_INTERVAL (100 * MILLISECOND)
 enum { BUSY_CHUNKS = TRACE_CHUNK_COUNT / 16, BATCH_SIZE = 1 << 20 };
-#define CLOSED UINT32_MAX
 
 struct trace_mailbox {
-    _Atomic uint32_t asked, answered; // futexes that hold a request's number, or CLOSED
+    _Atomic uint32_t asked, answered; // futexes that hold a request's number, or WRITER_CLOSED
     _Atomic int obstacle;
 };
 
@@ -86,16 +85,16 @@ static void serve(const struct trace_writer *writer, const struct launch *launch
     if (!event_file_create(&writing.file, folder, rank)) {
         mailbox->obstacle = errno;
         log_line("cannot write events in %s: %s", folder, strerror(errno));
-        futex_post(&mailbox->answered, CLOSED);
+        futex_post(&mailbox->answered, WRITER_CLOSED);
         return;
     }
     log_line("writing events in %s", folder);
-    for (uint32_t asked = 0; asked != CLOSED;) {
+    for (uint32_t asked = 0; asked != WRITER_CLOSED;) {
         asked = mailbox->asked;
         if (!admit_ranks(&writing))
-            asked = CLOSED;
+            asked = WRITER_CLOSED;
         nanos pause = take_turn(&writing, asked);
-        if (asked != CLOSED)
+        if (asked != WRITER_CLOSED)
             futex_wait(&mailbox->asked, asked, pause);
     }
 }
@@ -117,7 +116,7 @@ static void start(struct trace_writer *writer, const struct launch *launch, uint
     }
     if (pid < 0) {
         writer->mailbox->obstacle = errno;
-        writer->mailbox->answered = CLOSED;
+        writer->mailbox->answered = WRITER_CLOSED;
     }
     descriptor_release(&ends[1]);
 }
@@ -150,11 +149,11 @@ void trace_writer_await(const struct trace_writer *writer, nanos deadline) {
 }
 
 void trace_writer_finish(const struct trace_writer *writer) {
-    trace_writer_flush(writer, CLOSED);
+    trace_writer_flush(writer, WRITER_CLOSED);
 }
 
 bool trace_writer_is_finished(const struct trace_writer *writer) {
-    return writer->mailbox && writer->mailbox->asked == CLOSED;
+    return writer->mailbox && writer->mailbox->asked == WRITER_CLOSED;
 }
 
 int trace_writer_obstacle(const struct trace_writer *writer) {

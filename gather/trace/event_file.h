@@ -11,6 +11,7 @@
 // "ATP-ev", the version of this layout, and the number of calls, since events hold their indices.
 #define EVENT_FILE_MAGIC (0x4154502d65760000ULL + (1 << CALL_BITS) + CALL_COUNT)
 #define EVENT_FILE_SUFFIX ".events"
+#define WRITER_CLOSED UINT32_MAX
 
 // Why a host keeps no more events. Any value above 0 is an errno.
 enum { STOP_NONE = 0, STOP_AT_LIMIT = -1, STOP_DISK_NEARLY_FULL = -2 };
@@ -22,7 +23,7 @@ struct event_file_header {
     uint64_t limit; // ATP_MAX_TRACE_SIZE
     nanos now, wall;
     uint32_t job_size;
-    uint32_t answered; // it has all events from before this request; UINT32_MAX once it is closed
+    uint32_t answered; // it has all events from before this request, or WRITER_CLOSED
     int32_t stop;
     char host[68];
 };

@@ -91,13 +91,24 @@ void trace_deliver(const struct trace_delivery *delivery, struct buffer *summary
     buffer_format(summary, "%s\n", safe);
 }
 
+void trace_deliver_after_kill(const struct report_dir *report, uint64_t job_key, nanos deadline,
+                              struct buffer *summary) {
+    AUTO_FREE char *events = event_folder(report->parent, report->job_id, job_key);
+    const struct settings traced = {.trace = true, .record = true};
+    path_refresh(events);
+    if (access(events, F_OK) == 0)
+        trace_deliver(&(struct trace_delivery){&traced, report, true, job_key, WRITER_CLOSED,
+                                               .deadline = deadline},
+                      summary);
+}
+
 // Each of these gives a profiled job a report, if only of its profile.
 static bool ends_trace(const struct work *work, const struct result *result) {
     const struct request_type *type = request_type(&work->request);
     enum request_kind kind = work->request.kind;
-    return type->delivery == DELIVER_REPORT &&
-           (result->kill || type->effect != EFFECT_NONE || kind == REQUEST_PROFILE_END ||
-            kind == REQUEST_TIME_LIMIT || kind == REQUEST_PROFILE_AT_LIMIT);
+    return result->kill || (type->delivery == DELIVER_REPORT &&
+                            (type->effect != EFFECT_NONE || kind == REQUEST_PROFILE_END ||
+                             kind == REQUEST_TIME_LIMIT || kind == REQUEST_PROFILE_AT_LIMIT));
 }
 
 void trace_begin_request(const struct work *work) {
@@ -123,6 +134,6 @@ void trace_add_to_report(const struct work *work, struct trace_delivery delivery
 void trace_end_request(const struct work *work, const struct result *result) {
     if (!ends_trace(work, result))
         return;
-    trace_writer_await(work->trace, clock_now() + FAILED_JOB_PATIENCE);
     trace_writer_finish(work->trace);
+    trace_writer_await(work->trace, clock_now() + FAILED_JOB_PATIENCE);
 }

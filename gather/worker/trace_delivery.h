@@ -22,6 +22,10 @@ struct trace_delivery {
 
 // Adds a line that says where the trace is, or why there is none.
 void trace_deliver(const struct trace_delivery *delivery, struct buffer *summary);
+// For the saved report of a job that atp-dump has ended. Adds nothing unless that job's events are
+// beside the report.
+void trace_deliver_after_kill(const struct report_dir *report, uint64_t job_key, nanos deadline,
+                              struct buffer *summary);
 
 // A worker's part. On each host the first comes before it takes its part, and the last once it has
 // the result. The collector calls the second after it has printed the summary.

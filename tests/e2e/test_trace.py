@@ -71,6 +71,8 @@ def test_every_kind_of_message_and_collective(host, build, compiler, launcher):
     assert job.err.endswith(said) and report.summary.endswith(said)
     assert {path.name for path in trace.anchor.parent.glob("[!.]*")} == {
         "traces", "traces.def", "traces.otf2"}
+    page = host.run("atpview", "--format=html", host.output / report.directory.name)
+    assert page.err == "" and "MPI_Waitany" in page.out.partition("<script")[2]
     host.assert_tidy()
 
 
@@ -173,6 +175,27 @@ def test_signal(host, build, signal):
 
 
 @slow
+def test_job_that_atp_dump_ends(host, build):
+    job = hanging(host, build)
+    assert "The trace" not in host.run("atp-dump", "--hang", ATP_OUTPUT_DIR="elsewhere").out
+    assert "The trace has" in host.run("atp-dump", "--hang", "--kill").out
+    job.wait()
+    assert_ends_in_the_hang(host, trace_of(host), 3)
+
+
+@slow
+def test_events_stay_in_the_report_if_the_archive_cannot_be_made(host, build):
+    copy = shutil.copytree(host.prefix, host.work / "copy", symlinks=True)
+    (copy / "lib/atp/atp-trace").unlink()
+    job = host.run(copy / "bin/atp-run", *traced(build, 3, "crash", 10)[1:], status=139)
+    report = host.output / host.report().directory.name
+    assert f"Make it with: atp-trace {report}/trace" in job.err
+    assert "run atp-trace on its folder" in host.run("atpview", "--format=html", report).err
+    host.run("atp-trace", report)
+    assert_messages_are_exact(host, trace_of(host))
+
+
+@slow
 @pytest.mark.parametrize("name", ["openmpi", "slurm"])
 def test_job_that_is_cancelled_while_it_moves(cluster, build, name):
     launcher = Launcher(name)
@@ -224,19 +247,14 @@ def test_limit(host, build):
     assert trace.kinds["MEASUREMENT_ON_OFF"] == 2
 
 
-def writer_of(machine):
-    return next(pid for pid in machine.processes("atp-agent")
-                if "atp-trace" in read(machine.proc / str(pid) / "maps"))
-
-
 @slow
 def test_rank_does_not_wait_for_a_writer_that_hangs(host, build):
     """The agent wakes a child that is stopped, so it has to be stopped as well."""
     turns = 600_000
     job = host.start(*traced(build, 1, "paused", turns)).until("is ready")
-    wait_for(lambda: any("atp-trace" in read(host.proc / str(pid) / "maps")
-                         for pid in host.processes("atp-agent")), "the writer")
-    writer = writer_of(host)
+    (writer,) = wait_for(lambda: [pid for pid in host.processes("atp-agent")
+                                  if "atp-trace" in read(host.proc / str(pid) / "maps")],
+                         "the writer")
     agent = int(read(host.proc / str(writer) / "stat").rpartition(") ")[2].split()[1])
     host.stop(agent)
     host.stop(writer)
