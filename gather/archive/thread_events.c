@@ -114,8 +114,11 @@ static nanos time_of(const struct thread_reader *reader, uint64_t raw) {
     return time >= reader->time && time <= now + slack ? time : -1;
 }
 
+// Threads that have one location in turn need not agree to the nanosecond.
 static bool advance(struct thread_reader *reader, uint64_t raw) {
     nanos time = time_of(reader, raw);
+    if (time < 0 && time_of(reader, raw + MILLISECOND) >= 0)
+        return true;
     reader->time = MAX(time, reader->time);
     return time >= 0;
 }
@@ -143,9 +146,10 @@ static bool read_polls(struct thread_reader *reader, const uint64_t *words) {
         }
         return true;
     }
-    if (run.start == reader->polls_began || time_of(reader, run.end) < 0 ||
-        !advance(reader, run.start))
+    if (run.start == reader->polls_began || time_of(reader, run.start) < 0 ||
+        time_of(reader, run.end) < 0)
         return true;
+    advance(reader, run.start);
     reader->polls_began = run.start;
     open_call(reader, raw_value(run.head));
     location->events.items[reader->open.first_event].bytes = run.time_inside;

@@ -111,8 +111,10 @@ static size_t copy_chunks(struct rank_buffer *buffer, struct event_file *file) {
     struct numbered_chunk found[TRACE_CHUNK_COUNT];
     size_t count = 0;
     uint64_t taken = shm->taken;
-    for (uint32_t i = 0; i < MIN(taken, TRACE_CHUNK_COUNT); i++) {
+    for (uint32_t i = 0; i < TRACE_CHUNK_COUNT; i++) {
         uint32_t state = shm->chunks[i].state;
+        if (state == CHUNK_FREE && !shm->chunks[i].number) // ranks take the lowest that is free
+            break;
         if ((state == CHUNK_OPEN || state == CHUNK_FULL) && shm->chunks[i].number <= taken)
             found[count++] = (struct numbered_chunk){shm->chunks[i].number, i};
     }

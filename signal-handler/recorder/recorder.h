@@ -17,7 +17,16 @@ struct recorder_thread {
     } probed;         // if it was a probe
     int tested_count; // if it was a test: at least 1
     uint64_t tested[TESTED_LIMIT];
-    int64_t left; // the clock at the end of the last call that was timed
+    // Kept by call_clock.h.
+    struct call_clock {
+        int64_t latest; // time that it has given
+        struct clock_reading {
+            uint64_t ticks;
+            int64_t time;
+        } anchor, measured; // the last reading, and the one at which `tick` was measured
+        uint64_t tick;      // its length, in fixed point
+        uint64_t reach;     // ticks after the anchor that need no reading
+    } clock;
 };
 extern __thread struct recorder_thread atp_recorder_thread
     __attribute__((tls_model("initial-exec"), visibility("default")));

@@ -4,10 +4,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/memory.h"
 #include "common/readable.h"
 #include "signal-handler/arch/registers.h"
+#include "signal-handler/recorder/call_clock.h"
 #include "signal-handler/recorder/timing.h"
 #include "stack_frames.h"
 
@@ -92,7 +92,7 @@ struct site_use *call_site_search(struct thread_record *thread, uint64_t key) {
 
 void call_start_clock(struct thread_record *thread) {
     thread->needs_account = true;
-    thread->entered = clock_now();
+    thread->entered = call_clock_now();
     timing_enter(thread);
 }
 

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/hash_index.h"
 #include "common/memory.h"
+#include "signal-handler/recorder/call_clock.h"
 #include "signal-handler/recorder/waiting.h"
 
 // The first thread's time falls into stretches, which are in turn inside and outside a call.
@@ -95,8 +96,7 @@ static void keep_instance(struct timing *timing, struct instance instance) {
 }
 
 void timing_add(struct thread_record *thread, const struct operation *operation, bool failed) {
-    atp_recorder_thread.left = clock_now();
-    uint64_t time = atp_recorder_thread.left - thread->entered,
+    uint64_t time = call_clock_now() - thread->entered,
              key = call_key(operation->call, operation->site);
     struct call_total *total = find_total(key);
     add_waiting(thread, operation, total, (nanos)time, failed);

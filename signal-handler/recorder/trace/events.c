@@ -35,8 +35,8 @@ __attribute__((visibility("default"))) void atp_recorder_finalize(uintptr_t retu
     struct trace_stream *stream =
         trace_stream_of(atp_recorder_thread.thread ?: thread_record_claim());
     if (has_returned)
-        trace_mark(stream, RAW_LEAVE, clock_now());
+        trace_mark(stream, RAW_LEAVE, call_clock_now());
     else
         trace_enter(stream, call_key(TRACED_FINALIZE, call_site_of_caller(return_address)),
-                    clock_now());
+                    call_clock_now());
 }

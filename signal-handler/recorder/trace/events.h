@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/memory.h"
+#include "signal-handler/recorder/call_clock.h"
 #include "signal-handler/recorder/mpi/comms.h"
 #include "signal-handler/recorder/trace/stream.h"
 
@@ -19,7 +20,7 @@ struct traced_call {
 // A test returns at once and mostly finds nothing, so its events wait until that is known.
 static ALWAYS_INLINE struct traced_call trace_begin_call(const struct thread_record *thread,
                                                          enum mpi_call call, uint64_t key) {
-    struct traced_call traced = {trace_stream_of(thread), thread->entered ?: clock_now(),
+    struct traced_call traced = {trace_stream_of(thread), thread->entered ?: call_clock_now(),
                                  thread->entered};
     if (!call_is_test(call))
         trace_enter(traced.stream, key, traced.entered);
@@ -38,7 +39,7 @@ static ALWAYS_INLINE bool trace_note_result(struct traced_call traced, enum mpi_
 
 static ALWAYS_INLINE void trace_end_call(struct traced_call traced, enum mpi_call call,
                                          uint64_t key, bool failed) {
-    nanos left = traced.is_timed ? atp_recorder_thread.left : clock_now();
+    nanos left = traced.is_timed ? atp_recorder_thread.clock.latest : call_clock_now();
     if (call_is_test(call) && failed)
         trace_poll(traced.stream, key, traced.entered, left);
     else

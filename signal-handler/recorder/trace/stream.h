@@ -71,6 +71,8 @@ static ALWAYS_INLINE void trace_enter(struct trace_stream *stream, uint64_t key,
     if (!LIKELY(!stream->is_polling))
         trace_end_polls(stream);
     TRACE_PUT(stream, RAW_ENTER, key, time);
+    // The writer's processor has read those lines last.
+    __builtin_prefetch((const void *)((uintptr_t)stream->next + 256), 1);
     order_stores();
     stream->shared->calls++;
 }
