@@ -393,6 +393,7 @@ static bool must_say_over(const struct agent *agent) {
 static bool agent_init(struct agent *agent, int listener) {
     settings_read(&agent->settings, NULL);
     agent->profiling.counters = agent->settings.counters;
+    agent->profiling.is_traced = agent->settings.trace;
     agent->state_dir = settings_state_dir(&agent->settings);
     agent->output_dir = settings_output_dir(&agent->settings);
     AUTO_FREE char *log_dir =

@@ -121,6 +121,7 @@ static void run_whole(struct profiling *profiling, const struct local_ranks *ran
     else
         profile = ARRAY_ADD(profiling->profiles);
     profile->process.counters = profiling->counters;
+    profile->process.is_traced = profiling->is_traced;
     start(profiling, profile, ranks, PROFILE_INTERVAL);
 }
 

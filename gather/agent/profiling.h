@@ -5,7 +5,7 @@
 #include "gather/host/profile_process.h"
 #include "gather/policy/policy.h"
 
-// Starts as {0}, but for `counters`.
+// Starts as {0}, but for `counters` and `is_traced`.
 struct profiling {
     ARRAY(struct kept_profile {
         struct profile_process process;
@@ -15,6 +15,7 @@ struct profiling {
     })
     profiles;             // oldest first
     const char *counters; // for the whole run; may be NULL
+    bool is_traced;
     struct tracer_turn *turn;
     unsigned failures;
 };

@@ -83,15 +83,16 @@ static void serve(const struct profile_process *process, const struct local_rank
     for (size_t i = 0; i < count; i++)
         targets[i] = ranks->list.items[i].target;
     log_line("sampling %zu ranks", count);
-    struct sampling sampling = {
-        .process = process,
-        .profiler = profiler_create(
-            targets, count,
-            schedule_start(interval, !process->duration, count, proc_usable_cpus())),
-        .job_size = ranks->launch.size,
-        .interval = interval,
-        .due = clock_now(),
-        .end = process->duration ? clock_now() + process->duration : INT64_MAX};
+    struct sample_schedule schedule =
+        schedule_start(interval, !process->duration, count, proc_usable_cpus());
+    schedule.is_traced = process->is_traced;
+    struct sampling sampling = {.process = process,
+                                .profiler = profiler_create(targets, count, schedule),
+                                .job_size = ranks->launch.size,
+                                .interval = interval,
+                                .due = clock_now(),
+                                .end = process->duration ? clock_now() + process->duration
+                                                         : INT64_MAX};
     profiler_count_events(sampling.profiler, process->counters);
     capture_as_tracer(take_turn, &sampling);
     answer(&sampling, ANSWERED_FOR_GOOD);

@@ -18,11 +18,12 @@ struct profile_process {
     pid_t pid;            // 0 once it has ended. A timed profile then stays in the mailbox
     nanos duration;       // 0 for the whole run
     const char *counters; // the events to count, or NULL
+    bool is_traced;       // the job
     struct tracer_turn *turn;
     struct profile_mailbox *mailbox;
 };
 
-// The caller sets `duration`, `counters` and `turn`. Fails with errno set.
+// The caller sets `duration`, `counters`, `is_traced` and `turn`. Fails with errno set.
 bool profile_process_start(struct profile_process *process, const struct local_ranks *ranks,
                            nanos interval);
 // For when its process has been waited for.

@@ -52,7 +52,8 @@ static nanos next_span(const struct sample_schedule *schedule) {
     uint64_t rounds = schedule->captures / schedule->groups;
     uint64_t parts = FIRST_PARTS + rounds / (schedule->whole_run ? 1 : ROUNDS_PER_PART);
     nanos cost = schedule->cost + schedule->debt / AMORTIZED_OVER;
-    nanos affordable = schedule->captures > 1 ? cost * (nanos)MIN(parts, LAST_PARTS) : 0;
+    parts = MIN(parts, LAST_PARTS) * (schedule->is_traced ? 2 : 1);
+    nanos affordable = schedule->captures > 1 ? cost * (nanos)parts : 0;
     nanos shortest = shortest_span(schedule);
     return MAX(affordable, shortest);
 }

@@ -17,6 +17,7 @@
 struct sample_schedule {
     nanos start, interval; // a sample stands for `interval`, and no rank is captured more often
     bool whole_run;
+    bool is_traced;       // captures then take half as much, and leave the rest to the trace
     size_t ranks, groups; // the groups take turns, and have one rank each or all
     uint64_t seed;
     uint64_t captures;           // so far, of all groups together

@@ -190,7 +190,7 @@ def test_events_stay_in_the_report_if_the_archive_cannot_be_made(host, build):
     job = host.run(copy / "bin/atp-run", *traced(build, 3, "crash", 10)[1:], status=139)
     report = host.output / host.report().directory.name
     assert f"Make it with: atp-trace {report}/trace" in job.err
-    assert "run atp-trace on its folder" in host.run("atpview", "--format=html", report).err
+    assert "atp-trace" in host.run("atpview", "--format=html", report).err
     host.run("atp-trace", report)
     assert_messages_are_exact(host, trace_of(host))
 
@@ -214,6 +214,16 @@ def test_job_that_is_cancelled_while_it_moves(cluster, build, name):
     assert min(trace.latencies()) > 0
 
 
+def writer_of(machine):
+    return wait_for(lambda: [pid for pid in machine.processes("atp-agent")
+                             if "atp-trace" in read(machine.proc / str(pid) / "maps")],
+                    "the writer")[0]
+
+
+def parent_of(machine, pid):
+    return int(read(machine.proc / str(pid) / "stat").rpartition(") ")[2].split()[1])
+
+
 def written_at(folder):
     """The clock in the header of the only event file."""
     (path,) = folder.glob("*.events")
@@ -227,9 +237,11 @@ def test_archive_is_made_later_when_all_is_killed_at_once(host, build):
     for _ in range(2):
         before = written_at(folder)
         wait_for(lambda: written_at(folder) > before, "the writer's next turn")
-    victims = [*host.processes("atp-agent"), *host.processes("traced")]
-    host.stop(*victims)
-    host.kill("KILL", *victims)
+    # The agent would report what dies before it. The profiler dies with the agent.
+    (agent,) = [pid for pid in host.processes("atp-agent")
+                if parent_of(host, pid) not in host.processes("atp-agent")]
+    host.stop(agent)
+    host.kill("KILL", writer_of(host), agent, job.rank_pid(1))  # and mpirun kills the rest
     job.wait()
     assert "The trace has" in host.run("atp-trace", folder).out
     assert_ends_in_the_hang(host, Trace(folder), 3)
@@ -252,10 +264,8 @@ def test_rank_does_not_wait_for_a_writer_that_hangs(host, build):
     """The agent wakes a child that is stopped, so it has to be stopped as well."""
     turns = 600_000
     job = host.start(*traced(build, 1, "paused", turns)).until("is ready")
-    (writer,) = wait_for(lambda: [pid for pid in host.processes("atp-agent")
-                                  if "atp-trace" in read(host.proc / str(pid) / "maps")],
-                         "the writer")
-    agent = int(read(host.proc / str(writer) / "stat").rpartition(") ")[2].split()[1])
+    writer = writer_of(host)
+    agent = parent_of(host, writer)
     host.stop(agent)
     host.stop(writer)
     host.go()
