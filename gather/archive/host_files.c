@@ -10,6 +10,7 @@
 #include "common/subprocess.h"
 #include "gather/archive/comms.h"
 #include "gather/archive/thread_events.h"
+#include "gather/trace/packing.h"
 
 #define WRITER_PATIENCE (5 * SECOND)
 #define WRITER_POLL (5 * MILLISECOND)
@@ -77,7 +78,10 @@ static void read_threads(struct job_trace *trace, const struct block_header *con
             reader = (struct thread_reader){
                 trace, &sites, &uses, location, reader.first_request + used, ahead};
         }
-        thread_reader_add(&reader, (const uint64_t *)(block + 1), block->words);
+        static uint64_t words[TRACE_CHUNK_WORDS];
+        thread_reader_add(
+            &reader, words,
+            events_unpack((const uint8_t *)(block + 1), block->words * sizeof *words, words));
     }
     thread_reader_finish(&reader);
     requests_follow(trace, &uses, trace->ranks[rank].extra_count);

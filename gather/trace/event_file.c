@@ -55,23 +55,22 @@ static bool leaves_room(struct event_file *file, uint64_t size) {
         return true;
     file->checked_at = size;
     return fstatvfs(file->descriptor, &disk) != 0 || !disk.f_blocks ||
-           (uint64_t)disk.f_bavail * disk.f_frsize > size + file->batch.size + SPACE_KEPT_FREE;
+           (uint64_t)disk.f_bavail * disk.f_frsize > size + SPACE_KEPT_FREE;
+}
+
+bool event_file_admit(struct event_file *file, size_t size) {
+    file->taken += size;
+    if (file->taken > file->share)
+        stop(file, STOP_AT_LIMIT);
+    if (!file->header.stop && !leaves_room(file, file->taken))
+        stop(file, STOP_DISK_NEARLY_FULL);
+    return !file->header.stop;
 }
 
 void event_file_add(struct event_file *file, struct block_header block, const void *bytes,
                     size_t size) {
     static const uint64_t padding;
     block.words = (size + sizeof padding - 1) / sizeof padding;
-    uint64_t total =
-        file->header.size + file->batch.size + sizeof block + block.words * sizeof padding;
-    if (block.kind != BLOCK_RANK) {
-        if (total > file->share)
-            stop(file, STOP_AT_LIMIT);
-        if (!file->header.stop && !leaves_room(file, total))
-            stop(file, STOP_DISK_NEARLY_FULL);
-        if (file->header.stop)
-            return;
-    }
     buffer_append(&file->batch, &block, sizeof block);
     buffer_append(&file->batch, bytes, size);
     buffer_append(&file->batch, &padding, block.words * sizeof padding - size);

@@ -9,7 +9,7 @@
 #include "signal-handler/shm/trace_shm.h"
 
 // "ATP-ev", the version of this layout, and the number of calls, since events hold their indices.
-#define EVENT_FILE_MAGIC (0x4154502d65760000ULL + (1 << CALL_BITS) + CALL_COUNT)
+#define EVENT_FILE_MAGIC (0x4154502d65760000ULL + (2 << CALL_BITS) + CALL_COUNT)
 #define EVENT_FILE_SUFFIX ".events"
 #define WRITER_CLOSED UINT32_MAX
 
@@ -31,7 +31,7 @@ struct event_file_header {
 enum block_kind {
     BLOCK_RANK,   // a struct rank_block
     BLOCK_CODE,   // a struct code_block
-    BLOCK_EVENTS, // the next of one thread
+    BLOCK_EVENTS, // the next of one thread, packed
 };
 struct block_header {
     uint32_t kind, rank, thread;
@@ -58,13 +58,16 @@ struct event_file {
     struct event_file_header header;
     int descriptor;
     struct buffer batch;
+    uint64_t taken;      // bytes of events, as the ranks wrote them
     uint64_t share;      // of the limit, for the ranks that are here
-    uint64_t checked_at; // the size when the disk's free space was last read
+    uint64_t checked_at; // that number when the disk's free space was last read
 };
 
 // Fails with errno set.
 bool event_file_create(struct event_file *file, const char *folder, uint32_t rank);
-// Adds a block to the batch, padded to whole words. Once the file has stopped, it takes only ranks.
+// Counts events of this size. Returns false, and stops the file, if there is no room for them.
+bool event_file_admit(struct event_file *file, size_t size);
+// Adds a block to the batch, padded to whole words.
 void event_file_add(struct event_file *file, struct block_header block, const void *bytes,
                     size_t size);
 // Writes the batch and the header.

@@ -7,6 +7,7 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "gather/inspect/address_space.h"
+#include "gather/trace/packing.h"
 
 // Garbage would give a new site with each event.
 enum { CODE_RANGE_LIMIT = 256 };
@@ -69,14 +70,17 @@ static void note_site(struct rank_buffer *buffer, uint64_t site, struct event_fi
 
 static void add_events(struct rank_buffer *buffer, uint32_t thread, const uint64_t *words,
                        size_t count, struct event_file *file) {
-    for (size_t at = 0; !file->header.stop && at < count;) {
+    static uint8_t packed[PACKED_LIMIT];
+    if (!event_file_admit(file, count * sizeof *words))
+        return;
+    for (size_t at = 0; at < count;) {
         uint64_t head = words[at];
         if (raw_kind(head) == RAW_ENTER || raw_kind(head) == RAW_POLLS)
             note_site(buffer, key_site(raw_value(head)), file);
         at += MAX(raw_words(raw_kind(head)), 1);
     }
-    event_file_add(file, (struct block_header){BLOCK_EVENTS, buffer->rank, thread}, words,
-                   count * sizeof *words);
+    event_file_add(file, (struct block_header){BLOCK_EVENTS, buffer->rank, thread}, packed,
+                   events_pack(words, count, packed));
 }
 
 static void copy_chunk(struct rank_buffer *buffer, uint32_t index, struct event_file *file) {

@@ -224,19 +224,25 @@ def parent_of(machine, pid):
     return int(read(machine.proc / str(pid) / "stat").rpartition(") ")[2].split()[1])
 
 
-def written_at(folder):
-    """The clock in the header of the only event file."""
+def header_word(folder, index):
+    """Of struct event_file_header, in the only event file."""
     (path,) = folder.glob("*.events")
-    return int.from_bytes(path.read_bytes()[32:40], "little")
+    return int.from_bytes(path.read_bytes()[8 * index:8 * index + 8], "little")
+
+
+def await_writer(folder, calls=0):
+    """Until it has counted so many calls, and then written all that was there."""
+    wait_for(lambda: header_word(folder, 2) >= calls, "the writer to catch up")
+    for _ in range(2):
+        before = header_word(folder, 4)
+        wait_for(lambda: header_word(folder, 4) > before, "the writer's next turn")
 
 
 @slow
 def test_archive_is_made_later_when_all_is_killed_at_once(host, build):
     job = hanging(host, build)
     (folder,) = host.output.glob("atp-trace.*")
-    for _ in range(2):
-        before = written_at(folder)
-        wait_for(lambda: written_at(folder) > before, "the writer's next turn")
+    await_writer(folder)
     # The agent would report what dies before it. The profiler dies with the agent.
     (agent,) = [pid for pid in host.processes("atp-agent")
                 if parent_of(host, pid) not in host.processes("atp-agent")]
@@ -271,8 +277,7 @@ def test_rank_does_not_wait_for_a_writer_that_hangs(host, build):
     host.go()
     job.until("is ready", 2)
     host.kill("CONT", writer, agent)
-    (events,) = host.output.glob("atp-trace.*/*.events")
-    wait_for(lambda: events.stat().st_size > 30 << 20, "the writer to catch up")
+    await_writer(*host.output.glob("atp-trace.*"), turns)
     (host.work / "go").unlink()
     assert job.wait() == 0
     trace = trace_of(host)

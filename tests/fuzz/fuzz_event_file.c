@@ -3,6 +3,7 @@
 #include "gather/archive/comms.h"
 #include "gather/archive/host_files.h"
 #include "gather/archive/losses.h"
+#include "gather/trace/packing.h"
 #include "tests/fuzz/fuzz.h"
 
 const char *const fuzz_seeds[] = {NULL};
@@ -15,6 +16,14 @@ static void add_block(struct buffer *file, struct block_header block, const void
     block.words = size / sizeof(uint64_t);
     buffer_append(file, &block, sizeof block);
     buffer_append(file, words, size);
+}
+
+static void add_events(struct buffer *file, struct block_header block, const uint64_t *words,
+                       size_t count) {
+    static uint8_t packed[PACKED_LIMIT];
+    memset(packed, 0, sizeof packed);
+    size_t size = events_pack(words, count, packed);
+    add_block(file, block, packed, (size / sizeof *words + 1) * sizeof *words);
 }
 
 #define ENTER(call, time) raw_head(RAW_ENTER, call_key(CALL_##call, 0x1010)), base + (time)
@@ -54,8 +63,8 @@ static void add_host(struct buffer *seed, int32_t rank, nanos base) {
     add_block(&blocks, (struct block_header){BLOCK_RANK, rank}, &(struct rank_block){base},
               sizeof(struct rank_block));
     add_block(&blocks, (struct block_header){BLOCK_CODE, rank}, code, sizeof code);
-    add_block(&blocks, (struct block_header){BLOCK_EVENTS, rank, 0}, first, sizeof first);
-    add_block(&blocks, (struct block_header){BLOCK_EVENTS, rank, 1}, second, sizeof second);
+    add_events(&blocks, (struct block_header){BLOCK_EVENTS, rank, 0}, first, COUNT_OF(first));
+    add_events(&blocks, (struct block_header){BLOCK_EVENTS, rank, 1}, second, COUNT_OF(second));
     struct event_file_header header = {EVENT_FILE_MAGIC, sizeof header + blocks.size, .calls = 17,
                                        .now = base + 100, .job_size = SIZE};
     buffer_append(seed, &header, sizeof header);
@@ -115,7 +124,22 @@ static void check_location(struct job_trace *trace, const struct location *locat
     CHECK(!open);
 }
 
+// The input as a rank's buffer: it comes back as it was, up to the first word that begins no event.
+static void check_packing(const uint8_t *data, size_t size) {
+    static uint64_t words[TRACE_CHUNK_WORDS], again[TRACE_CHUNK_WORDS];
+    static uint8_t packed[PACKED_LIMIT];
+    size_t count = MIN(size / sizeof *words, TRACE_CHUNK_WORDS), whole = 0;
+    if (count)
+        memcpy(words, data, count * sizeof *words);
+    while (whole < count && raw_words(raw_kind(words[whole])) - 1 < count - whole)
+        whole += raw_words(raw_kind(words[whole]));
+    CHECK(events_unpack(packed, events_pack(words, count, packed), again) ==
+          whole + (whole < count));
+    CHECK(memcmp(words, again, whole * sizeof *words) == 0 && (whole == count || !again[whole]));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    check_packing(data, size);
     AUTO(trace_release) struct job_trace trace = {0};
     AUTO(buffer_release) struct buffer text = {0};
     read_hosts(&trace, data, size);
