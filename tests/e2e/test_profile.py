@@ -18,8 +18,9 @@ def test_whole_run(cluster, build, private):
     machine = cluster(hosts=2, private=private)
     job = machine.run("atp-run", "--profile", *PAIR, build(WORKLOAD), 30, 1, 0)
     report = machine.report()
-    assert (report["trigger"], report["missing"], report.suspects) == ("profile", "", {1})
-    assert "Waiting for rank 1 costs" in report.text and job.err.count("\n") <= 24
+    assert (report["trigger"], report["missing"]) == ("profile", "")
+    assert report.process(0)["waited_us"] > report.process(1)["waited_us"]
+    assert "of the time is lost" in job.err and job.err.count("\n") <= 24
     assert samples(report, "solve") > samples(report, "assemble") > samples(report, "check") > 0
     (send,), (reduce,) = (report.measures("call", f"MPI_{name}") for name in ("Isend", "Allreduce"))
     assert (send["count"], send["bytes"], send["sizes"]) == (60, 480000, [0, 0, 0, 0, 60, 0, 0, 0])

@@ -93,7 +93,7 @@ def test_diff(host, build):
     for kind in "late-sender", "five-functions":
         host.run("atp-run", "--profile", "mpirun", "-np", 2,
                  build("programs/delays.c", "-fopenmp", "-fno-optimize-sibling-calls"), kind, 50,
-                 "nap")
+                 1)
     before, after = sorted(host.reports(), key=lambda path: path.stat().st_mtime)
     text = host.run("atpview", "--diff", host.output / before.name, host.output / after.name).out
     rows = re.findall(r"(?m)^ *([-+][\d.]+) .*%  (.*)", text.split("By line")[0])

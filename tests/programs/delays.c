@@ -1,6 +1,7 @@
 // Jobs that lose a known share of their time in one way each.
-//   delays KIND STEPS [nap]
-// With `nap` the ranks' work is sleep, so it takes the same time on a busy machine.
+//   delays KIND STEPS [NAPS]
+// With NAPS the ranks' work is sleep of that many times the length, which a busy machine cannot
+// slow down.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,7 @@ static double cpu_milliseconds(void) {
 #define WORK(name) \
     __attribute__((noinline)) static void name(long milliseconds) { \
         if (naps) \
-            nanosleep(&(struct timespec){0, milliseconds * 1000000}, NULL); \
+            nanosleep(&(struct timespec){0, naps * milliseconds * 1000000}, NULL); \
         for (double end = cpu_milliseconds() + (double)milliseconds, sum = __LINE__; \
              !naps && cpu_milliseconds() < end; sink = sum) \
             for (int i = 0; i < 100000; i++) \
@@ -162,7 +163,7 @@ int main(int argc, char **argv) {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    naps = argc > 3;
+    naps = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 0;
     printf("ready\n");
     fflush(stdout);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)

@@ -39,6 +39,22 @@ struct short_string summary_heading(const struct report *report) {
 }
 
 // That of a suspect, or else of any rank.
+static struct call_site heaviest_site(const struct tree *tree) {
+    struct call_site site = {0};
+    uint64_t most = 0;
+    for (node_id id = 0; id < tree->nodes.count; id++) {
+        const struct node *node = tree_node(tree, id);
+        if (!node->ends[ROLE_LEAD] || node->weight.sum <= most)
+            continue;
+        struct call_site own = call_site_of(tree, id);
+        if (own.user_frame && !own.in_mpi) {
+            site = own;
+            most = node->weight.sum;
+        }
+    }
+    return site;
+}
+
 static struct call_site site_nearest_trouble(const struct report *report) {
     struct call_site site = {0};
     for (node_id id = 0; id < report->tree.nodes.count; id++) {
@@ -66,7 +82,8 @@ static bool is_explained(const struct report *report, const struct frame *frame)
 
 // Nobody rebuilds a packaged binary, or a library that the site has installed.
 static void advise_on_lines(const struct report *report, struct buffer *out) {
-    struct call_site site = site_nearest_trouble(report);
+    struct call_site site =
+        report_is_profile(report) ? heaviest_site(&report->tree) : site_nearest_trouble(report);
     const struct frame *inner = site.library_frame ? site.library_frame : site.user_frame;
     if (is_explained(report, site.user_frame) || is_explained(report, inner))
         return;

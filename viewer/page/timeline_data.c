@@ -234,7 +234,8 @@ static void write_site(const struct trace_region *region, struct buffer *out) {
     if (region->file && region->line)
         write_source(region, out);
     else if (region->kind != REGION_UNKNOWN)
-        put_member(out, ",\"problem\":", "The caller has no line numbers: it is stripped, or was built without -g.");
+        put_member(out, ",\"problem\":",
+                   "The caller has no line numbers: it is stripped, or was built without -g.");
     buffer_add(out, "}");
 }
 

@@ -71,7 +71,8 @@ void selection_draw_source(struct timeline *timeline, struct box box) {
     if (!region || region->kind == REGION_UNKNOWN)
         return;
     if (!region->file || !region->line) {
-        draw_wrap(&canvas, STYLE_FAINT, "The caller has no line numbers: it is stripped, or was built without -g.");
+        draw_wrap(&canvas, STYLE_FAINT,
+                  "The caller has no line numbers: it is stripped, or was built without -g.");
         return;
     }
     const struct source_file *source = source_files_find(region->file);
