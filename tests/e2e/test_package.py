@@ -66,7 +66,14 @@ def test_each_bundled_library_has_its_licence(prefix):
     packages = {path.parent.name.rpartition("-")[0]
                 for path in prefix.glob("share/licenses/atp/*/licenses") if any(path.iterdir())}
     assert packages == {"bzip2", "elfutils", "jansson", "libedit", "liblzma", "libunwind",
-                        "libzlib", "ncurses", "zstd"}
+                        "libzlib", "ncurses", "zstd", "libiberty", "libopen-trace-format2",
+                        "libpfm4", "libyaml"}
+
+
+def test_it_writes_traces(host, build):
+    host.run("atp-run", "--trace", "mpirun", "-np", 2, build("programs/workload.c"), 2)
+    assert "MPI_Allreduce" in output("otf2-print", "-Werror",
+                                     host.report().directory / "trace/traces.otf2")
 
 
 @pytest.mark.parametrize("name", ["openmpi", "openmpi5", "mpich"])
@@ -105,7 +112,7 @@ def test_bare_root_with_glibc_2_28(prefix, variable, folder, flags):
             "--ro-bind", TOOLS / "x86_64-conda-linux-gnu/sysroot/lib64", "/lib64",
             "--ro-bind", "/bin/busybox", "/bin/sh", "--ro-bind", mpi, mpi,
             "--bind", home, "/home/me", "--ro-bind", prefix, "/home/me/atp", "--chdir", "/home/me",
-            "--setenv", "PMIX_MCA_gds", "hash",  # its shared memory fails in here, ATP or not
+            "--setenv", "PMIX_MCA_gds", "hash",  # its shared memory fails in here
             "--setenv", "HOME", "/home/me", "--setenv", "PATH", f"/home/me/atp/bin:{mpi}/bin:/bin"]
     assert "release version 2.28" in output(*root, "/lib64/libc.so.6")
     for program, case in ("segv", "crash/segv.c"), ("wait_chain", "hang/wait_chain.c"):
