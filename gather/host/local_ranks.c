@@ -238,7 +238,9 @@ static void see_launcher_out(const struct local_ranks *ranks, pid_t rank) {
         return;
     descriptors_close_others(-1, -1);
     if (!process_await_end(launcher, clock_now() + LAUNCHER_PATIENCE)) {
-        job_stderr_say_for_launcher(launcher.pid, LAUNCHER_HANGS);
+        log_line(LAUNCHER_HANGS);
+        if (local_ranks_has(ranks, 0)) // the daemons of all other hosts may hang along with it
+            job_stderr_say_for_launcher(launcher.pid, LAUNCHER_HANGS);
         process_signal(launcher, SIGKILL);
     }
     _exit(EXIT_SUCCESS);

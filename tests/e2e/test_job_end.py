@@ -83,7 +83,7 @@ def test_watchdog_ends_a_launcher_that_hangs(cluster, build, name):
     # Its answer may have to pass through the launcher.
     machine.start("atp-dump", "--release", ATP_MAX_ANALYSIS_TIME=3)
     assert_ends_by_force(machine, job)
-    assert HANGS in job.err
+    assert job.err.count(HANGS) == 1
 
 
 @pytest.mark.slow

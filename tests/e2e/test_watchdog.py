@@ -29,7 +29,9 @@ def test_case(cluster, build, name, private):
     report = machine.report()
     assert (report["trigger"], report["missing"], report.suspects) == ("timeout", "", case.suspects)
     assert case.is_in_place(report)
-    assert job.err.count("ATP:") == 1 and "ATP now aborts the job." in job.err
+    # At times mpirun then hangs itself, and is killed.
+    report_only = job.err.replace("ATP: the launcher has not ended the job", "", 1)
+    assert report_only.count("ATP:") == 1 and "ATP now aborts the job." in job.err
     machine.assert_tidy()
 
 
