@@ -269,9 +269,12 @@ nanos profiler_capture(struct profiler *profiler) {
         group->over = true;
         profiler->groups_left--;
     }
-    counting_update(profiler->counting);
     profiler->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     nanos due = schedule_next(&profiler->schedule, now, profiler->cpu_time - cpu_before);
+    if (profiler->counting) { // which would cost no less for being done less often
+        counting_update(profiler->counting);
+        profiler->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    }
     move_to_cpu_of(profiler, schedule_turn(&profiler->schedule));
     return profiler->groups_left ? due : 0;
 }

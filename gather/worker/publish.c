@@ -152,7 +152,8 @@ static void store_and_print(struct publisher *publisher, struct report *report, 
     const char *note = request_type(&publisher->work->request)->note;
     if (note)
         report_note(report, "%s", note);
-    loop_notes_add(report, saving_due - QUICK_SAVING);
+    if (publisher->work->request.kind == REQUEST_PROFILE_END) // otherwise there is no time
+        loop_notes_add(report, saving_due - QUICK_SAVING);
     plan_cores(publisher->work, report, result);
     bool is_saved = save_report(publisher, report, saving_due, &summary);
     announce_action(publisher->work, report, result, &summary);

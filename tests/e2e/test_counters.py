@@ -1,6 +1,9 @@
 """--counters, against a program whose numbers of software events are known."""
 
+import ctypes
+import errno
 import os
+import platform
 import re
 import subprocess
 from pathlib import Path
@@ -16,7 +19,15 @@ SETTING = Path("/proc/sys/kernel/perf_event_paranoid")
 PARANOID = int(SETTING.read_text()) if SETTING.exists() else None
 HAS_HARDWARE = any(Path("/sys/bus/event_source/devices").glob("*/events/*cycles"))
 
-pytestmark = pytest.mark.skipif(PARANOID is None or (PARANOID > 1 and os.geteuid() != 0),
+
+def may_count():
+    """A container may forbid the call. If not, it fails for want of attributes."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.syscall({"x86_64": 298, "aarch64": 241}[platform.machine()], None, 0, -1, -1, 0)
+    return ctypes.get_errno() == errno.EFAULT and (PARANOID <= 1 or os.geteuid() == 0)
+
+
+pytestmark = pytest.mark.skipif(not may_count(),
                                 reason="needs perf_event_open, for the kernel's events too")
 
 

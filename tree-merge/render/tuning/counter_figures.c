@@ -26,12 +26,15 @@ static bool is_clock(const struct counted_event *event) {
     return event->generic && text_ends(event->generic, "-clock");
 }
 
-// Both must be of the same ranks and modes. A clock runs in all modes, whatever it is told.
+// Both must be of the same ranks and modes. A clock runs in all modes, whatever it is told, so the
+// cycles of one mode say nothing of the speed.
 static bool can_divide(const struct counted_event *event, const struct counted_event *base,
                        const struct ratio *ratio) {
     bool has_same_modes =
         event->lacks_kernel == base->lacks_kernel && event->lacks_user == base->lacks_user;
-    return text_order(event->generic, ratio->event) == 0 &&
+    bool is_partial_speed =
+        text_order(ratio->event, "cycles") == 0 && (event->lacks_kernel || event->lacks_user);
+    return !is_partial_speed && text_order(event->generic, ratio->event) == 0 &&
            text_order(base->generic, ratio->base) == 0 && event->weight.ranks &&
            event->weight.ranks == base->weight.ranks && (has_same_modes || is_clock(base));
 }
