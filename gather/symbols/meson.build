@@ -1,4 +1,4 @@
-below = [model, processor, libdw, libelf, libiberty]
+below = [model, processor, libdw, libelf, libiberty, threads]
 layers += static_library('symbols',
   'demangle.c',
   'elf_module.c',
