@@ -19,8 +19,9 @@ static pid_t start_child(const char *path, char **start) {
     require(mmap(*start + 2 * page, page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
                  0) != MAP_FAILED);
     pid_t child = fork();
-    while (child == 0)
-        pause();
+    if (child == 0)
+        for (;;)
+            pause();
     return child;
 }
 
