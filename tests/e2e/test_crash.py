@@ -10,8 +10,10 @@ from machines import Report, ranks, read, wait_for
 REMOTE_CONTROL = "programs/remote_control.c"
 
 
-@pytest.mark.parametrize("private", [False, True], ids=["shared", "private"])
-@pytest.mark.parametrize("name", Case.names("crash"))
+@pytest.mark.parametrize("name, private", [
+    pytest.param(name, private, id=f"{name}-{'private' if private else 'shared'}",
+                 marks=[pytest.mark.slow] * (private and name != "crash/segv.c"))
+    for name in Case.names("crash") for private in (False, True)])
 def test_case(cluster, build, name, private):
     machine, case = cluster(private=private), Case(name)
     job = machine.run("atp-run", *mpirun(machine), *case.command(build),
