@@ -10,6 +10,7 @@ from terminal import Terminal
 
 MISTAKES = "programs/recorder/mistakes.c"
 LEAK = "explain/communicator_leak.c"  # Open MPI takes many seconds to run out, and MPICH does not
+WINDOW_LOCK = "explain/window_lock_kept.c"  # over UCX it hangs before its mistake
 # Under MPICH these do not fail, or fail in another way.
 ONLY_OPEN_MPI = {f"explain/{name}.c" for name in (
     "doubled_count_hangs", "missing_symbol", "packets_dropped", "spawn_on_one_rank",
@@ -55,6 +56,13 @@ def test_case(cluster, build, name):
                                   if name.endswith(".c") and name not in ONLY_OPEN_MPI])
 def test_case_under_mpich(cluster, build, name):
     check_case(cluster, build, Launcher("mpich"), name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in Case.names("explain") + Case.names("hang")
+                                  if name not in (LEAK, WINDOW_LOCK)])
+def test_case_over_ucx(cluster, build, name):
+    check_case(cluster, build, Launcher("ucx"), name)
 
 
 @pytest.mark.parametrize("name", ["explain/cache_lock_held.c", "explain/critical_reentered.c"])

@@ -1,5 +1,6 @@
 #include "signal-handler/recorder/mpi/abi.h"
 
+#include <link.h>
 #include <string.h>
 
 struct abi abi;
@@ -11,6 +12,23 @@ struct abi abi;
 #define CONSTANT(variable, value) (value)
 #endif
 
+// Takes the writable segment of the library that has this code.
+static int find_layer_data(struct dl_phdr_info *library, size_t size, void *code) {
+    bool has_code = false;
+    for (const ElfW(Phdr) *segment = library->dlpi_phdr;
+         segment < library->dlpi_phdr + library->dlpi_phnum; segment++) {
+        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD)
+            continue;
+        has_code |= (uintptr_t)code - start < segment->p_memsz;
+        if (has_code && segment->p_flags & PF_W) {
+            abi.layer_data = start;
+            abi.layer_data_size = segment->p_memsz;
+        }
+    }
+    return has_code;
+}
+
 bool abi_load(const struct recorder_host *host) {
     bool is_whole = true;
 #define HANDLE(member, name, variable, value) \
@@ -19,6 +37,9 @@ bool abi_load(const struct recorder_host *host) {
 #define QUERY(name, ...) is_whole &= (abi.name = host->find("PMPI_" #name)) != NULL;
 #include "signal-handler/recorder/mpi/queries.def"
     abi.empty_request = CONSTANT(ompi_request_empty, abi.no_request);
+    void *const *layer = CONSTANT(mca_pml, NULL); // it begins with a function
+    if (layer)
+        dl_iterate_phdr(find_layer_data, *layer);
     return is_whole;
 }
 

@@ -9,6 +9,7 @@
 struct abi {
     MPI_Comm world, self, no_comm;
     MPI_Request no_request, empty_request;
+    uintptr_t layer_data, layer_data_size; // the static data of Open MPI's messaging layer
     MPI_Datatype no_type;
 #define QUERY(name, ...) int (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 #include "signal-handler/recorder/mpi/queries.def"
@@ -22,10 +23,11 @@ bool abi_load(const struct recorder_host *host);
 void abi_publish(const struct recorder_host *host);
 
 // Requests that are complete when they are made, as small sends are, share their handles. Those of
-// MPICH have the bits of a built-in object.
+// MPICH have the bits of a built-in object. Open MPI's layer for UCX has a static one of its own.
 static ALWAYS_INLINE bool abi_is_already_complete(MPI_Request request) {
 #ifdef OPEN_MPI
-    return request == abi.empty_request;
+    return request == abi.empty_request ||
+           (uintptr_t)request - abi.layer_data < abi.layer_data_size;
 #else
     return (uint32_t)request >> 30 == 1;
 #endif

@@ -11,6 +11,9 @@ from machines import TESTS, Report, ranks, wait_for
 
 LAMMPS_MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 BOTH_ABIS = [("mpicc", "mpirun"), ("mpicc.mpich", "mpiexec.mpich")]
+# Makes Open MPI use UCX, as it does on InfiniBand.
+OVER_UCX = ["--mca", "pml", "ucx", "--mca", "pml_ucx_tls", "any", "--mca", "pml_ucx_devices", "any",
+            "-x", "UCX_TLS=tcp,self"]
 
 
 def mpirun(machine, size=6):
@@ -37,7 +40,7 @@ class Launcher:
             return ["srun", "-N3", "-n6", "--kill-on-bad-exit"]
         if self.name == "mpich":
             return ["mpiexec.mpich", "-hosts", machine.hosts, "-n", 6]
-        return [f"{self.home}/bin/mpirun", *mpirun(machine)[1:]]
+        return [f"{self.home}/bin/mpirun", *mpirun(machine)[1:], *OVER_UCX * (self.name == "ucx")]
 
 
 def waiting(machine, build, way, launcher=Launcher("openmpi"), wrapper=("atp-run",), extra=(),

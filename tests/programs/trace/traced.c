@@ -169,6 +169,18 @@ static void ring(void) {
     }
 }
 
+static void burst(void) {
+    enum { SENDS = 3 };
+    MPI_Request requests[SENDS];
+    for (int turn = 0; turn < turns; turn++) {
+        for (int tag = 0; tag < SENDS; tag++)
+            MPI_Isend(INTS(1, next, tag, MPI_COMM_WORLD), &requests[tag]);
+        for (int tag = 0; tag < SENDS; tag++)
+            MPI_Recv(in, ROOM, MPI_INT, previous, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Waitall(SENDS, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
 static void say_ready(void) {
     printf("rank %d pid %d is ready\n", rank, getpid());
     fflush(stdout);
@@ -271,15 +283,11 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {{"tour", tour},
-                {"ring", ring},
-                {"crash", crash},
-                {"hang", hang},
-                {"poll", poll},
-                {"flood", flood},
-                {"paused", flood_between_pauses},
-                {"scribble", scribble},
-                {"threads", threads}};
+    } ways[] = {{"tour", tour},         {"ring", ring},
+                {"burst", burst},       {"crash", crash},
+                {"hang", hang},         {"poll", poll},
+                {"flood", flood},       {"paused", flood_between_pauses},
+                {"scribble", scribble}, {"threads", threads}};
     int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
