@@ -12,6 +12,8 @@
 #include "gather/archive/thread_events.h"
 #include "gather/trace/packing.h"
 
+// There while the files are removed, so that no archive is made of what an interruption leaves.
+#define USED_MARK ".used"
 #define WRITER_PATIENCE (5 * SECOND)
 #define WRITER_POLL (5 * MILLISECOND)
 // No sum or difference of two times below this overflows.
@@ -209,18 +211,27 @@ bool host_files_read(struct job_trace *trace, const char *folder, uint32_t after
     AUTO(command_line_release) command_line paths = list_files(folder);
     nanos deadline = clock_now() + WRITER_PATIENCE;
     ARRAY_EACH (path, paths)
-        if (!read_file(trace, *path, after, deadline, error))
-            return false;
-    return paths.count || error_set(error, "there are no events of a trace in %s", folder);
+        if (!read_file(trace, *path, after, deadline, error) && !trace->unread_files++)
+            trace->first_unread = *error;
+    if (trace->unread_files)
+        *error = trace->first_unread;
+    return paths.count ? trace->hosts.count > 0
+                       : error_set(error, "there are no events of a trace in %s", folder);
 }
 
-bool host_files_are_in(const char *folder) {
+bool host_files_are_unused(const char *folder) {
     AUTO(command_line_release) command_line paths = list_files(folder);
-    return paths.count;
+    AUTO_FREE char *mark = text_format("%s/" USED_MARK, folder);
+    return paths.count && access(mark, F_OK) != 0;
 }
 
 void host_files_remove(const char *folder) {
     AUTO(command_line_release) command_line paths = list_files(folder);
+    AUTO_FREE char *mark = text_format("%s/" USED_MARK, folder);
+    if (!paths.count || !file_publish(mark, "", 0, FILE_REPLACE, NULL))
+        return;
     ARRAY_EACH (path, paths)
-        unlink(*path);
+        if (unlink(*path) != 0)
+            return;
+    unlink(mark);
 }

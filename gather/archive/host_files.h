@@ -7,8 +7,9 @@
 bool host_file_read(struct job_trace *trace, const void *bytes, size_t size, struct error *error);
 
 // Reads all in a folder. Their writers get a moment to answer the request `after`, unless that is
-// 0.
+// 0. Files that cannot be read are counted in the trace; it fails only if none can.
 bool host_files_read(struct job_trace *trace, const char *folder, uint32_t after,
                      struct error *error);
-bool host_files_are_in(const char *folder);
+// Whether there are files that no whole archive has been made of.
+bool host_files_are_unused(const char *folder);
 void host_files_remove(const char *folder);

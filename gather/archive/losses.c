@@ -24,7 +24,7 @@ bool losses_may_be_mended(const struct job_trace *trace) {
     for (uint32_t rank = 0; rank < trace->size; rank++)
         if (!host_of(trace, rank) || host_of(trace, rank)->is_late)
             return true;
-    return false;
+    return trace->unread_files;
 }
 
 static struct short_string name_ranks(const rankset *ranks) {
@@ -73,11 +73,19 @@ static void describe_ranks(const struct job_trace *trace, struct buffer *text) {
     for (uint32_t rank = 0; rank < trace->size; rank++)
         if (!host_of(trace, rank) || host_of(trace, rank)->is_late)
             rankset_add(host_of(trace, rank) ? &late : &missing, rank);
-    if (missing)
-        buffer_format(text,
-                      "It lacks %s, whose events are not here. Do all hosts share the output "
-                      "directory? See atp-trace(1).\n",
-                      name_ranks(missing).text);
+    if (trace->unread_files) {
+        AUTO_FREE char *reason = text_escape(trace->first_unread.text, "");
+        buffer_format(text, "%u event file%s left out: %s.\n", trace->unread_files,
+                      trace->unread_files == 1 ? " is" : "s are", reason);
+    }
+    if (missing && trace->unread_files)
+        buffer_format(text, "It lacks %s.\n", name_ranks(missing).text);
+    else if (missing)
+        buffer_format(
+            text,
+            "It lacks %s, whose events are not here. A rank has none before MPI_Init returns, "
+            "and all hosts must share the output directory. See atp-trace(1).\n",
+            name_ranks(missing).text);
     if (late)
         buffer_format(text, "It may lack the last calls of %s, which had not been written.\n",
                       name_ranks(late).text);

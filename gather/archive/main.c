@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,7 +71,8 @@ static bool make_archive(const char *folder, uint32_t after, struct buffer *text
     AUTO(trace_release) struct job_trace trace = {0};
     AUTO_FREE char *anchor = text_format("%s/traces.otf2", folder);
     AUTO_FREE char *safe_anchor = text_escape(anchor, "");
-    if (!host_files_are_in(folder) && access(anchor, F_OK) == 0) {
+    if (!host_files_are_unused(folder) && access(anchor, F_OK) == 0) {
+        host_files_remove(folder);
         buffer_format(text, "The trace is made already: %s\n", safe_anchor);
         return true;
     }
@@ -89,14 +91,15 @@ static bool make_archive(const char *folder, uint32_t after, struct buffer *text
 // One that the job has started may still be at work.
 static int await_turn(const char *folder) {
     AUTO_FREE char *path = text_format("%s/.lock", folder);
-    int lock = host_files_are_in(folder) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    int lock = host_files_are_unused(folder) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     if (lock >= 0)
         flock(lock, LOCK_EX);
     return lock;
 }
 
-// It may run beside ranks that wait for it, under the same limit on memory.
-static void offer_to_oom_killer(void) {
+// It runs beside ranks that wait for it, under the same limit on memory.
+static void keep_within(uint64_t memory) {
+    setrlimit(RLIMIT_DATA, &(struct rlimit){MAX(memory, 1), MAX(memory, 1)}); // 0 is special
     AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     if (score >= 0)
         file_write_all(score, "1000", strlen("1000"));
@@ -117,22 +120,25 @@ static int run(const char *given, uint32_t after) {
 }
 
 int main(int argc, char **argv) {
-    // The first is for the agent: the request whose events must have been written.
+    // The first two are for the agent: the request whose events must have been written, and the
+    // bytes of memory that the job can spare.
     static const struct option options[] = {{"after", required_argument, NULL, 'a'},
+                                            {"memory", required_argument, NULL, 'm'},
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'V'},
                                             {0}};
-    uint64_t after = 0;
+    uint64_t after = 0, memory;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         if (option == 'h' || option == 'V')
             return puts(option == 'h' ? usage : "atp-trace " ATP_VERSION) < 0;
-        if (option != 'a' || !text_number(optarg, UINT32_MAX, &after))
+        if (option == 'm' && text_number(optarg, UINT64_MAX, &memory))
+            keep_within(memory);
+        else if (option != 'a' || !text_number(optarg, UINT32_MAX, &after))
             return error_print(EXIT_USAGE, "see atp-trace --help");
     }
     if (optind != argc - 1)
         return error_print(EXIT_USAGE, "name one folder; see atp-trace --help");
     umask(077);
-    offer_to_oom_killer();
     signal(SIGXFSZ, SIG_IGN);
     return run(argv[optind], after);
 }

@@ -132,6 +132,8 @@ struct job_trace {
     ARRAY(struct traced_comm) comms;
     ARRAY(struct collective) collectives;
     struct hash_index region_index, comm_index, collective_index;
+    uint32_t unread_files;
+    struct error first_unread;
     uint64_t messages;         // that were sent
     uint64_t omitted_messages; // ends of one that could not be placed
     nanos end;                 // it begins at 0

@@ -18,11 +18,20 @@ enum { FILE_BYTE_LIMIT = 16 << 10 };
 
 static const struct {
     const char *hierarchy; // its folder in the mount point
-    const char *kills_file, *limit_file;
+    const char *kills_file, *limit_file, *usage_file;
+    const char *cache_labels[2]; // in memory.stat, of what the kernel can take back
 } versions[] = {
-    [CGROUP_NONE] = {NULL, "vmstat", NULL},
-    [CGROUP_V1] = {"/memory", "memory.oom_control", "memory.limit_in_bytes"},
-    [CGROUP_V2] = {"", "memory.events", "memory.max"},
+    [CGROUP_NONE] = {NULL, "vmstat"},
+    [CGROUP_V1] = {"/memory",
+                   "memory.oom_control",
+                   "memory.limit_in_bytes",
+                   "memory.usage_in_bytes",
+                   {"\ntotal_active_file ", "\ntotal_inactive_file "}},
+    [CGROUP_V2] = {"",
+                   "memory.events",
+                   "memory.max",
+                   "memory.current",
+                   {"\nactive_file ", "\ninactive_file "}},
 };
 
 static int open_in(const char *folder, const char *name, int access_mode) {
@@ -94,9 +103,13 @@ static uint64_t read_number_after(int file, const char *label) {
     return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
+static uint64_t read_number_in(const char *folder, const char *name, const char *label) {
+    AUTO_CLOSE int file = open_in(folder, name, O_RDONLY);
+    return read_number_after(file, label);
+}
+
 uint64_t cgroup_oom_kills(const struct cgroup *cgroup) {
-    AUTO_CLOSE int file = open_in(cgroup->path, versions[cgroup->version].kills_file, O_RDONLY);
-    return read_number_after(file, KILLS_LABEL);
+    return read_number_in(cgroup->path, versions[cgroup->version].kills_file, KILLS_LABEL);
 }
 
 uint64_t cgroup_memory_limit(const struct cgroup *cgroup) {
@@ -105,11 +118,32 @@ uint64_t cgroup_memory_limit(const struct cgroup *cgroup) {
     AUTO_FREE char *folder = text_copy(cgroup->path);
     uint64_t lowest = HIGHEST_LIMIT;
     do {
-        AUTO_CLOSE int file = open_in(folder, versions[cgroup->version].limit_file, O_RDONLY);
-        uint64_t limit = read_number_after(file, "");
+        uint64_t limit = read_number_in(folder, versions[cgroup->version].limit_file, "");
         lowest = limit ? MIN(lowest, limit) : lowest;
     } while (go_up(folder));
     return lowest < HIGHEST_LIMIT ? lowest : 0;
+}
+
+static uint64_t room_in(const char *folder, enum cgroup_version version) {
+    uint64_t limit = read_number_in(folder, versions[version].limit_file, "");
+    if (!limit || limit >= HIGHEST_LIMIT)
+        return UINT64_MAX;
+    for (size_t i = 0; i < COUNT_OF(versions[version].cache_labels); i++)
+        limit += read_number_in(folder, "memory.stat", versions[version].cache_labels[i]);
+    uint64_t used = read_number_in(folder, versions[version].usage_file, "");
+    return limit - MIN(limit, used);
+}
+
+uint64_t cgroup_memory_room(const struct cgroup *cgroup) {
+    uint64_t room = read_number_in("/proc", "meminfo", "\nMemAvailable:") << 10 ?: UINT64_MAX;
+    if (cgroup->version == CGROUP_NONE)
+        return room;
+    AUTO_FREE char *folder = text_copy(cgroup->path);
+    do {
+        uint64_t here = room_in(folder, cgroup->version);
+        room = MIN(room, here);
+    } while (go_up(folder));
+    return room;
 }
 
 static int subscribe_v1(const struct cgroup *cgroup) {

@@ -21,6 +21,8 @@ struct cgroup cgroup_parse(const char *membership, const char *root);
 uint64_t cgroup_oom_kills(const struct cgroup *cgroup);
 // The lowest limit of this cgroup and those above it, in bytes; 0 if there is none.
 uint64_t cgroup_memory_limit(const struct cgroup *cgroup);
+// How many more bytes its processes can have before one is killed, at a limit or by the host.
+uint64_t cgroup_memory_room(const struct cgroup *cgroup);
 
 // The kernel's notice that a cgroup is out of memory, which comes before its victim has ended.
 struct oom_watch {

@@ -48,14 +48,16 @@ static void stop(struct event_file *file, int reason) {
     file->header.stop = reason;
 }
 
-// The job's own output, its report and the archive need room too.
+// The job's own output, its report and the archive need room too. Other hosts write as much for
+// each of their ranks.
 static bool leaves_room(struct event_file *file, uint64_t size) {
     struct statvfs disk;
     if (file->checked_at && size < file->checked_at + SPACE_CHECK_INTERVAL)
         return true;
     file->checked_at = size;
+    double of_job = (double)size * (double)file->header.limit / (double)file->share;
     return fstatvfs(file->descriptor, &disk) != 0 || !disk.f_blocks ||
-           (uint64_t)disk.f_bavail * disk.f_frsize > size + SPACE_KEPT_FREE;
+           (double)disk.f_bavail * (double)disk.f_frsize > of_job + SPACE_KEPT_FREE;
 }
 
 bool event_file_admit(struct event_file *file, size_t size) {

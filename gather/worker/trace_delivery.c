@@ -1,9 +1,11 @@
 #include "gather/worker/trace_delivery.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "common/subprocess.h"
+#include "gather/host/cgroup.h"
 #include "gather/protocol/unix_socket.h"
 #include "gather/trace/event_file.h"
 
@@ -35,14 +37,17 @@ static void make_archive(const struct trace_delivery *delivery, const char *fold
     AUTO_FREE char *program = path_beside_program("atp-trace");
     AUTO_FREE char *word = text_quote(folder);
     struct short_string after = short_format("--after=%u", delivery->request);
+    // Slurm fails a step in which anything was killed for memory.
+    struct cgroup cgroup = cgroup_of_process(getpid());
+    struct short_string memory =
+        short_format("--memory=%" PRIu64, cgroup_memory_room(&cgroup) / 4 * 3);
+    const char *words[] = {program, after.text, memory.text, folder, NULL};
     struct subprocess process;
     struct subprocess_options options = {STREAM_NULL, STREAM_PIPE, STREAM_WITH_OUTPUT,
                                          .own_session = true};
     AUTO(buffer_release) struct buffer said = {0};
-    bool has_ended =
-        !subprocess_start(&process, (const char *[]){program, after.text, folder, NULL}, options,
-                          NULL) ||
-        read_all(process.output, delivery->deadline, &said);
+    bool has_ended = !subprocess_start(&process, words, options, NULL) ||
+                     read_all(process.output, delivery->deadline, &said);
     bool has_succeeded = has_ended && process.pid && subprocess_wait(&process) == 0;
     subprocess_leave(&process);
     if (has_ended && said.size)
@@ -117,8 +122,13 @@ void trace_begin_request(const struct work *work) {
 
 void trace_add_to_report(const struct work *work, struct trace_delivery delivery,
                          const struct result *result, struct buffer *summary) {
-    if (!ends_trace(work, result) || trace_writer_is_finished(work->trace))
+    if (!ends_trace(work, result))
         return;
+    if (trace_writer_is_finished(work->trace)) {
+        if (!trace_writer_obstacle(work->trace))
+            buffer_add(summary, "The trace ended with an earlier report of this job.\n");
+        return;
+    }
     if (work->request.kind != REQUEST_PROFILE_END)
         delivery.deadline = MIN(delivery.deadline, clock_now() + FAILED_JOB_PATIENCE);
     if (delivery.is_saved) // it may have only just started

@@ -103,6 +103,7 @@ static bool bind_all(command_line *binds, struct error *error) {
            bind_own_file(binds, "apptainer.sh", ENVIRONMENT_SCRIPT ":ro", error) &&
            bind_libraries(binds, "atp-agent", error) &&
            (!settings.profile || bind_libraries(binds, "atp-loops", error)) &&
+           (!settings.trace || bind_libraries(binds, "atp-trace", error)) &&
            (!settings.counters || bind_libraries(binds, "atp-events", error)) &&
            bind_directory(binds, "ATP_STATE_DIR", error) &&
            bind_directory(binds, "ATP_OUTPUT_DIR", error) &&

@@ -114,6 +114,8 @@ static bool prepare(char **words, struct error *error) {
         return true;
     if (settings.counters && !event_names_check(settings.counters, error))
         return error_set(error, "--counters: %s", error->text);
+    if (settings.trace && !HAVE_OTF2)
+        return error_set(error, "--trace: this ATP was built without the OTF2 library");
     if (!start_log(&settings, error))
         return false;
     pin_directories(&settings);

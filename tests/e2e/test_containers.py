@@ -10,6 +10,7 @@ import pytest
 
 from jobs import Launcher, line_of, mpirun, snapshot
 from machines import Report, wait_for
+from traces import Trace
 
 REMOTE_CONTROL = "programs/remote_control.c"
 NOBODY = 65534  # Apptainer and Slurm need a user whom the system knows
@@ -204,6 +205,16 @@ def test_apptainer_leaves_nothing(apptainer, launcher):
     job = place.start("/app/solver", "order")
     assert job.wait() == 0 and "ATP" not in job.err
     place.machine.assert_tidy()
+
+
+@pytest.mark.slow
+def test_trace_in_an_image_without_otf2(apptainer):
+    place = apptainer()
+    place.order("finish")
+    job = place.start("/app/solver", "order", options=["--trace"])
+    assert job.wait() == 0 and "The trace has" in job.err
+    assert {call.rank for call in Trace(place.machine.report().directory / "trace").calls} == set(
+        range(6))
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ from guest import DEADLINE, NEEDS_GUEST, TESTBED
 from jobs import Case, line_of
 from logged import REMOTE_CONTROL
 from machines import TESTS, Report, read
+from traces import Trace
 
 pytestmark = NEEDS_GUEST
 
@@ -171,6 +172,18 @@ def test_other_hosts_stacks_are_had_with_and_without_atp_in_srun(guest):
         (report,) = result.reports
         assert (report.suspects, report.within("await_order")) == ({0}, {1, 2})
         assert result.status == 137 and result.output.count("ATP:") == 1
+
+
+def test_traces_on_nfs_and_within_the_steps_memory(guest):
+    program = guest.program("programs/trace/traced.c")
+    results = guest.session([
+        f"run ring atp-run --trace {SRUN} {program} ring 10",
+        f"run large atp-run --trace srun -N1 -n1 --mem=150M {program} flood 1500000"])
+    ring, large = results["ring"], results["large"]
+    trace = Trace(ring.report().directory / "trace")
+    assert ring.status == 0 and trace.counts()["MPI_Sendrecv"] == 6 * 20
+    assert large.status == 0 and "error:" not in large.output, large.output
+    assert "out of memory\nThe trace is not made yet. Make it with: atp-trace" in large.output
 
 
 def test_memory_is_counted_by_the_ranks_own_cgroup_of_version_2(guest):

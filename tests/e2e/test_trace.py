@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from jobs import BOTH_ABIS, Launcher, lammps, line_of, mpirun
+from jobs import BOTH_ABIS, OVER_UCX, Launcher, lammps, line_of, mpirun
 from machines import read, wait_for
 from traces import Trace
 
@@ -74,6 +74,13 @@ def test_every_kind_of_message_and_collective(host, build, compiler, launcher):
     page = host.run("atpview", "--format=html", host.output / report.directory.name)
     assert page.err == "" and "MPI_Waitany" in page.out.partition("<script")[2]
     host.assert_tidy()
+
+
+def test_small_sends_that_share_a_request_of_ucx(host, build):
+    host.run("atp-run", "--trace", "mpirun", "-np", 2, *OVER_UCX, build(SOURCE), "burst", 20)
+    trace = trace_of(host)
+    assert_messages_are_exact(host, trace)
+    assert trace.kinds["MPI_ISEND_COMPLETE"] == 2 * 20 * 3 and not trace.pending
 
 
 def test_lammps(host):
@@ -249,6 +256,7 @@ def test_archive_is_made_later_when_all_is_killed_at_once(host, build):
     host.stop(agent)
     host.kill("KILL", writer_of(host), agent, job.rank_pid(1))  # and mpirun kills the rest
     job.wait()
+    assert "out of memory" in host.run("atp-trace", "--memory=0", folder, status=1).err
     assert "The trace has" in host.run("atp-trace", folder).out
     assert_ends_in_the_hang(host, Trace(folder), 3)
     assert "is made already" in host.run("atp-trace", folder).out
@@ -333,9 +341,14 @@ def test_hosts_that_share_no_directory(cluster, build):
     assert "It lacks ranks 2-5, whose events are not here" in job.err
     folder = machine.report().directory / "trace"
     assert {call.rank for call in Trace(folder).calls} == {0, 1}
-    for host in "n2", "n3":
-        (events,) = machine.visible(machine.output, host).glob("atp-trace.*/*.events")
-        shutil.copy(events, folder)
+    (second,), (third,) = (machine.visible(machine.output, host).glob("atp-trace.*/*.events")
+                           for host in ("n2", "n3"))
+    (folder / second.name).write_bytes(second.read_bytes()[:40])
+    shutil.copy(third, folder)
+    said = machine.run("atp-trace", machine.output / folder.parent.name).out
+    assert re.search(f"1 event file is left out: .*{second.name}.*\nIt lacks ranks 2-3", said)
+    assert {call.rank for call in Trace(folder).calls} == {0, 1, 4, 5}
+    shutil.copy(second, folder)
     again = machine.run("atp-trace", machine.output / folder.parent.name)
     assert "lacks" not in again.out
     assert_messages_are_exact(machine, Trace(folder))

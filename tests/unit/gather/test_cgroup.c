@@ -33,6 +33,19 @@ static void version_2_takes_the_nearest_cgroup_that_counts_memory(void **state) 
     assert_int_equal(cgroup_memory_limit(&cgroup), 0);
 }
 
+static void room_is_the_least_under_any_limit_and_counts_cached_files_as_free(void **state) {
+    write_in(state, "job/step", "memory.events", "");
+    write_in(state, "job/step", "memory.max", "9000\n");
+    write_in(state, "job/step", "memory.current", "1000\n");
+    write_in(state, "job", "memory.max", "10000\n");
+    write_in(state, "job", "memory.current", "7000\n");
+    write_in(state, "job", "memory.stat", "anon 6400\ninactive_file 500\nactive_file 100\n");
+    struct cgroup cgroup = cgroup_parse("0::/job/step\n", *state);
+    assert_int_equal(cgroup_memory_room(&cgroup), 3600);
+    write_in(state, "job/step", "memory.current", "9001\n");
+    assert_int_equal(cgroup_memory_room(&cgroup), 0);
+}
+
 static void a_step_may_be_tracked_without_a_memory_cgroup(void **state) {
     struct cgroup cgroup = cgroup_parse("1:freezer:/slurm_n1/uid_0/job_1/step_0\n0::/\n", *state);
     assert_true(cgroup.version == CGROUP_NONE && cgroup.is_in_step);
@@ -46,6 +59,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(version_1_counts_by_task_under_the_lowest_limit_above),
         TEST(version_2_takes_the_nearest_cgroup_that_counts_memory),
+        TEST(room_is_the_least_under_any_limit_and_counts_cached_files_as_free),
         TEST(a_step_may_be_tracked_without_a_memory_cgroup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
