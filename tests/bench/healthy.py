@@ -107,6 +107,14 @@ def hpcc(bench: Bench) -> Figures:
     job: Command = ["mpirun", "-np", RANKS, "hpcc"]
     yield from added("CPU time", compare(bench, job, 15), cpu, at_most=2)
     yield from sampled_shares(bench, job)
+    (bench.work / "hpccoutf.txt").unlink()
+    (bench.work / "hpccoutf.txt").symlink_to("/dev/stdout")
+    (bench.work / "hpccinf.txt").write_text(
+        re.sub(r"(?m)^\d+(?= +Ns)", "2000", read(bench.work / "hpccinf.txt")))
+    runs, peers = paired(bench, bench.runs(6), [*STARTS["atp"], *job], job,
+                         ("Begin of MPIRandomAccess", "Begin of HPL"))
+    yield excess("CPU time added to its tests before HPL at N=2000, in turns", cpu(runs), cpu(peers),
+                 at_most=2)
 
 
 def rank_mean(launcher: int, field: str) -> float:

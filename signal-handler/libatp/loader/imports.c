@@ -51,3 +51,12 @@ void *const *imports_find(struct loaded_elf object, const char *name) {
     imports_visit(object, ANY_ADDRESS, keep_if_wanted, &wanted);
     return wanted.slot;
 }
+
+void *const *imports_find_variable(struct loaded_elf object, const Elf64_Sym *definition) {
+    size_t index = definition - (const Elf64_Sym *)loaded_elf_table(object, DT_SYMTAB);
+    struct relocations table = relocations_of(object, DT_RELA, DT_RELASZ);
+    for (const Elf64_Rela *at = table.next; at < table.end; at++)
+        if (ELF64_R_SYM(at->r_info) == index && is_import(at))
+            return (void *const *)(object.base + at->r_offset);
+    return NULL;
+}

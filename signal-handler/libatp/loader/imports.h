@@ -20,3 +20,5 @@ void imports_visit(struct loaded_elf object, struct address_range targets,
 
 // The slot for this name, or NULL.
 void *const *imports_find(struct loaded_elf object, const char *name);
+// The same for a variable that the module itself defines. It is much quicker.
+void *const *imports_find_variable(struct loaded_elf object, const Elf64_Sym *definition);

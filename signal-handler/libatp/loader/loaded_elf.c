@@ -49,9 +49,10 @@ static uint32_t search_gnu_hash(const struct search *search, const void *table) 
     for (const char *letter = search->name; *letter; letter++)
         hash = hash * 33 + (uint8_t)*letter;
     for (uint32_t index = buckets[hash % header->bucket_count]; index != STN_UNDEF; index++) {
-        if (is_match(search, index))
+        uint32_t link = chain[index - header->first_symbol];
+        if ((link | 1) == (hash | 1) && is_match(search, index))
             return index;
-        if (chain[index - header->first_symbol] & 1) // the bucket's last
+        if (link & 1) // the bucket's last
             break;
     }
     return STN_UNDEF;
