@@ -29,7 +29,8 @@ def ways_with_atp(installation: Path) -> list[Way]:
     module = ("env", f"LD_PRELOAD={installation / 'lib' / 'libatp.so'}",
               "ASAN_OPTIONS=verify_asan_link_order=0")
     return [Way("preloaded", module), Way("with ATP", (atp_run,)),
-            Way("profiled", (atp_run, "--profile"), profiles=True)]
+            Way("profiled", (atp_run, "--profile"), profiles=True),
+            Way("traced", (atp_run, "--trace"), profiles=True)]
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def test_mpi_program_is_identical_and_runs_once_without_atp(host, differential):
     listing = f"# a comment\nhello 2 arg={host.work}/runs env=WORD=bare strict=FALSE\n"
     differential(listing, "--without-atp", status=0)
     assert " 1 pass without ATP, and are identical" in differential(listing, status=0).out
-    assert (host.work / "runs").read_text().split() == ["bare"] * 2 + ["ATP"] * 6
+    assert (host.work / "runs").read_text().split() == ["bare"] * 2 + ["ATP"] * 8
 
 
 @pytest.mark.parametrize("listing, message", [

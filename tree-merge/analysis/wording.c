@@ -66,7 +66,7 @@ struct short_string comm_phrase(const struct report *report, uint64_t comm) {
         return named_phrase(member);
     const struct comm_record *parent = find_member(report, member->parent);
     if (parent && parent->name && member->call &&
-        text_among(member->call, "MPI_Comm_dup* MPI_Comm_idup"))
+        text_among(member->call, "MPI_Comm_dup* MPI_Comm_idup*"))
         return short_format("the duplicate of %s made%s", named_phrase(parent).text,
                             member->site ? site_phrase(member->site).text : " by MPI_Comm_dup");
     uint32_t size;

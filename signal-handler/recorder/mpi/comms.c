@@ -76,8 +76,14 @@ static struct description describe(MPI_Comm comm, int sampled_members) {
     return found;
 }
 
+// hash_mix cannot tell its arguments apart, so each kind of id starts from a hash of its own.
+enum id_kind { ID_BY_COLLECTIVE = 1, ID_OF_SELF, ID_MADE_APART };
+static uint64_t id_of(enum id_kind kind, uint64_t source, uint64_t number) {
+    return hash_mix(hash_mix(hash_mix(0, kind), source), number);
+}
+
 static uint64_t id_from(const struct operation *made_by) {
-    return hash_mix(hash_mix(0, recorder.shm->comms[made_by->comm].id), made_by->number);
+    return id_of(ID_BY_COLLECTIVE, recorder.shm->comms[made_by->comm].id, made_by->number);
 }
 
 void comms_start(void) {
@@ -86,7 +92,9 @@ void comms_start(void) {
     world.members.untranslated = world.members.count;
     comm_table_name(comm_table_insert(world.members, WORLD_ID, world.size, NULL), "MPI_COMM_WORLD");
     struct description self = describe(abi.self, ONE_MEMBER);
-    comm_table_name(comm_table_insert(self.members, self.fingerprint, 1, NULL), "MPI_COMM_SELF");
+    comm_table_name(
+        comm_table_insert(self.members, id_of(ID_OF_SELF, self.fingerprint, 0), 1, NULL),
+        "MPI_COMM_SELF");
 }
 
 void comms_add_copy(const struct operation *made_by, MPI_Comm parent, uint64_t key,
@@ -134,7 +142,8 @@ void comms_add_apart(const struct operation *made_by, MPI_Comm made, int tag) {
     comm_table_count_made(made_by);
     struct description found = describe(made, MANY_MEMBERS);
     uint64_t origin = hash_mix(found.fingerprint, tag);
-    comm_table_insert(found.members, hash_mix(origin, count_origin(origin)), found.size, made_by);
+    comm_table_insert(found.members, id_of(ID_MADE_APART, origin, count_origin(origin)), found.size,
+                      made_by);
 }
 
 void comms_remove(uint16_t comm) {

@@ -21,6 +21,7 @@ __attribute__((unused)) static const int mpi_version = MPI_VERSION;
 #if MPI_VERSION < 4
 #define PMPI_Isendrecv 0
 #define PMPI_Isendrecv_replace 0
+#define PMPI_Comm_idup_with_info 0
 #endif
 
 #define CHECK(function, ...) \

@@ -150,6 +150,16 @@ static void tour(void) {
     exchange(half, (own + 1) % (size / 2), (own + size / 2 - 1) % (size / 2));
     exchange(both, own, own);
     exchange(MPI_COMM_SELF, 0, 0);
+    // This is collective 3 on the world. Its id must not be that of rank 3's MPI_COMM_SELF.
+    MPI_Comm copy;
+    MPI_Request request;
+#if MPI_VERSION >= 4
+    MPI_Comm_idup_with_info(MPI_COMM_WORLD, MPI_INFO_NULL, &copy, &request);
+#else
+    MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+#endif
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    exchange(copy, next, previous);
     send_nothing();
     wait_for_many();
     collectives(MPI_COMM_WORLD);
