@@ -113,8 +113,8 @@ def hpcc(bench: Bench) -> Figures:
         re.sub(r"(?m)^\d+(?= +Ns)", "2000", read(bench.work / "hpccinf.txt")))
     runs, peers = paired(bench, bench.runs(6), [*STARTS["atp"], *job], job,
                          ("Begin of MPIRandomAccess", "Begin of HPL"))
-    yield excess("CPU time added to its tests before HPL at N=2000, in turns", cpu(runs), cpu(peers),
-                 at_most=2)
+    yield excess("CPU time added to its tests before HPL at N=2000, in turns", cpu(runs),
+                 cpu(peers), at_most=2)
 
 
 def rank_mean(launcher: int, field: str) -> float:

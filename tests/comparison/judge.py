@@ -11,7 +11,8 @@ from comparison.runs import Outcome, Way
 # The summary is written in one piece, so nothing of the program's is inside it.
 PROFILE_SUMMARY = re.compile(
     r"ATP: job [^\n]*: profile\n.*?^Explore it with: [^\n]*\n"
-    r"((The trace has|There is no trace|\d+ calls were dropped)[^\n]*\n)*", re.DOTALL | re.MULTILINE)
+    r"((The trace has|There is no trace|\d+ calls were dropped)[^\n]*\n)*",
+    re.DOTALL | re.MULTILINE)
 NUMBER = re.compile(r"\b(0x)?[0-9a-f]*\d[0-9a-f]*\b|\d+")
 
 
