@@ -3,7 +3,7 @@
 #include <vector>
 
 #define APART __attribute__((noinline))
-#define FOR_ALL(i, cells) for (size_t i = 0; i < (cells).size(); i++)
+#define FOR_ALL(i, cells) for (size_t i = 0; (i) < (cells).size(); (i)++)
 
 template <class Cell> struct Grid {
     std::vector<Cell> cells = std::vector<Cell>(40000, 1);
