@@ -124,6 +124,11 @@ static void headlines(void **state) {
          "",
          "50% of the time is lost. The largest loss is waiting for a CPU, with 50%. Rank 1 waits "
          "the most: a reason."},
+        // Each rank shares its CPU with another program, so each also waits for the other.
+        {2,
+         {{20, 55, 1, .no_cpu = 15, .crowded = 30}, {20, 55, 0, .no_cpu = 15, .crowded = 30}},
+         "",
+         "The largest loss is waiting for a CPU, with 60%."},
         // More CPUs would not help the ranks that have nothing to do.
         {3,
          {{100, 0, ANY}, {10, 90, 0, .crowded = 45}, {10, 90, 0, .crowded = 45}},

@@ -4,7 +4,7 @@
 
 // In nanoseconds of all ranks together.
 struct totals {
-    double whole, work, most_work, most_crowded; // the last two are of one rank
+    double whole, work, crowded, most_work, most_crowded; // the last two are of one rank
     double lost[LOSS_COUNT];
     double refuted; // what the recorder took for waiting, and is not
     const struct measure *sites[LOSS_COUNT];
@@ -101,6 +101,7 @@ static void add_measure(struct totals *totals, const struct profile *profile,
         totals->work = (double)measure->weight.sum;
         totals->most_work = (double)measure->weight.max;
     } else if (measure->kind == MEASURE_CROWDING) {
+        totals->crowded += (double)measure->weight.sum;
         totals->most_crowded = MAX(totals->most_crowded, (double)measure->weight.max);
     }
 }
@@ -141,10 +142,10 @@ static void scale(struct totals *totals, enum loss loss, double factor) {
     totals->at_sites[loss] *= factor;
 }
 
-// A rank that waits for a CPU keeps the others waiting in MPI. But with CPUs enough, the job would
-// still take as long as its busiest rank.
+// A rank that waits for a CPU keeps the others waiting in MPI, and its peer may lose its own CPU at
+// other times. But with CPUs enough, the job would still take as long as its busiest rank.
 static void move_to_crowding(struct totals *totals, double for_more_work, uint32_t ranks) {
-    double at_most = MIN(totals->most_crowded * ranks,
+    double at_most = MIN(MIN(totals->crowded, 2 * totals->most_crowded) * ranks,
                          totals->whole - totals->lost[LOSS_START] - totals->most_work * ranks);
     double waiting = total_waiting(totals), other = MAX(waiting - for_more_work, 0);
     double open = other + totals->lost[LOSS_MPI],
