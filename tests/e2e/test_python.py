@@ -48,7 +48,8 @@ def test_crash_under_a_script(host, start):
     path = report.path(report["failures"][0]["node"])
     assert shown(path) == ["<module>", "crash", "store"]
     names = [node.get("function") for node in path]
-    assert names.index("_PyEval_EvalFrameDefault") < names.index("crash") < names.index("ffi_call")
+    in_ffi = ["libffi" in node.get("module", "") for node in path]  # on Arm it has no named frame
+    assert names.index("_PyEval_EvalFrameDefault") < names.index("crash") < in_ffi.index(True)
     assert f"world.Barrier (MPI_Barrier) at {at('waits')}" in report.summary
     assert "Py" not in report.summary and "ffi" not in report.summary
     assert f"crash@{at('crashes')}" in (report.directory / "atpMergedBT_line.dot").read_text()
