@@ -55,7 +55,11 @@ def test_crash_under_a_script(host, start):
     assert f"crash@{at('crashes')}" in (report.directory / "atpMergedBT_line.dot").read_text()
     place = host.output / report.directory.name
     assert at("crashes") in host.run("atpview", "--format", "html", place).out
-    terminal = Terminal(host, 120, 40).run("atpview", place)
+
+
+def test_viewer_goes_from_native_code_up_to_the_script(host, start):
+    assert start("crash").wait() == 139
+    terminal = Terminal(host, 120, 40).run("atpview", host.output / host.report().directory.name)
     terminal.until("int *cell", without=["# crashes"])
     terminal.press("k").until("# crashes")
 
