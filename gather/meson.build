@@ -1,3 +1,7 @@
+# atp-apptainer puts a program's libraries there in a container. RUNPATH would not reach theirs.
+runs_in_apptainer = {
+  'link_args': '-Wl,--disable-new-dtags', 'install_rpath': '$ORIGIN/../atp-libraries'}
+
 # Lowest layer first.
 subdir('arch')
 subdir('symbols')

@@ -17,6 +17,6 @@ archive = declare_dependency(link_with: layers[-1], dependencies: [below, otf2])
 
 # Beside the agent, which runs it.
 executable('atp-trace', 'main.c', dependencies: archive, install: true, install_dir: private_dir,
-  link_args: '-Wl,--disable-new-dtags', install_rpath: '$ORIGIN/../atp-libraries')
+  kwargs: runs_in_apptainer)
 install_symlink('atp-trace', pointing_to: bin_to_lib / 'atp/atp-trace',
   install_dir: get_option('bindir'))

@@ -12,4 +12,4 @@ libpfm = cc.find_library('pfm', has_headers: 'perfmon/pfmlib_perf_event.h',
   required: get_option('libpfm'))
 executable('atp-events', 'events_main.c', c_args: '-DHAVE_LIBPFM=@0@'.format(libpfm.found().to_int()),
   dependencies: [common, libpfm], install: true, install_dir: private_dir,
-  link_args: '-Wl,--disable-new-dtags', install_rpath: '$ORIGIN/../atp-libraries')
+  kwargs: runs_in_apptainer)

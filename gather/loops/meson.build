@@ -18,4 +18,4 @@ layers += static_library('loops',
   dependencies: below)
 loops = declare_dependency(link_with: layers[-1], dependencies: below)
 executable('atp-loops', 'main.c', dependencies: loops, install: true, install_dir: private_dir,
-  link_args: '-Wl,--disable-new-dtags', install_rpath: '$ORIGIN/../atp-libraries')
+  kwargs: runs_in_apptainer)
