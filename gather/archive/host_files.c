@@ -209,14 +209,16 @@ static command_line list_files(const char *folder) {
 bool host_files_read(struct job_trace *trace, const char *folder, uint32_t after,
                      struct error *error) {
     AUTO(command_line_release) command_line paths = list_files(folder);
+    if (!paths.count)
+        return error_set(error, "there are no events of a trace in %s", folder);
     nanos deadline = clock_now() + WRITER_PATIENCE;
-    ARRAY_EACH (path, paths)
-        if (!read_file(trace, *path, after, deadline, error) && !trace->unread_files++)
-            trace->first_unread = *error;
-    if (trace->unread_files)
-        *error = trace->first_unread;
-    return paths.count ? trace->hosts.count > 0
-                       : error_set(error, "there are no events of a trace in %s", folder);
+    ARRAY_EACH (path, paths) {
+        struct error later;
+        struct error *cause = trace->unread_files ? &later : &trace->first_unread;
+        if (!read_file(trace, *path, after, deadline, cause))
+            trace->unread_files++;
+    }
+    return trace->hosts.count || error_set(error, "%s", trace->first_unread.text);
 }
 
 bool host_files_are_unused(const char *folder) {

@@ -107,5 +107,7 @@ void *mpi_module_variable(const struct mpi_module *module, const char *name) {
     const Elf64_Sym *own = loaded_elf_definition(module->elf, name);
     void *const *slot =
         own ? imports_find_variable(module->elf, own) : imports_find(module->elf, name);
-    return slot ? *slot : loaded_elf_symbol(module->elf, name);
+    if (slot)
+        return *slot;
+    return own ? (void *)(module->elf.base + own->st_value) : NULL;
 }
